@@ -1,0 +1,25 @@
+"""The entry point of `foremerge` and `fmg`.
+
+The gate runs inside other people's projects, which may have a `checks` or `gate` of their own on PYTHONPATH.
+Ours are installed in a private folder beside this file, and this process alone puts them first.
+"""
+
+import os
+import sys
+
+
+def main() -> None:
+    here = os.path.dirname(os.path.abspath(__file__))
+    installed = os.path.join(here, "_foremerge_gate")
+    if python_path := os.environ.get("PYTHONPATH"):
+        borrowed = {os.path.abspath(entry) for entry in python_path.split(os.pathsep)}
+        sys.path.sort(key=lambda entry: entry in borrowed)
+    sys.path.insert(0, installed if os.path.isdir(installed) else here)
+
+    from gate.cli.main import run
+
+    sys.exit(run(sys.argv[1:]))
+
+
+if __name__ == "__main__":
+    main()
