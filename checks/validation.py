@@ -1,0 +1,62 @@
+"""Turns what tomllib and pydantic refuse into one message that names the key and the likely fix."""
+
+import difflib
+import json
+import re
+import tomllib
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pydantic import ValidationError
+
+from checks.errors import GateError
+
+_EXPECTED = {
+    "bool_type": "true or false",
+    "dict_type": "a table",
+    "float_type": "a number",
+    "list_type": "a list",
+    "model_type": "a table",
+    "string_type": "a string",
+}
+
+
+def read_toml(content: bytes, source: str, code: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise GateError(code, f"{source} is not UTF-8 text", "Save it as UTF-8.") from None
+    except RecursionError:
+        raise GateError(code, f"{source} is nested too deeply") from None
+    except tomllib.TOMLDecodeError as error:
+        raise GateError(code, f"{source} is not valid TOML: {error}{_quoted_line(content, str(error))}") from None
+
+
+def _quoted_line(content: bytes, complaint: str) -> str:
+    place = re.search(r"at line (\d+)", complaint)
+    if not place:
+        return ""
+    line = content.decode("utf-8-sig").split("\n")[int(place[1]) - 1].strip()
+    stranger = next((character for character in line if not character.isascii()), None)
+    return f"\n  {line[:200]}" + (f"\n  The line holds the character U+{ord(stranger):04X}." if stranger else "")
+
+
+def nearest(word: str, valid: Iterable[str]) -> str:
+    """`did you mean ...?`, or the valid words where none is near."""
+    words = list(valid)
+    close = difflib.get_close_matches(word.lower(), words, n=1, cutoff=0.5)
+    return f"did you mean {close[0]!r}?" if close else f"valid here: {', '.join(words[:20]) or 'nothing'}"
+
+
+def dotted(location: Sequence[int | str]) -> str:
+    """A place in a TOML file, as its key is written."""
+    parts = (str(part) for part in location if part != "[key]" and not isinstance(part, int))
+    return ".".join(part if re.fullmatch(r"[\w-]+", part) else json.dumps(part[:80]) for part in parts)
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    expected = _EXPECTED.get(problem["type"])
+    message = f"should be {expected}" if expected else problem["msg"].removeprefix("Value error, ")
+    key = dotted(problem["loc"])
+    return f"{key}: {message.removeprefix('Input ')}" if key else message
