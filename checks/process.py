@@ -1,0 +1,101 @@
+"""Starts one command under a supervisor and reports what happened. Failing to start is an outcome too."""
+
+import contextlib
+import marshal
+import os
+import select
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from checks.errors import GateError
+from checks.text import printable
+
+TAIL_BYTES = 16 * 1024
+
+
+class Request(NamedTuple):
+    argv: list[str]
+    cwd: Path
+    env: dict[str, str]
+    log: Path
+    timeout_seconds: float
+
+
+class Outcome(NamedTuple):
+    ending: Literal["exited", "timeout", "interrupted", "not-started"]
+    exit_code: int | None = None
+    """Negative where a signal ended the command."""
+    duration_ms: int = 0
+    cpu_ms: int = 0
+    peak_memory_bytes: int = 0
+    error: str | None = None
+    """Why it did not start."""
+
+    @property
+    def passed(self) -> bool:
+        return self.ending == "exited" and self.exit_code == 0
+
+
+class Supervised:
+    """A running command. It is readable, for `select`, once it has ended."""
+
+    def __init__(self, request: Request, locks: Sequence[int] = ()) -> None:
+        """The supervisor shares `locks`, so they stay held until the last process is gone, even if we die."""
+        request.log.parent.mkdir(parents=True, exist_ok=True)
+        self._process = subprocess.Popen(
+            [sys.executable, "-I", "-S", os.path.join(os.path.dirname(__file__), "supervisor.py")],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            pass_fds=locks,
+            start_new_session=True,
+        )
+        assert self._process.stdin and self._process.stdout
+        self._lifeline, self._report = self._process.stdin, self._process.stdout
+        psutil = find_spec("psutil")
+        libraries = [str(Path(psutil.origin).parents[1])] if psutil and psutil.origin else []
+        argv, cwd, env, log, timeout = request
+        self._lifeline.write(marshal.dumps((argv, str(cwd), env, str(log), timeout, list(locks), libraries)))
+        self._lifeline.flush()
+
+    def fileno(self) -> int:
+        return self._report.fileno()
+
+    def stop(self) -> None:
+        """Ask for the command to be ended. `outcome` waits for that."""
+        self._lifeline.close()
+
+    def outcome(self) -> Outcome:
+        with self._report, self._lifeline:
+            report = self._report.read()
+            self._process.wait()
+        fields = marshal.loads(report) if report else {"ending": "interrupted"}
+        if fields["ending"] == "log-error":
+            raise GateError("IO_ERROR", f"Could not write the log {fields['error']}")
+        return Outcome(**fields)
+
+
+def run(request: Request, waiting: Callable[[], None] = lambda: None, locks: Sequence[int] = ()) -> Outcome:
+    """Run one command to its end. `waiting` is called meanwhile, and may raise to stop it."""
+    process = Supervised(request, locks)
+    try:
+        while not select.select([process], [], [], 0.1)[0]:
+            waiting()
+    except BaseException:
+        process.stop()
+        with contextlib.suppress(GateError):
+            process.outcome()
+        raise
+    return process.outcome()
+
+
+def tail(log: Path) -> str:
+    """The last 16 KiB of a log, safe to show. A line that a progress bar redrew keeps its last drawing."""
+    with log.open("rb") as file:
+        file.seek(max(file.seek(0, os.SEEK_END) - TAIL_BYTES, 0))
+        lines = file.read().decode(errors="replace").split("\n")
+    return printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))[-TAIL_BYTES:]
