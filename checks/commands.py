@@ -1,0 +1,268 @@
+"""What a command reaches: the programs that it starts, through wrappers, scripts, Makefiles and package.json.
+
+This is a reading of text, so it can miss what is computed at run time. Protected paths, the doctor and the reuse key
+all stand on it.
+"""
+
+import json
+import posixpath
+import re
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from checks.recipes import recipe_lines
+from checks.registry import Command
+from checks.shell import simple_commands
+
+SHELLS = frozenset(["sh", "bash", "dash", "zsh", "ksh"])
+PACKAGE_MANAGERS = frozenset(["npm", "pnpm", "yarn", "bun"])
+
+_BUILTINS = frozenset(
+    """: . [ [[ ]] alias break builtin cd command continue declare echo eval exit export false getopts hash kill let
+    local popd printf pushd pwd read readonly return set shift shopt source test trap true type ulimit umask unset
+    wait""".split()  # noqa: SIM905
+)
+_INTERPRETER = r"(?:python|pypy)[\d.]*|node|ruby|perl|php|tsx|ts-node|pwsh"
+_PREFIXES = frozenset(["env", "exec", "time", "nice", "nohup", "timeout", "xvfb-run", "cross-env", "xargs"])
+_LAUNCHERS = frozenset(["npx", "bunx", "uvx", "nyc", "c8"])
+_LAUNCHING_VERBS = {
+    **dict.fromkeys(["uv", "poetry", "pdm", "pipenv", "hatch", "rye", "conda", "coverage"], "run"),
+    **dict.fromkeys(["bundle", "composer", *PACKAGE_MANAGERS], "exec"),
+}
+_FOLDER_OPTIONS = frozenset(["-C", "--directory", "--prefix", "--dir", "--cwd"])
+_OPTIONS_WITH_VALUE = _FOLDER_OPTIONS | frozenset(
+    """-f -F -n -o -p -r -u -w -W -X --env-file --extra --file --filter --from --group --import --justfile --loader
+    --makefile --name --only-group --package --project --python --require --with --workspace""".split()  # noqa: SIM905
+)
+_TASK_FILES = {"make": ["GNUmakefile", "makefile", "Makefile"], "just": ["justfile", "Justfile", ".justfile"]}
+_TOOLING = r"(?:^|/)(?:\.?ci|scripts?|tools?|hack|\.github)/|(?:^|/)(?:check|ci|lint|verify|run[-_]?tests)[^/]*$"
+_MAX_INVOCATIONS = 500
+
+
+class Invocation(NamedTuple):
+    argv: tuple[str, ...]
+    cwd: str
+    """From the worktree's root."""
+    certain: bool
+    """The check cannot pass unless this program is found on its PATH."""
+    launcher: str | None = None
+    """The tool that finds and starts it, such as `uv`, `poetry` or `npx`, where PATH alone does not."""
+
+    @property
+    def program(self) -> str:
+        return posixpath.basename(self.argv[0])
+
+
+class Reach(NamedTuple):
+    invocations: list[Invocation]
+    scripts: list[str]
+    """The files that decide what runs, and the absent ones that would take over if they were added."""
+    package_scripts: list[tuple[str, str]]
+    """Each package.json with the name of a script in it that would run, if it were there."""
+
+
+class Files(NamedTuple):
+    """Where the text comes from: a commit or a checkout."""
+
+    read: Callable[[str], str | None]
+    named: Callable[[str], Iterable[str]]
+
+
+def reach(command: Command, cwd: str, files: Files) -> Reach:
+    reader = _Reader(files)
+    if isinstance(command, str):
+        reader.shell(command, Invocation((), cwd, certain=True), nested=False)
+    else:
+        reader.command(Invocation(tuple(command), cwd, certain=True), nested=False)
+    return Reach(list(reader.invocations), list(reader.scripts), list(reader.package_scripts))
+
+
+def package_scripts(text: str | None) -> dict[str, Any]:
+    """The `scripts` of a package.json; none where it is absent or malformed."""
+    try:
+        return dict(json.loads(text or "{}").get("scripts", {}))
+    except (ValueError, TypeError, AttributeError):
+        return {}
+
+
+def _split_options(words: tuple[str, ...]) -> tuple[dict[str, str], tuple[str, ...]]:
+    """The leading options with their values, and the rest."""
+    options = {}
+    while words and words[0].startswith("-") and words[0] not in ("-c", "-m"):
+        name, equals, value = words[0].partition("=")
+        takes_next = not equals and name in _OPTIONS_WITH_VALUE and len(words) > 1
+        options[name] = words[1] if takes_next else value
+        words = words[2 if takes_next else 1 :]
+    return options, words
+
+
+def _all_options(words: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
+    """The options wherever they stand, and the other words."""
+    options: dict[str, str] = {}
+    operands = []
+    while words:
+        found, words = _split_options(words)
+        options |= found
+        operands += list(words[:1])
+        words = words[1:]
+    return options, operands
+
+
+def _joined(cwd: str, path: str) -> str:
+    return posixpath.normpath(posixpath.join(cwd, path))
+
+
+def _folder(cwd: str, options: dict[str, str]) -> str:
+    return _joined(cwd, next((value for name, value in options.items() if name in _FOLDER_OPTIONS), "."))
+
+
+class _Reader:
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        self.invocations: dict[Invocation, None] = {}
+        self.scripts: dict[str, None] = {}
+        self.package_scripts: dict[tuple[str, str], None] = {}
+
+    def shell(self, text: str, parent: Invocation, *, nested: bool, script: str = "") -> None:
+        """`nested`: the text is from a file, not from the registry."""
+        folders = [parent.cwd]
+        for words, certain, depth in simple_commands(text):
+            folders = (folders + folders[-1:] * depth)[: depth + 1]
+            words = [self._anchored(word, script, folders[-1]) for word in words]
+            if words[0] in ("cd", "pushd") and len(words) > 1:
+                if "$" in words[-1]:
+                    parent = parent._replace(certain=False)
+                else:
+                    folders[-1] = _joined(folders[-1], words[-1])
+            call = Invocation(tuple(words), folders[-1], parent.certain and certain, parent.launcher)
+            if words[0] in (".", "source") and len(words) > 1:
+                self._script(words[1], call, nested=nested, is_shell=True)
+            elif words[0] not in _BUILTINS:
+                self.command(call, nested=nested)
+
+    @staticmethod
+    def _anchored(word: str, script: str, cwd: str) -> str:
+        """Resolve the idioms by which a script names its own folder or the root."""
+        if "$" not in word:
+            return word
+        own_folder = posixpath.relpath(posixpath.dirname(script) or ".", cwd)
+        word = re.sub(r"^\$\(dirname \S*(?:\$\{?0|BASH_SOURCE)[^)]*\)", lambda _: own_folder, word)
+        return word.replace("$(git rev-parse --show-toplevel)", posixpath.relpath(".", cwd)).replace("$PWD", ".")
+
+    def command(self, call: Invocation, *, nested: bool) -> None:
+        argv = call.argv
+        while argv and re.match(r"\w+=", argv[0]):
+            argv = argv[1:]
+        call = call._replace(argv=argv)
+        if not argv or "$" in argv[0] or call in self.invocations or len(self.invocations) >= _MAX_INVOCATIONS:
+            return
+        name = call.program
+        if name not in ("exec", "time"):
+            self.invocations[call] = None
+        options, rest = _split_options(argv[1:])
+        if name in _PREFIXES:
+            self.command(call._replace(argv=rest[1:] if name == "timeout" else rest), nested=nested)
+        elif name in _LAUNCHERS:
+            self.command(Invocation(rest, call.cwd, False, name), nested=nested)
+        elif rest and _LAUNCHING_VERBS.get(name) == rest[0]:
+            self._launched(call, options, rest[1:], nested=nested)
+        elif name in SHELLS:
+            self._shell_arguments(call, nested=nested)
+        elif re.fullmatch(_INTERPRETER, name):
+            self._interpreted(call, options, rest, nested=nested)
+        elif name in _TASK_FILES:
+            self._tasks(call)
+        elif name in PACKAGE_MANAGERS:
+            self._package_manager(call)
+        elif name in ("npm-run-all", "run-s", "run-p"):
+            self._package_script(call, _joined(call.cwd, "package.json"), _all_options(argv[1:])[1])
+        elif "/" in argv[0]:
+            self._script(argv[0], call, nested=nested)
+
+    def _launched(self, call: Invocation, outer: dict[str, str], words: tuple[str, ...], *, nested: bool) -> None:
+        options, argv = _split_options(words)
+        inner = Invocation(argv, _folder(call.cwd, outer | options), False, call.program)
+        if argv and (argv[0] == "-m" or argv[0].endswith(".py")):
+            inner = inner._replace(argv=("python", *argv))
+        self.command(inner, nested=nested)
+
+    def _shell_arguments(self, call: Invocation, *, nested: bool) -> None:
+        words = [word for word in call.argv[1:] if word != "pipefail"]
+        operand = next((word for word in words if not word.startswith(("-", "+"))), None)
+        if operand is None:
+            return
+        if any(re.fullmatch(r"-\w*c\w*", word) for word in words[: words.index(operand)]):
+            self.shell(operand, call, nested=nested)
+        else:
+            self._script(operand, call, nested=nested, is_shell=True)
+
+    def _interpreted(self, call: Invocation, options: dict[str, str], rest: tuple[str, ...], *, nested: bool) -> None:
+        if len(rest) > 1 and rest[0] == "-m":
+            # Python looks in the current folder first, so a new `pytest.py` there would replace pytest.
+            module = _joined(call.cwd, rest[1].replace(".", "/"))
+            for path in (f"{module}.py", f"{module}/__main__.py"):
+                if not nested or self.files.read(path) is None:
+                    self.scripts[path] = None
+        elif rest and rest[0] != "-c" and not options.keys() & {"-e", "-p", "--eval", "--test", "--check"}:
+            self._script(rest[0], call, nested=nested, is_shell=False)
+
+    def _script(self, word: str, call: Invocation, *, nested: bool, is_shell: bool | None = None) -> None:
+        path = _joined(call.cwd, word)
+        text = None if path.startswith(("/", "../")) else self.files.read(path)
+        if text is None or path in self.scripts:
+            return
+        if is_shell is None:
+            interpreter = [posixpath.basename(part) for part in text.partition("\n")[0][2:200].split()]
+            is_shell = not SHELLS.isdisjoint(interpreter) if text.startswith("#!") else path.endswith(".sh")
+            if text.startswith("#!") and interpreter[:1] == ["env"] and interpreter[1:] and not is_shell:
+                program = next((part for part in interpreter[1:] if not part.startswith("-")), "env")
+                self.invocations[call._replace(argv=(program, *call.argv))] = None
+        # A program that a script or a package.json starts may be the product, or its tests: those must stay editable.
+        if is_shell or not nested or re.search(_TOOLING, path):
+            self.scripts[path] = None
+        if is_shell:
+            self.shell(text, call._replace(certain=False), nested=True, script=path)
+
+    def _tasks(self, call: Invocation) -> None:
+        options, operands = _all_options(tuple(word for word in call.argv[1:] if word != "-n"))
+        cwd = _folder(call.cwd, options)
+        chosen = [options[name] for name in ("-f", "--file", "--makefile", "--justfile") if name in options]
+        paths = [_joined(cwd, name) for name in chosen or _TASK_FILES[call.program]]
+        texts = []
+        for path in paths:
+            self.scripts[path] = None
+            texts.append(self.files.read(path) or "")
+            included = re.findall(r"(?m)^(?:-?include|import\??)[ \t]+([^#$\n]+)$", texts[-1])
+            names = (_joined(cwd, name.strip("'\"")) for line in included for name in line.split())
+            paths += [name for name in names if name not in paths]
+        targets = [word for word in operands if "=" not in word and not word.isdigit()]
+        for line in recipe_lines("\n".join(texts), targets):
+            self.shell(line, Invocation((), cwd, False, call.launcher), nested=True)
+
+    def _package_manager(self, call: Invocation) -> None:
+        options, operands = _all_options(tuple(word for word in call.argv[1:] if word != "-r"))
+        everywhere = {"--workspaces", "-ws", "--workspace", "-w", "--recursive", "--filter", "-F"} & options.keys()
+        if operands[:1] in (["workspaces"], ["workspace"]):
+            everywhere, operands = {"workspaces"}, operands[1 if operands[1:2] == ["run"] else 2 :]
+        operands = operands[1:] if operands[:1] in (["run"], ["run-script"]) else operands
+        if not operands:
+            return
+        name = "test" if operands[0] in ("t", "tst") else operands[0]
+        cwd = _folder(call.cwd, options)
+        manifest = _joined(cwd, "package.json")
+        manifests = self.files.named("package.json") if everywhere or "-r" in call.argv else [manifest]
+        for path in manifests:
+            self._package_script(call, path, [name])
+        if call.program != "npm" and not everywhere and name not in package_scripts(self.files.read(manifest)):
+            # These also start an installed program by its name.
+            self.invocations[Invocation(tuple(operands), cwd, False, call.program)] = None
+
+    def _package_script(self, call: Invocation, manifest: str, patterns: list[str]) -> None:
+        scripts = package_scripts(self.files.read(manifest))
+        names = [name for pattern in patterns for name in scripts if fnmatchcase(name, pattern)]
+        for name in (f"{hook}{name}" for name in names for hook in ("pre", "", "post")):
+            if (manifest, name) not in self.package_scripts:
+                self.package_scripts[manifest, name] = None
+                parent = Invocation((), posixpath.dirname(manifest) or ".", False, call.program)
+                self.shell(str(scripts.get(name, "")), parent, nested=True)
