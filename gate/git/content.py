@@ -1,0 +1,69 @@
+"""Names the content of a worktree, whole or in part, the same way whether or not it is committed yet."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from checks.cache import Cache, digest
+from gate.git.proven_index import index_info, on_index
+from gate.git.snapshot import Snapshot
+from gate.git.trees import GITLINK, Entry
+
+
+class Content:
+    def __init__(self, snapshot: Snapshot, changes: Mapping[str, Entry | None], cache: Cache) -> None:
+        """`changes` is how the content differs from HEAD."""
+        self._snapshot, self._cache = snapshot, cache
+        submodules = snapshot.index.submodules
+        inside = tuple(f"{path}/" for path in submodules)
+        self._changes = {path: entry for path, entry in changes.items() if not path.startswith(inside)}
+        self._within_submodules = (
+            sorted((path, entry and tuple(entry)) for path, entry in changes.items() if path.startswith(inside)),
+            sorted(snapshot.submodules),
+            sorted((path, entry.oid) for path, entry in self._changes.items() if entry and entry.mode == GITLINK),
+        )
+        self.tree = self._write_tree() if self._changes else snapshot.head.tree
+        """The id that the tree would have if everything were committed."""
+
+    def whole(self) -> str:
+        return digest(self.tree, self._within_submodules)
+
+    def parts(self, selections: Sequence[Sequence[str]]) -> list[str | None]:
+        """A digest of the files that each list of gitignore patterns selects; None where it selects none."""
+        keys = [("part", self.tree, list(patterns)) for patterns in selections]
+        digests = [self._cache.get(key) for key in keys]
+        if unknown := [number for number, known in enumerate(digests) if known is None]:
+            with self._index() as index:
+                for number in unknown:
+                    options = [f"--exclude={pattern}" for pattern in selections[number]]
+                    listing = on_index(self._snapshot.repo, index, "ls-files", "-z", "-s", "-c", "-i", *options)
+                    digests[number] = hashlib.sha256(listing.output()).hexdigest() if listing.output() else ""
+                    self._cache.put(keys[number], digests[number])
+        # A pattern cannot see into a submodule, so every part depends on all of them.
+        submodules = sorted(self._snapshot.index.submodules.items()), self._within_submodules
+        return [digest(known, submodules) if known else None for known in digests]
+
+    def _write_tree(self) -> str:
+        repo = self._snapshot.repo
+        with self._index() as index:
+            # The objects go to the scratch folder: naming content must leave nothing in the repository.
+            objects = str(index.parent)
+            return on_index(repo, index, "write-tree", "--missing-ok", GIT_OBJECT_DIRECTORY=objects).text()
+
+    @contextmanager
+    def _index(self) -> Iterator[Path]:
+        """A scratch index that lists this content."""
+        import tempfile
+
+        repo, proven = self._snapshot.repo, self._snapshot.index.path
+        with tempfile.TemporaryDirectory(dir=proven.parents[1]) as scratch:
+            index = Path(scratch, "index")
+            index.write_bytes(proven.read_bytes())
+            Path(scratch, "info").mkdir()
+            Path(scratch, "info", "alternates").write_text(os.path.relpath(repo.common_dir / "objects", scratch))
+            if edits := self._snapshot.moved | self._changes:
+                update = ("update-index", "--add", "--replace", "-z", "--index-info")
+                on_index(repo, index, *update, stdin=index_info(repo, edits)).wait()
+            yield index

@@ -1,0 +1,67 @@
+"""Lists a checkout's files by what Git makes of them, and describes the checkout for `checks`."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from checks.cache import Cache
+from checks.checkout import Checkout, TrackedPaths
+from checks.sources import LITTER
+from gate.git.command import Git
+from gate.git.proven_index import on_index
+from gate.git.repository import Repository
+
+_OTHERS = ("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={pattern}" for pattern in LITTER))
+
+
+def start_untracked(repo: Repository, index: Path) -> Git:
+    """Each file that is neither in `index` nor ignored. A nested repository is one entry, with a closing slash."""
+    return on_index(repo, index, *_OTHERS)
+
+
+def start_ignored(repo: Repository, index: Path) -> Git:
+    return on_index(repo, index, *_OTHERS, "--ignored", "--directory")
+
+
+def outermost(paths: Iterable[str]) -> tuple[str, ...]:
+    """Git lists a folder that holds only ignored files, and then those files too. Keep the folder."""
+    kept: list[str] = []
+    for path in sorted(paths):
+        if not (kept and kept[-1].endswith("/") and path.startswith(kept[-1])):
+            kept.append(path)
+    return tuple(kept)
+
+
+def describe(repo: Repository, cache: Cache, ignored: tuple[str, ...] | None = None) -> Checkout:
+    """A snapshot has the `ignored` paths already; without one they are listed here."""
+    repo.require_worktree()
+    listing = start_ignored(repo, repo.git_dir / "index") if ignored is None else None
+    worktrees = repo.worktrees()
+    others = tuple(worktree.path for worktree in worktrees if worktree.path != repo.root and not worktree.bare)
+    found = outermost(listing.fields()) if listing else ignored or ()
+    return Checkout(
+        root=repo.root,
+        primary=None if worktrees[0].bare else worktrees[0].path,
+        others=others,
+        tracked=TrackedPaths(lambda: Git(repo.root, "ls-files", "-z").output()),
+        ignored=tuple(path for path in found if not path.endswith("/") or repo.root / path not in others),
+        cache=cache,
+        state=repo.state,
+    )
+
+
+def matching(paths: Iterable[str], patterns: Iterable[str]) -> list[str]:
+    """The paths that these gitignore patterns match."""
+    paths, patterns = list(paths), list(patterns)
+    if not paths or not patterns:
+        return []
+    from pathspec import GitIgnoreSpec
+
+    return [os.fspath(path) for path in GitIgnoreSpec.from_lines(patterns).match_files(paths)]
+
+
+def unseen_by_status(repo: Repository, paths: list[str]) -> list[str]:
+    """Those of `paths` that the user's own `git status` does not show."""
+    listing = Git(repo.root, "--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "--", *paths)
+    shown = [line[3:] for line in listing.fields()]
+    return [path for path in paths if not any(f"{path}/".startswith(entry.rstrip("/") + "/") for entry in shown)]

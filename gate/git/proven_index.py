@@ -1,0 +1,129 @@
+"""A private Git index that remembers which files were proven, byte for byte, to match a tree.
+
+`git diff-files` on it names every file whose stamp has changed since, at the speed of `git status`. We write it
+ourselves (gitformat-index, version 2) because Git would vouch for a file after passing it through clean filters,
+and would carry over flags such as assume-unchanged. An entry with a zero stamp is one that we do not vouch for.
+"""
+
+import contextlib
+import hashlib
+import os
+import struct
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from checks.cache import remove_older, replace_file
+from gate.git.command import Git
+from gate.git.repository import Repository
+from gate.git.trees import GITLINK, Entry
+
+_STAMP = struct.Struct(">10I")
+_MODE = slice(24, 28)
+_LOW_32_BITS = 0xFFFFFFFF
+_KEEP_REPLACED_DAYS = 2  # longer than any run that may still be reading one
+
+# Each of these settings can hide a change from Git.
+_STRICT = [
+    word
+    for setting in (
+        "fileMode=true",
+        "symlinks=true",
+        "trustctime=true",
+        "checkStat=default",
+        "ignoreStat=false",
+        "untrackedCache=false",
+        "sparseCheckout=false",
+        "splitIndex=false",
+    )
+    for word in ("-c", f"core.{setting}")
+]
+
+
+def trust_horizon_ns() -> int:
+    """Git compares times to the second, so only a file whose ctime is before this may be vouched for from now on."""
+    coarse_clock_lag = 50_000_000
+    return (time.time_ns() - coarse_clock_lag) // 10**9 * 10**9
+
+
+def on_index(repo: Repository, index: Path, *args: str, stdin: bytes | None = None, **env: str) -> Git:
+    return Git(repo.root, *_STRICT, *args, stdin=stdin, env={"GIT_INDEX_FILE": str(index), **env})
+
+
+def index_info(repo: Repository, entries: Mapping[str, Entry | None]) -> bytes:
+    """Input for `update-index -z --index-info`. None removes a path, and removals go first."""
+    absent = Entry(0, "0" * hashlib.new(repo.hash_name).digest_size * 2)
+    rows = sorted((entry or absent, path) for path, entry in entries.items())
+    return os.fsencode("".join(f"{entry.mode:o} {entry.oid}\t{path}\0" for entry, path in rows))
+
+
+class ProvenIndex(NamedTuple):
+    """Never changed once written, so runs in one worktree cannot disturb each other's proof."""
+
+    path: Path
+    tree: str
+    size: int
+    submodules: dict[str, str]
+
+    @classmethod
+    def load(cls, repo: Repository) -> Self | None:
+        name, *fields = repo.state.get("index") or ["none"]
+        path = _folder(repo) / name
+        return cls(path, *fields) if fields and path.exists() else None
+
+    @classmethod
+    def write(
+        cls, repo: Repository, tree: str, earlier: Self | None, proven: Mapping[str, os.stat_result] | None = None
+    ) -> Self:
+        """An index of `tree` that vouches for the `proven` files, and for those that `earlier` still can."""
+        listing = Git(repo.root, "ls-tree", "-r", "-z", tree)
+        oid_size = hashlib.new(repo.hash_name).digest_size
+        kept = dict(_records(earlier.path.read_bytes(), oid_size)) if earlier else {}
+        statuses = {os.fsencode(path): status for path, status in (proven or {}).items()}
+        records, submodules = [], {}
+        for line in listing.output().split(b"\0")[:-1]:
+            header, _, name = line.partition(b"\t")
+            mode, oid = int(header[:6], 8), bytes.fromhex(header[-2 * oid_size :].decode())
+            record = kept.pop(name, b"")
+            if name in statuses or not (record.startswith(oid, _STAMP.size) and int.from_bytes(record[_MODE]) == mode):
+                record = _stamp(statuses.get(name), mode) + oid + min(len(name), 0xFFF).to_bytes(2) + name
+                record += bytes(8 - len(record) % 8)
+            records.append(record)
+            if mode == GITLINK:
+                submodules[os.fsdecode(name)] = oid.hex()
+        index = cls(_folder(repo) / os.urandom(8).hex(), tree, len(records), submodules)
+        index._save(repo, records, earlier)
+        return index
+
+    def _save(self, repo: Repository, records: Iterable[bytes], earlier: Self | None) -> None:
+        body = b"".join([struct.pack(">4sII", b"DIRC", 2, self.size), *records])
+        self.path.parent.parent.mkdir(mode=0o700, exist_ok=True)
+        self.path.parent.mkdir(exist_ok=True)
+        replace_file(self.path, body + hashlib.new(repo.hash_name, body).digest())
+        repo.state.put("index", (self.path.name, *self[1:]))
+        if earlier:
+            with contextlib.suppress(FileNotFoundError):
+                os.utime(earlier.path)
+        remove_older(self.path.parent, _KEEP_REPLACED_DAYS)
+
+
+def _folder(repo: Repository) -> Path:
+    return repo.state.folder.with_name("indexes")
+
+
+def _stamp(status: os.stat_result | None, mode: int) -> bytes:
+    if status is None:
+        return _STAMP.pack(0, 0, 0, 0, 0, 0, mode, 0, 0, 0)
+    times = (*divmod(status.st_ctime_ns, 10**9), *divmod(status.st_mtime_ns, 10**9))
+    fields = (*times, status.st_dev, status.st_ino, mode, status.st_uid, status.st_gid, status.st_size)
+    return _STAMP.pack(*[field & _LOW_32_BITS for field in fields])
+
+
+def _records(index: bytes, oid_size: int) -> Iterator[tuple[bytes, bytes]]:
+    name_offset, position = _STAMP.size + oid_size + 2, 12
+    for _ in range(int.from_bytes(index[8:12])):
+        name_end = index.index(b"\0", position + name_offset)
+        end = position + (name_end - position + 8 & ~7)
+        yield index[position + name_offset : name_end], index[position:end]
+        position = end

@@ -1,0 +1,106 @@
+"""One checkout of a repository, and the small questions that Git answers about it."""
+
+import os
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from checks.cache import Cache
+from checks.errors import GateError
+from gate.git.command import Git
+
+GATE_FOLDER = "foremerge-gate"
+ANY_EXIT = range(-64, 256)
+
+
+class Head(NamedTuple):
+    commit: str
+    tree: str
+    branch: str | None
+
+
+class Worktree(NamedTuple):
+    path: Path
+    commit: str | None
+    branch: str | None
+    bare: bool
+    locked: str | None
+    """The lock's reason, perhaps empty; None where it is not locked."""
+
+
+class Repository(NamedTuple):
+    root: Path
+    """The worktree's top, or the Git folder itself where `bare`."""
+    git_dir: Path
+    common_dir: Path
+    hash_name: str
+    bare: bool = False
+
+    @classmethod
+    def discover(cls, cwd: Path) -> Self:
+        def ask(*questions: str) -> Git:
+            return Git(cwd, "rev-parse", "--path-format=absolute", *questions, ok=ANY_EXIT)
+
+        questions = ("--show-object-format", "--git-dir", "--git-common-dir", "--show-toplevel")
+        reply = ask(*questions)
+        if reply.wait() and "must be run in a work tree" not in reply.stderr():
+            if "not a git repository" in reply.stderr():
+                raise GateError("NOT_A_REPOSITORY", f"{cwd} is not in a Git repository", "Pass --cwd with one.")
+            raise GateError("GIT_ERROR", reply.stderr().removeprefix("fatal: "))
+        answers = reply.text().split("\n")
+        if answers[0].startswith("--"):
+            raise GateError("GIT_ERROR", "This Git is too old", "Install Git 2.38 or newer.")
+        bare = bool(reply.wait())
+        if len(answers) > len(questions) - bare:  # a path holds a newline
+            answers = [ask(question).text() for question in questions[: len(questions) - bare]]
+        hash_name, git_dir, common_dir, *top = answers
+        return cls(Path(git_dir if bare else top[0]), Path(git_dir), Path(common_dir), hash_name, bare)
+
+    @property
+    def state(self) -> Cache:
+        """Kept in the worktree's own Git folder, so that it goes when the worktree does."""
+        return Cache(self.git_dir / GATE_FOLDER / "worktree", "1")
+
+    def require_worktree(self) -> None:
+        if self.bare:
+            raise GateError("NOT_A_REPOSITORY", f"{self.root} has no working files", "Run this in a worktree.")
+
+    def head(self) -> Head:
+        reply = Git(self.root, "rev-parse", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD", "--", ok=(0, 128))
+        if reply.wait():
+            if self.resolve("HEAD", kind="object"):
+                raise GateError("GIT_ERROR", f"HEAD cannot be read: {reply.stderr()}", "Run `git fsck`.")
+            raise GateError("NO_COMMITS", "This branch has no commits yet", "Commit something first.")
+        commit, tree, ref = reply.text().split("\n")[:3]
+        return Head(commit, tree, ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None)
+
+    def resolve(self, revision: str, kind: str = "commit") -> str | None:
+        spec = f"{revision}^{{{kind}}}"
+        return Git(self.root, "rev-parse", "-q", "--verify", "--end-of-options", spec, ok=(0, 1)).text() or None
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return one if one == other else Git(self.root, "merge-base", one, other, ok=(0, 1)).text() or None
+
+    def is_ancestor(self, ancestor: str, descendant: str) -> bool:
+        return Git(self.root, "merge-base", "--is-ancestor", ancestor, descendant, ok=(0, 1)).wait() == 0
+
+    def is_shallow(self) -> bool:
+        return Git(self.root, "rev-parse", "--is-shallow-repository").text() == "true"
+
+    def subjects(self, base: str | None, commit: str, limit: int) -> list[str]:
+        """The subjects of the newest commits in `base..commit`."""
+        span = f"{base}..{commit}" if base else commit
+        listing = Git(self.root, "rev-list", "--no-commit-header", "--format=%s", f"--max-count={limit}", span, "--")
+        return listing.output().decode(errors="replace").splitlines()
+
+    def worktrees(self) -> list[Worktree]:
+        """The primary checkout (or the bare repository) first. Entries whose folder is gone are listed too."""
+        found = []
+        for record in Git(self.root, "worktree", "list", "--porcelain", "-z").text().split("\0\0")[:-1]:
+            fields = {name: value for name, _, value in (line.partition(" ") for line in record.split("\0"))}
+            branch = fields.get("branch", "").removeprefix("refs/heads/") or None
+            path = Path(os.path.realpath(fields["worktree"]))
+            found.append(Worktree(path, fields.get("HEAD"), branch, "bare" in fields, fields.get("locked")))
+        if self.git_dir == self.common_dir and not self.bare:
+            # In a submodule, or with --separate-git-dir, Git lists its own folder in place of the checkout.
+            found[0] = found[0]._replace(path=self.root)
+        return found

@@ -1,0 +1,196 @@
+"""Proof of what a worktree holds, and later of whether it has stayed that way.
+
+`git status` can be told to look away (assume-unchanged, skip-worktree, a restored mtime, a lossy filter), so it is
+never asked. The proven index says which files may have changed, and those are hashed here.
+"""
+
+import os
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from checks.errors import GateError
+from gate.git.command import Git
+from gate.git.listings import outermost, start_ignored, start_untracked
+from gate.git.proven_index import ProvenIndex, on_index, trust_horizon_ns
+from gate.git.repository import Head, Repository
+from gate.git.trees import GITLINK, Entry, parse_raw_diff, start_diff
+from gate.git.working_files import Reading, as_checked_out, read_file, same_reading
+
+_BACKDATED_NS = 50_000_000
+
+
+class Disturbance(NamedTuple):
+    tracked: list[str]
+    """Written to since the snapshot, even if they were put back."""
+    restored: list[str]
+    """Those of `tracked` that hold again what they held."""
+    head_moved: bool
+    untracked: dict[str, Reading | None]
+    """New, written to or gone."""
+    newly_ignored: set[str]
+
+
+class _Survey(NamedTuple):
+    expected: dict[str, Entry | None]
+    """What HEAD has for each path that the index does not vouch for."""
+    missing: set[str]
+    untracked: list[str]
+    ignored: tuple[str, ...]
+    moved: dict[str, Entry | None]
+
+
+class Snapshot:
+    """One worktree at one moment, submodules included."""
+
+    def __init__(self, repo: Repository, head: Head | None = None, *, freshen: bool = False) -> None:
+        """`freshen` gives a new mtime to files that changed but kept an old one, which make and caches would miss."""
+        repo.require_worktree()
+        self.repo = repo
+        self._reflog = repo.git_dir / "logs" / "HEAD"
+        self._reflog_size = self._reflog.stat().st_size if self._reflog.exists() else 0
+        self.head = head or repo.head()
+        earlier = ProvenIndex.load(repo)
+        self.index, survey = _survey(repo, self.head.tree, earlier)
+        self.moved = survey.moved
+        """How HEAD differs from the index's tree."""
+        horizon = trust_horizon_ns()
+        self._readings = {path: None if path in survey.missing else read_file(repo, path) for path in survey.expected}
+        backdated = self._backdated(freshen) if earlier else set()
+        self.edited = self._differences(survey.expected)
+        """The tracked paths that differ from HEAD, with what they hold."""
+        self.untracked = {path: read_file(repo, path) for path in survey.untracked}
+        """A nested repository has no reading."""
+        self.ignored = survey.ignored
+        self._vouch(survey.expected, horizon, self.edited.keys() | backdated)
+        self.submodules = {
+            path: Snapshot(Repository.discover(repo.root / path), freshen=freshen)
+            for path in self.index.submodules
+            if (repo.root / path / ".git").exists()
+        }
+        for path, inner in self.submodules.items():
+            self.untracked |= {f"{path}/{name}": reading for name, reading in inner.untracked.items()}
+            self.ignored += tuple(f"{path}/{name}" for name in inner.ignored)
+            self.edited |= {f"{path}/{name}": entry for name, entry in inner.edited.items()}
+            if inner.head.commit != self.index.submodules[path]:
+                self.edited[path] = Entry(GITLINK, inner.head.commit)
+        self.untracked |= {path: read_file(repo, path) for path in self._in_place_of_submodules()}
+
+    def disturbance(self) -> Disturbance:
+        """What has happened since."""
+        repo = self.repo
+        unvouched, listing = _start_unvouched(repo, self.index), start_untracked(repo, self.index.path)
+        ignored = start_ignored(repo, self.index.path)
+        head_moved = self._head_moved()
+        now = {path: read_file(repo, path) for path in self._readings}
+        tracked = [path for path, reading in now.items() if not same_reading(reading, self._readings[path])]
+        before = {path: reading and reading.entry for path, reading in self._readings.items()}
+        for change in parse_raw_diff(unvouched.fields()):
+            if change.path not in now:
+                tracked.append(change.path)
+                before[change.path], now[change.path] = change.old, read_file(repo, change.path)
+            elif change.new is None and now[change.path] is not None and self._readings[change.path] is None:
+                tracked.remove(change.path)  # still reached only through a link in place of its folder
+        if not self.index.path.exists():  # Git reads a missing index as an empty one
+            raise GateError("IO_ERROR", f"{self.index.path} was deleted during the run", "Run it again.")
+        restored = [path for path in tracked if (reading := now[path]) and reading.entry == before[path]]
+        paths = {*listing.fields(), *self.untracked, *self._in_place_of_submodules()} - now.keys()
+        readings = {path: read_file(repo, path) for path in paths}
+        untracked = {
+            path: reading
+            for path, reading in readings.items()
+            if path not in self.untracked or not same_reading(reading, self.untracked[path])
+        }
+        for path, inner in self.submodules.items():
+            found = inner.disturbance()
+            tracked += [path] * found.head_moved + [f"{path}/{name}" for name in found.tracked]
+            restored += [f"{path}/{name}" for name in found.restored]
+            untracked |= {f"{path}/{name}": reading for name, reading in found.untracked.items()}
+        newly_ignored = {*outermost(ignored.fields())} - {*self.ignored}
+        return Disturbance(sorted(tracked), restored, head_moved, untracked, newly_ignored)
+
+    def _backdated(self, freshen: bool) -> set[str]:
+        paths = {
+            path
+            for path, reading in self._readings.items()
+            if reading and reading.status.st_mtime_ns < reading.status.st_ctime_ns - _BACKDATED_NS
+        }
+        for path in paths if freshen else ():
+            if os.access(self.repo.root / path, os.W_OK):
+                os.utime(self.repo.root / path, follow_symlinks=False)
+                self._readings[path] = read_file(self.repo, path)
+        return paths
+
+    def _differences(self, expected: dict[str, Entry | None]) -> dict[str, Entry | None]:
+        found = {path: reading and reading.entry for path, reading in self._readings.items()}
+        differing = {path: entry for path, entry in found.items() if entry != expected[path]}
+        converted = {
+            path: wanted
+            for path, entry in differing.items()
+            if entry and (wanted := expected[path]) and entry.mode == wanted.mode
+        }
+        written = as_checked_out(self.repo, converted) if converted else {}
+        return {path: entry for path, entry in differing.items() if path not in written or entry != written[path]}
+
+    def _vouch(self, expected: dict[str, Entry | None], horizon: int, doubted: set[str]) -> None:
+        """Write a new index once that costs less than hashing the same files again and again."""
+        proven = {
+            path: reading.status
+            for path, reading in self._readings.items()
+            if reading and path not in doubted and reading.status.st_ctime_ns < horizon
+        }
+        deleted = {path for path, entry in expected.items() if entry is None}
+        if len(proven) + len(deleted) > 16 + self.index.size // 200:
+            self.index, self.moved = ProvenIndex.write(self.repo, self.head.tree, self.index, proven), {}
+            for path in proven.keys() | deleted:
+                del self._readings[path]
+
+    def _in_place_of_submodules(self) -> Iterator[str]:
+        """Git never looks into a submodule's folder, even where plain files were put there."""
+        for path in self.index.submodules.keys() - self.submodules.keys():
+            for folder, _, names in os.walk(self.repo.root / path):
+                yield from (os.path.relpath(f"{folder}/{name}", self.repo.root) for name in names)
+
+    def _head_moved(self) -> bool:
+        if self.repo.resolve("HEAD") != self.head.commit:
+            return True
+        if not self._reflog.exists():
+            return False
+        with self._reflog.open("rb") as reflog:  # it tells of a move there and back
+            reflog.seek(self._reflog_size)
+            return any(line.split(b" ")[1:2] != [self.head.commit.encode()] for line in reflog)
+
+
+def _start_unvouched(repo: Repository, index: ProvenIndex) -> Git:
+    return on_index(repo, index.path, "diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=all")
+
+
+def _survey(repo: Repository, tree: str, index: ProvenIndex | None) -> tuple[ProvenIndex, _Survey]:
+    if index:
+        try:
+            if survey := _survey_with(repo, tree, index):
+                return index, survey
+        except GateError:  # the index is damaged, or its tree was pruned
+            index = None
+    index = ProvenIndex.write(repo, tree, index)
+    survey = _survey_with(repo, tree, index)
+    assert survey, "an index of HEAD's own tree always serves"
+    return index, survey
+
+
+def _survey_with(repo: Repository, tree: str, index: ProvenIndex) -> _Survey | None:
+    """An index of an earlier commit serves too, which spares rewriting it at each commit. None where it cannot."""
+    unvouched = _start_unvouched(repo, index)
+    others, ignored = start_untracked(repo, index.path), start_ignored(repo, index.path)
+    moves = list(parse_raw_diff(start_diff(repo, index.tree, tree).fields())) if index.tree != tree else []
+    stale = list(parse_raw_diff(unvouched.fields()))
+    missing = {change.path for change in stale if change.new is None}
+    untracked, ignored_paths = set(others.fields()), outermost(ignored.fields())
+    for path, old, new in moves:
+        is_submodule = any(entry and entry.mode == GITLINK for entry in (old, new))
+        if is_submodule or (old is None and path not in untracked) or (new is None and path not in missing):
+            return None
+        if new is None and os.path.lexists(repo.root / path):
+            return None
+    moved = {change.path: change.new for change in moves}
+    expected = {change.path: change.old for change in stale} | moved
+    return _Survey(expected, missing, sorted(untracked - moved.keys()), ignored_paths, moved)

@@ -1,0 +1,103 @@
+"""Reads commits and trees, never the files on disk."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from checks.checkout import TrackedPaths
+from checks.commands import Files
+from gate.git.command import Git
+from gate.git.repository import Repository
+
+REGULAR, EXECUTABLE, SYMLINK, GITLINK = 0o100644, 0o100755, 0o120000, 0o160000
+
+
+class Entry(NamedTuple):
+    mode: int
+    oid: str
+
+
+class Change(NamedTuple):
+    path: str
+    old: Entry | None
+    new: Entry | None
+
+
+def parse_raw_diff(fields: list[str]) -> Iterator[Change]:
+    """The `--raw -z` output of the diff family, without rename detection."""
+    for header, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_oid, new_oid, _ = header[1:].split(" ")
+        old = Entry(int(old_mode, 8), old_oid) if old_mode != "000000" else None
+        yield Change(path, old, Entry(int(new_mode, 8), new_oid) if new_mode != "000000" else None)
+
+
+def start_diff(repo: Repository, old: str, new: str) -> Git:
+    return Git(repo.root, "diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none", old, new, "--")
+
+
+def changes_between(repo: Repository, old: str, new: str) -> list[Change]:
+    return [] if old == new else list(parse_raw_diff(start_diff(repo, old, new).fields()))
+
+
+def read_blobs(repo: Repository, oids: Iterable[str]) -> dict[str, bytes]:
+    """The content of each blob, through one process. An absent one is left out."""
+    request = "".join(f"{oid}\n" for oid in dict.fromkeys(oids)).encode()
+    stream = Git(repo.root, "cat-file", "--batch", stdin=request).output() if request else b""
+    blobs, position = {}, 0
+    while position < len(stream):
+        end = stream.index(b"\n", position)
+        oid, *described = stream[position:end].decode().split(" ")
+        position = end + 1
+        if len(described) == 2:
+            blobs[oid] = stream[position : position + int(described[1])]
+            position += int(described[1]) + 1
+    return blobs
+
+
+class Tree:
+    """The files of one commit, each read at most once."""
+
+    MAX_TEXT_BYTES = 4 << 20
+    _MAX_LINKS = 8
+
+    def __init__(self, repo: Repository, commit: str) -> None:
+        self._repo, self._commit = repo, commit
+        self._texts: dict[str, str | None] = {}
+        self.links: dict[str, str] = {}
+        """The symbolic links that were followed, with the paths that they lead to."""
+        self.paths = TrackedPaths(lambda: Git(repo.root, "ls-tree", "-r", "-z", "--name-only", commit).output())
+
+    @property
+    def files(self) -> Files:
+        return Files(self.text, self.paths.named)
+
+    def entry(self, path: str) -> tuple[Entry | None, int]:
+        """What is at a path, and its size."""
+        if path.startswith(("/", "../")) or path in ("", ".", ".."):
+            return None, 0
+        listing = Git(self._repo.root, "--literal-pathspecs", "ls-tree", "-l", "-z", self._commit, "--", path).text()
+        if not listing:
+            return None, 0
+        mode, _, oid, size = listing.partition("\t")[0].split()
+        return Entry(int(mode, 8), oid), int(size) if size.isdigit() else 0
+
+    def blob(self, path: str) -> tuple[str, int] | None:
+        """The id and the size of a file, links within the tree followed."""
+        for _ in range(self._MAX_LINKS):
+            entry, size = self.entry(path)
+            if entry is None or entry.mode != SYMLINK:
+                return (entry.oid, size) if entry and entry.mode in (REGULAR, EXECUTABLE) else None
+            target = os.fsdecode(read_blobs(self._repo, [entry.oid])[entry.oid])
+            self.links[path] = path = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
+        return None
+
+    def text(self, path: str) -> str | None:
+        """None where there is no such file. A file too large to be a script or a setting reads as empty."""
+        if path not in self._texts:
+            self._texts[path] = None
+            if blob := self.blob(path):
+                oid, size = blob
+                content = read_blobs(self._repo, [oid])[oid] if size <= self.MAX_TEXT_BYTES else b""
+                self._texts[path] = content.decode("utf-8-sig", "replace")
+        return self._texts[path]
