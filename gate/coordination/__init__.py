@@ -1,0 +1,1 @@
+"""Who plans to change what, and where those plans clash."""

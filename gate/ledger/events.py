@@ -1,0 +1,73 @@
+"""The event chain. Each event's hash covers the one before, so an edit or a gap shows."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from gate.documents import to_json
+from gate.ledger.store import MAX_PAGE, Ledger, Row, page_size, timestamp
+
+
+@dataclass
+class Event:
+    seq: int
+    at: str
+    kind: str
+    subject: str
+    payload: dict[str, Any]
+    hash: str
+
+
+@dataclass
+class Audit:
+    valid: bool
+    events: int
+    head: str | None
+    """The last sound event's hash. Kept elsewhere, it lets you notice a chain that was rewritten whole."""
+    broken_at: int | None = None
+    problem: str | None = None
+
+
+def record(ledger: Ledger, kind: str, subject: str, /, **payload: object) -> None:
+    """Append an event. Call it inside the transaction that makes the change."""
+    with ledger.transaction():
+        last = ledger.row("SELECT hash FROM events ORDER BY seq DESC LIMIT 1")
+        event = {"seq": last_seq(ledger) + 1, "at": timestamp(), "kind": kind, "subject": subject, "payload": payload}
+        ledger.insert("events", **event, hash=_hash(last["hash"] if last else None, event))
+
+
+def last_seq(ledger: Ledger) -> int:
+    """SQLite's own count, which stays when events are deleted from the end."""
+    counter = ledger.row("SELECT seq FROM sqlite_sequence WHERE name = 'events'")
+    return int(counter["seq"]) if counter else 0
+
+
+def list_events(ledger: Ledger, after_seq: int = 0, limit: int = 100) -> list[Event]:
+    rows = ledger.rows("SELECT * FROM events WHERE seq > ? ORDER BY seq LIMIT ?", after_seq, page_size(limit))
+    return [Event(**row) for row in rows]
+
+
+def audit_chain(ledger: Ledger) -> Audit:
+    total, sound, head = last_seq(ledger), 0, None
+    for event in _all_events(ledger):
+        if event.seq != sound + 1:
+            break
+        if event.hash != _hash(head, vars(event)):
+            return Audit(False, total, head, event.seq, f"Event {event.seq} does not match its hash")
+        sound, head = event.seq, event.hash
+    if sound < total:
+        return Audit(False, total, head, sound + 1, f"Event {sound + 1} is missing")
+    return Audit(True, sound, head)
+
+
+def _all_events(ledger: Ledger) -> Iterator[Event]:
+    after = 0
+    while page := list_events(ledger, after, MAX_PAGE):
+        yield from page
+        after = page[-1].seq
+
+
+def _hash(previous: str | None, event: Row) -> str:
+    fields = [event[name] for name in ("seq", "at", "kind", "subject", "payload")]
+    return hashlib.sha256(to_json([previous, *fields]).encode()).hexdigest()

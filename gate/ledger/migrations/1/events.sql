@@ -1,0 +1,8 @@
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    at TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    payload JSON TEXT NOT NULL,
+    hash TEXT NOT NULL
+);

@@ -1,0 +1,143 @@
+"""The connection to the ledger, and the few ways in which it is read and written."""
+
+import contextlib
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from checks.errors import GateError
+from gate.documents import to_json
+from gate.ledger.schema import ensure_current
+
+Row = dict[str, Any]
+
+MAX_PAGE = 1000
+
+sqlite3.register_converter("JSON", json.loads)
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{os.urandom(6).hex()}"
+
+
+def timestamp(offset_seconds: float = 0) -> str:
+    """RFC 3339 in UTC, which sorts as text."""
+    seconds, milliseconds = divmod(int((time.time() + offset_seconds) * 1000), 1000)
+    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{milliseconds:03}Z"
+
+
+def page_size(limit: int) -> int:
+    if not 1 <= limit <= MAX_PAGE:
+        raise GateError("INVALID_INPUT", f"The limit must be from 1 to {MAX_PAGE}, not {limit}")
+    return limit
+
+
+class Ledger:
+    """Lists, dicts and dataclasses are stored as JSON, and come back plain from columns of type `JSON TEXT`.
+
+    Table and column names are always our own literals; values are always bound.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._errors():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Never open a file that exists: closing it would drop this process's SQLite locks on it.
+            with contextlib.suppress(FileExistsError):
+                path.touch(0o600, exist_ok=False)
+            self._connection = sqlite3.connect(
+                path, timeout=30, isolation_level=None, detect_types=sqlite3.PARSE_DECLTYPES
+            )
+            try:
+                ensure_current(self._connection, path)
+                self._connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+            except BaseException:
+                self.close()
+                raise
+        self._connection.row_factory = _row
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """One writer at a time, from the first read on. A nested one joins the outer one. Run no check inside."""
+        if self._connection.in_transaction:
+            yield
+            return
+        try:
+            self.execute("BEGIN IMMEDIATE")
+            yield
+            self.execute("COMMIT")
+        finally:
+            self._connection.rollback()
+
+    def execute(self, sql: str, *values: object) -> int:
+        """The number of rows that changed."""
+        with self._errors():
+            return self._connection.execute(sql, [_stored(value) for value in values]).rowcount
+
+    def rows(self, sql: str, *values: object) -> list[Row]:
+        with self._errors():
+            return self._connection.execute(sql, [_stored(value) for value in values]).fetchall()
+
+    def row(self, sql: str, *values: object) -> Row | None:
+        return next(iter(self.rows(sql, *values)), None)
+
+    def insert(self, table: str, /, **columns: object) -> None:
+        names, marks = ", ".join(f'"{name}"' for name in columns), ", ".join("?" * len(columns))
+        self.execute(f"INSERT INTO {table} ({names}) VALUES ({marks})", *columns.values())
+
+    def update(self, table: str, id: str, /, **columns: object) -> None:
+        assignments = ", ".join(f'"{name}" = ?' for name in columns)
+        self.execute(f"UPDATE {table} SET {assignments} WHERE id = ?", *columns.values(), id)
+
+    def find(self, table: str, prefix: str, id: str) -> Row:
+        """The row with this id, which may be cut short and may lack its prefix."""
+        start = id if id.startswith(f"{prefix}_") else f"{prefix}_{id}"
+        found = self.rows(f"SELECT * FROM {table} WHERE id >= ? AND id < ? LIMIT 6", start, f"{start}~")
+        noun = table.removesuffix("s")
+        if not found or start == f"{prefix}_":
+            raise GateError("NOT_FOUND", f"There is no {noun} {id[:80]!r}")
+        if len(found) > 1:
+            candidates = ", ".join(row["id"] for row in found)
+            raise GateError("INVALID_INPUT", f"{id!r} fits more than one {noun}: {candidates}", "Type more of it.")
+        return found[0]
+
+    @contextlib.contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OverflowError:
+            raise GateError("INVALID_INPUT", "A number is too large") from None
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise
+        except (sqlite3.Error, OSError, json.JSONDecodeError) as error:
+            cause = error.strerror if isinstance(error, OSError) else str(error)
+            hint = "Check that the disk has room and that the folder can be written to."
+            if type(error) in (sqlite3.DatabaseError, json.JSONDecodeError):
+                cause = f"it is damaged ({cause})"
+                hint = "Restore it from a backup, or move it aside to start a new one. No commit is kept in it."
+            raise GateError("LEDGER_ERROR", f"Cannot use the ledger {self.path}: {cause}", hint) from None
+
+
+def _stored(value: object) -> object:
+    if isinstance(value, Path):
+        value = str(value)
+    if isinstance(value, str):
+        try:
+            value.encode()
+        except UnicodeEncodeError:  # a path or a branch need not be UTF-8, and SQLite's text must be
+            return value.encode(errors="surrogatepass")
+    return value if value is None or isinstance(value, str | int | float) else to_json(value)
+
+
+def _row(cursor: sqlite3.Cursor, values: tuple[object, ...]) -> Row:
+    return {
+        column[0]: value.decode(errors="surrogatepass") if isinstance(value, bytes) else value
+        for column, value in zip(cursor.description, values, strict=True)
+    }

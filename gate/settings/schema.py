@@ -1,0 +1,42 @@
+"""Validates the machine settings."""
+
+import os
+from typing import Any
+
+from pydantic import Field, ValidationError
+from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
+
+from checks.errors import GateError
+from checks.validation import first_problem, nearest, read_toml
+
+
+class _Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="FOREMERGE_", env_ignore_empty=True)
+
+    jobs: int | None = Field(None, ge=1, le=1024)
+    worktrees_dir: str | None = None
+    log_days: int | None = Field(None, ge=1, le=36500)
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+def validate(content: bytes, source: str) -> dict[str, Any]:
+    """The settings that the environment or the file sets."""
+    from_file = read_toml(content, source, "INVALID_SETTINGS")
+    for key in from_file.keys() - _Settings.model_fields.keys():
+        raise GateError("INVALID_SETTINGS", f"{source}: unknown key {key!r}; {nearest(key, _Settings.model_fields)}")
+    try:
+        return _Settings(**from_file).model_dump(exclude_none=True)
+    except ValidationError as error:
+        variable = f"FOREMERGE_{error.errors()[0]['loc'][0]}".upper()
+        origin = variable if os.environ.get(variable) else source
+        raise GateError("INVALID_SETTINGS", f"{origin}: {first_problem(error)}") from None

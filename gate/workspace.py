@@ -1,0 +1,87 @@
+"""What every operation is given: where it was called, and the repository's shared records, opened on first use."""
+
+import os
+import time
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import gate
+from checks.cache import Cache, remove_older
+from checks.checkout import Checkout
+from checks.errors import GateError
+from gate.git.listings import describe
+from gate.git.repository import GATE_FOLDER, Repository
+from gate.git.trunk import Trunk, find_trunk
+from gate.ledger.store import Ledger
+from gate.progress import Progress
+from gate.settings import Settings, load_settings
+
+
+class Workspace:
+    """For one operation on one thread: it remembers what it has looked up."""
+
+    def __init__(self, cwd: Path, database: Path | None = None, progress: Progress | None = None) -> None:
+        if not os.path.isdir(cwd):
+            raise GateError("INVALID_INPUT", f"{cwd} is not a folder")
+        self.cwd = cwd.resolve()
+        self.progress = progress or Progress()
+        self.repo = Repository.discover(self.cwd)
+        self.folder = self.repo.common_dir / GATE_FOLDER
+        self.database = Path(database or os.environ.get("FOREMERGE_DB") or self.folder / "ledger.sqlite3").absolute()
+        # Two builds can share a version number, but not the time of their install.
+        self.cache = Cache(self.folder / "cache", f"{gate.__version__} {os.stat(gate.__file__).st_mtime_ns}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if "ledger" in vars(self):
+            self.ledger.close()
+
+    def at(self, cwd: Path) -> "Workspace":
+        """The same ledger and progress, from another worktree of this repository."""
+        other = Workspace(cwd, self.database, self.progress)
+        if other.repo.common_dir != self.repo.common_dir:
+            raise GateError("FORBIDDEN", f"{cwd} is not a worktree of this repository")
+        other.ledger = self.ledger
+        return other
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.database)
+
+    @cached_property
+    def trunk(self) -> Trunk:
+        return find_trunk(self.repo)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings(self.cache)
+
+    @property
+    def locks(self) -> Path:
+        return self.folder / "locks"
+
+    def checkout(self, ignored: tuple[str, ...] | None = None) -> Checkout:
+        checkout = describe(self.repo, self.cache, ignored)
+        if self.cwd != self.repo.root and (owner := checkout.foreign_owner(self.cwd)):
+            message = f"The worktree {owner} has lost its .git file, so Git answers for {self.repo.root} instead"
+            raise GateError("GIT_ERROR", message, "Run `git worktree repair` in the primary checkout.")
+        return checkout
+
+    def new_log(self, name: str) -> Path:
+        """Logs are kept in a folder for each day, and the first of a day clears out what is past its time."""
+        logs = self.database.parent / "logs" if self.database.parent == self.folder else Path(f"{self.database}.logs")
+        today = logs / time.strftime("%Y-%m-%d", time.gmtime())
+        if not today.exists():
+            import shutil
+
+            oldest = time.strftime("%Y-%m-%d", time.gmtime(time.time() - self.settings.log_days * 86400))
+            logs.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            today.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for day in logs.glob("????-??-??"):
+                if day.name < oldest:
+                    shutil.rmtree(day, ignore_errors=True)
+            remove_older(self.cache.folder, self.settings.log_days)
+        return today / f"{name}.log"
