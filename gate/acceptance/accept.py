@@ -1,0 +1,90 @@
+"""`accept`: verifies this worktree's HEAD and, if that is enough, pins it. It merges nothing."""
+
+from dataclasses import dataclass
+
+from gate.acceptance.changesets import Changeset, changeset_for, get_changeset, supersede
+from gate.acceptance.evidence import Evidence
+from gate.acceptance.judge import Options
+from gate.acceptance.policy import Overrides, refusal, require_acceptable
+from gate.acceptance.verdicts import Verification
+from gate.acceptance.verify import verify
+from gate.coordination.lifecycle import ACCEPTED_OR_LATER, move_changeset
+from gate.git.command import Git
+from gate.git.snapshot import Snapshot
+from gate.workspace import Workspace
+
+
+@dataclass
+class NothingToAccept:
+    """HEAD has no commits beyond the trunk. The fields that scripts read from a changeset are null."""
+
+    message: str = "nothing to accept"
+    id: None = None
+    intent_id: None = None
+    status: None = None
+    accepted_commit: None = None
+    acceptance_verification: None = None
+    acceptance_reason: None = None
+
+
+def pin_name(changeset_id: str) -> str:
+    return f"refs/foremerge/accepted/{changeset_id}"
+
+
+def accept(workspace: Workspace, overrides: Overrides, *, clean: bool = False) -> Changeset | NothingToAccept:
+    overrides.validate()
+    repo = workspace.repo
+    repo.require_worktree()
+    head = repo.head()
+    changeset = changeset_for(workspace, head, repo.merge_base(head.commit, workspace.trunk.commit))
+    # An agent that forgot to commit must not be told that all is well.
+    if _is_settled(changeset, overrides) and (clean or not _has_uncommitted_work(workspace)):
+        return changeset or NothingToAccept()
+    verification = verify(workspace, Options(clean=clean), overrides.protected_because)
+    if verification.changeset_id is None:
+        if verification.reason:
+            raise refusal(verification, verification.reason)
+        return NothingToAccept()
+    return accept_on(workspace, verification, overrides)
+
+
+def accept_on(workspace: Workspace, verification: Verification, overrides: Overrides) -> Changeset:
+    """Accept the changeset that `verification` has just judged, or raise the refusal."""
+    ledger = workspace.ledger
+    assert verification.changeset_id
+    with ledger.transaction():
+        changeset = get_changeset(ledger, verification.changeset_id)
+        flags = require_acceptable(ledger, verification, overrides)
+        unproven = [check.name for check in verification.checks if check.status != "passed"]
+        override = {"reason": overrides.reason, "flags": flags, "checks": unproven} if flags else None
+        outcome = (verification.verdict, verification.reason, override)
+        unchanged = outcome == (changeset.acceptance_verification, changeset.acceptance_reason, changeset.override)
+        if changeset.status in ACCEPTED_OR_LATER and (unchanged or changeset.status != "ACCEPTED"):
+            return changeset
+        if changeset.status != "ACCEPTED":
+            supersede(ledger, changeset.intent_id, ("ACCEPTED",))
+        move_changeset(
+            ledger,
+            changeset.id,
+            "ACCEPTED",
+            accepted_commit=verification.commit,
+            acceptance_verification=verification.verdict,
+            acceptance_reason=verification.reason,
+            verification_id=verification.id,
+            override=override,
+        )
+        # Last, and inside the transaction: a refusal leaves no pin, and no record of acceptance lacks one.
+        Git(workspace.repo.root, "update-ref", pin_name(changeset.id), verification.commit).wait()
+    return get_changeset(ledger, changeset.id)
+
+
+def _is_settled(changeset: Changeset | None, overrides: Overrides) -> bool:
+    """No new verdict could change the answer: there is no work, it has gone on to land, or a person has decided."""
+    if changeset and changeset.status == "ACCEPTED":
+        return changeset.override is not None and overrides.reason is None
+    return changeset is None or changeset.status in ACCEPTED_OR_LATER
+
+
+def _has_uncommitted_work(workspace: Workspace) -> bool:
+    snapshot = Snapshot(workspace.repo)
+    return bool(Evidence(snapshot, workspace.checkout(snapshot.ignored)).uncommitted)

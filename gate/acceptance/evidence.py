@@ -1,0 +1,72 @@
+"""What a worktree holds beyond its commit, and whether a run has left that as it was."""
+
+import os
+
+from checks.checkout import Checkout
+from checks.findings import Finding
+from checks.outputs import remember_outputs, untracked_outputs
+from checks.sources import is_source
+from checks.text import some
+from gate.acceptance.verdicts import Reason
+from gate.git.listings import matching, unseen_by_status
+from gate.git.snapshot import Snapshot
+from gate.git.trees import GITLINK, Entry
+from gate.git.working_files import Reading
+
+_MAX_PATHS = 50
+
+
+class Evidence:
+    def __init__(self, snapshot: Snapshot, checkout: Checkout) -> None:
+        self.snapshot, self.checkout = snapshot, checkout
+        self._outputs = untracked_outputs(checkout)
+        self.uncommitted: dict[str, Entry | None] = dict(snapshot.edited)
+        """How the worktree differs from HEAD, less nested worktrees and what runs have left."""
+        for path, reading in snapshot.untracked.items():
+            if self._outputs.get(path) != _content_id(reading) and checkout.root / path not in checkout.others:
+                # A nested repository's content has no name, so it gets one that matches nothing.
+                unique = Entry(GITLINK, os.urandom(len(snapshot.head.commit) // 2).hex())
+                self.uncommitted[path.rstrip("/")] = reading.entry if reading else unique
+        self._changed: list[str] = []
+        self._new_sources: list[str] = []
+
+    def still_holds(self, rewrites: list[str]) -> bool:
+        """Look again. True if all that ran since the snapshot saw the content that the snapshot names."""
+        found = self.snapshot.disturbance()
+        regenerated = set(matching(found.restored, rewrites))
+        self._changed = ["HEAD"] * found.head_moved + [path for path in found.tracked if path not in regenerated]
+        not_ours = {path for path in self.snapshot.untracked if path not in self._outputs}
+        left = {path: reading for path, reading in found.untracked.items() if path not in not_ours}
+        self._new_sources = [path for path, reading in left.items() if reading and is_source(path)]
+        outputs = {path: _content_id(reading) for path, reading in left.items() if not is_source(path)}
+        remember_outputs(self.checkout, outputs, found.newly_ignored)
+        return not (self._changed or self._new_sources or not_ours & found.untracked.keys())
+
+    def objections(self) -> dict[Reason, list[Finding]]:
+        """The reasons against VERIFIED that the content gives, as of the last look."""
+        objections: dict[Reason, list[Finding]] = {}
+        if self._changed:
+            objections["changed-during-run"] = _per_path("changed-during-run", self._changed, "changed during the run")
+        if paths := sorted([*self.uncommitted, *self._new_sources]):
+            findings = objections["uncommitted-changes"] = _per_path("uncommitted-changes", paths, "is not committed")
+            inside = tuple(f"{path}/" for path in self.snapshot.submodules)
+            listed = [path for path in paths[:_MAX_PATHS] if not path.startswith(inside)]
+            if listed and (hidden := unseen_by_status(self.snapshot.repo, listed)):
+                message = (
+                    f"`git status` hides that {some(hidden)} differs from the commit. The cause is assume-unchanged, "
+                    "skip-worktree, a sparse checkout, core.fileMode, converted line endings or a restored time"
+                )
+                fix = "foremerge verify --clean"
+                findings.append(Finding("hidden-from-status", message, path=hidden[0], fix=fix))
+        return objections
+
+
+def _content_id(reading: Reading | None) -> str:
+    return reading.entry.oid if reading else ""
+
+
+def _per_path(kind: str, paths: list[str], predicate: str) -> list[Finding]:
+    findings = [Finding(kind, f"{path} {predicate}", True, path=path) for path in paths[:_MAX_PATHS]]
+    if len(paths) > _MAX_PATHS:
+        findings.append(Finding(kind, f"So it is with {len(paths) - _MAX_PATHS} more paths", True))
+    return findings

@@ -1,0 +1,70 @@
+"""`verify`: judges this worktree's HEAD by the registry in force."""
+
+from checks.errors import GateError
+from checks.registry import Registry
+from checks.text import bounded
+from gate.acceptance.changesets import changeset_for
+from gate.acceptance.judge import Options, judge, open_verification
+from gate.acceptance.protected import find_protected, review_changes
+from gate.acceptance.rules import Rules, registry_at, rules_in_force, rules_of_candidate
+from gate.acceptance.verdicts import Verification
+from gate.git.snapshot import Snapshot
+from gate.workspace import Workspace
+
+
+def verify(workspace: Workspace, options: Options, allow_protected_because: str | None = None) -> Verification:
+    """`allow_protected_because` is a person's reason for letting the candidate's own registry run."""
+    repo = workspace.repo
+    repo.require_worktree()
+    head = repo.head()
+    if allow_protected_because is None:
+        rules = rules_in_force(workspace)
+    else:
+        bounded("--override-reason", allow_protected_because, required=True)
+        rules = rules_of_candidate(workspace, head.commit)
+    _require_registered(options, rules.registry)
+    workspace.ledger  # noqa: B018  (refuse an unusable one before anything is written)
+    snapshot = None if options.clean else Snapshot(repo, head, freshen=True)
+
+    verification = open_verification(workspace, head, rules)
+    fork_point = repo.merge_base(head.commit, rules.trunk.commit)
+    protected = _review(workspace, rules, verification, fork_point or rules.trunk.commit)
+    verification.override_reason = allow_protected_because if verification.reasons else None
+    if changeset := changeset_for(workspace, head, fork_point):
+        verification.intent_id, verification.changeset_id = changeset.intent_id, changeset.id
+    if snapshot:
+        return judge(workspace, snapshot, rules.registry, verification, options, protected)
+
+    from gate.acceptance.clean_checkout import judge_in_clean_checkout
+
+    return judge_in_clean_checkout(workspace, rules.registry, verification, options)
+
+
+def _require_registered(options: Options, registry: Registry) -> None:
+    for name in options.names:
+        if name not in registry.checks:
+            from checks.validation import nearest
+
+            message = f"No check is named {name[:80]!r}; {nearest(name, registry.checks)}"
+            raise GateError("NOT_FOUND", message, "`foremerge checks list` shows the checks in force.")
+
+
+def _review(workspace: Workspace, rules: Rules, verification: Verification, base: str) -> list[str]:
+    """Add the objections to how the candidate treats the gate. Returns patterns for the protected files."""
+    trunk = rules.trunk
+    standing = rules.registry if rules.source == "trunk" else None
+    if rules.source == "candidate":
+        try:
+            standing = registry_at(workspace, trunk.commit, trunk.name)
+        except GateError:
+            standing = Registry()
+        if standing and standing._replace(policy="strict") != rules.registry:
+            verification.reasons.append("protected-path")
+    protected = find_protected(workspace, standing or rules.registry, base, trunk.commit)
+    if standing:
+        verification.findings += review_changes(workspace, protected, base, verification.commit)
+        if any(finding.blocking for finding in verification.findings):
+            verification.reasons.append("protected-path")
+    elif rules.registry.checks:
+        verification.reasons.append("registry-uncommitted")
+    return protected.as_patterns()
