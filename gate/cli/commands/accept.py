@@ -1,0 +1,21 @@
+from gate.acceptance.accept import accept
+from gate.acceptance.policy import Overrides
+from gate.cli.app import Context
+from gate.cli.options import AllowFailed, AllowHighConflicts, AllowProtected, AllowUnverified, Clean, OverrideReason
+from gate.cli.views.acceptance import show_acceptance
+
+PANEL = "The gate"
+
+
+def command(
+    ctx: Context,
+    clean: Clean = False,
+    allow_unverified: AllowUnverified = False,
+    allow_failed: AllowFailed = False,
+    allow_protected: AllowProtected = False,
+    allow_high_conflicts: AllowHighConflicts = False,
+    override_reason: OverrideReason = None,
+) -> None:
+    """Verify this worktree's HEAD and, if it passes, pin it as accepted. Merges nothing."""
+    overrides = Overrides(allow_unverified, allow_failed, allow_protected, allow_high_conflicts, override_reason)
+    ctx.obj.reply(accept(ctx.obj.workspace, overrides, clean=clean), show_acceptance)

@@ -1,0 +1,88 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from checks import registry_file
+from checks.registry import FILE_NAME, Command, Policy, spelled
+from gate.acceptance.rules import RegistryListing, list_registry
+from gate.cli.app import Context
+from gate.cli.console import Console, Styled
+
+PANEL = "The gate"
+app = Typer(help=f"Show and edit the checks in {FILE_NAME}.")
+
+Name = Annotated[str, Argument(help="The check's name.")]
+
+
+@dataclass
+class Edit:
+    path: str
+    change: str
+
+
+@app.command("list")
+def list_(ctx: Context) -> None:
+    """Show the checks in force."""
+    ctx.obj.reply(list_registry(ctx.obj.workspace), _show_listing)
+
+
+@app.command("set")
+def set_(
+    ctx: Context,
+    name: Name,
+    argv: Annotated[list[str], Argument(metavar="-- ARGV...", help="The command. One quoted line is a shell command.")],
+    timeout_seconds: Annotated[int | None, Option(min=1, max=86400, help="The default is 300.")] = None,
+) -> None:
+    """Add a check, or change its command."""
+    is_shell_line = len(argv) == 1 and " " in argv[0] and not (ctx.obj.workspace.repo.root / argv[0]).is_file()
+    command: Command = argv[0] if is_shell_line else argv
+    with _editing(ctx, f"{name} runs `{spelled(command)}`") as root:
+        registry_file.set_check(root, name, command, timeout_seconds)
+
+
+@app.command()
+def remove(ctx: Context, name: Name) -> None:
+    """Remove a check."""
+    with _editing(ctx, f"{name} is removed") as root:
+        registry_file.remove_check(root, name)
+
+
+@app.command()
+def policy(ctx: Context, policy: Annotated[Policy | None, Argument(help="Leave it out to show it.")] = None) -> None:
+    """Show or set the policy. Under advisory, work that no check can judge is accepted as UNVERIFIED."""
+    if policy is None:
+        in_force = list_registry(ctx.obj.workspace).policy
+        ctx.obj.reply({"policy": in_force}, lambda console, _: console.say(in_force))
+        return
+    with _editing(ctx, f"the policy is {policy}") as root:
+        registry_file.set_policy(root, policy)
+
+
+@contextmanager
+def _editing(ctx: Context, change: str) -> Iterator[Path]:
+    repo = ctx.obj.workspace.repo
+    repo.require_worktree()
+    yield repo.root
+    ctx.obj.reply(Edit(str(repo.root / FILE_NAME), change), _show_edit)
+
+
+def _show_edit(console: Console, edit: Edit) -> None:
+    console.say(f"In {FILE_NAME}, {edit.change}. It takes effect once it is committed on the trunk.")
+
+
+def _show_listing(console: Console, listing: RegistryListing) -> None:
+    rows = [[each["name"], f"{each['timeout_seconds']:g}s", spelled(each["command"])] for each in listing.checks]
+    if rows:
+        console.table(rows, ["CHECK", "TIMEOUT", "COMMAND"])
+    else:
+        console.say("No checks are registered. Try `foremerge init` or `foremerge checks set NAME -- COMMAND`.")
+    if listing.source == "trunk":
+        console.say(Styled(f"From {listing.trunk} at {(listing.trunk_commit or '')[:8]}; {listing.policy}", "dim"))
+    elif listing.source == "working-copy":
+        console.say(f"These are from the file on disk. Commit {FILE_NAME} on the trunk to put them in force.")
+    if listing.differs_on_disk:
+        console.say(Styled("Note:", "yellow"), f"{FILE_NAME} in this worktree differs from the one in force.")

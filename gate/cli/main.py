@@ -1,0 +1,83 @@
+"""Reads the global options, hands over to a command, and is the one error boundary."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+from checks.errors import GateError
+from gate import __version__
+from gate.cli.session import BROKEN, Session
+from gate.progress import Interrupted
+
+
+def run(arguments: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # honour nohup
+            signal.signal(number, _interrupt)
+    session = Session()
+    try:
+        _answer(session, arguments)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return session.exit_code or 128 + signal.SIGPIPE
+    except OSError:  # the error itself could not be written
+        return BROKEN
+    finally:
+        session.close()
+    return session.exit_code
+
+
+def _answer(session: Session, arguments: list[str]) -> None:
+    try:
+        _dispatch(session, _take_global_options(session, arguments))
+    except GateError as error:
+        session.fail(error)
+    except Interrupted as interruption:
+        session.fail(GateError("INTERRUPTED", "Interrupted"), 128 + interruption.signal)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        session.fail(GateError("IO_ERROR", ": ".join(str(part) for part in (error.filename, error.strerror) if part)))
+    except Exception as error:
+        if os.environ.get("FOREMERGE_DEBUG"):
+            raise
+        hint = "This is a bug in foremerge-gate. FOREMERGE_DEBUG=1 shows the traceback."
+        session.fail(GateError("INTERNAL_ERROR", f"{type(error).__name__}: {error}", hint))
+
+
+def _dispatch(session: Session, arguments: list[str]) -> None:
+    if arguments == ["--version"]:
+        session.reply({"version": __version__}, lambda console, _: console.say("foremerge-gate", __version__))
+    elif arguments == ["verify"]:
+        # The commonest call has nothing to parse, and importing typer would nearly double its time.
+        from gate.cli.verifying import run_verify
+
+        run_verify(session)
+    else:
+        from gate.cli.app import run_command
+
+        run_command(session, arguments)
+
+
+def _take_global_options(session: Session, arguments: list[str]) -> list[str]:
+    """They may stand anywhere before `--`, which a parser of subcommands does not allow. Returns the rest."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    session.json = "--json" in arguments[:end]
+    rest, words = [], iter(arguments[:end])
+    for word in words:
+        name, equals, value = word.partition("=")
+        if name in ("--cwd", "--database"):
+            value = value if equals else next(words, "")
+            if not value or value == "--json":
+                raise GateError("USAGE", f"{name} needs a path")
+            setattr(session, name.removeprefix("--"), Path(os.path.expanduser(value)))
+        elif word != "--json":
+            rest.append(word)
+    return rest + arguments[end:]
+
+
+def _interrupt(number: int, _frame: object) -> None:
+    raise Interrupted(number)

@@ -1,0 +1,1 @@
+"""How results look as text. Nothing here imports typer, and nothing decides anything."""

@@ -1,0 +1,32 @@
+"""Findings as text."""
+
+from collections import Counter
+
+from checks.findings import Finding
+from checks.text import some
+from gate.cli.console import Console, Styled
+
+_MAX_OF_A_KIND = 8
+
+
+def show_findings(console: Console, findings: list[Finding]) -> None:
+    """One entry for each cause, however many checks it affects. Blocking ones come first."""
+    causes: dict[tuple[str, str], list[Finding]] = {}
+    for finding in sorted(findings, key=lambda finding: not finding.blocking):
+        causes.setdefault((finding.kind, finding.message), []).append(finding)
+    seen: Counter[str] = Counter()
+    for (kind, message), same in causes.items():
+        seen[kind] += 1
+        if seen[kind] > _MAX_OF_A_KIND:
+            continue
+        first, _, rest = message.partition("\n")
+        checks = some([finding.check for finding in same if finding.check])
+        label = Styled(f"{kind}:", "yellow" if same[0].blocking else "cyan")
+        console.say(label, first, Styled(checks and f"(affects {checks})", "dim"))
+        if rest:
+            console.quote(rest.rstrip(), "  | ")
+        if same[0].fix:
+            console.say(Styled("  fix:", "dim"), same[0].fix)
+    for kind, total in seen.items():
+        if total > _MAX_OF_A_KIND:
+            console.say(Styled(f"{kind}: and {total - _MAX_OF_A_KIND} more; --json lists them", "dim"))
