@@ -57,7 +57,10 @@ def changeset_for(workspace: Workspace, head: Head, fork_point: str | None) -> C
     if known and known.status != "SUPERSEDED":
         return known
     base = fork_point
-    if head.branch == trunk.name:
+    intent = ledger.row("SELECT target FROM intents WHERE id = ?", current_intent_id(ledger, repo.root, head.branch))
+    if intent and intent["target"] and (parent := repo.resolve(f"refs/heads/{intent['target']}")):
+        base = repo.merge_base(head.commit, parent)
+    elif head.branch == trunk.name:
         base = repo.merge_base(head.commit, trunk.upstream_commit) if trunk.upstream_commit else head.commit
     if base == head.commit:
         return None

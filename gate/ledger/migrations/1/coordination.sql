@@ -5,6 +5,8 @@ CREATE TABLE intents (
     status TEXT NOT NULL,
     worktree TEXT,
     branch TEXT,
+    target TEXT, -- the branch that the work is for, where that is not the trunk
+    depends_on JSON TEXT NOT NULL DEFAULT '[]',
     created_at TEXT NOT NULL,
     updated_at TEXT NOT NULL
 );
