@@ -1,0 +1,1 @@
+"""Gets accepted work into its target, and proves that it is there."""

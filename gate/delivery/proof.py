@@ -1,0 +1,90 @@
+"""Proof of delivery: whether a commit holds a change's content, however the change got there.
+
+Ancestry cannot say: a squash is no ancestor, and a reverted merge is one. So the change is merged into the tip once
+more, over the commit that it started from. If that alters nothing, the tip has it all.
+"""
+
+from typing import Literal, NamedTuple
+
+from gate.git.history import commits_touching, fork_point, renames_between
+from gate.git.merges import sandbox
+from gate.git.repository import Repository
+from gate.git.trees import Change, Tree, parse_raw_diff, start_diff
+from gate.workspace import Workspace
+
+Content = Literal["present", "missing", "unknown"]
+
+_MAX_LOOKBACK = 50
+
+
+class Proof(NamedTuple):
+    content: Content
+    """`unknown`: the tip has other edits to the very same lines, which may be built on the change or not."""
+    paths: list[str]
+    """What is missing, or what cannot be decided."""
+
+
+def prove(workspace: Workspace, base: str | None, commit: str, tip: str) -> Proof:
+    """Whether `tip` holds what `base..commit` changed. All are full commit ids, and the answer is remembered.
+
+    With no `base`, it is where `commit` forked from `tip`'s line. A change that alters nothing is present anywhere.
+    """
+
+    def answer() -> tuple[Content, list[str]]:
+        start = base or fork_point(workspace.repo, commit, tip)
+        content, paths = _prove(workspace.repo, start, commit, tip) if start else Proof("unknown", [])
+        return content, paths
+
+    if commit in (base, tip):
+        return Proof("present", [])
+    return Proof(*workspace.cache.remember(("proof", base, commit, tip), answer))
+
+
+def last_held_at(workspace: Workspace, base: str, commit: str, tip: str) -> str | None:
+    """`tip` if it holds the change; else the commit that did until later edits built on it; else None."""
+    proof = prove(workspace, base, commit, tip)
+    if proof.content != "unknown":
+        return tip if proof.content == "present" else None
+    for earlier in commits_touching(workspace.repo, base, tip, proof.paths, _MAX_LOOKBACK):
+        if (content := prove(workspace, base, commit, earlier).content) != "unknown":
+            return earlier if content == "present" else None
+    return None
+
+
+def _prove(repo: Repository, base: str, commit: str, tip: str) -> Proof:
+    diffs = start_diff(repo, base, commit), start_diff(repo, commit, tip)
+    own, since = ({change.path: change for change in parse_raw_diff(diff.fields())} for diff in diffs)
+    differing = [change for path, change in own.items() if path in since]
+    if not differing:
+        return Proof("present", [])
+    if all(change.old and change.old == since[change.path].new for change in differing):
+        return Proof("missing", [change.path for change in differing])
+
+    with sandbox(repo) as scratch:
+        merged = scratch.merge(tip, commit, base, follow_folders=True)
+        altered = scratch.git("diff-tree", "-r", "-z", "--name-only", tip, merged.tree, "--").fields()
+    undecided = set(merged.conflicts or ())
+    missing = set(altered) - undecided
+    added = [change for change in differing if change.path in missing and not (change.old or since[change.path].new)]
+    for change, path in _renamed_since(repo, base, tip, added):
+        if entry := Tree(repo, tip).entry(path)[0]:
+            missing.remove(change.path)
+            if entry != change.new:
+                undecided.add(path)
+    if missing:
+        return Proof("missing", sorted(missing))
+    return Proof("unknown" if undecided or merged.conflicts is not None else "present", sorted(undecided))
+
+
+def _renamed_since(repo: Repository, base: str, tip: str, added: list[Change]) -> list[tuple[Change, str]]:
+    """The new files that reached `tip`'s line and moved on, with their last names.
+
+    The merge cannot follow these, since `base` lacks them. Nor would a like file in `tip` do: it may be anybody's.
+    """
+    if not added or not commits_touching(repo, base, tip, [change.path for change in added], 1):
+        return []
+    named = {change.path: change for change in added}
+    for old, new in renames_between(repo, base, tip):
+        if old in named:
+            named[new] = named.pop(old)
+    return [(change, path) for path, change in named.items() if path != change.path]

@@ -1,0 +1,92 @@
+"""Three-way merges that touch no checkout, and that no setting, attribute or merge driver can sway."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from checks.errors import GateError
+from gate.git.command import Git
+from gate.git.repository import Repository
+
+_NO_SETTINGS = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_CONFIG_COUNT": "0",
+    "GIT_CONFIG_PARAMETERS": "",
+    "GIT_ATTR_NOSYSTEM": "1",
+}
+_CONFIG = """\
+[core]
+    repositoryFormatVersion = 1
+    bare = true
+    attributesFile = /dev/null
+[extensions]
+    objectFormat = {hash_name}
+"""
+
+
+class Merged(NamedTuple):
+    tree: str
+    conflicts: list[str] | None
+    """None where the merge is clean. Some conflicts, such as a folder split in two, name no path."""
+
+
+class Sandbox:
+    """An empty repository that sees the real one's objects. In the real one, `merge=ours` would drop work unseen."""
+
+    def __init__(self, repo: Repository, folder: Path, *, keep: bool) -> None:
+        self._repo, self._folder = repo, folder
+        self._env = _NO_SETTINGS | {"GIT_DIR": str(folder)}
+        (folder / "refs").mkdir()
+        (folder / "HEAD").write_text("ref: refs/heads/none\n")
+        (folder / "config").write_text(_CONFIG.format(hash_name=repo.hash_name))
+        if keep:
+            self._env["GIT_OBJECT_DIRECTORY"] = str(repo.common_dir / "objects")
+        else:
+            (folder / "objects" / "info").mkdir(parents=True)
+            (folder / "real").symlink_to(repo.common_dir / "objects")  # the list of alternates cannot spell every path
+            (folder / "objects" / "info" / "alternates").write_text("../real\n")
+        if (repo.common_dir / "shallow").exists():
+            shutil.copy(repo.common_dir / "shallow", folder)
+
+    def git(self, *args: str, ok: Container[int] = (0,)) -> Git:
+        return Git(self._folder, *args, env=self._env, ok=ok)
+
+    def merge(self, ours: str, theirs: str, base: str | None = None, *, follow_folders: bool = False) -> Merged:
+        """Merge two commits over `base`, by default their merge base.
+
+        A file added to a folder that the other side renamed is a conflict, or with `follow_folders` moves along.
+        """
+        sides = self._as_children_of(base, ours, theirs) if base else [ours, theirs]
+        folders = f"merge.directoryRenames={'true' if follow_folders else 'conflict'}"
+        command = ("-c", folders, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
+        reply = self.git(*command, ok=(0, 1, 128))
+        if not reply.output():
+            # A partial clone fetches a blob when it is first read, which only the real repository knows how to do.
+            for side in (ours, theirs):
+                start = base or self._repo.merge_base(ours, theirs) or side
+                Git(self._repo.root, "diff-tree", "-r", "--shortstat", start, side, "--").wait()
+            reply = self.git(*command, ok=(0, 1))
+        if not reply.output():  # exit 1 means a conflict or a bad commit
+            raise GateError("GIT_ERROR", f"git merge-tree failed: {reply.stderr()}")
+        tree, *paths = reply.fields()
+        return Merged(tree, paths if reply.wait() else None)
+
+    def _as_children_of(self, base: str, *commits: str) -> list[str]:
+        """Stand-ins with these commits' trees. Git has `merge-tree --merge-base` only from 2.40."""
+        trees = self.git("rev-parse", *(f"{commit}^{{tree}}" for commit in commits)).text().split()
+        person = "foremerge <> 0 +0000"
+        for tree in trees:
+            (self._folder / tree).write_text(f"tree {tree}\nparent {base}\nauthor {person}\ncommitter {person}\n\n")
+        return self.git("hash-object", "-w", "-t", "commit", *trees).text().split()
+
+
+@contextmanager
+def sandbox(repo: Repository, *, keep: bool = False) -> Iterator[Sandbox]:
+    """With `keep`, the merged trees are written to the real repository. Without it, nothing there changes."""
+    with tempfile.TemporaryDirectory(prefix="foremerge-") as folder:
+        yield Sandbox(repo, Path(folder), keep=keep)

@@ -1,0 +1,86 @@
+"""The proof of delivery, against each way in which a change can arrive, seem to, or be undone."""
+
+import pytest
+
+from gate.delivery.proof import last_held_at, prove
+from gate.workspace import Workspace
+
+LINES = "".join(f"line {number}\n" for number in range(30))
+OURS = LINES.replace("line 3\n", "ours\n")
+NEW = "".join(f"new {number}\n" for number in range(10))
+
+CHANGE = {"a.txt": OURS, "src/new.txt": NEW, "old.txt": None}
+MERGE = "merge -q --no-ff --no-edit work"
+SQUASH = ["merge -q --squash work", "commit -qm Squash"]
+ELSEWHERE = {"a.txt": LINES.replace("line 25\n", "theirs\n")}
+ALL = ["a.txt", "old.txt", "run.sh", "src/new.txt"]
+
+HISTORIES = {
+    "merged": ([MERGE], "present", []),
+    "squashed": (SQUASH, "present", []),
+    "squashed beside an edit of the same file": ([ELSEWHERE, *SQUASH], "present", []),
+    "cherry-picked beside an edit of the same file": ([ELSEWHERE, "cherry-pick work"], "present", []),
+    "file renamed before": (["mv a.txt b.txt", {}, *SQUASH], "present", []),
+    "file renamed after": ([*SQUASH, "mv a.txt b.txt", {}], "present", []),
+    "new file renamed twice": ([*SQUASH, "mv src/new.txt x.txt", {}, "mv x.txt y.txt", {}], "present", []),
+    "folder renamed": ([*SQUASH, "mv src lib", {}], "present", []),
+    "never landed": ([ELSEWHERE], "missing", ALL),
+    "merged and reverted": ([MERGE, "revert --no-edit -m1 HEAD"], "missing", ALL),
+    "squashed and reverted": ([*SQUASH, "revert --no-edit HEAD"], "missing", ALL),
+    "merged with -s ours": ([f"{MERGE} -s ours"], "missing", ALL),
+    "file dropped": ([MERGE, {"src/new.txt": None}], "missing", ["src/new.txt"]),
+    "renamed and dropped": ([MERGE, "mv src/new.txt x.txt", {}, {"x.txt": None}], "missing", ["src/new.txt"]),
+    "mode lost": ([MERGE, "checkout HEAD~ -- run.sh", {}], "missing", ["run.sh"]),
+    "deletion undone": ([MERGE, {"old.txt": "old\n"}], "missing", ["old.txt"]),
+    "a like file from somebody else": ([{"theirs.txt": NEW}], "missing", ALL),
+    "same line edited later": ([MERGE, {"a.txt": OURS.replace("ours", "later")}], "unknown", ["a.txt"]),
+    "new file renamed and edited": ([MERGE, {"src/new.txt": None, "x.txt": f"{NEW}more\n"}], "unknown", ["x.txt"]),
+}
+
+
+@pytest.fixture
+def repo(project):
+    """On main, with the branch `work`: an edit, a new file, a deletion and a new mode."""
+    repo = project(None, {"a.txt": LINES, "old.txt": "old\n", "run.sh": "true\n", "src/kept.txt": "kept\n"})
+    repo.git("switch", "-qc", "work")
+    (repo.root / "run.sh").chmod(0o755)
+    repo.commit(CHANGE)
+    repo.git("switch", "-q", "main")
+    return repo
+
+
+def play(repo, steps):
+    """Returns the workspace, the base, the commit and the tip."""
+    for step in steps:
+        repo.git(*step.split()) if isinstance(step, str) else repo.commit(step)
+    return Workspace(repo.root), *repo.git("rev-parse", "work~", "work", "main").split()
+
+
+@pytest.mark.parametrize("name", HISTORIES)
+def test_the_proof_goes_by_content(repo, name):
+    steps, content, paths = HISTORIES[name]
+    workspace, base, commit, tip = play(repo, steps)
+    objects = repo.git("count-objects")
+    assert prove(workspace, base, commit, tip) == (content, paths)
+    assert prove(workspace, None, commit, tip) == (content, paths)
+    assert repo.git("count-objects") == objects
+
+
+def test_a_merge_driver_cannot_hide_missing_work(repo):
+    repo.git("config", "--global", "merge.ours.driver", "true")
+    repo.write({".git/info/attributes": "* merge=ours\n"})
+    found = play(repo, [ELSEWHERE | {".gitattributes": "* merge=ours\n"}, MERGE])
+    assert prove(*found) == ("missing", ["a.txt"])
+
+
+def test_work_that_was_built_on_is_told_from_work_that_was_reverted_first(repo):
+    workspace, base, commit, squashed = play(repo, SQUASH)
+    assert last_held_at(workspace, base, commit, repo.commit({"a.txt": OURS.replace("ours", "later")})) == squashed
+    repo.commit({"a.txt": LINES})
+    assert last_held_at(workspace, base, commit, repo.commit({"a.txt": OURS.replace("ours", "other")})) is None
+
+
+def test_a_partial_clone_fetches_the_blobs_that_the_proof_needs(repo):
+    _, *commits = play(repo, [ELSEWHERE, *SQUASH])
+    repo.git("config", "uploadpack.allowFilter", "true")
+    assert prove(Workspace(repo.clone("partial", "--filter=blob:none").root), *commits) == ("present", [])
