@@ -23,6 +23,8 @@ class Request(NamedTuple):
     env: dict[str, str]
     log: Path
     timeout_seconds: float
+    spare_daemons: bool = False
+    """If the command ends by itself, leave what it started in the background, such as a shared SSH connection."""
 
 
 class Outcome(NamedTuple):
@@ -58,8 +60,8 @@ class Supervised:
         self._lifeline, self._report = self._process.stdin, self._process.stdout
         psutil = find_spec("psutil")
         libraries = [str(Path(psutil.origin).parents[1])] if psutil and psutil.origin else []
-        argv, cwd, env, log, timeout = request
-        self._lifeline.write(marshal.dumps((argv, str(cwd), env, str(log), timeout, list(locks), libraries)))
+        argv, cwd, env, log, timeout, spare = request
+        self._lifeline.write(marshal.dumps((argv, str(cwd), env, str(log), timeout, spare, list(locks), libraries)))
         self._lifeline.flush()
 
     def fileno(self) -> int:

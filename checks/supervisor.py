@@ -149,7 +149,9 @@ def watch(family: Family, output: int, signals: int, log: CappedLog, timeout: fl
     return ending
 
 
-def supervise(argv: list[str], cwd: str, env: dict[str, str], log: CappedLog, timeout: float) -> dict[str, object]:
+def supervise(
+    argv: list[str], cwd: str, env: dict[str, str], log: CappedLog, timeout: float, spare_daemons: bool
+) -> dict[str, object]:
     signals, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
@@ -163,11 +165,13 @@ def supervise(argv: list[str], cwd: str, env: dict[str, str], log: CappedLog, ti
     except OSError as error:
         return {"ending": "not-started", "error": f"{error.filename or argv[0]}: {error.strerror}"}
     os.close(output_end)
+    ending = None
     try:
         ending = watch(family, output, signals, log, timeout)
         elapsed = time.monotonic() - started
     finally:
-        family.sweep()
+        if not (spare_daemons and ending == "exited"):
+            family.sweep()
     while select.select([output], [], [], 0)[0] and (data := os.read(output, 1 << 16)):
         log.write(data)
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -182,7 +186,7 @@ def supervise(argv: list[str], cwd: str, env: dict[str, str], log: CappedLog, ti
 
 def main() -> None:
     try:
-        argv, cwd, env, log_path, timeout, locks, libraries = marshal.load(sys.stdin.buffer)
+        argv, cwd, env, log_path, timeout, spare_daemons, locks, libraries = marshal.load(sys.stdin.buffer)
     except EOFError:
         return
     sys.path += libraries
@@ -190,7 +194,7 @@ def main() -> None:
         os.set_inheritable(lock, False)
     try:
         log = CappedLog(log_path)
-        report = supervise(argv, cwd, env, log, timeout)
+        report = supervise(argv, cwd, env, log, timeout, spare_daemons)
         log.close()
     except OSError as error:
         report = {"ending": "log-error", "error": f"{log_path}: {error.strerror}"}
