@@ -4,6 +4,7 @@ import contextlib
 import marshal
 import os
 import select
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -49,7 +50,9 @@ class Supervised:
         """The supervisor shares `locks`, so they stay held until the last process is gone, even if we die."""
         request.log.parent.mkdir(parents=True, exist_ok=True)
         self._process = subprocess.Popen(
-            [sys.executable, "-I", "-S", os.path.join(os.path.dirname(__file__), "supervisor.py")],
+            # Our name is kept out of its command line, so that `pkill -9 -f foremerge` leaves it alive to sweep.
+            [os.path.realpath(sys.executable), "-I", "-S", "supervisor.py"],
+            cwd=os.path.dirname(__file__),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -61,7 +64,8 @@ class Supervised:
         psutil = find_spec("psutil")
         libraries = [str(Path(psutil.origin).parents[1])] if psutil and psutil.origin else []
         argv, cwd, env, log, timeout, spare = request
-        self._lifeline.write(marshal.dumps((argv, str(cwd), env, str(log), timeout, spare, list(locks), libraries)))
+        folder, file = os.path.abspath(cwd), os.path.abspath(log)
+        self._lifeline.write(marshal.dumps((argv, folder, env, file, timeout, spare, list(locks), libraries)))
         self._lifeline.flush()
 
     def fileno(self) -> int:
@@ -72,13 +76,26 @@ class Supervised:
         self._lifeline.close()
 
     def outcome(self) -> Outcome:
-        with self._report, self._lifeline:
+        with self._report:
             report = self._report.read()
-            self._process.wait()
+        self.stop()
+        if not report:
+            _kill_session(self._process.pid)
+        self._process.wait()
         fields = marshal.loads(report) if report else {"ending": "interrupted"}
         if fields["ending"] == "log-error":
             raise GateError("IO_ERROR", f"Could not write the log {fields['error']}")
         return Outcome(**fields)
+
+
+def _kill_session(leader: int) -> None:
+    """The best that is left to do when the supervisor itself was killed."""
+    import psutil
+
+    for pid in psutil.pids():
+        with contextlib.suppress(OSError):
+            if os.getsid(pid) == leader:
+                os.kill(pid, signal.SIGKILL)
 
 
 def run(request: Request, waiting: Callable[[], None] = lambda: None, locks: Sequence[int] = ()) -> Outcome:

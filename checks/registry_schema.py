@@ -91,6 +91,8 @@ class _Table(BaseModel):
     def _known_keys(cls, data: object) -> object:
         valid = [field.alias or name for name, field in cls.model_fields.items()]
         for key in data if isinstance(data, dict) else ():
+            if key not in valid and key in ("policy", "protected"):
+                raise ValueError(f"{key!r} belongs at the top of the file, above every [table]")
             if key not in valid:
                 raise ValueError(f"unknown key {key[:80]!r}; {nearest(key, valid)}")
         return data

@@ -9,7 +9,7 @@ from checks.checkout import Checkout
 from checks.fingerprint import Fingerprints
 from checks.probe import Installed, Probe
 from gate.acceptance.history import Key
-from gate.git.content import Content
+from gate.git.content import Content, Selection
 
 _ROOT_FILES_BUT_DOCS = ["/*", "!/*/", "!/*.md", "!/*.rst", "!/*.adoc"] + [
     f"!/{name}{suffix}"
@@ -45,11 +45,13 @@ def reuse_keys(
 def _inputs(content: Content, inputs: list[str] | None, always: list[str]) -> str:
     if inputs:
         selections = [
-            [pattern, *(later for later in inputs[number:] if later.startswith("!"))]
+            Selection([pattern], [later[1:] for later in inputs[number:] if later.startswith("!")])
             for number, pattern in enumerate(inputs)
             if not pattern.startswith("!")
         ]
-        *selected, root, protected = content.parts([*selections, _ROOT_FILES_BUT_DOCS, always])
+        *selected, root, protected = content.parts(
+            [*selections, Selection(_ROOT_FILES_BUT_DOCS, []), Selection(always, [])]
+        )
         # A pattern that matches nothing is likely a typo, and would let one pass stand for every edit.
         if selected and all(selected):
             return digest(selected, root, protected)

@@ -5,11 +5,19 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from checks.cache import Cache, digest
 from gate.git.proven_index import index_info, on_index
 from gate.git.snapshot import Snapshot
 from gate.git.trees import GITLINK, Entry
+
+
+class Selection(NamedTuple):
+    """Gitignore patterns. `unless` is apart because Git's `!` cannot reach into a folder that has matched."""
+
+    patterns: list[str]
+    unless: list[str]
 
 
 class Content:
@@ -30,20 +38,27 @@ class Content:
     def whole(self) -> str:
         return digest(self.tree, self._within_submodules)
 
-    def parts(self, selections: Sequence[Sequence[str]]) -> list[str | None]:
-        """A digest of the files that each list of gitignore patterns selects; None where it selects none."""
-        keys = [("part", self.tree, list(patterns)) for patterns in selections]
+    def parts(self, selections: Sequence[Selection]) -> list[str | None]:
+        """A digest of the files that each selection takes; None where it takes none."""
+        keys = [("part", self.tree, *selection) for selection in selections]
         digests = [self._cache.get(key) for key in keys]
         if unknown := [number for number, known in enumerate(digests) if known is None]:
             with self._index() as index:
                 for number in unknown:
-                    options = [f"--exclude={pattern}" for pattern in selections[number]]
-                    listing = on_index(self._snapshot.repo, index, "ls-files", "-z", "-s", "-c", "-i", *options)
-                    digests[number] = hashlib.sha256(listing.output()).hexdigest() if listing.output() else ""
+                    taken, left_out = (self._matching(index, patterns) for patterns in selections[number])
+                    entries = b"\0".join(sorted(taken - left_out))
+                    digests[number] = hashlib.sha256(entries).hexdigest() if entries else ""
                     self._cache.put(keys[number], digests[number])
         # A pattern cannot see into a submodule, so every part depends on all of them.
         submodules = sorted(self._snapshot.index.submodules.items()), self._within_submodules
         return [digest(known, submodules) if known else None for known in digests]
+
+    def _matching(self, index: Path, patterns: list[str]) -> set[bytes]:
+        options = [f"--exclude={pattern}" for pattern in patterns]
+        if not options:
+            return set()
+        listing = on_index(self._snapshot.repo, index, "ls-files", "-z", "--stage", "--cached", "--ignored", *options)
+        return set(listing.output().split(b"\0")[:-1])
 
     def _write_tree(self) -> str:
         repo = self._snapshot.repo
