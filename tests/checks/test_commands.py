@@ -1,0 +1,75 @@
+"""Reading what a command reaches."""
+
+import json
+import shlex
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from checks.commands import Files, reach
+from checks.shell import simple_commands
+
+FILES = {
+    "ci.sh": '#!/bin/sh\ncd "$(dirname "$0")"\n./tools/lint\npython app.py\npython tools/gen.py\n',
+    "tools/lint": "#!/usr/bin/env bash\nruff check\n",
+    "tools/gen.py": "",
+    "app.py": "",
+    "Makefile": "PY ?= python3\ninclude extra.mk\ntest: lint\n\t@$(PY) -m pytest\ndeploy:\n\t./ci.sh\n",
+    "extra.mk": "lint:\n\t-mypy\n",
+    "web/package.json": json.dumps({"scripts": {"test": "npm run lint && node test.js", "lint": "eslint ."}}),
+    "web/test.js": "",
+}
+
+
+def reached(command):
+    return reach(command, ".", Files(FILES.get, lambda name: [path for path in FILES if path.endswith(name)]))
+
+
+@pytest.mark.parametrize(
+    ("command", "programs"),
+    [
+        ("A=1 ruff check 2>&1 | tee log && mypy # pytest", ["ruff", "tee", "mypy"]),
+        (["uv", "run", "--with", "x", "pytest"], ["uv", "pytest"]),
+        (["timeout", "5", "env", "A=1", "pytest"], ["timeout", "env", "pytest"]),
+        (["bash", "-eo", "pipefail", "-c", "echo 'a; b'; pytest"], ["bash", "pytest"]),
+        ("for f in a b; do cat $f; done", ["cat"]),
+        ("cat <<END\nnot a command\nEND\nls", ["cat", "ls"]),
+        (["make"], ["make", "mypy", "python3"]),
+        (["npm", "--prefix", "web", "test"], ["npm", "npm", "eslint", "node"]),
+        (["./ci.sh"], ["ci.sh", "lint", "ruff", "python", "python"]),
+    ],
+)
+def test_the_programs_that_a_command_starts(command, programs):
+    assert [call.program for call in reached(command).invocations] == programs
+
+
+@pytest.mark.parametrize(
+    ("command", "certain"),
+    [
+        ("ruff && mypy", ["ruff", "mypy"]),
+        ("command -v ruff || pip install ruff", []),
+        ("if which ruff; then ruff; fi", []),
+        ("ls; source env/bin/activate; pytest", ["ls"]),
+        ("PATH=bin:$PATH tool", []),
+    ],
+)
+def test_a_program_is_certain_only_where_nothing_could_stand_in_for_it(command, certain):
+    assert [call.program for call in reached(command).invocations if call.certain] == certain
+
+
+def test_scripts_are_protected_and_the_product_and_its_tests_are_not():
+    assert reached(["./ci.sh"]).scripts == ["ci.sh", "tools/lint", "tools/gen.py"]
+    assert reached(["python", "app.py"]).scripts == ["app.py"]
+    assert reached("(cd web && npm test); sh tools/lint").scripts == ["tools/lint"]
+    assert "pytest.py" in reached(["python", "-m", "pytest"]).scripts
+
+
+@given(st.lists(st.text(max_size=6), max_size=4))
+def test_quoted_words_come_back_as_they_were(words):
+    assert [command.words for command in simple_commands(shlex.join(["tool", *words]))] == [["tool", *words]]
+
+
+@given(st.lists(st.sampled_from([*"'\"()$\\;|<&\n", "sh", "-c", "make", "npm", "run", "uv", "cd", "./ci.sh", "-m"])))
+def test_any_text_can_be_read(words):
+    assert all(call.argv for call in reached(" ".join(words)).invocations)
