@@ -54,8 +54,8 @@ def s4(bench):
 
 def s5(bench):
     checks = {"ruff": ["ruff", "check", "--no-fix", "src"], "mypy": ["mypy"], "pytest": ["pytest", "-q"]}
-    worktree = inputs.agent_worktree(inputs.register(inputs.source_archive(bench, "click==8.3.0"), checks))
-    tools = ("ruff==0.14.0", "mypy==1.18.2", "pytest==8.4.2", "--editable", worktree.root)
+    worktree = inputs.agent_worktree(inputs.register(inputs.source_archive(bench, "click==8.5.1"), checks))
+    tools = ("ruff==0.17.8", "mypy==2.5.0", "pytest==9.2.0", "--editable", worktree.root)
     scripts = bench.virtualenv(worktree.root / ".venv", *tools)
     line = f"PATH={scripts}:$PATH; " + " && ".join(" ".join(argv) for argv in checks.values())
     shell = Side("a shell, serial", [(worktree.root, ["sh", "-c", line])])
