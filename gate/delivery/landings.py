@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
+from checks.errors import GateError
 from gate.acceptance.changesets import Changeset
 from gate.coordination.lifecycle import Status, move_changeset
 from gate.ledger.events import record
@@ -43,6 +44,11 @@ class Failure:
     paths: list[str] = field(default_factory=list)
     verification_id: str | None = None
     """The checks' run on the merged tree, where that is the cause."""
+
+    @classmethod
+    def of(cls, error: GateError) -> Self:
+        reason: Reason = "lock-timeout" if error.code == "LOCK_TIMEOUT" else "integration-error"
+        return cls(reason, "\n".join(filter(None, (error.message, error.hint))))
 
 
 @dataclass
@@ -125,6 +131,17 @@ def fail(ledger: Ledger, landing: Landing, failure: Failure) -> None:
     with ledger.transaction():
         if _close(ledger, landing, "failed", **vars(failure) | {"paths": failure.paths[:MAX_PATHS]}):
             move_changeset(ledger, landing.changeset_id, landing.status_before)
+            # Accepting its successor could not retire it while it was INTEGRATING.
+            if landing.callers and landing.status_before == "ACCEPTED" and _has_successor(ledger, landing):
+                move_changeset(ledger, landing.changeset_id, "SUPERSEDED")
+
+
+def _has_successor(ledger: Ledger, landing: Landing) -> bool:
+    query = (
+        "SELECT 1 FROM changesets AS this JOIN changesets AS later USING (intent_id)"
+        " WHERE this.id = ? AND later.seq > this.seq AND later.status IN ('ACCEPTED', 'INTEGRATING')"
+    )
+    return ledger.row(query, landing.changeset_id) is not None
 
 
 def _close(ledger: Ledger, landing: Landing, state: str, **columns: object) -> bool:

@@ -1,9 +1,45 @@
 """Where a changeset is bound."""
 
+from checks.errors import GateError
+from checks.registry import Registry
 from gate.acceptance.changesets import Changeset
+from gate.acceptance.rules import registry_at, rules_in_force
+from gate.delivery.landings import Route
+from gate.git.command import Git
+from gate.git.remotes import tracking_ref
 from gate.workspace import Workspace
 
 
 def target_of(workspace: Workspace, changeset: Changeset) -> str:
     """Its task's parent branch, else the trunk."""
-    return workspace.ledger.find("intents", "int", changeset.intent_id).get("target") or workspace.trunk.name
+    return workspace.ledger.find("intents", "int", changeset.intent_id)["target"] or workspace.trunk.name
+
+
+def route_to(workspace: Workspace, target: str, *, push: bool, repair: str | None = None) -> Route:
+    """Through the remote that the trunk's registry names, unless the branch is only a local one; with `push`, always.
+
+    `repair` is a commit whose registry a person lets stand in for a malformed one on the trunk.
+    """
+    trunk = workspace.trunk
+    try:
+        rules = rules_in_force(workspace)
+        registry = rules.registry if rules.source == "trunk" else Registry()  # no uncommitted file may cause a push
+    except GateError:
+        if repair is None:
+            raise
+        registry = registry_at(workspace, repair, repair[:8]) or Registry()
+    remote = registry.landing.remote
+    if push:
+        if not (remote := remote or trunk.remote):
+            raise GateError("INVALID_INPUT", "This clone has no remote to push to", "Add one with `git remote add`.")
+    elif remote and target != trunk.name and not workspace.repo.resolve(tracking_ref(remote, target)):
+        remote = None
+    return Route(target, remote)
+
+
+def branch_named(workspace: Workspace, name: str) -> str:
+    """A branch's short name, as a person gave it."""
+    branch = name.removeprefix("refs/heads/")
+    if "\0" in name or Git(workspace.repo.root, "check-ref-format", f"refs/heads/{branch[:4096]}", ok=(0, 1)).wait():
+        raise GateError("INVALID_INPUT", f"{name[:80]!r} is not a branch name")
+    return branch

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
 from checks.environment import GIT_REPOSITORY_VARIABLES
@@ -12,7 +12,11 @@ from checks.errors import GateError
 _DROPPED = GIT_REPOSITORY_VARIABLES - {"GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"} | {
     f"GIT_{style}_PATHSPECS" for style in ("GLOB", "NOGLOB", "ICASE", "LITERAL")
 }
-_ALWAYS = ("git", "--no-optional-locks", "--no-replace-objects", "-c", "core.fsmonitor=false")
+GIT = ("git", "--no-optional-locks", "--no-replace-objects", "-c", "core.fsmonitor=false")
+
+
+def git_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _DROPPED} | {"LANGUAGE": "en"}
 
 
 class Git:
@@ -25,19 +29,25 @@ class Git:
         stdin: bytes | None = None,
         env: Mapping[str, str] | None = None,
         ok: Container[int] = (0,),
+        finish_under: Sequence[int] = (),
     ) -> None:
-        """An exit code outside `ok` raises when the result is read."""
+        """An exit code outside `ok` raises when the result is read.
+
+        `finish_under` is for a write that must not stop halfway. It runs to its end even if our whole process group
+        is killed, and keeps these locks held until then.
+        """
         self._args, self._stdin, self._ok = args, stdin, ok
         self._streams: tuple[bytes, bytes] | None = None
-        inherited = {name: value for name, value in os.environ.items() if name not in _DROPPED}
         try:
             self._process = subprocess.Popen(
-                [*_ALWAYS, *args],
+                [*GIT, *args],
                 cwd=cwd,
-                env={**inherited, "LANGUAGE": "en", **(env or {})},
+                env={**git_environment(), **(env or {})},
                 stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
+                pass_fds=finish_under,
+                start_new_session=bool(finish_under),
             )
         except OSError as error:
             if error.filename == "git":

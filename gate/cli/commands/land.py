@@ -1,0 +1,35 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gate.acceptance.policy import Overrides
+from gate.cli.app import Context
+from gate.cli.options import AllowFailed, AllowHighConflicts, AllowProtected, AllowUnverified, OverrideReason
+from gate.cli.session import OK, REFUSED
+from gate.cli.views.delivery import show_landing
+from gate.delivery.land import land
+from gate.delivery.selection import Request
+
+PANEL = "The gate"
+
+
+def command(
+    ctx: Context,
+    changesets: Annotated[list[str] | None, Argument(metavar="[CHANGESET]...", help="Accepted changesets.")] = None,
+    all: Annotated[bool, Option("--all", help="Land everything that is accepted.")] = False,
+    into: Annotated[str | None, Option(metavar="BRANCH", help="Not the task's parent branch or the trunk.")] = None,
+    push: Annotated[bool, Option("--push", help="Land on the remote, even if the registry names none.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show the order and the text conflicts to expect.")] = False,
+    allow_unverified: AllowUnverified = False,
+    allow_failed: AllowFailed = False,
+    allow_protected: AllowProtected = False,
+    allow_high_conflicts: AllowHighConflicts = False,
+    override_reason: OverrideReason = None,
+) -> None:
+    """Merge accepted work, run the checks on the merged tree, and only then move the target.
+
+    With no argument, it accepts this worktree's HEAD first. Exits 4 if something did not land.
+    """
+    overrides = Overrides(allow_unverified, allow_failed, allow_protected, allow_high_conflicts, override_reason)
+    report = land(ctx.obj.workspace, Request(changesets or (), all, into, push, dry_run, overrides))
+    ctx.obj.reply(report, show_landing, OK if report.succeeded else REFUSED)

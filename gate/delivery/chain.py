@@ -1,0 +1,162 @@
+"""Merges changesets onto a tip, one commit each. Nothing here moves a branch or runs a check."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from checks.text import some
+from gate.acceptance.changesets import Changeset
+from gate.delivery.examiner import Examiner
+from gate.delivery.landing_commit import write_landing_commit
+from gate.delivery.landings import Failure, base_of, last_landing
+from gate.delivery.order import Entry
+from gate.delivery.proof import last_held_at, prove
+from gate.delivery.targets import Target
+from gate.git.command import Git
+from gate.git.history import fork_point
+from gate.git.merges import sandbox
+
+
+class Link(NamedTuple):
+    entry: Entry
+    commit: str
+    base: str
+    """`base..commit` of the changeset is what this link adds."""
+    note: str | None = None
+
+
+class AlreadyThere(NamedTuple):
+    commit: str
+    base: str
+
+
+class Chain:
+    def __init__(self, target: Target, examiner: Examiner, tip: str, *, draft: bool = False) -> None:
+        """A `draft` is only a prediction, so its commits are neither signed nor described."""
+        self._target, self._examiner, self._tip, self._draft = target, examiner, tip, draft
+        self._workspace, self._repo = target.workspace, target.workspace.repo
+        self.links: list[Link] = []
+
+    @property
+    def top(self) -> str:
+        return self.links[-1].commit if self.links else self._tip
+
+    def add(self, entry: Entry) -> Link | AlreadyThere | Failure:
+        """Only a `Link` lengthens the chain."""
+        repo, top, commit = self._repo, self.top, entry.changeset.git_ref
+        fork = repo.merge_base(top, commit)
+        start = self._start_of(entry.changeset)
+        if fork is None or start is None:
+            hint = " In a shallow clone, fetch more: git fetch --unshallow" * repo.is_shallow()
+            return Failure("integration-error", f"It shares no history with {self._target.route}.{hint}")
+        if held_at := last_held_at(self._workspace, start, commit, top):
+            return AlreadyThere(held_at, start)
+        if unmet := [each for each in entry.prerequisites.needed if not self._has_had(each)]:
+            return _waits_for(unmet)
+        base = self._past_landed_work(entry, start, fork)
+        if self._was_landed(entry.changeset):
+            return self._undone(base, commit, top)
+
+        # A merge commit brings all the history below the changeset, unpushed or since dropped, and a squash none.
+        strategy = self._examiner.strategy(commit)
+        brings_others = not self._includes(fork, start) and not (strategy == "merge" and self._is_published(start))
+        over = base if brings_others or (base != start and self._includes(base, fork)) else None
+        with sandbox(repo, keep=True) as scratch:
+            tree, conflicts = scratch.merge(top, commit, over)
+        if conflicts is not None:
+            message = f"It conflicts with {self._target.route} in {some(conflicts) or 'a renamed folder'}."
+            return Failure("merge-conflict", f"{message} Rebase or merge, and land it again.", conflicts)
+
+        is_on_target = entry.changeset.branch == self._target.route.target and fork == top
+        parents = [top, commit] if (strategy == "merge" or is_on_target) and not brings_others else [top]
+        objection = self._examiner.objection(top, tree, entry.terms)
+        if objection and not entry.terms.own_registry:
+            return objection
+        if objection and entry.landing.protected_because:
+            entry = entry._replace(changeset=_overridden(entry.changeset, entry.landing.protected_because))
+        # Squashing the target's own commits would leave the local branch for ever at odds with the remote's.
+        merged = commit if is_on_target and strategy == "squash" else self._commit(entry, tree, parents, over or fork)
+        # A clean merge over `base` is the proof itself. Over a later fork, Git takes reverted commits for merged.
+        if (over or fork) != base and (fork == commit or prove(self._workspace, base, commit, merged)[0] == "missing"):
+            return self._undone(base, commit, merged)
+        note = f"Squashed, to leave out the commits below it that {self._target.route} lacks."
+        self.links.append(Link(entry, merged, base, note if brings_others else None))
+        return self.links[-1]
+
+    def _start_of(self, changeset: Changeset) -> str | None:
+        """Where its commits start. For a target other than the trunk, that branch's own commits are not among them."""
+        repo, commit, base, target = self._repo, changeset.git_ref, changeset.base_ref, self._target.route.target
+        if base is None:
+            return fork_point(repo, commit, self.top)
+        if target not in (self._workspace.trunk.name, changeset.branch):
+            for tip in filter(None, (self._target.local_tip(), self._tip)):
+                if (fork := fork_point(repo, commit, tip)) and fork != commit and self._includes(fork, base):
+                    base = fork
+        return base
+
+    def _past_landed_work(self, entry: Entry, start: str, fork: str) -> str:
+        """The nearest changeset beneath that has landed. Once squashed, it would conflict with its own commits."""
+        for each in entry.prerequisites.beneath:
+            is_above = self._includes(each.git_ref, start) and self._includes(each.git_ref, fork)
+            if is_above and self._has_had(each):
+                return each.git_ref
+        return start
+
+    def _has_had(self, changeset: Changeset) -> bool:
+        """Whether the changeset has reached the chain, whatever became of it there."""
+        if any(link.entry.changeset.id == changeset.id for link in self.links) or self._was_landed(changeset):
+            return True
+        base = base_of(self._workspace.ledger, changeset)
+        return bool(base and last_held_at(self._workspace, base, changeset.git_ref, self.top))
+
+    def _was_landed(self, changeset: Changeset) -> bool:
+        earlier = self._earlier_commit(changeset)
+        return earlier is not None and self._includes(self._tip, earlier)
+
+    def _earlier_commit(self, changeset: Changeset) -> str | None:
+        landed = last_landing(self._workspace.ledger, changeset.id, "landed")
+        return self._repo.resolve(landed.integration_commit) if landed and landed.integration_commit else None
+
+    def _includes(self, commit: str, ancestor: str) -> bool:
+        return commit == ancestor or self._repo.is_ancestor(ancestor, commit)
+
+    def _is_published(self, commit: str) -> bool:
+        """A local branch that is merely behind its upstream may be given the upstream's commits."""
+        upstream = self._target.last_fetched()
+        return not self._target.route.remote and upstream is not None and self._includes(upstream, commit)
+
+    def _commit(self, entry: Entry, tree: str, parents: list[str], base: str) -> str:
+        root = self._repo.root
+        # Pushing the very commit that landed here keeps the local branch and the remote's in step.
+        earlier = self._earlier_commit(entry.changeset)
+        if earlier and Git(root, "rev-parse", f"{earlier}^{{tree}}", f"{earlier}^@").text().split() == [tree, *parents]:
+            return earlier
+        if self._draft:
+            identity = ("-c", "user.name=foremerge", "-c", "user.email=draft")
+            return Git(root, *identity, "commit-tree", *(f"-p{each}" for each in parents), "-mDraft", tree).text()
+        return write_landing_commit(self._repo, entry.changeset, self._target.route.target, tree, parents, base)
+
+    def _undone(self, base: str, commit: str, tip: str) -> Failure:
+        paths = prove(self._workspace, base, commit, tip).paths
+        message = (
+            f"{self._target.route} has had these commits, and their changes to {some(paths)} were undone. "
+            "Make them again in a new commit on top of it, or give them up with `foremerge work discard`."
+        )
+        return Failure("content-missing", message, paths)
+
+
+def _waits_for(unmet: list[Changeset]) -> Failure:
+    names = some([f"{each.id} ({each.branch or 'detached'}, {each.status})" for each in unmet])
+    return Failure(
+        "not-ready", f"It depends on, or holds commits of, work that has not landed: {names}. Land that first."
+    )
+
+
+def _overridden(changeset: Changeset, reason: str) -> Changeset:
+    """As if the person had said `--allow-protected` at acceptance."""
+    earlier = changeset.override or {"flags": [], "checks": []}
+    override = earlier | {"reason": reason, "flags": sorted({*earlier["flags"], "allow_protected"})}
+    if changeset.acceptance_verification == "FAILED":
+        return replace(changeset, override=override)
+    return replace(
+        changeset, override=override, acceptance_verification="UNVERIFIED", acceptance_reason="protected-path"
+    )

@@ -1,0 +1,157 @@
+"""`reconcile`: holds the ledger and the leftover branches against the target, by content. It never merges."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from checks.errors import GateError
+from checks.text import some
+from gate.acceptance.changesets import Changeset, get_changeset
+from gate.acceptance.rules import registry_at
+from gate.coordination.lifecycle import LANDED, Status, move_changeset
+from gate.delivery.journal import recover
+from gate.delivery.landings import (
+    ALREADY_INTEGRATED,
+    MAX_PATHS,
+    Failure,
+    Route,
+    base_of,
+    begin,
+    fail,
+    last_landing,
+    succeed,
+)
+from gate.delivery.proof import Content, Proof, prove
+from gate.delivery.routes import target_of
+from gate.delivery.targets import Target, landing_lock
+from gate.git.command import Git
+from gate.git.history import fork_point
+from gate.workspace import Workspace
+
+_LOST = ("content-missing", "remote-content-mismatch")
+
+
+@dataclass
+class Holding:
+    changeset_id: str | None
+    """None for a branch whose last commit was never offered to the gate."""
+    branch: str | None
+    content: Content
+    paths: list[str]
+    target: str
+    remote: str | None
+    status: Status | None = None
+    status_before: Status | None = None
+
+
+@dataclass
+class Reconciliation:
+    results: list[Holding]
+
+
+def reconcile(workspace: Workspace, only: Sequence[str] | None = None) -> Reconciliation:
+    """With `only`, just these changesets and no branches."""
+    ledger = workspace.ledger
+    with landing_lock(workspace) as locks:
+        recover(workspace, locks)
+        survey = _Survey(workspace, locks)
+        rows = ledger.rows(
+            "SELECT id FROM changesets WHERE status IN ('ACCEPTED', 'COMMITTED', 'DELIVERED') ORDER BY seq"
+        )
+        changesets = [get_changeset(ledger, id) for id in only or [row["id"] for row in rows]]
+        # Look at everything first, so that a remote that cannot be reached leaves the whole record as it was.
+        findings = [survey.look_for(changeset) for changeset in changesets]
+        results = [_settle(workspace, each, *finding) for each, finding in zip(changesets, findings, strict=True)]
+        if only is None:
+            results += survey.leftover_branches({changeset.git_ref for changeset in changesets})
+    vars(workspace).pop("trunk", None)  # it has been fetched
+    return Reconciliation(results)
+
+
+class _Survey:
+    def __init__(self, workspace: Workspace, locks: list[int]) -> None:
+        self._workspace, self._locks, self._trunk = workspace, locks, workspace.trunk
+        self._tips: dict[Route, str | None] = {}
+        self._remote = self._trunk.remote
+        with contextlib.suppress(GateError):  # a malformed registry is no reason not to look
+            if registry := registry_at(workspace, self._trunk.commit, self._trunk.name):
+                self._remote = registry.landing.remote or self._remote
+
+    def look_for(self, changeset: Changeset) -> tuple[Route, str | None, Proof]:
+        """Where it was looked for last, that branch's tip, and what is there."""
+        workspace, ledger = self._workspace, self._workspace.ledger
+        workspace.progress.checkpoint()
+        latest, landed = last_landing(ledger, changeset.id), last_landing(ledger, changeset.id, "landed")
+        sent = landed if changeset.status in LANDED else latest
+        target = sent.target if sent else target_of(workspace, changeset)
+        remote = (sent and sent.remote) or self._remote
+        base = base_of(ledger, changeset)
+        # Once the remote has had it, a copy in the local branch no longer counts.
+        was_pushed = changeset.status == "DELIVERED" or bool(latest and latest.remote and latest.reason in _LOST)
+        return self._look(base, changeset.git_ref, Route(target, remote), remote_only=was_pushed)
+
+    def leftover_branches(self, reported: set[str]) -> Iterator[Holding]:
+        """Local branches with commits of their own that no accepted changeset ends in."""
+        workspace = self._workspace
+        listing = Git(workspace.repo.root, "for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads")
+        for commit, branch in (line.split(" ") for line in listing.text().splitlines()):
+            if commit in reported or branch == self._trunk.name:
+                continue
+            row = workspace.ledger.row("SELECT * FROM changesets WHERE git_ref = ? ORDER BY seq DESC LIMIT 1", commit)
+            intent = workspace.ledger.row("SELECT * FROM intents WHERE branch = ? ORDER BY seq DESC LIMIT 1", branch)
+            if {each["status"] for each in (row, intent) if each} & {"DISCARDED", "SUPERSEDED"}:
+                continue
+            route = Route((intent and intent["target"]) or self._trunk.name, self._remote)
+            start = self._tip(Route(route.target)) or self._trunk.commit
+            base = row["base_ref"] if row else fork_point(workspace.repo, commit, start)
+            if base != commit:
+                route, _, proof = self._look(base, commit, route)
+                id, status = (row["id"], row["status"]) if row else (None, None)
+                yield Holding(id, branch, proof.content, proof.paths[:MAX_PATHS], *route, status, status)
+
+    def _look(
+        self, base: str | None, commit: str, route: Route, *, remote_only: bool = False
+    ) -> tuple[Route, str | None, Proof]:
+        """On the remote, and then in the local branch if that has commits of its own."""
+        workspace, local = self._workspace, Route(route.target)
+        theirs, ours = self._tip(route) if route.remote else None, self._tip(local)
+        if not workspace.repo.resolve(commit):
+            return route, None, Proof("unknown", [])
+        if theirs:
+            proof = prove(workspace, base, commit, theirs)
+            if proof.content == "present" or remote_only or not ours or workspace.repo.is_ancestor(ours, theirs):
+                return route, theirs, proof
+        if ours and not remote_only:
+            return local, ours, prove(workspace, base, commit, ours)
+        if route.target != self._trunk.name:  # a task's parent, since merged and deleted
+            found = self._look(base, commit, route._replace(target=self._trunk.name), remote_only=remote_only)
+            if found[2].content == "present":
+                return found
+        return route, None, Proof("unknown", [])
+
+    def _tip(self, route: Route) -> str | None:
+        if route not in self._tips:
+            target = Target(self._workspace, route, self._locks)
+            self._tips[route] = target.tip() if route.remote else target.local_tip()
+        return self._tips[route]
+
+
+def _settle(workspace: Workspace, changeset: Changeset, route: Route, tip: str | None, proof: Proof) -> Holding:
+    """Make the record say what was found."""
+    ledger, before = workspace.ledger, changeset.status
+    with ledger.transaction():
+        base = base_of(ledger, changeset)
+        if get_changeset(ledger, changeset.id).status != before or tip is None:
+            pass  # it was queued or discarded meanwhile
+        elif proof.content == "present" and before != route.arrived:
+            earlier = changeset.integration_commit
+            is_in = earlier and workspace.repo.resolve(earlier) and workspace.repo.is_ancestor(earlier, tip)
+            commit = earlier if earlier and is_in else tip
+            succeed(ledger, begin(ledger, changeset, route, base=base), commit, reason=ALREADY_INTEGRATED)
+        elif proof.content == "missing" and before in LANDED:
+            move_changeset(ledger, changeset.id, "ACCEPTED", integration_commit=None)
+            message = f"It was recorded as {before}, but {route} lacks its changes to {some(proof.paths)}."
+            landing = begin(ledger, get_changeset(ledger, changeset.id), route)
+            fail(ledger, landing, Failure("content-missing", message, proof.paths))
+        status = get_changeset(ledger, changeset.id).status
+    return Holding(changeset.id, changeset.branch, proof.content, proof.paths[:MAX_PATHS], *route, status, before)

@@ -1,0 +1,81 @@
+"""Moves a local branch forward, and its checkout with it, without losing a byte of anybody's work."""
+
+import os
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from gate.git.command import Git
+from gate.git.repository import ANY_EXIT, Repository
+
+_ATTEMPTS = 5
+_REFLOG = "foremerge land"
+# Git lists such a worktree as detached, and `--abort` or `reset` there would put the branch back.
+_NAMES_A_BRANCH = {
+    "rebase-merge/head-name": "rebase",
+    "rebase-merge/update-refs": "rebase",
+    "rebase-apply/head-name": "rebase",
+    "BISECT_START": "bisection",
+}
+_UNDER_WAY = {"rebase-apply": "`git am`", "sequencer": "cherry-pick or revert", "REVERT_HEAD": "revert"}
+
+
+class Obstacle(NamedTuple):
+    message: str
+    paths: list[str]
+    """The files in the way, if that is the cause."""
+
+
+def fast_forward(repo: Repository, branch: str, old: str | None, new: str, locks: Sequence[int]) -> Obstacle | None:
+    """Move `branch` from `old` (None: it does not exist) to its descendant `new`, or say what stands in the way."""
+    ref = f"refs/heads/{branch}"
+    if operation := _operation_on(repo, branch):
+        return Obstacle(f"A {operation} of {branch} is under way. Finish or abort it.", [])
+    checkouts = [worktree.path for worktree in repo.worktrees() if worktree.branch == branch]
+    if len(checkouts) > 1:
+        return Obstacle(f"{branch} is checked out in both {checkouts[0]} and {checkouts[1]}.", [])
+    if checkouts:
+        # With update-ref alone, the next `git commit -a` there would revert the landing.
+        return _fast_forward_checkout(repo, checkouts[0], branch, old, new, locks)
+    update = Git(repo.root, "update-ref", "-m", _REFLOG, ref, new, old or "", ok=ANY_EXIT, finish_under=locks)
+    return Obstacle(f"{branch} could not be moved: {update.stderr()}", []) if update.wait() else None
+
+
+def _fast_forward_checkout(
+    repo: Repository, root: Path, branch: str, old: str | None, new: str, locks: Sequence[int]
+) -> Obstacle | None:
+    if not (root / ".git").exists() and root != repo.common_dir:
+        return Obstacle(f"{branch} is checked out in {root}, which is gone. Restore or remove that worktree.", [])
+    checkout = Repository.discover(root)
+    for marker, operation in _UNDER_WAY.items():
+        if (checkout.git_dir / marker).exists():
+            return Obstacle(f"A {operation} is under way in {root}. Finish or abort it.", [])
+    # Left to its defaults and the user's settings, Git overwrites ignored files, stashes, or only stages the change.
+    settings = ("-c", f"branch.{branch}.mergeOptions=", "-c", "maintenance.auto=false")
+    merge = ("merge", "-q", "--ff-only", "--no-squash", "--no-overwrite-ignore", "--no-autostash", new)
+    for attempt in range(_ATTEMPTS):
+        time.sleep(0.1 * attempt)
+        head = checkout.head()
+        if (head.branch, head.commit) != (branch, old):  # a fast-forward is no compare-and-swap
+            return Obstacle(f"{root} has just moved to another commit or branch.", [])
+        reply = Git(root, *settings, *merge, env={"GIT_REFLOG_ACTION": _REFLOG}, ok=ANY_EXIT, finish_under=locks)
+        if not reply.wait():
+            return None
+        if ".lock'" not in reply.stderr() and "Unable to write index" not in reply.stderr():
+            break  # otherwise it may be an editor's `git status`, which is soon over
+    if paths := [line[1:] for line in reply.stderr().split("\n") if line.startswith("\t")]:
+        return Obstacle(f"Uncommitted or ignored files in {root} are in the way. Commit or move them.", paths)
+    return Obstacle(f"{branch} could not be moved in {root}: {reply.stderr()}", [])
+
+
+def _operation_on(repo: Repository, branch: str) -> str | None:
+    for git_dir in (repo.common_dir, *repo.common_dir.glob("worktrees/*")):
+        for name, operation in _NAMES_A_BRANCH.items():
+            try:
+                lines = os.fsdecode((git_dir / name).read_bytes()).split("\n")
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            if branch in lines or f"refs/heads/{branch}" in lines:
+                return operation
+    return None

@@ -1,0 +1,79 @@
+"""Fetches and pushes one branch. Neither may prompt or hang, since others wait behind them."""
+
+import re
+import shlex
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from checks.errors import GateError
+from checks.process import Request, run, tail
+from gate.git.command import GIT, Git, git_environment
+from gate.git.repository import Repository
+
+_FETCH_ATTEMPTS = 4
+_BUSY_REF = re.compile(r"cannot lock ref|unable to update local ref")
+_WANTS_CREDENTIALS = re.compile(r"terminal prompts disabled|Authentication failed|Permission denied \(|Host key")
+_NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
+
+
+def tracking_ref(remote: str, branch: str) -> str:
+    return f"refs/remotes/{remote}/{branch}"
+
+
+class Remote(NamedTuple):
+    repo: Repository
+    name: str
+    timeout_seconds: float
+    waiting: Callable[[], None]
+    """Called while Git runs. It may raise to stop it."""
+    locks: Sequence[int] = ()
+    """Held until Git has ended, so that nobody looks for a push that is still on its way."""
+
+    def fetch(self, branch: str) -> str | None:
+        """The branch's tip, or None where the remote has no such branch."""
+        if self.name not in Git(self.repo.root, "remote").text().splitlines():
+            raise GateError("NOT_FOUND", f"This clone has no remote named {self.name}", "Add it with `git remote add`.")
+        # A bare or single-branch clone has no refspec that would bring the branch.
+        ref = tracking_ref(self.name, branch)
+        only_that = ("--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
+        for attempt in range(_FETCH_ATTEMPTS):
+            time.sleep(0.1 * attempt)
+            complaint = self._run("fetch", "-q", *only_that, "--", self.name, f"+refs/heads/{branch}:{ref}")
+            if complaint is None:
+                return self.repo.resolve(ref)
+            if "couldn't find remote ref" in complaint:
+                return None
+            if not _BUSY_REF.search(complaint):  # as when an agent or an editor fetches at the same moment
+                break
+        raise GateError("REMOTE_ERROR", f"Could not fetch {branch} from {self.name}: {complaint}")
+
+    def push(self, branch: str, old: str, new: str) -> str | None:
+        """Move the branch forward if it is still at `old`. Returns Git's complaint, if it has one.
+
+        A plain push would put back commits that were dropped from the remote. A lease alone would allow a rewind.
+        """
+        assert self.repo.is_ancestor(old, new)
+        ref = f"refs/heads/{branch}"
+        lease = f"--force-with-lease={ref}:{old}"
+        return self._run("push", "-q", "--no-follow-tags", lease, "--", self.name, f"{new}:{ref}")
+
+    def _run(self, *args: str) -> str | None:
+        """The supervisor gives Git no terminal, so that ssh cannot ask for a passphrase either."""
+        with tempfile.TemporaryDirectory(prefix="foremerge-") as folder:
+            log, env = Path(folder, "log"), git_environment() | _NO_PROMPTS
+            request = Request([*GIT, *args], self.repo.root, env, log, self.timeout_seconds, spare_daemons=True)
+            outcome = run(request, self.waiting, self.locks)
+            if outcome.passed:
+                return None
+            if outcome.ending == "timeout":
+                return f"no answer in {self.timeout_seconds:g}s. FOREMERGE_REMOTE_TIMEOUT_SECONDS sets the limit."
+            said = outcome.error or "\n".join(line.rstrip() for line in tail(log).splitlines() if line.strip())
+        if _WANTS_CREDENTIALS.search(said):
+            command = shlex.join(["git", args[0], self.name])
+            said += (
+                f"\nThe gate never prompts. Set up a credential helper or ssh-agent, so that `{command}` needs none."
+            )
+        return said.removeprefix("fatal: ") or f"git {args[0]} was stopped"

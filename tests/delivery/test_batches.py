@@ -1,0 +1,166 @@
+"""What lands, and who is blamed, when changes meet."""
+
+import pytest
+
+from gate.delivery.landings import last_failure
+from gate.workspace import Workspace
+from tests.delivery.team import (
+    ALREADY,
+    DELIVERED,
+    DROPS_LIB,
+    TEST,
+    USES_LIB,
+    edit,
+    is_green,
+    landed,
+    landed_ids,
+    offer,
+    outcomes,
+    push,
+    refused,
+    results,
+    status,
+    tips,
+)
+from tests.support.processes import eventually, lines, until_exists
+from tests.support.repos import finish
+
+
+def test_land_accepts_merges_pushes_and_follows(main):
+    agent = main.worktree("agent", {"feature.txt": "new\n"})
+    start, work = main.head, agent.head
+    reply = agent.run("land")
+    [result] = reply.data["results"]
+    assert (reply.code, result["status"], result["reason"], result["paths"]) == (0, "DELIVERED", None, [])
+    assert result["integration_commit"] == main.origin.head == main.head
+    assert main.git("log", "-1", "--format=%P").split() == [start, work]
+    assert main.git("log", "-1", "--format=%(trailers)").splitlines() == [
+        f"Foremerge-Changeset: {result['changeset_id']}",
+        "Foremerge-Verdict: VERIFIED",
+    ]
+    assert (main.git("status", "--porcelain"), agent.head) == ("", work)
+    assert "already in origin/main" in agent.run("land", text=True).stdout
+    assert main.origin.head == result["integration_commit"]
+    assert main.run("land", text=True).stdout == "There is nothing to accept.\n"
+
+
+def test_work_that_fails_alone_is_refused_before_the_queue(main):
+    reply = main.worktree("agent", {"needs/x": "nothing"}).run("land")
+    assert (reply.code, reply.error["code"], tips(main.origin)) == (1, "CHECK_FAILED", [])
+
+
+def test_f1_two_changes_that_fail_only_together(main):
+    offer(main, "uses", USES_LIB)
+    drops = offer(main, "drops", DROPS_LIB)
+    reply = main.run("land", "--all")
+    assert (reply.code, outcomes(reply)) == (4, {"uses": DELIVERED, "drops": refused("checks-failed")})
+    assert results(reply)["drops"]["verification"]["checks"][0]["status"] == "failed"
+    assert [is_green(main.origin, tip) for tip in tips(main.origin)] == [True]
+    with Workspace(main.root) as workspace:
+        assert last_failure(workspace.ledger, drops.id).reason == "checks-failed"
+    assert "NOT LANDED  drops  checks-failed" in drops.run("land", text=True).stdout
+
+
+def test_f2_one_culprit_among_eight(team, tmp_path):
+    main = team(test=f"echo >> {tmp_path}/runs; {TEST}")
+    changes = [offer(main, f"c{number}", DROPS_LIB if number == 5 else None) for number in range(8)]
+    push(main, USES_LIB)
+    (tmp_path / "runs").unlink()
+    reply = main.run("land", "--all")
+    assert outcomes(reply) == {f"c{number}": DELIVERED for number in range(8)} | {"c5": refused("checks-failed")}
+    assert landed_ids(main.origin) == [change.id for change in changes if change is not changes[5]]
+    assert all(is_green(main.origin, tip) for tip in tips(main.origin))
+    assert len(lines(tmp_path / "runs")) == 5  # the batch, three halvings, and the rest
+
+
+def test_f3_a_text_conflict_moves_nothing(main):
+    agent = offer(main, "agent", edit(3, "ours"))
+    work, tip = agent.head, push(main, edit(3, "theirs"))
+    main.write({".git/info/attributes": "* merge=union\n"})
+    reply = agent.run("land")
+    assert (reply.code, outcomes(reply)) == (4, {"agent": refused("merge-conflict")})
+    assert results(reply)["agent"]["paths"] == ["notes.txt"]
+    assert (main.origin.head, main.head, agent.head, agent.git("status", "-s")) == (tip, tip, work, "")
+
+
+def test_a_conflict_with_a_change_that_does_not_land_is_no_conflict(main):
+    offer(main, "bad", edit(3, "bad") | DROPS_LIB)
+    offer(main, "good", edit(3, "good"))
+    push(main, USES_LIB)
+    assert landed(main) == {"bad": refused("checks-failed"), "good": DELIVERED}
+
+
+@pytest.mark.parametrize("how", [["merge", "--squash"], ["cherry-pick", "-n"]])
+def test_f6_what_is_there_already_gets_no_new_commit(main, how):
+    agent = offer(main, "agent", edit(3, "ours"))
+    main.commit(edit(25, "theirs"))
+    main.git(*how, "agent")
+    tip = push(main, {})
+    reply = main.run("land", agent.id)
+    assert (reply.code, outcomes(reply), main.origin.head) == (0, {"agent": ("DELIVERED", ALREADY)}, tip)
+
+
+@pytest.mark.parametrize("strategy", ["merge", "squash"])
+def test_f8_two_edits_of_one_file(team, strategy):
+    main = team(strategy=strategy)
+    offer(main, "top", edit(3, "top"))
+    offer(main, "bottom", edit(25, "bottom"))
+    assert outcomes(main.run("land", "--all")) == {"top": DELIVERED, "bottom": DELIVERED}
+    assert {"top", "bottom"} <= set(main.origin.git("show", "main:notes.txt").splitlines())
+    assert len(main.origin.git("log", "-1", "--format=%P").split()) == (2 if strategy == "merge" else 1)
+    assert {each["content"] for each in main.run("reconcile").data["results"]} == {"present"}
+
+
+def test_f13_a_red_target_takes_its_repair_and_blames_nobody(main):
+    other = offer(main, "other")
+    offer(main, "bad", {"needs/notes": "notes.txt"})
+    push(main, {"needs/fix": "repair.txt", "notes.txt": None})
+    assert outcomes(main.run("land", other.id)) == {"other": refused("target-red")}
+    assert landed(main) == {"other": refused("target-red"), "bad": refused("target-red")}
+    offer(main, "repair")
+    reply = main.run("land", "--all")
+    assert outcomes(reply) == {"repair": DELIVERED, "other": DELIVERED, "bad": refused("checks-failed")}
+
+
+def test_simultaneous_calls_are_checked_as_one_batch(team, tmp_path):
+    hold, runs = tmp_path / "go", tmp_path / "runs"
+    hold.touch()
+    main = team(test=f"echo >> {runs}; {until_exists(hold)}")
+    first, *rest = changes = [offer(main, f"c{number}") for number in range(4)]
+    hold.unlink()
+    runs.unlink()
+    calls = [first.start("land", first.id)]
+    eventually(lambda: lines(runs))
+    calls += [change.start("land", change.id) for change in rest]
+    eventually(lambda: all(status(change) == "INTEGRATING" for change in changes))
+    impatient = main.run("land", first.id, env={"FOREMERGE_LANDING_WAIT_SECONDS": "0"})
+    assert (impatient.code, results(impatient)["c0"]["status"]) == (4, "INTEGRATING")
+    hold.touch()
+    assert [outcomes(finish(call)) for call in calls] == [{f"c{number}": DELIVERED} for number in range(4)]
+    assert len(lines(runs)) == 2
+
+
+def test_a_dry_run_predicts_the_order_and_the_conflicts(main):
+    changes = [offer(main, "first", edit(3, "first")), offer(main, "second", edit(3, "second")), offer(main, "third")]
+    refs = main.git("for-each-ref")
+    reply = main.run("land", "--all", "--dry-run")
+    predicted = [(each["branch"], each["reason"], each["paths"]) for each in reply.data["results"]]
+    assert predicted == [("first", None, []), ("second", "merge-conflict", ["notes.txt"]), ("third", None, [])]
+    assert (main.git("for-each-ref"), {status(change) for change in changes}) == (refs, {"ACCEPTED"})
+    assert "merges cleanly" in main.worktree("new", {"new.txt": ""}).run("land", "--dry-run", text=True).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        (["chg_0"], 5),
+        (["--all", "chg_0"], 2),
+        (["--all", "--allow-failed", "--override-reason", "why"], 2),
+        (["--all", "--into", "a..b"], 5),
+        (["--all", "--push"], 5),
+    ],
+)
+def test_a_request_that_cannot_be_met_gets_one_error(solo, arguments, code):
+    agent = offer(solo, "agent")
+    reply = solo.run("land", *arguments)
+    assert (reply.code, bool(reply.error["message"]), status(agent)) == (code, True, "ACCEPTED")

@@ -1,0 +1,85 @@
+"""Dependencies, stacked branches and tasks' parents."""
+
+import pytest
+
+from gate.acceptance.judge import Options
+from gate.acceptance.verify import verify
+from gate.workspace import Workspace
+from tests.delivery.team import (
+    COMMITTED,
+    DELIVERED,
+    DROPS_LIB,
+    USES_LIB,
+    accepted,
+    files,
+    landed,
+    landed_ids,
+    offer,
+    push,
+    refused,
+    tips,
+)
+
+
+def declare(change, **columns):
+    """Give the change's intent a dependency or a target."""
+    with Workspace(change.root) as workspace:
+        ledger = workspace.ledger
+        if needed := columns.pop("needs", None):
+            columns["depends_on"] = [ledger.find("changesets", "chg", needed.id)["intent_id"]]
+        ledger.update("intents", ledger.find("changesets", "chg", change.id)["intent_id"], **columns)
+
+
+def test_a_dependency_is_brought_along_and_lands_first(main):
+    user, library = offer(main, "user"), offer(main, "library")
+    declare(user, needs=library)
+    assert landed(main, user) == {"library": DELIVERED, "user": DELIVERED}
+    assert landed_ids(main.origin) == [library.id, user.id]
+
+
+def test_nothing_lands_without_its_dependency(main):
+    user, library = offer(main, "user"), offer(main, "library", DROPS_LIB)
+    declare(user, needs=library)
+    push(main, USES_LIB)
+    assert landed(main) == {"library": refused("checks-failed"), "user": refused("not-ready")}
+
+
+@pytest.mark.parametrize("strategy", ["merge", "squash"])
+@pytest.mark.parametrize("together", [True, False])
+def test_a_stack_lands_from_the_bottom(team, strategy, together):
+    main = team(strategy=strategy)
+    bottom = offer(main, "bottom", {"stack.txt": "first\n"})
+    top = offer(bottom, "top", {"stack.txt": "second\n"})
+    first = {} if together else landed(main, bottom)
+    assert first | landed(main, top) == {"bottom": DELIVERED, "top": DELIVERED}
+    assert (landed_ids(main.origin), main.origin.git("show", "main:stack.txt")) == ([bottom.id, top.id], "second")
+
+
+def test_a_branch_goes_on_after_its_squash(team):
+    main = team(strategy="squash")
+    agent = offer(main, "agent", {"a.txt": "first\n"})
+    landed(main)
+    agent.commit({"a.txt": "second\n"})
+    accepted(agent)
+    assert landed(main) == {"agent": DELIVERED}
+    assert main.origin.git("show", "main:a.txt") == "second"
+
+
+def test_another_agents_unaccepted_commits_do_not_ride_along(main):
+    bottom = main.worktree("bottom", {"draft.txt": ""})
+    with Workspace(bottom.root) as workspace:
+        verify(workspace, Options())
+    offer(bottom, "top")
+    assert landed(main) == {"top": refused("not-ready")}
+    accepted(bottom)
+    assert landed(main) == {"bottom": DELIVERED, "top": DELIVERED}
+
+
+def test_a_task_lands_in_its_parent_which_stays_local_until_the_remote_has_it(main):
+    feature = main.worktree("feature", {"feature.txt": ""})
+    declare(offer(feature, "child"), target="feature")
+    assert landed(main) == {"child": COMMITTED}
+    assert (landed(main), "child.txt" in files(feature, "HEAD"), tips(main.origin)) == ({}, True, [])
+    accepted(feature)
+    assert landed(main) == {"feature": DELIVERED}
+    assert {"child.txt", "feature.txt"} <= files(main.origin)
