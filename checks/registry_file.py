@@ -1,6 +1,5 @@
 """Edits foremerge.toml on disk. Comments, order, line endings and a byte-order mark survive."""
 
-import codecs
 import fcntl
 import os
 import re
@@ -11,11 +10,11 @@ from typing import Any
 
 import tomlkit
 
-from checks.cache import replace_file
 from checks.errors import GateError
 from checks.registry import FILE_NAME, Command, Policy, refuse_oversize
 from checks.registry_schema import validate
 from checks.text import bounded
+from checks.user_files import UserFile
 from checks.validation import nearest, read_toml
 
 
@@ -60,26 +59,17 @@ def _editing(root: Path) -> Iterator[tomlkit.TOMLDocument]:
     folder = os.open(root, os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)  # or the later of two edits would drop the earlier
-        yield from _edit((root / FILE_NAME).resolve())
+        yield from _edit(root / FILE_NAME)
     finally:
         os.close(folder)
 
 
 def _edit(path: Path) -> Iterator[tomlkit.TOMLDocument]:
-    before, mode = b"", 0o666
-    if path.exists():
-        status = path.stat()
-        refuse_oversize(status.st_size, FILE_NAME)
-        before, mode = path.read_bytes(), status.st_mode
-    read_toml(before, FILE_NAME, "INVALID_REGISTRY")
-    document = tomlkit.parse(before.decode("utf-8-sig"))
+    refuse_oversize(path.stat().st_size if path.exists() else 0, FILE_NAME)
+    file = UserFile(path)
+    read_toml(file.content, FILE_NAME, "INVALID_REGISTRY")
+    document = tomlkit.parse(file.text)
     yield document
-    after = tomlkit.dumps(document).encode()
-    if before.count(b"\r\n") == before.count(b"\n") > 0:
-        after = re.sub(rb"\r?\n", b"\r\n", after)
-    if before.startswith(codecs.BOM_UTF8):
-        after = codecs.BOM_UTF8 + after
-    validate(after, f"{FILE_NAME} was not changed, because the result is invalid")
-    replace_file(path, after, mode)
-    if before:
-        os.chmod(path, mode)
+    file.text = tomlkit.dumps(document)
+    validate(file.content, f"{FILE_NAME} was not changed, because the result is invalid")
+    file.save()

@@ -1,0 +1,50 @@
+"""Reads and edits a client's project-level configuration, whether it is JSON or TOML."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from checks.errors import GateError
+from checks.user_files import UserFile
+from gate.clients import jsonc
+
+
+class ConfigFile(UserFile):
+    def __init__(self, root: Path, name: str) -> None:
+        if not (root / name).resolve().is_relative_to(root):
+            message = f"{name} leads out of the project, to {(root / name).resolve()}"
+            raise GateError("INVALID_INPUT", message, "Only a project's own files are edited.")
+        super().__init__(root / name)
+        self.name = name
+        self._is_toml = name.endswith(".toml")
+
+    def get(self, *path: str) -> Any:
+        """None where nothing is at `path`."""
+        try:
+            value = tomlkit.parse(self.text).unwrap() if self._is_toml else jsonc.loads(self.text.strip() or "{}")
+        except (json.JSONDecodeError, TOMLKitError, RecursionError) as error:
+            raise self.malformed(str(error)) from None
+        for depth, key in enumerate(path):
+            if not isinstance(value, dict):
+                raise self.malformed(f"{'.'.join(path[:depth]) or 'the file'} should hold keys and values")
+            if key not in value:
+                return None
+            value = value[key]
+        return value
+
+    def put(self, path: list[str | int], value: object) -> None:
+        if not self._is_toml:
+            self.text = jsonc.put(self.text if self.text.strip() else "{}\n", path, value)
+            return
+        document = tomlkit.parse(self.text)
+        table: Any = document
+        for key in path[:-1]:
+            table = table.setdefault(key, tomlkit.table(is_super_table=True))
+        table[path[-1]] = value
+        self.text = tomlkit.dumps(document)
+
+    def malformed(self, cause: str) -> GateError:
+        return GateError("INVALID_INPUT", f"{self.name} is malformed: {cause}", "Repair it; nothing was changed.")

@@ -1,0 +1,79 @@
+"""`doctor --client`: is a client wired to the gate? The server is really started, as the client would start it."""
+
+import os
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from checks.errors import GateError
+from checks.findings import Finding
+from checks.text import printable
+from gate.clients.catalogue import Client
+from gate.clients.config_files import ConfigFile
+from gate.clients.setup import SERVER_NAME, hook_commands, mcp_file, set_up
+from gate.workspace import Workspace
+
+_START_SECONDS = 30
+_PARTS = {"mcp": "the MCP server", "skill": "the skill", "hook": "the stop hook"}
+
+
+def wiring_findings(workspace: Workspace, client: Client) -> list[Finding]:
+    root = workspace.repo.root
+    try:
+        problems = list(_problems(workspace, client))
+    except GateError as error:
+        return [Finding("client", f"{client.title}: {error.message}", True, worktree=str(root), fix=error.hint)]
+    return [
+        Finding("client", f"{client.title}: {message}", True, None, path, str(root), f"foremerge setup {options}")
+        for path, message, options in problems
+    ]
+
+
+def _problems(workspace: Workspace, client: Client) -> Iterator[tuple[str, str, str]]:
+    """Each a path, what is wrong with it, and the arguments with which `setup` mends it."""
+    root, again = workspace.repo.root, f"{client.name} --force"
+    for step in set_up(workspace, [client], dry_run=True).steps:
+        if step.action == "added":
+            yield step.path, f"{_PARTS[step.part]} is not in {step.path}", client.name
+    file = ConfigFile(root, mcp_file(root, client))
+    entry = file.get(client.mcp_table, SERVER_NAME)
+    if isinstance(entry, dict) and (problem := _try_server(entry, root)):
+        yield file.name, f"the MCP server in {file.name} {problem}", again
+    if hook := client.hook:
+        for _, command in hook_commands(ConfigFile(root, hook.file).get("hooks", hook.event)):
+            lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+            if "$" not in (program := lexer.get_token() or "") and "=" not in program and not shutil.which(program):
+                yield hook.file, f"the stop hook in {hook.file} runs {program}, which is not there", again
+
+
+def _try_server(entry: dict[str, Any], root: Path) -> str | None:
+    """What is wrong with it, if anything."""
+    import anyio
+    from mcp import Client as McpClient
+    from mcp import StdioServerParameters, stdio_client
+
+    if entry.get("enabled") is False:
+        return "is disabled"
+    command = entry.get("command")
+    words = command if isinstance(command, list) else [command, *(entry.get("args") or [])]
+    program, *args = (os.path.expandvars(str(word)) for word in words or [""])
+    if not shutil.which(root / program if "/" in program else program):
+        return f"runs {program}, which is not there"
+
+    async def tool_names(complaints: Any) -> set[str]:
+        env = entry.get("env") or entry.get("environment")
+        server = StdioServerParameters(command=program, args=args, cwd=root, env=env)
+        with anyio.fail_after(_START_SECONDS):
+            async with McpClient(stdio_client(server, errlog=complaints)) as session:
+                return {tool.name for tool in (await session.list_tools()).tools}
+
+    with tempfile.TemporaryFile("w+", errors="replace") as complaints:
+        try:
+            names = anyio.run(tool_names, complaints)
+        except Exception:  # the SDK wraps whatever went wrong in groups; the server's own words say more
+            complaints.seek(0)
+            return f"does not answer\n{printable(complaints.read()[-1000:])}".strip()
+    return None if {"verify", "accept"} <= names else "is another program: it has no verify tool"
