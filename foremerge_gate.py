@@ -4,6 +4,7 @@ The gate runs inside other people's projects, which may have a `checks` or `gate
 Ours are installed in a private folder beside this file, and this process alone puts them first.
 """
 
+import gc
 import os
 import sys
 
@@ -16,9 +17,13 @@ def main() -> None:
         sys.path.sort(key=lambda entry: entry in borrowed)
     sys.path.insert(0, installed if os.path.isdir(installed) else here)
 
+    # Most calls last a tenth of a second, in which looking for garbage among fresh imports, and again at exit, shows.
+    gc.set_threshold(100_000)
     from gate.cli.main import run
 
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
 
 
 if __name__ == "__main__":
