@@ -56,6 +56,10 @@ def _dispatch(session: Session, arguments: list[str]) -> None:
         from gate.cli.verifying import run_verify
 
         run_verify(session)
+    elif arguments == ["hook", "stop"]:
+        from gate.cli.stopping import run_stop_hook
+
+        run_stop_hook(session)
     else:
         from gate.cli.app import run_command
 

@@ -1,0 +1,30 @@
+"""`hook stop`. It runs after every reply of an agent, so it stands apart from the command, to run without typer."""
+
+import io
+import json
+import sys
+
+from gate.cli.console import Console
+from gate.cli.session import Session
+from gate.cli.views.verification import show_verification
+from gate.clients.stop_hook import StopEvent, objection
+from gate.workspace import Workspace
+
+_MAX_REASON_LENGTH = 8000  # Claude Code cuts a hook's output at 10,000
+
+
+def run_stop_hook(session: Session) -> None:
+    """Always exits 0: to a client, 2 means "block", and no error of ours may trap an agent."""
+    try:
+        fields = None if sys.stdin.isatty() else json.loads(sys.stdin.buffer.read().strip() or b"null")
+        event = StopEvent(fields or {})
+        with Workspace(session.cwd / event.cwd, session.database) as workspace:
+            verification = objection(workspace, event)
+    except Exception as error:
+        Console(sys.stderr).say("foremerge hook stop checked nothing:", str(error))
+        return
+    if verification:
+        report = io.StringIO()
+        show_verification(Console(report), verification)
+        reason = f"This work is not done: the gate says {verification.verdict}.\n\n"
+        print(json.dumps(event.block(reason + report.getvalue()[-_MAX_REASON_LENGTH:])), flush=True)

@@ -1,0 +1,67 @@
+"""The stop hook: keeps an agent from saying "done" over work that fails, a few times at most."""
+
+from typing import Any
+
+from gate.acceptance.evidence import Evidence
+from gate.acceptance.judge import Options
+from gate.acceptance.rules import rules_in_force
+from gate.acceptance.verdicts import Verification
+from gate.acceptance.verify import verify
+from gate.git.content import Content
+from gate.git.snapshot import Snapshot
+from gate.workspace import Workspace
+
+MAX_BLOCKS = 3
+_SESSIONS_REMEMBERED = 20
+
+
+class StopEvent:
+    """What a client sends when its agent stops. Each names things its own way, and unknown fields are ignored."""
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self.cwd = str(fields.get("cwd") or next(iter(fields.get("workspace_roots") or []), "."))
+        self.session = str(fields.get("session_id") or fields.get("conversation_id"))[:200]
+        self.was_aborted = fields.get("status") in ("aborted", "error")
+        self.ends_a_new_turn = fields.get("loop_count", fields.get("stop_hook_active")) in (0, False)
+        self._is_cursor = "loop_count" in fields
+
+    def block(self, reason: str) -> dict[str, str]:
+        return {"followup_message": reason} if self._is_cursor else {"decision": "block", "reason": reason}
+
+
+def objection(workspace: Workspace, event: StopEvent) -> Verification | None:
+    """The verification to stop the agent with, or None to let it go."""
+    repo = workspace.repo
+    if event.was_aborted or not rules_in_force(workspace).registry.checks:
+        return None
+    snapshot = Snapshot(repo)
+    uncommitted = Evidence(snapshot, workspace.checkout(snapshot.ignored)).uncommitted
+    if not uncommitted and not _has_own_commits(workspace, snapshot):
+        return None
+
+    content = Content(snapshot, uncommitted, workspace.cache).whole()
+    sessions: dict[str, tuple[str, int]] = repo.state.get("stop-hook") or {}
+    seen, blocks = sessions.pop(event.session, ("", 0))
+    if event.ends_a_new_turn and content != seen:
+        blocks = 0
+    verification = verify(workspace, Options(fail_fast=True)) if blocks < MAX_BLOCKS else None
+    if verification and verification.verdict == "FAILED":
+        blocks += 1
+    elif verification and _agent_can_mend(verification) and not blocks:
+        blocks = 1  # said once: unlike a failure, it may be what the user asked for
+    else:
+        blocks = 0 if verification and verification.passed else blocks
+        verification = None
+    repo.state.put("stop-hook", dict([*sessions.items(), (event.session, (content, blocks))][-_SESSIONS_REMEMBERED:]))
+    # A count that could not be kept would never reach the cap.
+    return verification if (repo.state.get("stop-hook") or {}).get(event.session) == (content, blocks) else None
+
+
+def _has_own_commits(workspace: Workspace, snapshot: Snapshot) -> bool:
+    head, trunk = snapshot.head, workspace.trunk
+    base = trunk.upstream_commit if head.branch == trunk.name else trunk.commit
+    return base is not None and not workspace.repo.is_ancestor(head.commit, base)
+
+
+def _agent_can_mend(verification: Verification) -> bool:
+    return "protected-path" in verification.reasons or ("not-ready" in verification.reasons and verification.fixable)

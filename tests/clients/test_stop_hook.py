@@ -1,0 +1,70 @@
+"""The stop hook blocks on failing work, and otherwise stays out of the way."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.support.repos import FOREMERGE
+
+
+def stop(repo, raw=None, **fields):
+    """The hook's answer, called as a client calls it: from wherever the session began."""
+    event = {"session_id": "s", "cwd": str(repo.root), "hook_event_name": "Stop", "stop_hook_active": False} | fields
+    stdin = json.dumps(event) if raw is None else raw
+    done = subprocess.run(
+        [FOREMERGE, "hook", "stop"], input=stdin, cwd=repo.root.parent, capture_output=True, text=True
+    )
+    assert done.returncode == 0
+    return json.loads(done.stdout) if done.stdout else None
+
+
+def test_failing_work_blocks_the_stop_with_the_failure_until_it_is_fixed(project):
+    agent = project('[checks.test]\ncommand = "cat state; grep -q good state"\n').worktree("agent")
+    agent.write({"state": "what went wrong"})
+    answer = stop(agent)
+    assert (answer.keys(), answer["decision"]) == ({"decision", "reason"}, "block")
+    assert "| what went wrong" in answer["reason"] and "Next: " in answer["reason"]
+    agent.write({"state": "good"})
+    assert stop(agent, stop_hook_active=True) is None
+
+
+def test_where_nothing_changed_nothing_runs_even_on_a_red_trunk(project):
+    main = project('[checks.test]\ncommand = ["false"]\n')
+    assert stop(main) is stop(main.worktree("agent")) is None
+    assert main.run("log").data == []
+
+
+def test_repeats_are_capped_until_the_user_speaks_and_the_work_changes(agent):
+    answers = []
+    for attempt in range(4):
+        agent.commit({"state.txt": f"bad {attempt}"})
+        answers.append(bool(stop(agent, stop_hook_active=attempt > 0)))
+    assert answers == [True, True, True, False]
+    assert stop(agent) is None
+    agent.commit({"state.txt": "bad in a new way"})
+    assert stop(agent)
+
+
+def test_a_gutted_gate_is_pointed_out_once(agent):
+    agent.commit({"foremerge.toml": ""})
+    assert "protected-path" in stop(agent)["reason"]
+    assert stop(agent, stop_hook_active=True) is None
+
+
+def test_cursor_names_its_worktree_and_takes_its_answer_in_its_own_way(agent):
+    agent.commit({"state.txt": "bad"})
+    event = {"conversation_id": "c", "workspace_roots": [str(agent.root)], "loop_count": 0}
+    assert stop(agent, json.dumps(event | {"status": "aborted"})) is None
+    assert "FAILED" in stop(agent, json.dumps(event | {"status": "completed"}))["followup_message"]
+
+
+@pytest.mark.parametrize("trouble", ["not json", "[1]", "registry", "ledger", "no repository"])
+def test_no_error_of_ours_traps_the_agent(main, agent, trouble):
+    agent.commit({"state.txt": "bad"})
+    if trouble == "registry":
+        main.commit({"foremerge.toml": "["})
+    elif trouble == "ledger":
+        main.write({main.ledger: "damaged" * 100})
+    where = {"cwd": "/"} if trouble == "no repository" else {}
+    assert stop(agent, trouble if trouble in ("not json", "[1]") else None, **where) is None
