@@ -11,6 +11,9 @@ import os
 import stat
 import time
 from collections.abc import Iterator
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
 
 from checks.cache import digest
 from checks.checkout import Checkout
@@ -18,13 +21,16 @@ from checks.probe import Installed
 
 Stamp = tuple[int, int, int, int, int]
 
-# Tools write these as they run, or fill them with the time and place of the install.
-_VOLATILE = frozenset(
-    """__pycache__ .cache .vite .vite-temp .vitest .tmp .git .lock .mypy_cache .pytest_cache .ruff_cache RECORD
-    uv_cache.json .modules.yaml .pnpm-workspace-state.json .pnpm-workspace-state-v1.json .yarn-state.yml
-    activate activate.bat activate.csh activate.fish activate.nu activate.ps1 activate.xsh activate_this.py
-    Activate.ps1""".split()  # noqa: SIM905
-)
+# What tools write as they run, or fill with the time and place of the install. Each entry is how a folder's name
+# ends, with how the names to pass over in it start.
+_VOLATILE = {
+    "": ("__pycache__", ".git", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
+    "node_modules": (".cache", ".vite", ".tmp", ".modules.yaml", ".pnpm-workspace-state", ".yarn-state.yml"),
+    ".dist-info": ("RECORD", "uv_cache.json"),
+    "/bin": ("activate", "Activate.ps1"),
+    "venv": (".lock",),
+}
+_SPECIAL_FOLDERS = tuple(filter(None, _VOLATILE))
 _MAY_NAME_THE_ROOT_BYTES = 1 << 20
 _CLOCK_TICK_NS = 20_000_000
 
@@ -53,28 +59,30 @@ class Fingerprints:
         return self._known[installed]
 
     def _digest(self, path: str, deep: bool) -> str:
-        started = time.time_ns()
-        stamps = dict(_stamps(path, deep))
-        summary = hashlib.sha256(marshal.dumps(stamps, 2)).hexdigest()
         if not path.startswith(self._root + "/"):
-            return summary
-        state = self._checkout.state
-        known_summary, content, links = state.get(("fingerprint", path)) or (None, "", [])
-        if summary != known_summary:
-            earlier = state.get(("fingerprint-files", path)) or {}
-            files = {
-                name: earlier[name] if name in earlier and earlier[name][0] == now else (now, self._hash(name, now))
-                for name, now in stamps.items()
-            }
-            content = digest(sorted((name[len(path) :], entry[1]) for name, entry in files.items()))
-            targets = (os.path.realpath(name) for name, now in stamps.items() if stat.S_ISLNK(now[4]))
-            links = sorted({target for target in targets if not target.startswith(self._root + "/")} - {self._root})
-            # A file written in this very tick of the clock could change again and keep its stamp.
-            settled = {name: entry for name, entry in files.items() if entry[0][0] < started - _CLOCK_TICK_NS}
-            state.put(("fingerprint-files", path), settled)
-            if len(settled) == len(files):
-                state.put(("fingerprint", path), (summary, content, links))
-        return digest(content, [self.of(Installed(self._checkout.root / link)) for link in links])
+            return digest([_summary(stamps) for _, stamps in _folders(path, deep)])
+        # Remembered by the folder and not by the file, so that memory stays small however many files there are.
+        earlier = self._checkout.state.get(("fingerprint", path)) or {}
+        settled, contents, links = {}, hashlib.sha256(), set()
+        horizon = time.time_ns() - _CLOCK_TICK_NS  # a file written in this tick could change and keep its stamp
+        for folder, stamps in _folders(path, deep):
+            summary = _summary((folder, stamps))
+            known = earlier.get(summary)
+            content, leads_to = known or self._read(folder, stamps)
+            if known or all(each[0] < horizon for _, each in stamps):
+                settled[summary] = content, leads_to
+            contents.update(content)
+            links.update(leads_to)
+        if settled.keys() != earlier.keys():
+            self._checkout.state.put(("fingerprint", path), settled)
+        return digest(contents.digest(), [self.of(Installed(Path(link))) for link in sorted(links)])
+
+    def _read(self, folder: str, stamps: list[tuple[str, Stamp]]) -> tuple[bytes, tuple[str, ...]]:
+        """The digest of a folder's files, and where its links lead out of the checkout."""
+        hashes = [(name, self._hash(f"{folder}/{name}", known)) for name, known in stamps]
+        targets = (os.path.realpath(f"{folder}/{name}") for name, known in stamps if stat.S_ISLNK(known[4]))
+        outside = tuple(target for target in targets if not f"{target}/".startswith(self._root + "/"))
+        return _summary((self.portable(folder), hashes)), outside
 
     def _hash(self, path: str, known: Stamp) -> bytes:
         *_, size, mode = known
@@ -90,22 +98,47 @@ class Fingerprints:
         return hashed.digest()
 
 
-def _stamps(path: str, deep: bool) -> Iterator[tuple[str, Stamp]]:
+def _summary(value: Any) -> bytes:
+    return hashlib.sha256(marshal.dumps(value, 2)).digest()  # version 2 writes equal values as equal bytes
+
+
+def _folders(path: str, deep: bool) -> Iterator[tuple[str, list[tuple[str, Stamp]]]]:
+    """Each folder with its files' stamps, in a fixed order. A lone file comes as its folder's only one."""
     if not os.path.isdir(path):
         with contextlib.suppress(OSError):
-            yield path, stamp(os.lstat(path))
+            yield os.path.dirname(path), [(os.path.basename(path), stamp(os.lstat(path)))]
         return
-    folders = [path]
-    while folders:
+    pending = [path]
+    while pending:
+        folder = pending.pop()
         with contextlib.suppress(OSError):
-            for entry in os.scandir(folders.pop()):
-                if entry.name in _VOLATILE:
-                    continue
-                if not entry.is_dir(follow_symlinks=False):
-                    yield entry.path, stamp(entry.stat(follow_symlinks=False))
-                elif deep:
-                    folders.append(entry.path)
-                else:
-                    # A package's folder changes when bytecode is written to it; its metadata folder does not.
-                    status = entry.stat()
-                    yield entry.path, (status.st_ctime_ns * entry.name.endswith("-info"), 0, status.st_ino, 0, 0)
+            stamps, inner = _scan(folder)
+            if deep:
+                pending += [f"{folder}/{entry.name}" for entry in inner]
+            else:
+                # A package's folder changes when bytecode is written to it; its metadata folder does not.
+                installs = (entry.name for entry in inner if entry.name.endswith("-info"))
+                stamps += [(name, stamp(os.lstat(f"{folder}/{name}"))) for name in installs]
+                stamps += [(entry.name, (0, 0, entry.inode(), 0, 0)) for entry in inner]
+            if stamps:
+                yield folder, stamps
+
+
+def _scan(folder: str) -> tuple[list[tuple[str, Stamp]], list[os.DirEntry[str]]]:
+    """The stamps of a folder's files, and its subfolders."""
+    volatile = _VOLATILE[""]
+    if folder.endswith(_SPECIAL_FOLDERS):
+        volatile += next(names for ending, names in _VOLATILE.items() if ending and folder.endswith(ending))
+    stamps, inner = [], []
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)  # spares the kernel the whole path for each file
+    try:
+        for entry in sorted(os.scandir(descriptor), key=attrgetter("name")):
+            if entry.name.startswith(volatile):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                inner.append(entry)
+            else:
+                stamps.append((entry.name, stamp(entry.stat(follow_symlinks=False))))
+    finally:
+        os.close(descriptor)
+    return stamps, inner
