@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from gate.acceptance.changesets import Changeset, changeset_for, get_changeset, supersede
+from gate.acceptance.changesets import Changeset, changeset_for, get_changeset, require_current, supersede
+from gate.acceptance.clearance import require_clear
 from gate.acceptance.evidence import Evidence
 from gate.acceptance.judge import Options
 from gate.acceptance.policy import Overrides, refusal, require_acceptable
@@ -31,16 +32,22 @@ def pin_name(changeset_id: str) -> str:
     return f"refs/foremerge/accepted/{changeset_id}"
 
 
-def accept(workspace: Workspace, overrides: Overrides, *, clean: bool = False) -> Changeset | NothingToAccept:
+def accept(
+    workspace: Workspace, overrides: Overrides, *, clean: bool = False, named: Changeset | None = None
+) -> Changeset | NothingToAccept:
+    """`named` is the changeset that the caller means, which must be HEAD's."""
     overrides.validate()
     repo = workspace.repo
     repo.require_worktree()
     head = repo.head()
-    changeset = changeset_for(workspace, head, repo.merge_base(head.commit, workspace.trunk.commit))
+    if named:
+        changeset: Changeset | None = require_current(named, head.commit)
+    else:
+        changeset = changeset_for(workspace, head, repo.merge_base(head.commit, workspace.trunk.commit))
     # An agent that forgot to commit must not be told that all is well.
     if _is_settled(changeset, overrides) and (clean or not _has_uncommitted_work(workspace)):
         return changeset or NothingToAccept()
-    verification = verify(workspace, Options(clean=clean), overrides.protected_because)
+    verification = verify(workspace, Options(clean=clean), overrides.protected_because, named)
     if verification.changeset_id is None:
         if verification.reason:
             raise refusal(verification, verification.reason)
@@ -53,8 +60,9 @@ def accept_on(workspace: Workspace, verification: Verification, overrides: Overr
     ledger = workspace.ledger
     assert verification.changeset_id
     with ledger.transaction():
-        changeset = get_changeset(ledger, verification.changeset_id)
+        changeset = require_current(get_changeset(ledger, verification.changeset_id), verification.commit)
         flags = require_acceptable(ledger, verification, overrides)
+        flags += require_clear(ledger, changeset, verification, overrides)
         unproven = [check.name for check in verification.checks if check.status != "passed"]
         override = {"reason": overrides.reason, "flags": flags, "checks": unproven} if flags else None
         outcome = (verification.verdict, verification.reason, override)

@@ -1,10 +1,11 @@
 """Changesets: one commit, offered for one intent."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
-from gate.coordination.intents import current_intent_id, infer_intent
-from gate.coordination.lifecycle import LANDED, Status, follow_changesets, move_changeset
+from checks.errors import GateError
+from gate.coordination.intents import current_intent_id, infer_intent, intent_here
+from gate.coordination.lifecycle import ACCEPTED_OR_LATER, Status, follow_changesets, move_changeset
 from gate.git.repository import Head
 from gate.git.trees import changes_between
 from gate.ledger.events import record
@@ -40,10 +41,19 @@ class Changeset:
     override: dict[str, Any] | None = None
     """Where a person overrode the gate: their `reason`, the `flags` that it took, and the `checks` not passed."""
     integration_commit: str | None = None
+    agent_id: str | None = None
+    task_id: str | None = None
+    symbols: list[str] = field(default_factory=list)
+    """From here to `provenance` is what the agent said of its work. No verdict rests on it."""
+    contracts: list[str] = field(default_factory=list)
+    dependencies: list[str] = field(default_factory=list)
+    tests: list[dict[str, Any]] = field(default_factory=list)
+    decisions: list[dict[str, Any]] = field(default_factory=list)
+    provenance: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def from_row(cls, row: Row) -> Self:
-        return cls(**{field.name: row[field.name] for field in fields(cls) if field.name in row})
+        return cls(**{each.name: row[each.name] for each in fields(cls) if each.name in row})
 
 
 def get_changeset(ledger: Ledger, id: str) -> Changeset:
@@ -52,49 +62,83 @@ def get_changeset(ledger: Ledger, id: str) -> Changeset:
 
 def changeset_for(workspace: Workspace, head: Head, fork_point: str | None) -> Changeset | None:
     """The changeset of this worktree's HEAD, created if need be. None where HEAD holds no work of its own."""
-    ledger, repo, trunk = workspace.ledger, workspace.repo, workspace.trunk
-    known = _existing(workspace, head)
-    if known and known.status != "SUPERSEDED":
-        return known
-    base = fork_point
-    intent = ledger.row("SELECT target FROM intents WHERE id = ?", current_intent_id(ledger, repo.root, head.branch))
-    if intent and intent["target"] and (parent := repo.resolve(f"refs/heads/{intent['target']}")):
-        base = repo.merge_base(head.commit, parent)
-    elif head.branch == trunk.name:
-        base = repo.merge_base(head.commit, trunk.upstream_commit) if trunk.upstream_commit else head.commit
+    ledger, repo = workspace.ledger, workspace.repo
+    intent_id = intent_here(workspace, head)
+    if changeset := _existing(ledger, head, intent_id):
+        return changeset
+    base = base_for(workspace, intent_id, head, fork_point)
     if base == head.commit:
         return None
-    subjects = [subject[:200] or "(no subject)" for subject in repo.subjects(base, head.commit, 1)]
-    files = [change.path for change in changes_between(repo, base or trunk.commit, head.commit)]
+    changeset = draft(workspace, head, base)
     with ledger.transaction():
-        known = _existing(workspace, head)  # another process may have got here first
-        if known and known.status != "SUPERSEDED":
+        intent_id = current_intent_id(ledger, repo.root, head.branch)  # another process may have got here first
+        if known := _existing(ledger, head, intent_id):
             return known
-        intent_id = current_intent_id(ledger, repo.root, head.branch)
-        intent_id = intent_id or infer_intent(ledger, repo.root, head.branch, subjects[0])
+        return offer(workspace, intent_id or infer_intent(workspace, head.branch, changeset.summary), changeset)
+
+
+def base_for(workspace: Workspace, intent_id: str | None, head: Head, fork_point: str | None) -> str | None:
+    """Where the work starts: on the intent's target branch, else at `fork_point`, its merge base with the trunk."""
+    repo, trunk = workspace.repo, workspace.trunk
+    intent = workspace.ledger.row("SELECT target FROM intents WHERE id = ?", intent_id)
+    if intent and intent["target"] and (parent := repo.resolve(f"refs/heads/{intent['target']}")):
+        return repo.merge_base(head.commit, parent)
+    if head.branch == trunk.name:
+        return repo.merge_base(head.commit, trunk.upstream_commit) if trunk.upstream_commit else head.commit
+    return fork_point
+
+
+def draft(workspace: Workspace, head: Head, base: str | None) -> Changeset:
+    """What Git says of the work, read before the ledger is locked. It has no intent until it is offered."""
+    repo, now = workspace.repo, timestamp()
+    subject = next(iter(repo.subjects(base, head.commit, 1)), "")
+    changes = changes_between(repo, base or workspace.trunk.commit, head.commit)
+    return Changeset(
+        id=new_id("chg"),
+        intent_id="",
+        status="PROVISIONAL",
+        summary=subject[:200] or "(no subject)",
+        git_ref=head.commit,
+        base_ref=base,
+        fingerprint=head.tree,
+        branch=head.branch,
+        worktree=str(repo.root),
+        files=[change.path for change in changes[:MAX_LISTED_FILES]],
+        created_at=now,
+        updated_at=now,
+    )
+
+
+def offer(workspace: Workspace, intent_id: str, changeset: Changeset) -> Changeset:
+    """Make a draft the intent's newest changeset. Where that has one for the commit already, that one is."""
+    ledger = workspace.ledger
+    with ledger.transaction():
+        known = ledger.row("SELECT * FROM changesets WHERE intent_id = ? AND git_ref = ?", intent_id, changeset.git_ref)
+        if known and known["status"] != "SUPERSEDED":
+            return Changeset.from_row(known)
         earlier = supersede(ledger, intent_id, ("PROVISIONAL", "VALIDATED"))
         if known:
-            move_changeset(ledger, known.id, "PROVISIONAL")
-            return get_changeset(ledger, known.id)
-        now = timestamp()
-        changeset = Changeset(
-            id=new_id("chg"),
-            intent_id=intent_id,
-            status="PROVISIONAL",
-            summary=subjects[0],
-            git_ref=head.commit,
-            base_ref=base,
-            fingerprint=head.tree,
-            branch=head.branch,
-            worktree=str(repo.root),
-            files=files[:MAX_LISTED_FILES],
-            created_at=now,
-            updated_at=now,
-            supersedes_changeset_id=earlier,
-        )
+            move_changeset(ledger, known["id"], "PROVISIONAL")
+            return get_changeset(ledger, known["id"])
+        intent = ledger.find("intents", "int", intent_id)
+        changeset.intent_id, changeset.agent_id, changeset.task_id = intent_id, intent["agent_id"], intent["task_id"]
+        changeset.supersedes_changeset_id = earlier
         ledger.insert("changesets", **vars(changeset))
-        record(ledger, "changeset.published", changeset.id, intent_id=intent_id, commit=head.commit, base=base)
+        span = {"commit": changeset.git_ref, "base": changeset.base_ref}
+        record(ledger, "changeset.published", changeset.id, intent_id=intent_id, **span)
         follow_changesets(ledger, intent_id)
+    return changeset
+
+
+def require_current(changeset: Changeset, commit: str) -> Changeset:
+    """A verdict on `commit` says nothing of a changeset that is another commit, or has been replaced."""
+    if changeset.status == "DISCARDED":
+        raise GateError("INVALID_TRANSITION", f"{changeset.id} was discarded")
+    if changeset.status == "SUPERSEDED" or changeset.git_ref != commit:
+        moved = f"it is {changeset.git_ref[:8]}, and its worktree is at {commit[:8]}"
+        cause = "a later changeset took its place" if changeset.status == "SUPERSEDED" else moved
+        hint = "Publish a changeset for the commit that is there now, or run `foremerge verify` in the worktree."
+        raise GateError("STALE_CHANGESET", f"{changeset.id} is stale: {cause}", hint)
     return changeset
 
 
@@ -107,12 +151,14 @@ def supersede(ledger: Ledger, intent_id: str, statuses: tuple[Status, ...]) -> s
     return retired[-1] if retired else None
 
 
-def _existing(workspace: Workspace, head: Head) -> Changeset | None:
-    row = workspace.ledger.row(
-        f"SELECT * FROM changesets WHERE git_ref = ? AND (intent_id = ? OR branch IS ? AND status IN {LANDED})"
-        f" ORDER BY status IN {LANDED} DESC, seq DESC LIMIT 1",
+def _existing(ledger: Ledger, head: Head, intent_id: str | None) -> Changeset | None:
+    """Accepted work stays its intent's, even once the branch has a newer one."""
+    row = ledger.row(
+        "SELECT * FROM changesets WHERE git_ref = ? AND +status != 'SUPERSEDED'"
+        f" AND (+intent_id = ? OR branch IS ? AND +status IN {ACCEPTED_OR_LATER})"
+        f" ORDER BY status IN {ACCEPTED_OR_LATER} DESC, seq DESC LIMIT 1",
         head.commit,
-        current_intent_id(workspace.ledger, workspace.repo.root, head.branch),
+        intent_id,
         head.branch,
     )
     return Changeset.from_row(row) if row else None

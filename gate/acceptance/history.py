@@ -46,12 +46,15 @@ def last_run(ledger: Ledger, name: str, worktree: str) -> Row | None:
     return ledger.row(newest.format("AND worktree = ?"), name, worktree) or ledger.row(newest.format(""), name)
 
 
-def failed_last(ledger: Ledger, intent_id: str, names: list[str] | None) -> bool:
-    """Whether, for this intent, the last real result of one of these checks (None: of any) was a failure."""
-    query = "SELECT seq, record FROM verifications WHERE intent_id = ? AND seq < ? ORDER BY seq DESC LIMIT 1"
+def failed_last(ledger: Ledger, intent_ids: list[str], names: list[str] | None) -> bool:
+    """Whether, for these intents, the last real result of one of these checks (None: of any) was a failure."""
+    query = (
+        "SELECT seq, record FROM verifications WHERE seq = (SELECT max("
+        " (SELECT max(seq) FROM verifications WHERE intent_id = value AND seq < ?2)) FROM json_each(?1))"
+    )
     decided: set[str] = set()
     before = 1 << 62
-    while row := ledger.row(query, intent_id, before):
+    while row := ledger.row(query, intent_ids, before):
         for check in row["record"]["checks"]:
             if check["name"] not in decided and (names is None or check["name"] in names):
                 if check["status"] in ("failed", "timeout"):

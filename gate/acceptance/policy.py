@@ -6,6 +6,8 @@ from checks.errors import GateError
 from checks.text import bounded, some
 from gate.acceptance.history import failed_last
 from gate.acceptance.verdicts import FAILURES, GATE_CHANGES, Reason, Verification
+from gate.coordination.intents import same_line_of_work
+from gate.coordination.lifecycle import LANDED
 from gate.ledger.store import Ledger
 
 # With these the verdict is not about the commit at all, so nothing makes up for them.
@@ -65,4 +67,5 @@ def _advisory_takes(ledger: Ledger, verification: Verification, reason: Reason) 
     if verification.policy != "advisory" or reason not in ("no-checks", "not-ready") or verification.fixable:
         return False
     unproven = [check.name for check in verification.checks if check.status != "passed"] or None
-    return not (verification.intent_id and failed_last(ledger, verification.intent_id, unproven))
+    line = same_line_of_work(ledger, verification.intent_id) if verification.intent_id else []
+    return not failed_last(ledger, [intent["id"] for intent in line if intent["status"] not in LANDED], unproven)

@@ -1,9 +1,11 @@
 """`verify`: judges this worktree's HEAD by the registry in force."""
 
+from collections.abc import Sequence
+
 from checks.errors import GateError
 from checks.registry import Registry
 from checks.text import bounded
-from gate.acceptance.changesets import changeset_for
+from gate.acceptance.changesets import Changeset, changeset_for, require_current
 from gate.acceptance.judge import Options, judge, open_verification
 from gate.acceptance.protected import find_protected, review_changes
 from gate.acceptance.rules import Rules, registry_at, rules_in_force, rules_of_candidate
@@ -12,17 +14,24 @@ from gate.git.snapshot import Snapshot
 from gate.workspace import Workspace
 
 
-def verify(workspace: Workspace, options: Options, allow_protected_because: str | None = None) -> Verification:
-    """`allow_protected_because` is a person's reason for letting the candidate's own registry run."""
+def verify(
+    workspace: Workspace, options: Options, allow_protected_because: str | None = None, named: Changeset | None = None
+) -> Verification:
+    """`allow_protected_because` is a person's reason for letting the candidate's own registry run.
+
+    `named` is the changeset that the caller means, which must be HEAD's. Without it, HEAD's is found or created.
+    """
     repo = workspace.repo
     repo.require_worktree()
     head = repo.head()
+    if named:
+        require_current(named, head.commit)
     if allow_protected_because is None:
         rules = rules_in_force(workspace)
     else:
         bounded("--override-reason", allow_protected_because, required=True)
         rules = rules_of_candidate(workspace, head.commit)
-    _require_registered(options, rules.registry)
+    require_registered(options.names, rules.registry)
     workspace.ledger  # noqa: B018  (refuse an unusable one before anything is written)
     snapshot = None if options.clean else Snapshot(repo, head, freshen=True)
 
@@ -30,7 +39,7 @@ def verify(workspace: Workspace, options: Options, allow_protected_because: str 
     fork_point = repo.merge_base(head.commit, rules.trunk.commit)
     protected = _review(workspace, rules, verification, fork_point or rules.trunk.commit)
     verification.override_reason = allow_protected_because if verification.reasons else None
-    if changeset := changeset_for(workspace, head, fork_point):
+    if changeset := named or changeset_for(workspace, head, fork_point):
         verification.intent_id, verification.changeset_id = changeset.intent_id, changeset.id
     if snapshot:
         return judge(workspace, snapshot, rules.registry, verification, options, protected)
@@ -40,8 +49,8 @@ def verify(workspace: Workspace, options: Options, allow_protected_because: str 
     return judge_in_clean_checkout(workspace, rules.registry, verification, options)
 
 
-def _require_registered(options: Options, registry: Registry) -> None:
-    for name in options.names:
+def require_registered(names: Sequence[str], registry: Registry) -> None:
+    for name in names:
         if name not in registry.checks:
             from checks.validation import nearest
 

@@ -1,14 +1,15 @@
 """One run of the command line: the global options, the workspace, and the way that answers are given."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from checks.errors import GateError
 from gate.cli.console import Console, Styled
 from gate.cli.progress import StderrProgress
+from gate.coordination.notices import notices_for
 from gate.documents import failure, success, to_json
 from gate.workspace import Workspace
 
@@ -35,24 +36,30 @@ class Session:
         self.database: Path | None = None
         self.progress = StderrProgress()
         self.exit_code = OK
+        self.agent_id: str | None = None
+        """Whose conflicts and messages come with the reply. None means the worktree's."""
 
     @cached_property
     def workspace(self) -> Workspace:
         return Workspace(self.cwd, self.database, self.progress)
 
-    def reply(self, result: T, show: Callable[[Console, T], None], exit_code: int = OK) -> None:
+    def reply(
+        self, result: T, show: Callable[[Console, T], None], exit_code: int = OK, shown: Container[str] = ()
+    ) -> None:
+        """`shown` has the ids of the conflicts and messages that `show` writes out itself."""
         self.progress.clear()
         self.exit_code = exit_code
         if self.json:
-            print(to_json(success(result)), flush=True)
+            self._print(success(result))
         else:
             show(Console(sys.stdout), result)
+            self._tell(shown)
 
     def fail(self, error: GateError, exit_code: int | None = None) -> None:
         self.progress.clear()
         self.exit_code = exit_code or _EXIT_CODES.get(error.code, BROKEN)
         if self.json:
-            print(to_json(failure(error)), flush=True)
+            self._print(failure(error))
             return
         if verification := error.details.get("verification"):
             from gate.cli.views.verification import show_evidence
@@ -63,6 +70,29 @@ class Session:
         console.say(Styled("refused:" if self.exit_code in (FAILED, UNVERIFIED, REFUSED) else "error:", "red"), first)
         for text in filter(None, (rest, error.hint)):
             console.quote(text)
+        self._tell(())
+
+    def acting_as(self, agent: str | None) -> str | None:
+        """Take the value of `--agent`, and return the full id."""
+        if agent is not None:
+            from gate.coordination.agents import get_agent
+
+            self.agent_id = get_agent(self.workspace.ledger, agent).id
+        return self.agent_id
+
+    def _print(self, document: dict[str, Any]) -> None:
+        if notices := self._notices():
+            document["notices"] = notices
+        print(to_json(document), flush=True)
+
+    def _tell(self, shown: Container[str]) -> None:
+        if notices := self._notices():
+            from gate.cli.views.notices import show_notices
+
+            show_notices(Console(sys.stderr), notices, shown)
+
+    def _notices(self) -> dict[str, Any] | None:
+        return notices_for(self.workspace, self.agent_id) if "workspace" in vars(self) else None
 
     def close(self) -> None:
         self.progress.clear()

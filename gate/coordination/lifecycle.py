@@ -23,6 +23,7 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 LANDED: tuple[Status, ...] = ("COMMITTED", "DELIVERED")
 ACCEPTED_OR_LATER: tuple[Status, ...] = ("ACCEPTED", "INTEGRATING", *LANDED)
 LIVE: tuple[Status, ...] = STATUSES[: STATUSES.index("COMMITTED")]
+UNACCEPTED: tuple[Status, ...] = STATUSES[: STATUSES.index("ACCEPTED")]
 
 # An intent follows its newest changeset, so it can step back; a changeset is one commit, and takes only these moves.
 _CHANGESET_MOVES: dict[Status, tuple[Status, ...]] = {
@@ -58,6 +59,10 @@ def move_intent(ledger: Ledger, id: str, status: Status, **details: object) -> N
                 raise GateError("INVALID_TRANSITION", f"{id} was discarded, and cannot become {status}")
             ledger.update("intents", id, status=status, updated_at=timestamp())
             record(ledger, f"intent.{status.lower()}", id, before=before, **details)
+            if (before in LIVE) != (status in LIVE) or status == "DISCARDED":
+                from gate.coordination.standing import enter, leave
+
+                (enter if status in LIVE else leave)(ledger, id)
 
 
 def follow_changesets(ledger: Ledger, intent_id: str) -> None:
@@ -67,5 +72,5 @@ def follow_changesets(ledger: Ledger, intent_id: str) -> None:
         " ORDER BY status IN ('PROVISIONAL', 'VALIDATED') DESC, seq DESC LIMIT 1",
         intent_id,
     )
-    if newest:
+    if newest and ledger.find("intents", "int", intent_id)["status"] != "DISCARDED":
         move_intent(ledger, intent_id, newest["status"])

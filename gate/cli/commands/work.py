@@ -1,0 +1,124 @@
+import sys
+from itertools import islice
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from gate.cli.app import Context
+from gate.cli.console import Console, Styled
+from gate.cli.options import Limit
+from gate.cli.plan_options import AgentId, IntentArgument, IntentId, Reason, scopes_from
+from gate.cli.views.plans import brief, moment, show_claims, show_conflicts, show_intent_line
+from gate.coordination.claims import Claimed, claim_work
+from gate.coordination.scopes import parse_scope
+from gate.coordination.work import Work, adopt_work, query_work, start_work, watch_events
+from gate.documents import success, to_json
+from gate.ledger.events import Event
+
+PANEL = "Plans"
+app = Typer(help="Claim, start, find, adopt and discard work.")
+
+
+@app.command()
+def claim(
+    ctx: Context,
+    scope: Annotated[list[str], Option(metavar="KIND:KEY", help="Repeatable.")],
+    reason: Annotated[str | None, Option(help="Why.")] = None,
+    lease_seconds: Annotated[int, Option(help="How long it lasts. Claim again to renew it.")] = 3600,
+    agent: AgentId = None,
+    intent: IntentId = None,
+) -> None:
+    """Tell others that you are working on a scope. A claim warns; it locks nothing."""
+    claimed = claim_work(
+        ctx.obj.workspace,
+        scopes_from(scope),
+        agent_id=ctx.obj.acting_as(agent),
+        intent_id=intent,
+        reason=reason,
+        lease_seconds=lease_seconds,
+    )
+    ctx.obj.reply(claimed, _show_claimed, shown={conflict.id for conflict in claimed.warnings})
+
+
+@app.command()
+def start(ctx: Context, intent: IntentArgument = None, agent: AgentId = None) -> None:
+    """Mark an intent as in progress."""
+    ctx.obj.reply(start_work(ctx.obj.workspace, intent, agent_id=ctx.obj.acting_as(agent)), show_intent_line)
+
+
+@app.command()
+def adopt(
+    ctx: Context, intent: Annotated[str, Argument(help="An id or its start.")], reason: Reason, agent: AgentId = None
+) -> None:
+    """Take over the intent of an agent that has stopped."""
+    ctx.obj.reply(adopt_work(ctx.obj.workspace, intent, reason, agent_id=ctx.obj.acting_as(agent)), show_intent_line)
+
+
+@app.command()
+def discard(
+    ctx: Context,
+    reason: Reason,
+    intent: IntentArgument = None,
+    landed: Annotated[str | None, Option(metavar="REF", help="It got into this ref some other way.")] = None,
+    agent: AgentId = None,
+) -> None:
+    """Drop an intent, with its claims and conflicts. No commit or file is touched."""
+    from gate.delivery.discard import discard_work
+
+    discarded = discard_work(ctx.obj.workspace, intent, reason, agent_id=ctx.obj.acting_as(agent), landed_ref=landed)
+    ctx.obj.reply(discarded, show_intent_line)
+
+
+@app.command()
+def query(
+    ctx: Context,
+    agent: Annotated[str | None, Option(metavar="ID", help="Only this agent's.")] = None,
+    status: Annotated[str | None, Option(help="Only in this state.")] = None,
+    scope: Annotated[str | None, Option(metavar="KIND:KEY", help="Only live work that meets this scope.")] = None,
+    limit: Limit = 50,
+) -> None:
+    """List intents, newest first."""
+    wanted = parse_scope(scope) if scope is not None else None
+    ctx.obj.reply(query_work(ctx.obj.workspace, agent_id=agent, status=status, scope=wanted, limit=limit), _show_work)
+
+
+@app.command()
+def watch(
+    ctx: Context,
+    after_seq: Annotated[int | None, Option(help="Start after this event. Default: from now.")] = None,
+    count: Annotated[int | None, Option(min=1, max=sys.maxsize, help="Stop after this many events.")] = None,
+) -> None:
+    """Follow events until Ctrl-C. With --json, each is a document on a line of its own."""
+    for event in islice(watch_events(ctx.obj.workspace, after_seq), count):
+        if ctx.obj.json:
+            print(to_json(success(event)), flush=True)
+        else:
+            _show_event(Console(sys.stdout), event)
+
+
+def _show_claimed(console: Console, claimed: Claimed) -> None:
+    show_claims(console, claimed.claims)
+    show_conflicts(console, claimed.warnings)
+
+
+def _show_work(console: Console, found: list[Work]) -> None:
+    if not found:
+        console.say("No such work.")
+        return
+    rows = (
+        [
+            each.intent.id,
+            each.intent.status,
+            each.agent.name,
+            str(each.open_conflicts or ""),
+            brief(each.intent.summary),
+        ]
+        for each in found
+    )
+    console.table(rows, ["INTENT", "STATE", "AGENT", "CONFLICTS", "SUMMARY"])
+
+
+def _show_event(console: Console, event: Event) -> None:
+    telling = ("name", "summary", "severity", "kind", "verdict", "reason", "resolution", "message")
+    details = " ".join(str(event.payload[name]) for name in telling if event.payload.get(name))
+    console.say(Styled(moment(event.at), "dim"), event.kind, event.subject, brief(details, 80))

@@ -1,0 +1,35 @@
+"""A changeset as text."""
+
+from checks.text import some
+from gate.acceptance.changesets import Changeset
+from gate.acceptance.publishing import ChangesetDetail
+from gate.cli.console import Console, Styled
+from gate.cli.views.plans import brief, show_facts
+
+_MAX_SCOPES = 30
+
+
+def show_changeset_line(console: Console, changeset: Changeset) -> None:
+    summary = brief(changeset.summary, 100)
+    console.say(Styled(changeset.status, "bold"), changeset.git_ref[:8], summary, Styled(f"[{changeset.id}]", "dim"))
+
+
+def show_changeset_detail(console: Console, changeset: ChangesetDetail) -> None:
+    show_changeset_line(console, changeset)
+    observed = [f"{each['kind']}:{each['key']}={each['operation']}" for each in changeset.observed_scopes]
+    if len(observed) > _MAX_SCOPES:
+        observed[_MAX_SCOPES:] = [f"and {len(observed) - _MAX_SCOPES} more"]
+    facts = {
+        "intent": changeset.intent_id,
+        "branch": changeset.branch,
+        "base": (changeset.base_ref or "")[:8],
+        "files": some(changeset.files, 10),
+        "observed": observed,
+        "reported, not proof": [brief(f"{each['command']}: {each['status']}", 100) for each in changeset.tests],
+        "decisions": [brief(f"{each['title']} ({each['rationale']})", 200) for each in changeset.decisions],
+        "accepted as": " ".join(filter(None, (changeset.acceptance_verification, changeset.acceptance_reason))),
+        "by override": changeset.override["reason"] if changeset.override else None,
+        "landed in": (changeset.integration_commit or "")[:8],
+        "conflicts": some(changeset.open_conflicts["ids"]),
+    }
+    show_facts(console, facts)

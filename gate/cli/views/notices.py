@@ -1,0 +1,25 @@
+"""Open conflicts and unread messages, as they follow any other reply."""
+
+from collections.abc import Container
+from typing import Any
+
+from gate.cli.console import Console, Styled
+
+
+def severity(word: str) -> Styled:
+    return Styled(word, "red" if word == "HIGH" else "yellow")
+
+
+def show_notices(console: Console, notices: dict[str, Any], shown: Container[str]) -> None:
+    conflicts = [each for each in notices["conflicts"] if each["id"] not in shown]
+    for each in conflicts:
+        console.say(
+            severity(each["severity"]), f"{each['kind']}:", each["explanation"], Styled(f"[{each['id']}]", "dim")
+        )
+    if conflicts:
+        console.say(Styled(f"{notices['open_conflicts']} open; `foremerge conflicts check` says what to do.", "dim"))
+    messages = [each for each in notices["messages"] if each["id"] not in shown]
+    for each in messages:
+        console.say(Styled(f"Message from {each['from']}:", "cyan"), each["message"])
+    if messages:
+        console.say(Styled(f"{notices['unread_messages']} unread; `foremerge coordinate inbox` reads them.", "dim"))

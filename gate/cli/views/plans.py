@@ -1,0 +1,63 @@
+"""Intents, conflicts and claims as text."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from checks.text import some
+from gate.cli.console import Cell, Console, Styled
+from gate.cli.views.notices import severity
+from gate.coordination.claims import Claim
+from gate.coordination.records import Conflict, Intent
+
+
+def brief(text: str, width: int = 60) -> str:
+    line = " ".join(text[: width * 4].split())
+    return line if len(line) <= width else f"{line[: width - 1]}…"
+
+
+def moment(timestamp: str) -> str:
+    return timestamp[:19].replace("T", " ")
+
+
+def show_facts(console: Console, facts: Mapping[str, str | Sequence[str] | None]) -> None:
+    """A name and its value, or its values one below the other. What is empty is left out."""
+    rows: list[list[Cell]] = []
+    for name, value in facts.items():
+        lines = value.splitlines() if isinstance(value, str) else value or ()
+        rows += [[Styled("" if number else name, "dim"), line] for number, line in enumerate(lines)]
+    console.table(rows, indent="  ")
+
+
+def show_intent_line(console: Console, intent: Intent) -> None:
+    where = f"{intent.agent_name} on {intent.branch}" if intent.branch else intent.agent_name
+    console.say(Styled(intent.status, "bold"), brief(intent.summary, 100), Styled(f"({where}) [{intent.id}]", "dim"))
+
+
+def show_intent(console: Console, intent: Intent) -> None:
+    show_intent_line(console, intent)
+    facts = {
+        "summary": intent.summary if intent.summary != brief(intent.summary, 100) else None,
+        "task": intent.task,
+        "rationale": intent.rationale,
+        "scopes": [str(scope) for scope in intent.scopes],
+        "depends on": intent.depends_on,
+        "worktree": intent.worktree,
+        "target": intent.target,
+        "conflicts": some((intent.open_conflicts or {}).get("ids", [])),
+    }
+    show_facts(console, facts)
+
+
+def show_conflicts(console: Console, conflicts: Iterable[Conflict]) -> None:
+    for conflict in conflicts:
+        state = "" if conflict.status == "OPEN" else f"({conflict.status})"
+        console.say(severity(conflict.severity), conflict.kind, state, Styled(f"[{conflict.id}]", "dim"))
+        console.say(" ", conflict.explanation)
+        if decision := conflict.decision:
+            console.say(Styled("  Decided:", "dim"), brief(f"{decision['resolution']} ({decision['rationale']})", 300))
+        else:
+            console.say(Styled("  Suggestion:", "dim"), conflict.suggestion)
+
+
+def show_claims(console: Console, claims: Iterable[Claim]) -> None:
+    rows = ([each.on.name, each.agent_name, moment(each.expires_at)] for each in claims)
+    console.table(rows, ["CLAIM", "AGENT", "UNTIL (UTC)"])
