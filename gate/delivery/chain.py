@@ -9,7 +9,7 @@ from gate.delivery.examiner import Examiner
 from gate.delivery.landing_commit import write_landing_commit
 from gate.delivery.landings import Failure, base_of, last_landing
 from gate.delivery.order import Entry
-from gate.delivery.proof import last_held_at, prove
+from gate.delivery.proof import last_held_at, left_behind, prove
 from gate.delivery.targets import Target
 from gate.git.command import Git
 from gate.git.history import fork_point
@@ -42,45 +42,52 @@ class Chain:
 
     def add(self, entry: Entry) -> Link | AlreadyThere | Failure:
         """Only a `Link` lengthens the chain."""
-        repo, top, commit = self._repo, self.top, entry.changeset.git_ref
-        fork = repo.merge_base(top, commit)
-        start = self._start_of(entry.changeset)
+        commit, top = entry.changeset.git_ref, self.top
+        fork, start = self._repo.merge_base(top, commit), self._start_of(entry.changeset)
         if fork is None or start is None:
-            hint = " In a shallow clone, fetch more: git fetch --unshallow" * repo.is_shallow()
+            hint = " In a shallow clone, fetch more: git fetch --unshallow" * self._repo.is_shallow()
             return Failure("integration-error", f"It shares no history with {self._target.route}.{hint}")
-        if held_at := last_held_at(self._workspace, start, commit, top):
-            return AlreadyThere(held_at, start)
+        base = self._past_landed_work(entry, start, fork)
+        if held_at := last_held_at(self._workspace, base, commit, top):
+            return AlreadyThere(held_at, base)
         if unmet := [each for each in entry.prerequisites.needed if not self._has_had(each)]:
             return _waits_for(unmet)
-        base = self._past_landed_work(entry, start, fork)
-        if self._was_landed(entry.changeset):
-            return self._undone(base, commit, top)
+        if fork == commit or self._was_landed(entry.changeset):
+            return self._undone(prove(self._workspace, base, commit, top).paths)
+        outcome = self._merge(entry, start, fork, base)
+        if isinstance(outcome, Link):
+            self.links.append(outcome)
+        return outcome
 
-        # A merge commit brings all the history below the changeset, unpushed or since dropped, and a squash none.
+    def _merge(self, entry: Entry, start: str, fork: str, base: str) -> Link | Failure:
+        """Its commits begin at `start`, those yet to land at `base`, and Git would merge them over `fork`."""
+        commit, top, route = entry.changeset.git_ref, self.top, self._target.route
         strategy = self._examiner.strategy(commit)
+        # A merge commit brings all the history below the changeset, unpushed or since dropped, and a squash none.
         brings_others = not self._includes(fork, start) and not (strategy == "merge" and self._is_published(start))
-        over = base if brings_others or (base != start and self._includes(base, fork)) else None
-        with sandbox(repo, keep=True) as scratch:
-            tree, conflicts = scratch.merge(top, commit, over)
+        over = base if brings_others or base != start else fork
+        with sandbox(self._repo, keep=True) as scratch:
+            tree, conflicts = scratch.merge(top, commit, None if over == fork else over)
         if conflicts is not None:
-            message = f"It conflicts with {self._target.route} in {some(conflicts) or 'a renamed folder'}."
-            return Failure("merge-conflict", f"{message} Rebase or merge, and land it again.", conflicts)
+            return self._conflict(conflicts)
+        if objection := self._examiner.objection(top, tree, entry.terms):
+            if not entry.terms.own_registry:
+                return objection
+            if entry.landing.protected_because:
+                entry = entry._replace(changeset=_overridden(entry.changeset, entry.landing.protected_because))
 
-        is_on_target = entry.changeset.branch == self._target.route.target and fork == top
-        parents = [top, commit] if (strategy == "merge" or is_on_target) and not brings_others else [top]
-        objection = self._examiner.objection(top, tree, entry.terms)
-        if objection and not entry.terms.own_registry:
-            return objection
-        if objection and entry.landing.protected_because:
-            entry = entry._replace(changeset=_overridden(entry.changeset, entry.landing.protected_because))
-        # Squashing the target's own commits would leave the local branch for ever at odds with the remote's.
-        merged = commit if is_on_target and strategy == "squash" else self._commit(entry, tree, parents, over or fork)
-        # A clean merge over `base` is the proof itself. Over a later fork, Git takes reverted commits for merged.
-        if (over or fork) != base and (fork == commit or prove(self._workspace, base, commit, merged)[0] == "missing"):
-            return self._undone(base, commit, merged)
-        note = f"Squashed, to leave out the commits below it that {self._target.route} lacks."
-        self.links.append(Link(entry, merged, base, note if brings_others else None))
-        return self.links[-1]
+        if strategy == "squash" and entry.changeset.branch == route.target and fork == top:
+            merged = commit  # squashing the target's own commits would leave the local branch at odds with the remote's
+        else:
+            merged = self._commit(entry, tree, [top] if brings_others or strategy == "squash" else [top, commit], over)
+        # A clean merge over `base` holds `base..commit`. Over a later fork, Git takes reverted commits for merged.
+        if over != base and (proof := prove(self._workspace, base, commit, merged)).content == "missing":
+            return self._undone(proof.paths)
+        if stale := left_behind(self._repo, base, commit, merged):
+            message = f"{route} has an earlier state of this work in {some(stale)}, which a merge would not take back."
+            return Failure("content-missing", f"{message} Rebase, and land it again.", stale)
+        note = f"Squashed, to leave out the commits below it that {route} lacks."
+        return Link(entry, merged, base, note if brings_others else None)
 
     def _start_of(self, changeset: Changeset) -> str | None:
         """Where its commits start. For a target other than the trunk, that branch's own commits are not among them."""
@@ -135,8 +142,12 @@ class Chain:
             return Git(root, *identity, "commit-tree", *(f"-p{each}" for each in parents), "-mDraft", tree).text()
         return write_landing_commit(self._repo, entry.changeset, self._target.route.target, tree, parents, base)
 
-    def _undone(self, base: str, commit: str, tip: str) -> Failure:
-        paths = prove(self._workspace, base, commit, tip).paths
+    def _conflict(self, paths: list[str]) -> Failure:
+        rivals = [link.entry.name for link in self.links if set(paths) & set(link.entry.changeset.files)]
+        message = f"It conflicts with {some(rivals) or self._target.route} in {some(paths) or 'a renamed folder'}."
+        return Failure("merge-conflict", f"{message} Rebase or merge, and land it again.", paths)
+
+    def _undone(self, paths: list[str]) -> Failure:
         message = (
             f"{self._target.route} has had these commits, and their changes to {some(paths)} were undone. "
             "Make them again in a new commit on top of it, or give them up with `foremerge work discard`."

@@ -17,7 +17,7 @@ from gate.delivery.landings import ALREADY_INTEGRATED, Failure, Landing, Route, 
 from gate.delivery.order import in_order
 from gate.delivery.queue import INTERRUPTED, calling, enqueue, in_state, is_abandoned, withdraw
 from gate.delivery.reconcile import reconcile
-from gate.delivery.selection import Bound, Request, bind, named, undelivered
+from gate.delivery.selection import Bound, Request, bind, named, standing
 from gate.delivery.targets import Target, landing_lock
 from gate.ledger.store import Ledger
 from gate.workspace import Workspace
@@ -91,7 +91,7 @@ def _land(workspace: Workspace, request: Request) -> Report:
 
 def _chosen(workspace: Workspace, request: Request) -> list[Changeset]:
     if request.all:
-        return undelivered(workspace)
+        return standing(workspace, "ACCEPTED", "INTEGRATING", "COMMITTED")
     if request.changesets:
         return named(workspace, request.changesets)
     if request.dry_run:

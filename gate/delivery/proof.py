@@ -6,10 +6,10 @@ more, over the commit that it started from. If that alters nothing, the tip has 
 
 from typing import Literal, NamedTuple
 
-from gate.git.history import commits_touching, fork_point, renames_between
+from gate.git.history import commits_touching, fork_point, renames_between, steps_between
 from gate.git.merges import sandbox
 from gate.git.repository import Repository
-from gate.git.trees import Change, Tree, parse_raw_diff, start_diff
+from gate.git.trees import Change, Tree, changes_between, parse_raw_diff, start_diff
 from gate.workspace import Workspace
 
 Content = Literal["present", "missing", "unknown"]
@@ -32,7 +32,11 @@ def prove(workspace: Workspace, base: str | None, commit: str, tip: str) -> Proo
 
     def answer() -> tuple[Content, list[str]]:
         start = base or fork_point(workspace.repo, commit, tip)
-        content, paths = _prove(workspace.repo, start, commit, tip) if start else Proof("unknown", [])
+        if start is None:
+            return "unknown", []
+        content, paths = _prove(workspace.repo, start, commit, tip)
+        if content == "present" and (stale := left_behind(workspace.repo, start, commit, tip)):
+            return "missing", stale
         return content, paths
 
     if commit in (base, tip):
@@ -49,6 +53,22 @@ def last_held_at(workspace: Workspace, base: str, commit: str, tip: str) -> str 
         if (content := prove(workspace, base, commit, earlier).content) != "unknown":
             return earlier if content == "present" else None
     return None
+
+
+def left_behind(repo: Repository, base: str, commit: str, tip: str) -> list[str]:
+    """The paths in which `tip` has an earlier state of the work, that its later commits took back.
+
+    Adding a file and deleting it again leaves no trace in `base..commit`, yet `tip` may have got only the first half.
+    """
+    steps = steps_between(repo, base, commit)
+    differing = {change.path for change in changes_between(repo, commit, tip)} if steps else set()
+    for earlier in [earlier for earlier, paths in steps.items() if paths & differing][:_MAX_LOOKBACK]:
+        rest = _prove(repo, earlier, commit, tip)
+        if rest.content != "missing" or not repo.is_ancestor(base, earlier):
+            continue
+        if _prove(repo, base, earlier, tip).content == "present":
+            return rest.paths
+    return []
 
 
 def _prove(repo: Repository, base: str, commit: str, tip: str) -> Proof:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from checks.errors import GateError
 from checks.locks import is_held, locked
@@ -18,12 +19,11 @@ INTERRUPTED = Failure("integration-error", "The landing was interrupted before t
 def calling(workspace: Workspace) -> Iterator[str]:
     """A name for this call, by which others can tell whether it still lives."""
     caller = new_id("call")
-    lock = workspace.locks / "landers" / caller
-    with locked(lock):
+    with locked(_lock_of(workspace, caller)):
         try:
             yield caller
         finally:
-            lock.unlink()  # safe for this one lock: nobody else ever takes it
+            _lock_of(workspace, caller).unlink(missing_ok=True)
 
 
 def enqueue(ledger: Ledger, changeset_id: str, route: Route, caller: str, protected_because: str | None) -> Landing:
@@ -49,7 +49,7 @@ def in_state(ledger: Ledger, state: str) -> list[Landing]:
 
 def is_abandoned(workspace: Workspace, landing: Landing, leaving: str | None = None) -> bool:
     """Whether every call that asked for it has ended, or is the one that is `leaving`."""
-    return not any(is_held(workspace.locks / "landers" / caller) for caller in landing.callers if caller != leaving)
+    return not any(is_held(_lock_of(workspace, caller)) for caller in landing.callers if caller != leaving)
 
 
 def withdraw(workspace: Workspace, failure: Failure = INTERRUPTED, leaving: str | None = None) -> None:
@@ -58,3 +58,10 @@ def withdraw(workspace: Workspace, failure: Failure = INTERRUPTED, leaving: str 
         for landing in in_state(workspace.ledger, "waiting"):
             if is_abandoned(workspace, landing, leaving):
                 fail(workspace.ledger, landing, failure if leaving in landing.callers else INTERRUPTED)
+                for caller in landing.callers:
+                    _lock_of(workspace, caller).unlink(missing_ok=True)
+
+
+def _lock_of(workspace: Workspace, caller: str) -> Path:
+    """Unlike other locks it may be deleted, since nobody else ever takes it."""
+    return workspace.locks / "landers" / caller

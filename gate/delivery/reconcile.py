@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from checks.errors import GateError
 from checks.text import some
@@ -23,6 +24,7 @@ from gate.delivery.landings import (
 )
 from gate.delivery.proof import Content, Proof, prove
 from gate.delivery.routes import target_of
+from gate.delivery.selection import named, standing
 from gate.delivery.targets import Target, landing_lock
 from gate.git.command import Git
 from gate.git.history import fork_point
@@ -51,14 +53,10 @@ class Reconciliation:
 
 def reconcile(workspace: Workspace, only: Sequence[str] | None = None) -> Reconciliation:
     """With `only`, just these changesets and no branches."""
-    ledger = workspace.ledger
     with landing_lock(workspace) as locks:
         recover(workspace, locks)
         survey = _Survey(workspace, locks)
-        rows = ledger.rows(
-            "SELECT id FROM changesets WHERE status IN ('ACCEPTED', 'COMMITTED', 'DELIVERED') ORDER BY seq"
-        )
-        changesets = [get_changeset(ledger, id) for id in only or [row["id"] for row in rows]]
+        changesets = named(workspace, only) if only else standing(workspace, "ACCEPTED", *LANDED)
         # Look at everything first, so that a remote that cannot be reached leaves the whole record as it was.
         findings = [survey.look_for(changeset) for changeset in changesets]
         results = [_settle(workspace, each, *finding) for each, finding in zip(changesets, findings, strict=True)]
@@ -71,7 +69,7 @@ def reconcile(workspace: Workspace, only: Sequence[str] | None = None) -> Reconc
 class _Survey:
     def __init__(self, workspace: Workspace, locks: list[int]) -> None:
         self._workspace, self._locks, self._trunk = workspace, locks, workspace.trunk
-        self._tips: dict[Route, str | None] = {}
+        self._tip, self._own_tip = cache(self._fetch), cache(self._local_tip_if_ahead)
         self._remote = self._trunk.remote
         with contextlib.suppress(GateError):  # a malformed registry is no reason not to look
             if registry := registry_at(workspace, self._trunk.commit, self._trunk.name):
@@ -102,7 +100,7 @@ class _Survey:
             if {each["status"] for each in (row, intent) if each} & {"DISCARDED", "SUPERSEDED"}:
                 continue
             route = Route((intent and intent["target"]) or self._trunk.name, self._remote)
-            start = self._tip(Route(route.target)) or self._trunk.commit
+            start = self._own_tip(route) or self._tip(route) or self._trunk.commit
             base = row["base_ref"] if row else fork_point(workspace.repo, commit, start)
             if base != commit:
                 route, _, proof = self._look(base, commit, route)
@@ -113,27 +111,30 @@ class _Survey:
         self, base: str | None, commit: str, route: Route, *, remote_only: bool = False
     ) -> tuple[Route, str | None, Proof]:
         """On the remote, and then in the local branch if that has commits of its own."""
-        workspace, local = self._workspace, Route(route.target)
-        theirs, ours = self._tip(route) if route.remote else None, self._tip(local)
+        workspace = self._workspace
+        theirs, ours = self._tip(route) if route.remote else None, None if remote_only else self._own_tip(route)
         if not workspace.repo.resolve(commit):
             return route, None, Proof("unknown", [])
         if theirs:
             proof = prove(workspace, base, commit, theirs)
-            if proof.content == "present" or remote_only or not ours or workspace.repo.is_ancestor(ours, theirs):
+            if proof.content == "present" or not ours:
                 return route, theirs, proof
-        if ours and not remote_only:
-            return local, ours, prove(workspace, base, commit, ours)
+        if ours:
+            return Route(route.target), ours, prove(workspace, base, commit, ours)
         if route.target != self._trunk.name:  # a task's parent, since merged and deleted
             found = self._look(base, commit, route._replace(target=self._trunk.name), remote_only=remote_only)
             if found[2].content == "present":
                 return found
         return route, None, Proof("unknown", [])
 
-    def _tip(self, route: Route) -> str | None:
-        if route not in self._tips:
-            target = Target(self._workspace, route, self._locks)
-            self._tips[route] = target.tip() if route.remote else target.local_tip()
-        return self._tips[route]
+    def _local_tip_if_ahead(self, route: Route) -> str | None:
+        """The local branch's tip, unless the remote's branch has all of it."""
+        ours, theirs = self._tip(Route(route.target)), route.remote and self._tip(route)
+        return None if ours and theirs and self._workspace.repo.is_ancestor(ours, theirs) else ours
+
+    def _fetch(self, route: Route) -> str | None:
+        target = Target(self._workspace, route, self._locks)
+        return target.tip() if route.remote else target.local_tip()
 
 
 def _settle(workspace: Workspace, changeset: Changeset, route: Route, tip: str | None, proof: Proof) -> Holding:

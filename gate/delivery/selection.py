@@ -7,7 +7,7 @@ from typing import NamedTuple
 from checks.errors import GateError
 from gate.acceptance.changesets import Changeset, get_changeset
 from gate.acceptance.policy import Overrides
-from gate.coordination.lifecycle import ACCEPTED_OR_LATER
+from gate.coordination.lifecycle import ACCEPTED_OR_LATER, Status
 from gate.delivery.landings import Route, last_landing
 from gate.delivery.order import prerequisites_of
 from gate.delivery.routes import branch_named, route_to, target_of
@@ -54,9 +54,14 @@ def named(workspace: Workspace, ids: Sequence[str]) -> list[Changeset]:
     return changesets
 
 
-def undelivered(workspace: Workspace) -> list[Changeset]:
-    query = "SELECT * FROM changesets WHERE status IN ('ACCEPTED', 'INTEGRATING', 'COMMITTED') ORDER BY updated_at, seq"
-    return [Changeset.from_row(row) for row in workspace.ledger.rows(query)]
+def standing(workspace: Workspace, *statuses: Status) -> list[Changeset]:
+    """The changesets in these states, longest there first, but for those whose intent was discarded."""
+    query = (
+        "SELECT changesets.* FROM changesets JOIN intents ON intents.id = intent_id"
+        " WHERE changesets.status IN (SELECT value FROM json_each(?)) AND intents.status != 'DISCARDED'"
+        " ORDER BY changesets.updated_at, changesets.seq"
+    )
+    return [Changeset.from_row(row) for row in workspace.ledger.rows(query, statuses)]
 
 
 def bind(workspace: Workspace, request: Request, changesets: list[Changeset]) -> list[Bound]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from checks.errors import GateError
 from gate.git.command import Git
 from gate.git.repository import ANY_EXIT, Repository
 
@@ -37,7 +38,10 @@ def fast_forward(repo: Repository, branch: str, old: str | None, new: str, locks
         return Obstacle(f"{branch} is checked out in both {checkouts[0]} and {checkouts[1]}.", [])
     if checkouts:
         # With update-ref alone, the next `git commit -a` there would revert the landing.
-        return _fast_forward_checkout(repo, checkouts[0], branch, old, new, locks)
+        try:
+            return _fast_forward_checkout(repo, checkouts[0], branch, old, new, locks)
+        except GateError as error:
+            return Obstacle(f"{branch} is checked out in {checkouts[0]}, which cannot be read: {error.message}", [])
     update = Git(repo.root, "update-ref", "-m", _REFLOG, ref, new, old or "", ok=ANY_EXIT, finish_under=locks)
     return Obstacle(f"{branch} could not be moved: {update.stderr()}", []) if update.wait() else None
 

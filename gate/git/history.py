@@ -26,6 +26,21 @@ def renames_between(repo: Repository, base: str, tip: str) -> list[tuple[str, st
     return list(zip(fields[1::3], fields[2::3], strict=True))
 
 
+def steps_between(repo: Repository, base: str, tip: str) -> dict[str, set[str]]:
+    """The commits between `base` and `tip` on its own line, newest first, each with what the next one changes."""
+    parents = dict(_own_line(repo, base, tip)[:-1])
+    request = "".join(f"{commit} {parent}\n" for commit, parent in parents.items()).encode()
+    options = ("--stdin", "-r", "-z", "--no-renames", "--name-only")
+    steps: dict[str, set[str]] = {}
+    paths: set[str] = set()
+    for field in Git(repo.root, "diff-tree", *options, stdin=request).fields() if parents else ():
+        if field in parents:
+            paths = steps[parents[field]] = set()
+        else:
+            paths.add(field)
+    return steps
+
+
 def fork_point(repo: Repository, commit: str, tip: str) -> str | None:
     """Where the work that ends in `commit` left `tip`'s line, even if it has been merged since.
 

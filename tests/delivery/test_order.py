@@ -57,12 +57,21 @@ def test_a_stack_lands_from_the_bottom(team, strategy, together):
 
 def test_a_branch_goes_on_after_its_squash(team):
     main = team(strategy="squash")
-    agent = offer(main, "agent", {"a.txt": "first\n"})
+    agent = offer(main, "agent", {"a.txt": "", "debug.txt": ""})
     landed(main)
-    agent.commit({"a.txt": "second\n"})
+    agent.commit({"debug.txt": None})
     accepted(agent)
     assert landed(main) == {"agent": DELIVERED}
-    assert main.origin.git("show", "main:a.txt") == "second"
+    assert files(main.origin) & {"a.txt", "debug.txt"} == {"a.txt"}
+
+
+def test_a_merge_that_would_keep_what_the_branch_took_back_does_not_land(solo):
+    agent = solo.worktree("agent", {"a.txt": "", "debug.txt": ""})
+    solo.git("merge", "-q", "--squash", "agent")
+    solo.commit()
+    agent.commit({"debug.txt": None, "b.txt": ""})
+    accepted(agent)
+    assert landed(solo) == {"agent": refused("content-missing")}
 
 
 def test_another_agents_unaccepted_commits_do_not_ride_along(main):

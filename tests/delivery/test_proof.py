@@ -66,6 +66,16 @@ def test_the_proof_goes_by_content(repo, name):
     assert repo.git("count-objects") == objects
 
 
+@pytest.mark.parametrize("first_half", [[MERGE], SQUASH])
+def test_the_first_half_of_a_branch_is_not_the_branch(repo, first_half):
+    workspace, base, _, tip = play(repo, first_half)
+    repo.git("switch", "-q", "work")
+    taken_back = repo.commit({"src/new.txt": None})
+    assert prove(workspace, base, taken_back, tip) == ("missing", ["src/new.txt"])
+    repo.git("switch", "-q", "main")
+    assert prove(workspace, base, taken_back, repo.commit({"src/new.txt": None})) == ("present", [])
+
+
 def test_a_merge_driver_cannot_hide_missing_work(repo):
     repo.git("config", "--global", "merge.ours.driver", "true")
     repo.write({".git/info/attributes": "* merge=ours\n"})
