@@ -7,7 +7,7 @@ more, over the commit that it started from. If that alters nothing, the tip has 
 from typing import Literal, NamedTuple
 
 from gate.git.history import commits_touching, fork_point, renames_between, steps_between
-from gate.git.merges import sandbox
+from gate.git.merges import Sandbox, sandbox
 from gate.git.repository import Repository
 from gate.git.trees import Change, Tree, changes_between, parse_raw_diff, start_diff
 from gate.workspace import Workspace
@@ -82,9 +82,12 @@ def _prove(repo: Repository, base: str, commit: str, tip: str) -> Proof:
 
     with sandbox(repo) as scratch:
         merged = scratch.merge(tip, commit, base, follow_folders=True)
-        altered = scratch.git("diff-tree", "-r", "-z", "--name-only", tip, merged.tree, "--").fields()
-    undecided = set(merged.conflicts or ())
-    missing = set(altered) - undecided
+        undecided = set(merged.conflicts or ())
+        missing = scratch.differences(tip, merged.tree) - undecided
+        edited_by_both = {each.path for each in differing if each.old and since[each.path].new not in (None, each.old)}
+        if doubtful := (missing | undecided) & edited_by_both:
+            there = _survive_a_round_trip(scratch, base, commit, tip, doubtful)
+            missing, undecided = missing - there, undecided - there
     added = [change for change in differing if change.path in missing and not (change.old or since[change.path].new)]
     for change, path in _renamed_since(repo, base, tip, added):
         if entry := Tree(repo, tip).entry(path)[0]:
@@ -93,7 +96,20 @@ def _prove(repo: Repository, base: str, commit: str, tip: str) -> Proof:
                 undecided.add(path)
     if missing:
         return Proof("missing", sorted(missing))
-    return Proof("unknown" if undecided or merged.conflicts is not None else "present", sorted(undecided))
+    return Proof("unknown" if undecided or merged.conflicts == [] else "present", sorted(undecided))
+
+
+def _survive_a_round_trip(scratch: Sandbox, base: str, commit: str, tip: str, paths: set[str]) -> set[str]:
+    """Those of `paths` that are as before once the change has been taken out of `tip` and merged in again.
+
+    Among repeated lines, Git can see one insertion at two places, and so make it twice when it is there already.
+    """
+    without = scratch.merge(tip, base, commit)
+    paths = (paths & scratch.differences(tip, without.tree)) - set(without.conflicts or ())
+    if paths:
+        paths -= scratch.differences(tip, scratch.merge(without.tree, commit, base).tree)
+    # If taking it out leads no nearer to `base`, then what was taken out were like lines of `base`'s own.
+    return {path for path in paths if scratch.distance(base, without.tree, path) < scratch.distance(base, tip, path)}
 
 
 def _renamed_since(repo: Repository, base: str, tip: str, added: list[Change]) -> list[tuple[Change, str]]:

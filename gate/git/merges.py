@@ -53,36 +53,44 @@ class Sandbox:
         if (repo.common_dir / "shallow").exists():
             shutil.copy(repo.common_dir / "shallow", folder)
 
-    def git(self, *args: str, ok: Container[int] = (0,)) -> Git:
+    def _git(self, *args: str, ok: Container[int] = (0,)) -> Git:
         return Git(self._folder, *args, env=self._env, ok=ok)
 
     def merge(self, ours: str, theirs: str, base: str | None = None, *, follow_folders: bool = False) -> Merged:
-        """Merge two commits over `base`, by default their merge base.
+        """Merge two commits over their merge base, or two commits or trees over `base`.
 
         A file added to a folder that the other side renamed is a conflict, or with `follow_folders` moves along.
         """
         sides = self._as_children_of(base, ours, theirs) if base else [ours, theirs]
         folders = f"merge.directoryRenames={'true' if follow_folders else 'conflict'}"
         command = ("-c", folders, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
-        reply = self.git(*command, ok=(0, 1, 128))
+        reply = self._git(*command, ok=(0, 1, 128))
         if not reply.output():
             # A partial clone fetches a blob when it is first read, which only the real repository knows how to do.
             for side in (ours, theirs):
                 start = base or self._repo.merge_base(ours, theirs) or side
                 Git(self._repo.root, "diff-tree", "-r", "--shortstat", start, side, "--").wait()
-            reply = self.git(*command, ok=(0, 1))
+            reply = self._git(*command, ok=(0, 1))
         if not reply.output():  # exit 1 means a conflict or a bad commit
             raise GateError("GIT_ERROR", f"git merge-tree failed: {reply.stderr()}")
         tree, *paths = reply.fields()
         return Merged(tree, paths if reply.wait() else None)
 
+    def differences(self, one: str, other: str) -> set[str]:
+        return set(self._git("diff-tree", "-r", "-z", "--name-only", one, other, "--").fields())
+
+    def distance(self, one: str, other: str, path: str) -> int:
+        """How many lines of a file must be added or deleted to get from one tree's to the other's."""
+        diff = self._git("--literal-pathspecs", "diff-tree", "-r", "--minimal", "--numstat", one, other, "--", path)
+        return sum(int(number) for number in diff.text().split()[:2] if number.isdigit())
+
     def _as_children_of(self, base: str, *commits: str) -> list[str]:
         """Stand-ins with these commits' trees. Git has `merge-tree --merge-base` only from 2.40."""
-        trees = self.git("rev-parse", *(f"{commit}^{{tree}}" for commit in commits)).text().split()
+        trees = self._git("rev-parse", *(f"{commit}^{{tree}}" for commit in commits)).text().split()
         person = "foremerge <> 0 +0000"
         for tree in trees:
             (self._folder / tree).write_text(f"tree {tree}\nparent {base}\nauthor {person}\ncommitter {person}\n\n")
-        return self.git("hash-object", "-w", "-t", "commit", *trees).text().split()
+        return self._git("hash-object", "-w", "-t", "commit", *trees).text().split()
 
 
 @contextmanager

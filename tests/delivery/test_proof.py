@@ -76,6 +76,18 @@ def test_the_first_half_of_a_branch_is_not_the_branch(repo, first_half):
     assert prove(workspace, base, taken_back, repo.commit({"src/new.txt": None})) == ("present", [])
 
 
+@pytest.mark.parametrize(
+    "versions", ["cccabbc cccbcabbc ccacabbc", "acaccab acaccaab accccab", "bcccaaa bcccccaaa baacccaaa"]
+)
+def test_repeated_lines_mislead_neither_way(project, versions):
+    """The base, the change and the target, with a line for each letter."""
+    start, ours, theirs = ({"a.txt": "".join(f"{letter}\n" for letter in each)} for each in versions.split())
+    repo = project(None, start)
+    repo.worktree("work", ours)
+    assert prove(*play(repo, [theirs])).content == "missing"
+    assert prove(*play(repo, SQUASH)).content == "present"
+
+
 def test_a_merge_driver_cannot_hide_missing_work(repo):
     repo.git("config", "--global", "merge.ours.driver", "true")
     repo.write({".git/info/attributes": "* merge=ours\n"})
