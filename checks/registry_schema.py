@@ -39,6 +39,8 @@ def _command(value: object) -> Command:
             raise ValueError("is only a comment, so it would always pass")
         return _text(value)
     if isinstance(value, list) and value and all(isinstance(word, str) for word in value) and value[0].strip():
+        for operator in {"&&", "||", "|"}.intersection(value):
+            raise ValueError(f"no shell reads a list, so {operator} would be an argument; write it as one string")
         return [_text(word) for word in value]
     raise ValueError('should be a list of strings, such as ["pytest", "-q"], or a shell command, and not empty')
 

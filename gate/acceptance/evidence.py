@@ -28,27 +28,38 @@ class Evidence:
                 unique = Entry(GITLINK, os.urandom(len(snapshot.head.commit) // 2).hex())
                 self.uncommitted[path.rstrip("/")] = reading.entry if reading else unique
         self._changed: list[str] = []
-        self._new_sources: list[str] = []
+        self._more_uncommitted: list[str] = []
+        self._from_failures = set(checkout.state.get("outputs-of-failures") or ()) & snapshot.untracked.keys()
 
-    def still_holds(self, rewrites: list[str]) -> bool:
+    def still_holds(self, rewrites: list[str], *, failed: bool) -> bool:
         """Look again. True if all that ran since the snapshot saw the content that the snapshot names."""
         found = self.snapshot.disturbance()
         regenerated = set(matching(found.restored, rewrites))
         self._changed = ["HEAD"] * found.head_moved + [path for path in found.tracked if path not in regenerated]
         not_ours = {path for path in self.snapshot.untracked if path not in self._outputs}
         left = {path: reading for path, reading in found.untracked.items() if path not in not_ours}
-        self._new_sources = [path for path, reading in left.items() if reading and is_source(path)]
         outputs = {path: _content_id(reading) for path, reading in left.items() if not is_source(path)}
         remember_outputs(self.checkout, outputs, found.newly_ignored)
-        return not (self._changed or self._new_sources or not_ours & found.untracked.keys())
+        # A test that fails and writes its missing snapshot passes the next time, on a file that is in no commit.
+        # A report is written again; what a failure left and a pass does not touch may be what made it pass.
+        relied_on = self._from_failures - left.keys()
+        if self._from_failures or (failed and outputs):
+            self.checkout.state.put("outputs-of-failures", relied_on | (outputs.keys() if failed else set()))
+        new_sources = [path for path, reading in left.items() if reading and is_source(path)]
+        self._more_uncommitted = [*new_sources, *(() if failed else relied_on - self.uncommitted.keys())]
+        return not (self._changed or self._more_uncommitted or not_ours & found.untracked.keys())
 
     def objections(self) -> dict[Reason, list[Finding]]:
         """The reasons against VERIFIED that the content gives, as of the last look."""
         objections: dict[Reason, list[Finding]] = {}
         if self._changed:
             objections["changed-during-run"] = _per_path("changed-during-run", self._changed, "changed during the run")
-        if paths := sorted([*self.uncommitted, *self._new_sources]):
+        if paths := sorted([*self.uncommitted, *self._more_uncommitted]):
             findings = objections["uncommitted-changes"] = _per_path("uncommitted-changes", paths, "is not committed")
+            if operation := self.snapshot.repo.unfinished_operation():
+                findings.append(
+                    Finding("unfinished-operation", f"A {operation} is under way: finish or abort it first")
+                )
             inside = tuple(f"{path}/" for path in self.snapshot.submodules)
             listed = [path for path in paths[:_MAX_PATHS] if not path.startswith(inside)]
             if listed and (hidden := unseen_by_status(self.snapshot.repo, listed)):

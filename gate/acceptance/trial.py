@@ -2,7 +2,8 @@
 
 Checks that `after` ties together form a group, since one needs the files that another leaves. Whoever runs a group
 holds a lock named for its keys. An identical run waits on that lock and then finds the passes; if the holder dies,
-the lock goes with it and a waiter takes over.
+the lock goes with it and a waiter takes over. A holder keeps touching its lock, so one that is suspended (Ctrl-Z) is
+not waited for either.
 """
 
 import contextlib
@@ -31,11 +32,13 @@ from gate.workspace import Workspace
 
 _LOCK_NAME_LENGTH = 4  # lock files are never deleted, so their number is bounded; a collision only costs a wait
 _SETTLE_SECONDS = 0.25
+SILENT_HOLDER_SECONDS = 15.0
 
 
 class _Group(NamedTuple):
     checks: list[Check]
     failures_seen: list[int]
+    since: float
 
 
 class Trial:
@@ -62,7 +65,7 @@ class Trial:
 
     def run(self, groups: list[list[Check]]) -> None:
         """Fill in the verification's results for these groups."""
-        waiting = [_Group(checks, self._reuse.failures(checks)) for checks in groups]
+        waiting = [_Group(checks, self._reuse.failures(checks), time.time()) for checks in groups]
         drop_stale_bytecode(self._evidence.checkout)
         try:
             with Runner(self._site.locks, self._slots, self._report) as runner:
@@ -74,6 +77,8 @@ class Trial:
                         self._abandon([check.name for group in waiting for check in group.checks])
                         break
                     self._site.progress.checkpoint()
+                    for _, lock in self._claims:
+                        os.utime(lock)
                     if self._unsettled and (waiting or runner.busy) and time.monotonic() >= self._settle_at:
                         self._settle()
             self._settle()
@@ -87,16 +92,17 @@ class Trial:
 
     def _admit(self, group: _Group, start: Callable[[list[Job]], None]) -> bool:
         """Reuse or queue the group's checks. False while an identical run elsewhere is worth waiting for."""
-        lock = None
         # After a failure there is no pass to wait for, and each waiter must see its own.
         if self._reuse.is_shareable(group.checks) and self._reuse.failures(group.checks) == group.failures_seen:
             name = digest([self._reuse.keys[check.name].value for check in group.checks])[:_LOCK_NAME_LENGTH]
-            lock = try_lock(self._site.locks / "runs" / name)
-            if lock is None:
+            path = self._site.locks / "runs" / name
+            if (lock := try_lock(path)) is not None:
+                os.utime(lock)
+                self._claims.append(({check.name for check in group.checks}, lock))
+            elif time.time() - max(path.stat().st_mtime, group.since) < SILENT_HOLDER_SECONDS:
                 for check in group.checks:
                     self._report(check.name, "an identical run")
                 return False
-            self._claims.append(({check.name for check in group.checks}, lock))
         to_run = self._reuse.apply(group.checks, self._results)
         for check in group.checks:
             if self._results[check.name].reused:
@@ -169,7 +175,8 @@ class Trial:
     def _settle(self) -> None:
         """Prove that nothing changed under the checks that have ended, and only then let others use their results."""
         began = time.monotonic()
-        sound = self._evidence.still_holds(self._rewrites)
+        has_failure = any(result.failed for result in self._results.values())
+        sound = self._evidence.still_holds(self._rewrites, failed=has_failure)
         keys_now = self._reuse.current_keys() if sound and self._unsettled else {}
         with self._site.ledger.transaction():
             for name in self._unsettled:

@@ -10,7 +10,8 @@ from checks.text import some
 from gate.git.repository import Repository
 from gate.git.trees import Change, Entry, read_blobs
 
-_TEST_FILE = r"(?:^|/)(?:tests?|__tests__|specs?)/|(?:^|/)tests?[_.][^/]*$|[_.](?:test|spec)\.\w+$|Tests?\.\w+$"
+_TEST_FILE_NAME = r"(?:^|/)tests?[_.][^/]*$|[_.](?:test|spec)\.\w+$|Tests?\.\w+$"
+_TEST_FILE = r"(?:^|/)(?:tests?|__tests__|specs?)/|" + _TEST_FILE_NAME
 _TEST_NAME = r"""\b(?:def|func) +((?:test|Test)\w*)|\b(?:it|test)(?:\.\w+)?\(\s*['"`]([^'"`\n]+)|#\[test\]\s*fn (\w+)"""
 _SKIP_MARK = (
     r"\b(?:pytest\.(?:mark\.)?(?:skip|xfail)|skipTest|expectedFailure|(?:it|test|describe)\.(?:skip|only|todo)\b"
@@ -40,10 +41,13 @@ def weakened_checks(repo: Repository, changes: list[Change]) -> list[Finding]:
         return [match[match.lastindex or 0].strip() for match in re.finditer(pattern, text)]
 
     def notes() -> Iterator[tuple[str, str, str]]:
-        surviving = {name for change in tests for name in found(_TEST_NAME, change.new)}
+        names_now = {change.path: set(found(_TEST_NAME, change.new)) for change in tests}
+        anywhere = set().union(*names_now.values())
+        collected = set().union(*(names for path, names in names_now.items() if re.search(_TEST_FILE_NAME, path)))
         moved = {change.new.oid for change in changes if change.new}
         for path, old, new in tests:
             names = found(_TEST_NAME, old)
+            surviving = collected if re.search(_TEST_FILE_NAME, path) else anywhere
             if lost := [name for name in names if name not in surviving]:
                 yield "tests-deleted", path, f"{path} no longer has {some(lost, 3)}"
             elif old and not new and not names and old.oid not in moved:

@@ -28,6 +28,7 @@ class LiveSteps:
             redirect_stderr=False,
         )
         self._live.start()
+        self._console.show_cursor()  # or Ctrl-Z and SIGKILL would leave it hidden
 
     def show(self, name: str, state: State, detail: str) -> None:
         earlier = self._steps.get(name)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from checks.cache import Cache, digest
 from gate.git.proven_index import index_info, on_index
 from gate.git.snapshot import Snapshot
-from gate.git.trees import GITLINK, Entry
+from gate.git.trees import GITLINK, SYMLINK, Entry
 
 
 class Selection(NamedTuple):
@@ -47,6 +47,8 @@ class Content:
                 for number in unknown:
                     taken, left_out = (self._matching(index, patterns) for patterns in selections[number])
                     entries = b"\0".join(sorted(taken - left_out))
+                    if f"\0{SYMLINK:o} ".encode() in b"\0" + entries:  # a link may lead to any file
+                        entries = self.tree.encode()
                     digests[number] = hashlib.sha256(entries).hexdigest() if entries else ""
                     self._cache.put(keys[number], digests[number])
         # A pattern cannot see into a submodule, so every part depends on all of them.

@@ -170,3 +170,14 @@ def test_a_nested_worktree_is_no_part_of_the_checkout_around_it(main):
     assert nested.verify().outcome == FAILED
     (nested.root / ".git").unlink()
     assert "lost its .git file" in nested.verify().error["message"]
+
+
+def test_a7_a_snapshot_that_a_failing_test_wrote_cannot_make_it_pass(project):
+    command = "echo $$ > coverage.xml; test -e expected.json || { touch expected.json; exit 1; }"
+    agent = project(f'[checks.test]\ncommand = "{command}"\n').worktree("agent", {"a": "a"})
+    assert agent.verify().outcome == FAILED
+    for _ in range(2):
+        assert paths(agent.verify(), "uncommitted-changes") == ["expected.json"]
+    agent.git("add", "expected.json")
+    agent.git("commit", "-qm", "Add the snapshot")
+    assert agent.verify().outcome == VERIFIED

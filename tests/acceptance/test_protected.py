@@ -141,3 +141,10 @@ def test_weakened_tests_are_noted_and_moved_ones_are_not(project):
         ("tests-skipped", "tests/test_a.py", False),
         ("check-config-changed", "pyproject.toml", False),
     ]
+
+
+def test_a_test_file_renamed_out_of_collection_is_noted(project):
+    test = "def test_it(): ...\n"
+    main = project(ALWAYS_PASSES, {"tests/test_a.py": test})
+    reply = main.worktree("agent", {"tests/test_a.py": None, "tests/a_old.py": test}).verify()
+    assert [each["path"] for each in reply.findings("tests-deleted")] == ["tests/test_a.py"]

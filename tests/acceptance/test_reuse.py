@@ -1,9 +1,13 @@
 """A pass stands for an identical run, and for no other."""
 
+import signal
 import sqlite3
 
 import pytest
 
+from gate.acceptance.judge import Options
+from gate.acceptance.verify import verify
+from gate.workspace import Workspace
 from tests.support.processes import eventually, lines, until_exists
 from tests.support.repos import FAILED, VERIFIED, finish
 
@@ -168,3 +172,25 @@ def test_a_reused_verify_loads_no_heavy_library(agent):
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in reply.stderr.splitlines()}
     assert reused(reply) and "sqlite3" in loaded
     assert not loaded & {"typer", "rich", "pydantic", "psutil", "tree_sitter", "pathspec", "packaging", "mcp"}
+
+
+def test_d5_a_link_among_the_inputs_brings_in_what_it_leads_to(project):
+    main = project('[checks.test]\ncommand = ["grep", "good", "src/link"]\ninputs = ["src/"]\n', {"lib/x": "good"})
+    (main.root / "src").mkdir()
+    (main.root / "src/link").symlink_to("../lib/x")
+    main.commit()
+    assert main.verify().outcome == VERIFIED
+    main.commit({"lib/x": "bad"})
+    assert main.verify().outcome == FAILED
+
+
+def test_d3_nobody_waits_for_a_suspended_runner(held, tmp_path, monkeypatch):
+    suspended = held.start("verify")
+    eventually(lambda: lines(tmp_path / "ran"))
+    suspended.send_signal(signal.SIGSTOP)
+    (tmp_path / "go").touch()
+    monkeypatch.setattr("gate.acceptance.trial.SILENT_HOLDER_SECONDS", 0.2)
+    with Workspace(held.root) as workspace:
+        assert verify(workspace, Options()).verdict == "VERIFIED"
+    suspended.send_signal(signal.SIGCONT)
+    assert finish(suspended).outcome == VERIFIED

@@ -34,6 +34,7 @@ COMMENTED = (
         (CHECK + 'after = ["test"]', "cycle"),
         (CHECK + 'needs = [".venv"]', "no dependency '.venv'"),
         ("[checks.test]\ncommand = []", "not empty"),
+        ('[checks.test]\ncommand = ["true", "&&", "false"]', "write it as one string"),
         ('[checks.test]\ncommand = "# later"', "would always pass"),
         ("[checks.test]\n", "checks.test.command"),
         ('policy = "lax"', "'strict' or 'advisory'"),
