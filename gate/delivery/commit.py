@@ -1,8 +1,9 @@
 """`changeset commit`: records that somebody merged accepted work by hand, once its content is proven to be there."""
 
 from checks.errors import GateError
-from checks.text import bounded, some
+from checks.text import some
 from gate.acceptance.changesets import Changeset, get_changeset
+from gate.acceptance.publishing import resolved
 from gate.coordination.lifecycle import LANDED
 from gate.delivery.landings import Route, base_of, begin, succeed
 from gate.delivery.proof import last_held_at, prove
@@ -15,22 +16,23 @@ def record_commit(workspace: Workspace, changeset_id: str, git_ref: str) -> Chan
     """The changeset becomes COMMITTED. Only a fetch, by `land` or `reconcile`, can make it DELIVERED."""
     ledger = workspace.ledger
     changeset = _accepted(workspace, changeset_id)
-    tip = workspace.repo.resolve(bounded("--git-ref", git_ref, required=True)) if "\0" not in git_ref else None
-    if tip is None:
-        raise GateError("NOT_FOUND", f"{git_ref[:80]!r} is not a commit in this repository")
-    base = base_of(ledger, changeset)
-    proof = prove(workspace, base, changeset.git_ref, tip)
-    if proof.content != "present" and not (base and last_held_at(workspace, base, changeset.git_ref, tip)):
-        finding = "lacks" if proof.content == "missing" else "has other edits in place of"
-        message = f"{git_ref} {finding} what {changeset.id} changed in {some(proof.paths) or 'the tree'}"
-        hint = f"Land it: foremerge land {changeset.id}"
-        raise GateError("TARGET_DIVERGED", message, hint, content=proof.content, paths=proof.paths)
+    tip = resolved(workspace.repo, git_ref)
+    require_held(workspace, changeset, git_ref, tip, f"Land it: foremerge land {changeset.id}")
     route = Route(_branch_with(workspace, changeset, tip))
     with ledger.transaction():
         changeset = _accepted(workspace, changeset.id)
         if changeset.status not in LANDED:
-            succeed(ledger, begin(ledger, changeset, route, base=base), tip)
+            succeed(ledger, begin(ledger, changeset, route, base=base_of(ledger, changeset)), tip)
     return get_changeset(ledger, changeset.id)
+
+
+def require_held(workspace: Workspace, changeset: Changeset, git_ref: str, tip: str, hint: str) -> None:
+    """Refuse unless `tip`, which the caller named `git_ref`, holds the changeset or has been built on it."""
+    base = base_of(workspace.ledger, changeset)
+    proof = prove(workspace, base, changeset.git_ref, tip)
+    if proof.content != "present" and not (base and last_held_at(workspace, base, changeset.git_ref, tip)):
+        message = f"{git_ref} does not hold what {changeset.id} changed in {some(proof.paths) or 'the tree'}"
+        raise GateError("TARGET_DIVERGED", message, hint, content=proof.content, paths=proof.paths)
 
 
 def _accepted(workspace: Workspace, id: str) -> Changeset:
