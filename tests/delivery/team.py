@@ -4,6 +4,7 @@ from gate.acceptance.accept import accept
 from gate.acceptance.changesets import get_changeset
 from gate.acceptance.policy import Overrides
 from gate.delivery.land import land
+from gate.delivery.landings import last_failure
 from gate.delivery.selection import Request
 from gate.workspace import Workspace
 
@@ -42,6 +43,11 @@ def landed(repo, *changes, **request):
     with Workspace(repo.root) as workspace:
         report = land(workspace, Request([each.id for each in changes], all=not changes, **request))
     return {each.branch: (each.status, each.reason) for each in report.results}
+
+
+def failure(change):
+    with Workspace(change.root) as workspace:
+        return last_failure(workspace.ledger, change.id)
 
 
 def results(reply):

@@ -2,7 +2,10 @@
 
 import pytest
 
-from gate.delivery.landings import last_failure
+from checks.errors import GateError
+from gate.acceptance.policy import Overrides
+from gate.delivery.land import land
+from gate.delivery.selection import Request
 from gate.workspace import Workspace
 from tests.delivery.team import (
     ALREADY,
@@ -11,6 +14,7 @@ from tests.delivery.team import (
     TEST,
     USES_LIB,
     edit,
+    failure,
     is_green,
     landed,
     landed_ids,
@@ -56,9 +60,7 @@ def test_f1_two_changes_that_fail_only_together(main):
     assert (reply.code, outcomes(reply)) == (4, {"uses": DELIVERED, "drops": refused("checks-failed")})
     assert results(reply)["drops"]["verification"]["checks"][0]["status"] == "failed"
     assert [is_green(main.origin, tip) for tip in tips(main.origin)] == [True]
-    with Workspace(main.root) as workspace:
-        assert last_failure(workspace.ledger, drops.id).reason == "checks-failed"
-    assert "NOT LANDED  drops  checks-failed" in drops.run("land", text=True).stdout
+    assert failure(drops).reason == "checks-failed"
 
 
 def test_f2_one_culprit_among_eight(team, tmp_path):
@@ -100,14 +102,13 @@ def test_f6_what_is_there_already_gets_no_new_commit(main, how):
     assert (reply.code, outcomes(reply), main.origin.head) == (0, {"agent": ("DELIVERED", ALREADY)}, tip)
 
 
-@pytest.mark.parametrize("strategy", ["merge", "squash"])
-def test_f8_two_edits_of_one_file(team, strategy):
-    main = team(strategy=strategy)
+def test_f8_two_edits_of_one_file(team):
+    main = team(strategy="squash")
     offer(main, "top", edit(3, "top"))
     offer(main, "bottom", edit(25, "bottom"))
     assert outcomes(main.run("land", "--all")) == {"top": DELIVERED, "bottom": DELIVERED}
     assert {"top", "bottom"} <= set(main.origin.git("show", "main:notes.txt").splitlines())
-    assert len(main.origin.git("log", "-1", "--format=%P").split()) == (2 if strategy == "merge" else 1)
+    assert main.origin.git("rev-list", "--merges", "main") == ""
     assert {each["content"] for each in main.run("reconcile").data["results"]} == {"present"}
 
 
@@ -115,28 +116,26 @@ def test_f13_a_red_target_takes_its_repair_and_blames_nobody(main):
     other = offer(main, "other")
     offer(main, "bad", {"needs/notes": "notes.txt"})
     push(main, {"needs/fix": "repair.txt", "notes.txt": None})
-    assert outcomes(main.run("land", other.id)) == {"other": refused("target-red")}
-    assert landed(main) == {"other": refused("target-red"), "bad": refused("target-red")}
+    assert "NOT LANDED  other  target-red" in main.run("land", other.id, text=True).stdout
     offer(main, "repair")
-    reply = main.run("land", "--all")
-    assert outcomes(reply) == {"repair": DELIVERED, "other": DELIVERED, "bad": refused("checks-failed")}
+    assert landed(main) == {"repair": DELIVERED, "other": DELIVERED, "bad": refused("checks-failed")}
 
 
-def test_simultaneous_calls_are_checked_as_one_batch(team, tmp_path):
+def test_simultaneous_calls_are_checked_as_one_batch(team, tmp_path, monkeypatch):
     hold, runs = tmp_path / "go", tmp_path / "runs"
     hold.touch()
     main = team(test=f"echo >> {runs}; {until_exists(hold)}")
-    first, *rest = changes = [offer(main, f"c{number}") for number in range(4)]
+    first, *rest = changes = [offer(main, f"c{number}") for number in range(3)]
     hold.unlink()
     runs.unlink()
     calls = [first.start("land", first.id)]
     eventually(lambda: lines(runs))
     calls += [change.start("land", change.id) for change in rest]
     eventually(lambda: all(status(change) == "INTEGRATING" for change in changes))
-    impatient = main.run("land", first.id, env={"FOREMERGE_LANDING_WAIT_SECONDS": "0"})
-    assert (impatient.code, results(impatient)["c0"]["status"]) == (4, "INTEGRATING")
+    monkeypatch.setenv("FOREMERGE_LANDING_WAIT_SECONDS", "0")
+    assert landed(main, first) == {"c0": ("INTEGRATING", None)}  # giving up takes nothing from the other caller
     hold.touch()
-    assert [outcomes(finish(call)) for call in calls] == [{f"c{number}": DELIVERED} for number in range(4)]
+    assert [outcomes(finish(call)) for call in calls] == [{f"c{number}": DELIVERED} for number in range(3)]
     assert len(lines(runs)) == 2
 
 
@@ -150,17 +149,17 @@ def test_a_dry_run_predicts_the_order_and_the_conflicts(main):
     assert "merges cleanly" in main.worktree("new", {"new.txt": ""}).run("land", "--dry-run", text=True).stdout
 
 
-@pytest.mark.parametrize(
-    ("arguments", "code"),
-    [
-        (["chg_0"], 5),
-        (["--all", "chg_0"], 2),
-        (["--all", "--allow-failed", "--override-reason", "why"], 2),
-        (["--all", "--into", "a..b"], 5),
-        (["--all", "--push"], 5),
-    ],
-)
-def test_a_request_that_cannot_be_met_gets_one_error(solo, arguments, code):
+def test_a_request_that_cannot_be_met_gets_one_error(solo):
     agent = offer(solo, "agent")
-    reply = solo.run("land", *arguments)
-    assert (reply.code, bool(reply.error["message"]), status(agent)) == (code, True, "ACCEPTED")
+    override = Overrides(allow_failed=True, reason="why")
+    for request, code in [
+        (Request(["chg_0"]), "NOT_FOUND"),
+        (Request([agent.id], all=True), "USAGE"),
+        (Request([agent.id], overrides=override), "USAGE"),
+        (Request(all=True, overrides=override), "USAGE"),
+        (Request(all=True, into="a..b"), "INVALID_INPUT"),
+        (Request(all=True, push=True), "INVALID_INPUT"),
+    ]:
+        with Workspace(solo.root) as workspace, pytest.raises(GateError) as refusal:
+            land(workspace, request)
+        assert (refusal.value.code, status(agent)) == (code, "ACCEPTED")

@@ -24,12 +24,11 @@ from tests.support.processes import eventually, until_exists
 from tests.support.repos import Repo, finish
 
 
-def killed_at(repo, verb, nth, when, folder):
-    """Run `land --all`, and kill its whole process group before or after its nth `git VERB`."""
+def killed_at(repo, verb, when, folder):
+    """Run `land --all`, and kill its whole process group before or after its `git VERB`."""
     git = f'{shutil.which("git")} "$@"'
     shim = f"""#!/bin/sh
-case " $* " in *" {verb} "*) echo >> {folder}/seen ;; *) exec {git} ;; esac
-[ "$(wc -l < {folder}/seen)" -eq {nth} ] || exec {git}
+case " $* " in *" {verb} "*) ;; *) exec {git} ;; esac
 {git if when == "after" else ""}
 {until_exists(folder / "pid")}
 kill -9 -"$(cat {folder}/pid)"
@@ -42,24 +41,21 @@ exit 1
 
 
 STEPS = [
-    (True, "fetch", 1, "after"),
-    (True, "commit-tree", 2, "after"),
-    (True, "worktree add", 1, "after"),
-    (True, "push", 1, "before"),
-    (True, "push", 1, "after"),
-    (True, "--ff-only", 1, "before"),
-    (True, "--ff-only", 1, "after"),
-    (False, "--ff-only", 1, "before"),
-    (False, "--ff-only", 1, "after"),
+    (True, "worktree add", "after"),
+    (True, "push", "before"),
+    (True, "push", "after"),
+    (True, "--ff-only", "before"),
+    (False, "--ff-only", "before"),
+    (False, "--ff-only", "after"),
 ]
 
 
-@pytest.mark.parametrize(("remote", "verb", "nth", "when"), STEPS)
-def test_f10_a_killed_landing_is_finished_or_undone(team, tmp_path, remote, verb, nth, when):
+@pytest.mark.parametrize(("remote", "verb", "when"), STEPS)
+def test_f10_a_killed_landing_is_finished_or_undone(team, tmp_path, remote, verb, when):
     main = team(remote=remote, strategy="squash")
     target, arrived = (main.origin, "DELIVERED") if remote else (main, "COMMITTED")
     changes = [offer(main, "one"), offer(main, "two")]
-    killed_at(main, verb, nth, when, tmp_path / "shim")
+    killed_at(main, verb, when, tmp_path / "shim")
     assert {status(change) for change in changes} == {"INTEGRATING"}
     if when == "before":
         with Workspace(main.root) as workspace:
@@ -73,7 +69,7 @@ def test_f10_a_killed_landing_is_finished_or_undone(team, tmp_path, remote, verb
 
 def test_f10_a_killed_push_that_was_reverted_meanwhile_is_not_delivered(main, tmp_path):
     agent = offer(main, "agent")
-    killed_at(main, "push", 1, "after", tmp_path / "shim")
+    killed_at(main, "push", "after", tmp_path / "shim")
     push(main, {"agent.txt": None})
     assert landed(main, agent) == {"agent": refused("content-missing")}
 

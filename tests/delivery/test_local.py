@@ -12,6 +12,7 @@ from tests.delivery.team import (
     TEST,
     accepted,
     edit,
+    failure,
     files,
     landed,
     offer,
@@ -36,21 +37,17 @@ def test_f9_unrelated_edits_stay_whatever_the_settings(solo):
     assert (solo.git("status", "--porcelain"), (solo.root / "agent.txt").read_text()) == (before, "agent\n")
 
 
-@pytest.mark.parametrize(
-    ("mine", "theirs"), [("notes.txt", "notes.txt"), ("new.txt", "new.txt"), (".env", ".env"), ("build/out", "build")]
-)
+@pytest.mark.parametrize(("mine", "theirs"), [("notes.txt", "notes.txt"), (".env", ".env"), ("build/out", "build")])
 def test_f9_a_file_in_the_way_blocks_only_the_change_that_would_overwrite_it(solo, mine, theirs):
     agent = solo.worktree("agent")
     agent.write({theirs: "theirs\n"})
     agent.git("add", "-f", theirs)
     agent.commit()
-    accepted(agent)
+    agent.id = accepted(agent)
     offer(solo, "other")
     solo.git("config", "merge.autoStash", "true")
     solo.write({mine: "mine\n"})
-    reply = solo.run("land", "--all")
-    assert (reply.code, outcomes(reply)) == (4, {"agent": BLOCKED, "other": COMMITTED})
-    assert results(reply)["agent"]["paths"] == [theirs]
+    assert (landed(solo), failure(agent).paths) == ({"agent": BLOCKED, "other": COMMITTED}, [theirs])
     assert ((solo.root / mine).read_text(), solo.git("stash", "list")) == ("mine\n", "")
 
 

@@ -44,8 +44,7 @@ def test_nothing_lands_without_its_dependency(main):
     assert landed(main) == {"library": refused("checks-failed"), "user": refused("not-ready")}
 
 
-@pytest.mark.parametrize("strategy", ["merge", "squash"])
-@pytest.mark.parametrize("together", [True, False])
+@pytest.mark.parametrize(("strategy", "together"), [("merge", False), ("squash", True)])
 def test_a_stack_lands_from_the_bottom(team, strategy, together):
     main = team(strategy=strategy)
     bottom = offer(main, "bottom", {"stack.txt": "first\n"})

@@ -5,24 +5,23 @@ import pytest
 from checks.errors import GateError
 from gate.coordination.lifecycle import move_changeset
 from gate.delivery.commit import record_commit
-from gate.delivery.landings import last_failure
+from gate.delivery.reconcile import reconcile
 from gate.workspace import Workspace
 from tests.delivery.team import (
     COMMITTED,
     edit,
+    failure,
     landed,
     offer,
     push,
     refused,
-    results,
     status,
 )
 
 
 def reconciled(repo):
-    reply = repo.run("reconcile")
-    assert reply.code == 0
-    return {branch: (each["content"], each["status"], each["paths"]) for branch, each in results(reply).items()}
+    with Workspace(repo.root) as workspace:
+        return {each.branch: (each.content, each.status, each.paths) for each in reconcile(workspace).results}
 
 
 @pytest.mark.parametrize(("strategy", "mainline"), [("merge", ["-m1"]), ("squash", [])])
@@ -39,8 +38,7 @@ def test_f7_a_revert_is_missing_and_is_not_landed_again(team, strategy, mainline
             "kept": ("present", "DELIVERED", []),
             "agent": ("missing", "ACCEPTED", ["agent.txt"]),
         }
-    with Workspace(main.root) as workspace:
-        assert last_failure(workspace.ledger, agent.id).reason == "content-missing"
+    assert failure(agent).reason == "content-missing"
     assert (landed(main), main.origin.head) == ({"agent": refused("content-missing")}, rival.head)
 
 
@@ -51,10 +49,8 @@ def test_f7_a_merge_with_ours_is_missing_with_or_without_a_record(main):
     for branch in ("agent", "unrecorded"):
         main.git("merge", "-q", "--no-ff", "--no-edit", "-s", "ours", branch)
     main.git("push", "-q")
-    assert reconciled(main) == {
-        "agent": ("missing", "ACCEPTED", ["agent.txt"]),
-        "unrecorded": ("missing", None, ["other.txt"]),
-    }
+    found = [(each["branch"], each["content"], each["paths"]) for each in main.run("reconcile").data["results"]]
+    assert found == [("agent", "missing", ["agent.txt"]), ("unrecorded", "missing", ["other.txt"])]
     assert landed(main) == {"agent": refused("content-missing")}
 
 

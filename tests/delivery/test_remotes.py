@@ -11,7 +11,9 @@ from tests.delivery.team import (
     DROPS_LIB,
     FILES,
     USES_LIB,
+    accepted,
     edit,
+    failure,
     files,
     hook,
     is_green,
@@ -42,7 +44,7 @@ def test_f4_after_a_rivals_push_it_is_merged_and_checked_again(main, theirs, out
     agent, rival = offer(main, "agent", DROPS_LIB), main.origin.clone("rival")
     rival.commit(theirs)
     hook(main, "pre-push", f'rm "$0"; unset GIT_DIR; git -C {rival.root} push -q')
-    assert outcomes(main.run("land", agent.id)) == {"agent": outcome}
+    assert landed(main, agent) == {"agent": outcome}
     assert rival.head in main.origin.git("rev-list", "main")
     assert all(is_green(main.origin, tip) for tip in tips(main.origin))
 
@@ -69,9 +71,8 @@ def test_f5_a_remote_that_takes_the_push_and_loses_the_content(main, loss):
     agent, tip = offer(main, "agent", edit(3, "ours")), main.head
     main.worktree("other", edit(3, "other")).git("push", "-q", "origin", "other")
     hook(main.origin, "post-receive", f"read old new ref; {LOSSES[loss]}")
-    reply = main.run("land", agent.id)
-    assert (reply.code, outcomes(reply)) == (4, {"agent": refused("remote-content-mismatch")})
-    assert (results(reply)["agent"]["paths"], main.head) == (["notes.txt"], tip)
+    assert landed(main, agent) == {"agent": refused("remote-content-mismatch")}
+    assert (failure(agent).paths, main.head) == (["notes.txt"], tip)
 
 
 def test_what_the_remote_has_lost_since_is_landed_again(main):
@@ -120,7 +121,8 @@ def test_work_on_the_trunk_itself(team, strategy):
     main = team(strategy=strategy)
     main.commit({"one.txt": ""})
     main.commit({"two.txt": ""})
-    assert outcomes(main.run("land")) == {"main": DELIVERED}
+    accepted(main)
+    assert landed(main) == {"main": DELIVERED}
     assert main.origin.head == main.head
     assert {"one.txt", "two.txt"} <= files(main.origin)
 

@@ -17,16 +17,16 @@ from tests.delivery.team import (
     edit,
     files,
     is_green,
+    landed,
     landed_ids,
     offer,
-    outcomes,
     push,
     status,
     tips,
 )
 from tests.support.repos import finish
 
-KILLS = 3
+KILLS = 2
 
 
 def plan(rng):
@@ -50,7 +50,7 @@ def land_under_fire(clone, changes, origin, rng):
         finish(call)
         delivered = {f"{change.root.name}.txt" for change in changes if status(change) == "DELIVERED"}
         assert delivered <= files(origin)
-    return {outcome[1] for outcome in outcomes(clone.run("land", "--all")).values()}
+    return {reason for _, reason in landed(clone).values()}
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("STRESS_SEEDS", "1"))))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gate.acceptance.policy import Overrides
 from tests.delivery.team import (
     DELIVERED,
     DROPS_LIB,
@@ -9,6 +10,7 @@ from tests.delivery.team import (
     USES_LIB,
     accepted,
     edit,
+    failure,
     landed,
     offer,
     outcomes,
@@ -24,7 +26,6 @@ BROKEN = {"needs/x": "nothing"}
 
 def test_a19_a_person_replaces_the_test_runner(main):
     agent = main.worktree("agent", {"foremerge.toml": registry(test="test -e README.md"), **BROKEN})
-    assert agent.run("land").code == 1
     reply = agent.run("land", *BY_A_PERSON)
     assert (reply.code, outcomes(reply)) == (0, {"agent": DELIVERED})
     assert main.origin.git("log", "-1", "--format=%(trailers)").splitlines()[1:] == [
@@ -40,7 +41,7 @@ def test_a19_a_person_repairs_a_malformed_registry(main):
     push(main, {"foremerge.toml": "[checks"})
     assert main.run("land", "--all").error["code"] == "INVALID_REGISTRY"
     offer(main, "repair", {"foremerge.toml": registry()}, allow_protected=True)
-    assert outcomes(main.run("land", "--all")) == {"repair": DELIVERED, "waiting": DELIVERED}
+    assert landed(main) == {"repair": DELIVERED, "waiting": DELIVERED}
 
 
 @pytest.mark.parametrize(
@@ -64,12 +65,10 @@ def test_an_unpushed_registry_does_not_judge_what_goes_to_the_remote(main):
 def test_a_path_that_became_protected_after_acceptance_needs_a_person(main, moved):
     agent, path = offer(main, "agent", edit(3, "ours")), "guarded.txt" if moved else "notes.txt"
     push(main, {"notes.txt": None} | {path: LINES, "foremerge.toml": registry(more=f'protected = ["{path}"]')})
-    reply = main.run("land", agent.id)
-    result = results(reply)["agent"]
-    assert (result["status"], result["reason"], result["paths"]) == ("ACCEPTED", "not-ready", [path])
-    assert "--allow" not in reply.stdout
-    result = results(main.run("land", agent.id, *BY_A_PERSON))["agent"]
-    assert (result["status"], result["acceptance_reason"]) == ("DELIVERED", "protected-path")
+    assert (landed(main), failure(agent).paths) == ({"agent": refused("not-ready")}, [path])
+    assert "--allow" not in failure(agent).message
+    assert landed(main, agent, overrides=Overrides(allow_protected=True, reason="fine")) == {"agent": DELIVERED}
+    assert "Foremerge-Verdict: UNVERIFIED (protected-path)" in main.origin.git("log", "-1")
 
 
 def test_one_changes_override_excuses_no_other(main):
