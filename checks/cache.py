@@ -17,7 +17,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
-def replace_file(path: Path, content: bytes, mode: int = 0o600) -> None:
+def replace_file(path: Path, content: bytes | bytearray, mode: int = 0o600) -> None:
     """Write by rename, so that no reader and no crash meets half a file."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:

@@ -8,9 +8,10 @@ and would carry over flags such as assume-unchanged. An entry with a zero stamp 
 import contextlib
 import hashlib
 import os
+import re
 import struct
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -19,8 +20,10 @@ from gate.git.command import Git
 from gate.git.repository import Repository
 from gate.git.trees import GITLINK, Entry
 
+Prover = Callable[[str, os.stat_result, Entry], bool]
+"""Whether the file at a path, which has this status, holds this entry and may be vouched for."""
+
 _STAMP = struct.Struct(">10I")
-_MODE = slice(24, 28)
 _LOW_32_BITS = 0xFFFFFFFF
 _KEEP_REPLACED_DAYS = 2  # longer than any run that may still be reading one
 
@@ -73,34 +76,42 @@ class ProvenIndex(NamedTuple):
         return cls(path, *fields) if fields and path.exists() else None
 
     @classmethod
-    def write(
-        cls, repo: Repository, tree: str, earlier: Self | None, proven: Mapping[str, os.stat_result] | None = None
-    ) -> Self:
-        """An index of `tree` that vouches for the `proven` files, and for those that `earlier` still can."""
+    def write(cls, repo: Repository, tree: str, earlier: Self | None, prove: Prover) -> Self:
+        """An index of `tree` that vouches for what `earlier` still can, and for the files that `prove` does.
+
+        Both listings are in one order and are read side by side, so no object is kept for each file.
+        """
         listing = Git(repo.root, "ls-tree", "-r", "-z", tree)
         oid_size = hashlib.new(repo.hash_name).digest_size
-        kept = dict(_records(earlier.path.read_bytes(), oid_size)) if earlier else {}
-        statuses = {os.fsencode(path): status for path, status in (proven or {}).items()}
-        records, submodules = [], {}
-        for line in listing.output().split(b"\0")[:-1]:
-            header, _, name = line.partition(b"\t")
-            mode, oid = int(header[:6], 8), bytes.fromhex(header[-2 * oid_size :].decode())
-            record = kept.pop(name, b"")
-            if name in statuses or not (record.startswith(oid, _STAMP.size) and int.from_bytes(record[_MODE]) == mode):
-                record = _stamp(statuses.get(name), mode) + oid + min(len(name), 0xFFF).to_bytes(2) + name
-                record += bytes(8 - len(record) % 8)
-            records.append(record)
+        old_records = _records(earlier.path.read_bytes() if earlier else b"", oid_size)
+        old_name = old_record = b""
+        root, body, size, submodules = os.fsencode(repo.root) + b"/", bytearray(), 0, {}
+        for line in re.finditer(rb"(\d+) \w+ (\w+)\t([^\0]+)", listing.output()):
+            mode, oid, name = int(line[1], 8), line[2].decode(), line[3]
+            while old_name < name:
+                old_name, old_record = next(old_records, (name, b""))
+            rest = bytes.fromhex(oid) + min(len(name), 0xFFF).to_bytes(2) + name
+            rest += bytes(8 - len(rest) % 8)
+            try:
+                status = os.lstat(root + name)
+                record = _stamp(status, mode) + rest
+                is_vouched = record == old_record or prove(os.fsdecode(name), status, Entry(mode, oid))
+            except (FileNotFoundError, NotADirectoryError):
+                is_vouched = False
+            body += record if is_vouched else _stamp(None, mode) + rest
+            size += 1
             if mode == GITLINK:
-                submodules[os.fsdecode(name)] = oid.hex()
-        index = cls(_folder(repo) / os.urandom(8).hex(), tree, len(records), submodules)
-        index._save(repo, records, earlier)
+                submodules[os.fsdecode(name)] = oid
+        index = cls(_folder(repo) / os.urandom(8).hex(), tree, size, submodules)
+        index._save(repo, body, earlier)
         return index
 
-    def _save(self, repo: Repository, records: Iterable[bytes], earlier: Self | None) -> None:
-        body = b"".join([struct.pack(">4sII", b"DIRC", 2, self.size), *records])
+    def _save(self, repo: Repository, body: bytearray, earlier: Self | None) -> None:
+        body[:0] = struct.pack(">4sII", b"DIRC", 2, self.size)
+        body += hashlib.new(repo.hash_name, body).digest()
         self.path.parent.parent.mkdir(mode=0o700, exist_ok=True)
         self.path.parent.mkdir(exist_ok=True)
-        replace_file(self.path, body + hashlib.new(repo.hash_name, body).digest())
+        replace_file(self.path, body)
         repo.state.put("index", (self.path.name, *self[1:]))
         if earlier:
             with contextlib.suppress(FileNotFoundError):

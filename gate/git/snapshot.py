@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from checks.errors import GateError
+from checks.fingerprint import stamp
 from gate.git.command import Git
 from gate.git.listings import outermost, start_ignored, start_untracked
 from gate.git.proven_index import ProvenIndex, on_index, trust_horizon_ns
@@ -17,6 +18,7 @@ from gate.git.trees import GITLINK, Entry, parse_raw_diff, start_diff
 from gate.git.working_files import Reading, as_checked_out, read_file, same_reading
 
 _BACKDATED_NS = 50_000_000
+_MANY_SUSPECTS = 2000
 
 
 class Disturbance(NamedTuple):
@@ -109,11 +111,7 @@ class Snapshot:
         return Disturbance(sorted(tracked), restored, head_moved, untracked, newly_ignored)
 
     def _backdated(self, freshen: bool) -> set[str]:
-        paths = {
-            path
-            for path, reading in self._readings.items()
-            if reading and reading.status.st_mtime_ns < reading.status.st_ctime_ns - _BACKDATED_NS
-        }
+        paths = {path for path, reading in self._readings.items() if reading and _is_backdated(reading.status)}
         for path in paths if freshen else ():
             if os.access(self.repo.root / path, os.W_OK):
                 os.utime(self.repo.root / path, follow_symlinks=False)
@@ -140,7 +138,11 @@ class Snapshot:
         }
         deleted = {path for path, entry in expected.items() if entry is None}
         if len(proven) + len(deleted) > 16 + self.index.size // 200:
-            self.index, self.moved = ProvenIndex.write(self.repo, self.head.tree, self.index, proven), {}
+
+            def is_proven(path: str, status: os.stat_result, _: Entry) -> bool:
+                return path in proven and stamp(status) == stamp(proven[path])
+
+            self.index, self.moved = ProvenIndex.write(self.repo, self.head.tree, self.index, is_proven), {}
             for path in proven.keys() | deleted:
                 del self._readings[path]
 
@@ -164,27 +166,41 @@ def _start_unvouched(repo: Repository, index: ProvenIndex) -> Git:
     return on_index(repo, index.path, "diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=all")
 
 
-def _survey(repo: Repository, tree: str, index: ProvenIndex | None) -> tuple[ProvenIndex, _Survey]:
-    if index:
+def _is_backdated(status: os.stat_result) -> bool:
+    return status.st_mtime_ns < status.st_ctime_ns - _BACKDATED_NS
+
+
+def _survey(repo: Repository, tree: str, earlier: ProvenIndex | None) -> tuple[ProvenIndex, _Survey]:
+    if earlier:
         try:
-            if survey := _survey_with(repo, tree, index):
-                return index, survey
+            if survey := _survey_with(repo, tree, earlier, _MANY_SUSPECTS):
+                return earlier, survey
         except GateError:  # the index is damaged, or its tree was pruned
-            index = None
-    index = ProvenIndex.write(repo, tree, index)
-    survey = _survey_with(repo, tree, index)
+            earlier = None
+    horizon = trust_horizon_ns()
+
+    def holds(path: str, status: os.stat_result, entry: Entry) -> bool:
+        if status.st_ctime_ns >= horizon or (earlier and _is_backdated(status)):
+            return False
+        return read_file(repo, path, status) == (status, entry)
+
+    index = ProvenIndex.write(repo, tree, earlier, holds)
+    survey = _survey_with(repo, tree, index, index.size)
     assert survey, "an index of HEAD's own tree always serves"
     return index, survey
 
 
-def _survey_with(repo: Repository, tree: str, index: ProvenIndex) -> _Survey | None:
+def _survey_with(repo: Repository, tree: str, index: ProvenIndex, most_suspects: int) -> _Survey | None:
     """An index of an earlier commit serves too, which spares rewriting it at each commit. None where it cannot."""
     unvouched = _start_unvouched(repo, index)
     others, ignored = start_untracked(repo, index.path), start_ignored(repo, index.path)
-    moves = list(parse_raw_diff(start_diff(repo, index.tree, tree).fields())) if index.tree != tree else []
-    stale = list(parse_raw_diff(unvouched.fields()))
-    missing = {change.path for change in stale if change.new is None}
+    diffs = [unvouched, *([start_diff(repo, index.tree, tree)] if index.tree != tree else [])]
     untracked, ignored_paths = set(others.fields()), outermost(ignored.fields())
+    if any(diff.output().count(b"\0") > 2 * most_suspects for diff in diffs):
+        return None
+    stale = list(parse_raw_diff(unvouched.fields()))
+    moves = [change for diff in diffs[1:] for change in parse_raw_diff(diff.fields())]
+    missing = {change.path for change in stale if change.new is None}
     for path, old, new in moves:
         is_submodule = any(entry and entry.mode == GITLINK for entry in (old, new))
         if is_submodule or (old is None and path not in untracked) or (new is None and path not in missing):

@@ -21,15 +21,13 @@ class Reading(NamedTuple):
     entry: Entry
 
 
-def read_file(repo: Repository, path: str) -> Reading | None:
+def read_file(repo: Repository, path: str, status: os.stat_result | None = None) -> Reading | None:
     """None where nothing that Git could track is there."""
     full = f"{repo.root}/{path}"
     try:
-        status = os.lstat(full)
-        if status.st_size < _LARGE_BYTES:
-            entry = _hash(full, status, repo.hash_name)
-        else:
-            entry = _hash_large(repo, full, status)
+        status = status or os.lstat(full)
+        is_large = status.st_size >= _LARGE_BYTES
+        entry = _hash_large(repo, full, status) if is_large else _hash(full, status, repo.hash_name)
     except (FileNotFoundError, NotADirectoryError):
         return None
     return Reading(status, entry) if entry else None

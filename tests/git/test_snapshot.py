@@ -93,3 +93,16 @@ def test_a_damaged_index_is_written_anew(main):
     Snapshot(repository).index.path.write_bytes(b"DIRC but no more")
     main.write({"state.txt": "edited"})
     assert list(Snapshot(repository).edited) == ["state.txt"]
+
+
+def test_when_many_files_change_at_once_each_is_still_proven(project, monkeypatch):
+    monkeypatch.setattr("gate.git.snapshot._MANY_SUSPECTS", 3)
+    names = [f"d{number % 3}/f{number}" for number in range(12)]
+    repo = project(None, dict.fromkeys(names, "0"))
+    repository = Repository.discover(repo.root)
+    let_files_settle()
+    Snapshot(repository)
+    repo.commit(dict.fromkeys(names[:6], "1") | {names[6]: None, "d1/added": "1"})
+    repo.write({names[0]: "0", names[7]: "1", names[8]: None})
+    let_files_settle()
+    assert [sorted(Snapshot(repository).edited) for _ in range(2)] == [sorted([names[0], names[7], names[8]])] * 2
