@@ -1,10 +1,11 @@
 """A checkout, described as a plain value by whoever knows Git."""
 
 import os
-from collections.abc import Callable, Iterator
+import posixpath
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from checks.cache import Cache
 
@@ -43,6 +44,42 @@ class TrackedPaths:
             yield text[start:end]
 
 
+class Layout(NamedTuple):
+    """The tracked paths that are not plain files."""
+
+    links: list[str]
+    submodules: list[str]
+    large_files: list[str]
+    """Those that Git LFS stores."""
+
+
+class Questions(Protocol):
+    """What only version control can tell of a checkout. Each answer costs a process, so callers memoise."""
+
+    @property
+    def index(self) -> Path:
+        """A file that changes whenever the tracked paths or their staged content do."""
+
+    def of(self, root: Path) -> "Questions":
+        """The same questions, put to another checkout."""
+
+    def layout(self) -> Layout: ...
+
+    def tracked_matching(self, patterns: Sequence[str]) -> list[str]: ...
+
+    def ignored(self, among: Path | None = None) -> list[str]:
+        """As `Checkout.ignored`, or only what the gitignore patterns in the file `among` match."""
+
+    def ignore_rule(self, path: str) -> str | None:
+        """`FILE:LINE:PATTERN`, or None where the path is not ignored."""
+
+    def file_matching(self, expression: str, globs: Sequence[str]) -> str | None:
+        """A tracked file with a line that this POSIX extended expression matches."""
+
+    def changed_since(self, paths: Sequence[str], seconds: int) -> list[str]:
+        """Those of `paths` whose content is not what HEAD had at that time."""
+
+
 class Checkout(NamedTuple):
     root: Path
     primary: Path | None
@@ -56,6 +93,7 @@ class Checkout(NamedTuple):
     """Shared by the repository's checkouts, and emptied by time and by upgrades."""
     state: Cache
     """What is remembered of this checkout alone, for as long as it exists."""
+    git: Questions
 
     def foreign_owner(self, path: str | Path) -> Path | None:
         """The other checkout that `path` leads into, links followed. With nested checkouts, the innermost owns it."""
@@ -64,9 +102,37 @@ class Checkout(NamedTuple):
         owner = max(owners, key=lambda root: len(root.parts), default=None)
         return None if owner == self.root else owner
 
+    def relative(self, path: str | Path) -> str | None:
+        """`path` from the root, or None where it lies outside. Links are not followed."""
+        full = os.path.normpath(self.root / path) + "/"
+        return (full[len(str(self.root)) + 1 : -1] or ".") if full.startswith(f"{self.root}/") else None
+
+    def nearest(self, folder: str, *names: str) -> str | None:
+        """`folder`, or the closest above it within the checkout, that holds one of these names."""
+        holders = (each for each in upwards(folder) for name in names if os.path.exists(f"{self.root}/{each}/{name}"))
+        return next(holders, None)
+
+    def in_primary(self, path: str) -> bool:
+        """Whether this is a linked worktree, and the primary checkout has `path`."""
+        return self.primary not in (None, self.root) and os.path.exists(f"{self.primary}/{path}")
+
     def read_text(self, path: str) -> str | None:
         """A file's text, or None where there is no such file."""
         try:
             return (self.root / path).read_text("utf-8-sig", "replace")
         except (OSError, ValueError):
             return None
+
+
+def joined(folder: str, *paths: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, *paths))
+
+
+def upwards(folder: str) -> list[str]:
+    """A folder given from the root, then each above it, ending with the root itself."""
+    parts = [] if folder == "." or folder.startswith(("/", "..")) else folder.split("/")
+    return [*("/".join(parts[:length]) for length in range(len(parts), 0, -1)), "."]
+
+
+def is_within(path: str, folder: str) -> bool:
+    return folder == "." or f"{path.rstrip('/')}/".startswith(f"{folder.rstrip('/')}/")

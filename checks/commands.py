@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from checks.checkout import joined
 from checks.recipes import recipe_lines
 from checks.registry import Command
 from checks.shell import simple_commands
@@ -53,6 +54,20 @@ class Invocation(NamedTuple):
     def program(self) -> str:
         return posixpath.basename(self.argv[0])
 
+    @property
+    def module(self) -> str | None:
+        """What `python -m` runs."""
+        rest = _split_options(self.argv[1:])[1]
+        return rest[1] if len(rest) > 1 and rest[0] == "-m" else None
+
+    @property
+    def options(self) -> dict[str, str]:
+        return _all_options(self.argv[1:])[0]
+
+    @property
+    def operands(self) -> list[str]:
+        return _all_options(self.argv[1:])[1]
+
 
 class Reach(NamedTuple):
     invocations: list[Invocation]
@@ -60,6 +75,12 @@ class Reach(NamedTuple):
     """The files that decide what runs, and the absent ones that would take over if they were added."""
     package_scripts: list[tuple[str, str]]
     """Each package.json with the name of a script in it that would run, if it were there."""
+    sourced: list[str]
+    """The files that a shell reads into itself, such as a virtualenv's `activate`."""
+    assigned: list[tuple[str, str]]
+    """Each `NAME=VALUE`, with the folder in which it stands."""
+    computed: list[Invocation]
+    """The commands whose program is known only at run time."""
 
 
 class Files(NamedTuple):
@@ -75,7 +96,8 @@ def reach(command: Command, cwd: str, files: Files) -> Reach:
         reader.shell(command, Invocation((), cwd, certain=True), nested=False)
     else:
         reader.command(Invocation(tuple(command), cwd, certain=True), nested=False)
-    return Reach(list(reader.invocations), list(reader.scripts), list(reader.package_scripts))
+    found = list(reader.invocations), list(reader.scripts), list(reader.package_scripts)
+    return Reach(*found, reader.sourced, reader.assigned, reader.computed)
 
 
 def package_scripts(text: str | None) -> dict[str, Any]:
@@ -109,12 +131,8 @@ def _all_options(words: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
     return options, operands
 
 
-def _joined(cwd: str, path: str) -> str:
-    return posixpath.normpath(posixpath.join(cwd, path))
-
-
 def _folder(cwd: str, options: dict[str, str]) -> str:
-    return _joined(cwd, next((value for name, value in options.items() if name in _FOLDER_OPTIONS), "."))
+    return joined(cwd, next((value for name, value in options.items() if name in _FOLDER_OPTIONS), "."))
 
 
 class _Reader:
@@ -123,38 +141,53 @@ class _Reader:
         self.invocations: dict[Invocation, None] = {}
         self.scripts: dict[str, None] = {}
         self.package_scripts: dict[tuple[str, str], None] = {}
+        self.sourced: list[str] = []
+        self.assigned: list[tuple[str, str]] = []
+        self.computed: list[Invocation] = []
 
     def shell(self, text: str, parent: Invocation, *, nested: bool, script: str = "") -> None:
         """`nested`: the text is from a file, not from the registry."""
         folders = [parent.cwd]
         for words, certain, depth in simple_commands(text):
             folders = (folders + folders[-1:] * depth)[: depth + 1]
+            certain = certain and "$" not in words[0]
             words = [self._anchored(word, script, folders[-1]) for word in words]
             if words[0] in ("cd", "pushd") and len(words) > 1:
                 if "$" in words[-1]:
                     parent = parent._replace(certain=False)
                 else:
-                    folders[-1] = _joined(folders[-1], words[-1])
+                    folders[-1] = joined(folders[-1], words[-1])
             call = Invocation(tuple(words), folders[-1], parent.certain and certain, parent.launcher)
             if words[0] in (".", "source") and len(words) > 1:
+                self.sourced.append(joined(call.cwd, words[1]))
                 self._script(words[1], call, nested=nested, is_shell=True)
+            elif words[0] == "export":
+                self.assigned += [(word, call.cwd) for word in words if "=" in word]
+            elif words[0] in ("exec", "command", "eval") and len(words) > 1 and not words[1].startswith("-"):
+                self.command(
+                    call._replace(argv=call.argv[1:], certain=call.certain and words[0] == "exec"), nested=nested
+                )
             elif words[0] not in _BUILTINS:
                 self.command(call, nested=nested)
 
     @staticmethod
     def _anchored(word: str, script: str, cwd: str) -> str:
-        """Resolve the idioms by which a script names its own folder or the root."""
+        """Resolve the idioms by which a script names its own folder or the root, and a variable's default."""
         if "$" not in word:
             return word
         own_folder = posixpath.relpath(posixpath.dirname(script) or ".", cwd)
         word = re.sub(r"^\$\(dirname \S*(?:\$\{?0|BASH_SOURCE)[^)]*\)", lambda _: own_folder, word)
+        word = re.sub(r"^\$\{\w+:?[-=]([^${}]+)\}", r"\1", word)
         return word.replace("$(git rev-parse --show-toplevel)", posixpath.relpath(".", cwd)).replace("$PWD", ".")
 
     def command(self, call: Invocation, *, nested: bool) -> None:
         argv = call.argv
         while argv and re.match(r"\w+=", argv[0]):
+            self.assigned.append((argv[0], call.cwd))
             argv = argv[1:]
         call = call._replace(argv=argv)
+        if argv and "$" in argv[0]:
+            self.computed.append(call)
         if not argv or "$" in argv[0] or call in self.invocations or len(self.invocations) >= _MAX_INVOCATIONS:
             return
         name = call.program
@@ -176,7 +209,7 @@ class _Reader:
         elif name in PACKAGE_MANAGERS:
             self._package_manager(call)
         elif name in ("npm-run-all", "run-s", "run-p"):
-            self._package_script(call, _joined(call.cwd, "package.json"), _all_options(argv[1:])[1])
+            self._package_script(call, joined(call.cwd, "package.json"), _all_options(argv[1:])[1])
         elif "/" in argv[0]:
             self._script(argv[0], call, nested=nested)
 
@@ -200,7 +233,7 @@ class _Reader:
     def _interpreted(self, call: Invocation, options: dict[str, str], rest: tuple[str, ...], *, nested: bool) -> None:
         if len(rest) > 1 and rest[0] == "-m":
             # Python looks in the current folder first, so a new `pytest.py` there would replace pytest.
-            module = _joined(call.cwd, rest[1].replace(".", "/"))
+            module = joined(call.cwd, rest[1].replace(".", "/"))
             for path in (f"{module}.py", f"{module}/__main__.py"):
                 if not nested or self.files.read(path) is None:
                     self.scripts[path] = None
@@ -208,7 +241,7 @@ class _Reader:
             self._script(rest[0], call, nested=nested, is_shell=False)
 
     def _script(self, word: str, call: Invocation, *, nested: bool, is_shell: bool | None = None) -> None:
-        path = _joined(call.cwd, word)
+        path = joined(call.cwd, word)
         text = None if path.startswith(("/", "../")) else self.files.read(path)
         if text is None or path in self.scripts:
             return
@@ -228,13 +261,13 @@ class _Reader:
         options, operands = _all_options(tuple(word for word in call.argv[1:] if word != "-n"))
         cwd = _folder(call.cwd, options)
         chosen = [options[name] for name in ("-f", "--file", "--makefile", "--justfile") if name in options]
-        paths = [_joined(cwd, name) for name in chosen or _TASK_FILES[call.program]]
+        paths = [joined(cwd, name) for name in chosen or _TASK_FILES[call.program]]
         texts = []
         for path in paths:
             self.scripts[path] = None
             texts.append(self.files.read(path) or "")
             included = re.findall(r"(?m)^(?:-?include|import\??)[ \t]+([^#$\n]+)$", texts[-1])
-            names = (_joined(cwd, name.strip("'\"")) for line in included for name in line.split())
+            names = (joined(cwd, name.strip("'\"")) for line in included for name in line.split())
             paths += [name for name in names if name not in paths]
         targets = [word for word in operands if "=" not in word and not word.isdigit()]
         for line in recipe_lines("\n".join(texts), targets):
@@ -250,7 +283,7 @@ class _Reader:
             return
         name = "test" if operands[0] in ("t", "tst") else operands[0]
         cwd = _folder(call.cwd, options)
-        manifest = _joined(cwd, "package.json")
+        manifest = joined(cwd, "package.json")
         manifests = self.files.named("package.json") if everywhere or "-r" in call.argv else [manifest]
         for path in manifests:
             self._package_script(call, path, [name])

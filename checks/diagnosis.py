@@ -1,17 +1,27 @@
-"""Can each check run here, on this checkout's code? Runs no check and changes nothing."""
+"""Can each check run here, on this checkout's code? Runs no check and changes nothing in the checkout."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import os
+import shlex
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from checks.checkout import Checkout
-from checks.commands import Files, reach
-from checks.environment import check_environment, withheld_variables
+from checks import ecosystems
+from checks.checkout import Checkout, is_within
+from checks.commands import Files, Invocation, reach
+from checks.dependencies import examine_declared, examine_included, is_installed_by
+from checks.environment import check_environment
+from checks.exam import Exam, Gap, Remedy, uncertain
 from checks.findings import Finding
-from checks.probe import Installed, Probe
-from checks.registry import Check, Registry, argv_of
-from checks.text import some
+from checks.hidden import examine_hidden
+from checks.layout import examine_layout
+from checks.memo import per_index
+from checks.probe import Probe
+from checks.references import examine_programs, examine_references
+from checks.registry import Check, Registry, spelled
+from checks.setups import Setups
 
 FIX = "foremerge doctor --fix"
+_MAX_SCRIPT_BYTES = 4 << 20
 
 
 class Diagnosis(NamedTuple):
@@ -19,51 +29,112 @@ class Diagnosis(NamedTuple):
     findings: list[Finding]
     fixable: bool
     """`doctor --fix` has a remedy for a blocking finding, and has not tried it in vain."""
+    gaps: list[Gap]
+    """What lies behind each finding."""
 
     def blocks(self, name: str) -> bool:
         return any(finding.blocking and finding.check in (name, None) for finding in self.findings)
 
 
 def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], caller: Mapping[str, str]) -> Diagnosis:
-    files = Files(checkout.read_text, checkout.tracked.named)
-    probes = {}
-    findings: list[Finding] = []
+    files, setups = _files_of(checkout), Setups(checkout)
+    exams, languages = [], {}
+
+    def all_calls() -> list[Invocation]:
+        return [call for each in registry.checks.values() for call in reach(each.command, each.cwd, files).invocations]
+
     for check in checks:
-        probe = probes[check.name] = Probe(
-            check,
-            checkout,
-            check_environment(check, checkout, caller),
-            reach(check.command, check.cwd, files).invocations,
-            [Installed(checkout.root / dependency.path) for dependency in registry.needs_of(check)],
-        )
-        findings += list(_missing_dependencies(probe, registry)) or _missing_programs(probe)
-    for finding in findings:
-        finding.worktree = str(checkout.root)
-    return Diagnosis(probes, findings, any(finding.fix == FIX for finding in findings))
+        found = reach(check.command, check.cwd, files)
+        probe = Probe(check, checkout, check_environment(check, checkout, caller), found.invocations, [])
+        exams.append(exam := Exam(probe, found, all_calls))
+        languages[exam] = _examine_ecosystems(exam)
+        examine_references(exam)
+    examine_layout(checkout, exams)
+    unneeded = examine_declared(checkout, registry, exams, setups)
+    included, spare = examine_included(checkout, registry, exams)
+    examine_hidden(checkout, languages, [*registry.dependencies, *included, *setups.products])
+
+    placed: list[tuple[str | None, Gap]] = [(None, gap) for gap in (*unneeded, *spare)]
+    for exam in exams:
+        _examine_records(exam, setups)
+        if not any(gap.blocking for gap in exam.gaps):
+            examine_programs(exam)
+        placed += [(exam.check.name, gap) for gap in _settled(exam.gaps, registry, setups)]
+    gaps = [gap for _, gap in placed]
+    return Diagnosis(
+        probes={exam.check.name: exam.probe for exam in exams},
+        findings=[_finding(checkout, setups, gap, name) for name, gap in placed],
+        fixable=any(gap.blocking and gap.remedy and not setups.survived(gap) for gap in gaps),
+        gaps=gaps,
+    )
 
 
 def explain_failure(probe: Probe, exit_code: int | None, output: str, caller: Mapping[str, str]) -> list[Finding]:
     """Likely causes of a failure. A blocking one means that the check could not run, so it has not failed."""
-    if withheld := withheld_variables(output, probe.env, caller):
-        message = f"The output names {some(withheld)}, which is set here but is not passed to checks"
-        fix = f"Add it to pass_env of checks.{probe.check.name} in the trunk's foremerge.toml"
-        return [Finding("withheld-variable", message, check=probe.check.name, fix=fix)]
-    return []
+    from checks.causes import likely_causes
+
+    return likely_causes(probe, exit_code, output, caller)
 
 
-def _missing_dependencies(probe: Probe, registry: Registry) -> Iterator[Finding]:
-    for dependency in registry.needs_of(probe.check):
-        if not (probe.checkout.root / dependency.path).exists():
-            fix = FIX if dependency.setup or dependency.copy else f"Create {dependency.path}"
-            message = f"{dependency.path} is missing"
-            yield Finding("missing-dependency", message, True, probe.check.name, dependency.path, fix=fix)
+def _files_of(checkout: Checkout) -> Files:
+    def read(path: str) -> str | None:
+        file = checkout.root / path
+        is_script = not is_installed_by(path) and os.path.isfile(file) and file.stat().st_size < _MAX_SCRIPT_BYTES
+        return checkout.read_text(path) if is_script else None
+
+    return Files(read, lambda name: per_index(checkout, ("named", name), lambda: list(checkout.tracked.named(name))))
 
 
-def _missing_programs(probe: Probe) -> Iterator[Finding]:
-    first = argv_of(probe.check.command)[0]
-    for call in probe.invocations:
-        program = call.argv[0]
-        may_be_built = "/" in program and (probe.check.after or program != first)
-        if call.certain and not may_be_built and not probe.which(call):
-            message = f"{program} is not on the check's PATH, or is not executable"
-            yield Finding("missing-program", message, True, probe.check.name, program, fix=f"Install {program}")
+def _examine_ecosystems(exam: Exam) -> list[str]:
+    """Returns those that the check uses, or might."""
+    reached = ecosystems.reached(exam)
+    for name, calls in reached.items():
+        before = len(exam.gaps)
+        supposed = uncertain(ecosystems.ECOSYSTEMS[name].programs[0], exam.check.cwd)
+        ecosystems.load(name).probe(exam, calls or [supposed])
+        if not calls:  # a gap that could only make it fail is no reason to stop a check that may not care
+            exam.gaps[before:] = [gap for gap in exam.gaps[before:] if gap.misleads]
+    return list(reached)
+
+
+def _examine_records(exam: Exam, setups: Setups) -> None:
+    for path, remedy in exam.installs.items():
+        if os.path.exists(exam.checkout.root / path) and setups.is_incomplete(path):
+            # That explains whatever else is lacking in it.
+            exam.gaps = [gap for gap in exam.gaps if gap.aside or not (gap.remedy and gap.remedy.path == path)]
+            exam.add(Gap("stale-dependency", path, f"{path} is half installed", remedy()))
+
+
+def _settled(gaps: list[Gap], registry: Registry, setups: Setups) -> list[Gap]:
+    """A declared setup takes the place of the ecosystem's, and each path is reported once for each kind."""
+    kept: dict[tuple[str, str], Gap] = {}
+    for gap in gaps:
+        made = gap.remedy.path if gap.remedy else gap.path
+        owners = (each for each in registry.dependencies.values() if each.setup and is_within(made, each.path))
+        if owner := next(owners, None):
+            gap = gap._replace(remedy=Remedy.declared(owner))
+        if not (gap.inferred and setups.survived(gap)):
+            kept.setdefault((gap.kind, gap.path), gap)
+    replaced = {gap.aside for gap in kept.values()}
+    return [gap for gap in kept.values() if gap.aside or gap.path not in replaced]
+
+
+def _finding(checkout: Checkout, setups: Setups, gap: Gap, check: str | None) -> Finding:
+    message, fix = gap.message, gap.advice
+    if gap.remedy:
+        fix = f"{FIX}  # {_described(checkout, gap, gap.remedy)}"
+        if setups.survived(gap):
+            complaint = setups.records[gap.remedy.path].complaint
+            message += f", and {complaint}" if complaint else f", and `{FIX}` did not change that"
+            fix = fix if complaint else gap.advice or fix
+    return Finding(gap.kind, message, gap.blocking, check, gap.path, str(checkout.root), fix)
+
+
+def _described(checkout: Checkout, gap: Gap, remedy: Remedy) -> str:
+    steps = [f"moves {gap.aside} aside"] if gap.aside else []
+    if remedy.copy and checkout.in_primary(remedy.path):
+        steps.append(f"copies {remedy.path} from {checkout.primary}")
+    elif remedy.setup:
+        folder = "" if remedy.cwd == "." else f"cd {shlex.quote(remedy.cwd)} && "
+        steps.append(f"runs: {folder}{spelled(remedy.setup)}")
+    return " and ".join(steps)

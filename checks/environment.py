@@ -44,7 +44,7 @@ _ALLOWED = frozenset(
 )
 
 _ACTIVE_ENVIRONMENTS = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT")
-_VIRTUALENV_NAMES = (".venv", "venv")
+VIRTUALENV_NAMES = (".venv", "venv")
 
 
 def check_environment(check: Check, checkout: Checkout, caller: Mapping[str, str]) -> dict[str, str]:
@@ -81,7 +81,7 @@ def _up_to_root(root: Path, cwd: str) -> list[Path]:
 
 
 def _own_virtualenv(folders: list[Path]) -> Path | None:
-    candidates = (folder / name for folder in folders for name in _VIRTUALENV_NAMES)
+    candidates = (folder / name for folder in folders for name in VIRTUALENV_NAMES)
     return next((path for path in candidates if (path / "pyvenv.cfg").is_file()), None)
 
 

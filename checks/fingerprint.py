@@ -25,14 +25,14 @@ Stamp = tuple[int, int, int, int, int]
 # ends, with how the names to pass over in it start.
 _VOLATILE = {
     "": ("__pycache__", ".git", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
-    "node_modules": (".cache", ".vite", ".tmp", ".modules.yaml", ".pnpm-workspace-state", ".yarn-state.yml"),
+    "node_modules": (".cache", ".vite", ".tmp", ".modules.yaml", ".pnpm-workspace-state", ".yarn-"),
     ".dist-info": ("RECORD", "uv_cache.json"),
     "/bin": ("activate", "Activate.ps1"),
     "venv": (".lock",),
 }
 _SPECIAL_FOLDERS = tuple(filter(None, _VOLATILE))
 _MAY_NAME_THE_ROOT_BYTES = 1 << 20
-_CLOCK_TICK_NS = 20_000_000
+CLOCK_TICK_NS = 20_000_000
 
 
 def stamp(status: os.stat_result) -> Stamp:
@@ -50,7 +50,7 @@ class Fingerprints:
 
     def portable(self, text: str) -> str:
         """`text` as it would read in any worktree."""
-        return text.replace(self._root, "\0root")
+        return text.replace(str(self._checkout.state.folder), "\0state").replace(self._root, "\0root")
 
     def of(self, installed: Installed) -> str:
         if installed not in self._known:
@@ -63,8 +63,8 @@ class Fingerprints:
             return digest([_summary(stamps) for _, stamps in _folders(path, deep)])
         # Remembered by the folder and not by the file, so that memory stays small however many files there are.
         earlier = self._checkout.state.get(("fingerprint", path)) or {}
-        settled, contents, links = {}, hashlib.sha256(), set()
-        horizon = time.time_ns() - _CLOCK_TICK_NS  # a file written in this tick could change and keep its stamp
+        settled, contents, links = {}, hashlib.sha256(), set[str]()
+        horizon = time.time_ns() - CLOCK_TICK_NS  # a file written in this tick could change and keep its stamp
         for folder, stamps in _folders(path, deep):
             summary = _summary((folder, stamps))
             known = earlier.get(summary)

@@ -1,36 +1,177 @@
-"""Gives a checkout what its checks need."""
+"""Carries out remedies, and knows which ignored paths came from them."""
 
-from collections.abc import Callable, Mapping
+import filecmp
+import os
+import posixpath
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Literal
 
-from checks.checkout import Checkout
+from checks.checkout import Checkout, is_within, joined, upwards
+from checks.dependencies import is_installed_by
 from checks.environment import setup_environment
-from checks.findings import Finding
+from checks.exam import Remedy
+from checks.memo import Reads, list_folder
+from checks.outputs import ignored_outputs
 from checks.process import Request, run, tail
 from checks.registry import Registry, argv_of, spelled
+from checks.setups import Record, Setups, content_of
+from checks.sources import INSTALLS, is_cache, is_dotenv, is_generated, is_report, sources_in
 
 SETUP_TIMEOUT_SECONDS = 1800
+_COMPLAINT_LINES = 30
+
+Role = Literal["dependency", "cache", "output", "copy"]
 
 
-def provision(
-    checkout: Checkout, registry: Registry, caller: Mapping[str, str], log: Path, report: Callable[[str, str], None]
-) -> list[Finding]:
-    """Run the `setup` of each declared dependency that is absent. Returns a finding for each that failed."""
-    failures = []
-    for dependency in registry.dependencies.values():
-        if dependency.setup and not (checkout.root / dependency.path).exists():
-            report(dependency.path, spelled(dependency.setup))
-            env = setup_environment(checkout, caller)
-            cwd = checkout.root / dependency.cwd
-            if not run(Request(argv_of(dependency.setup), cwd, env, log, SETUP_TIMEOUT_SECONDS)).passed:
-                message = f"The setup of {dependency.path} failed:\n{tail(log)}"
-                failures.append(Finding("missing-dependency", message, True, path=dependency.path))
-    return failures
+def move_aside(checkout: Checkout, path: str) -> Path | None:
+    """A link is moved, never what it leads to. What is tracked stays."""
+    source = checkout.root / path
+    if not os.path.lexists(source) or checkout.foreign_owner(source.parent) or checkout.relative(path) in (None, "."):
+        return None
+    if path in checkout.tracked or any(checkout.tracked.under(path)):
+        return None
+    return Path(shutil.move(source, place_aside(checkout, path)))
+
+
+def place_aside(checkout: Checkout, path: str) -> Path:
+    """A new name for what must make way, in the worktree's Git folder, where no tool looks."""
+    store = checkout.state.folder / "set-aside"
+    store.mkdir(parents=True, exist_ok=True)
+    return Path(tempfile.mkdtemp(dir=store, prefix=""), posixpath.basename(path))
+
+
+def shared_installs(checkout: Checkout, remedy: Remedy) -> list[str]:
+    """The links into other checkouts that a setup could write through, whether or not a check uses them."""
+    places = (joined(folder, name) for folder in upwards(remedy.cwd) for name in sorted(INSTALLS))
+    candidates = dict.fromkeys([*reversed(upwards(remedy.path)), *places]) if remedy.setup else ()
+    return [path for path in candidates if (checkout.root / path).is_symlink() and checkout.foreign_owner(path)]
+
+
+def carry_out(
+    checkout: Checkout, remedy: Remedy, caller: Mapping[str, str], log: Path, waiting: Callable[[], None], lock: int
+) -> str:
+    """Returns what went wrong, or nothing. `lock` stays held for as long as any process of the setup lives."""
+    target = checkout.root / remedy.path
+    for path in (remedy.path if remedy.setup else posixpath.dirname(remedy.path), remedy.cwd):
+        if owner := checkout.foreign_owner(path):
+            return f"providing it would write into {owner}"
+    if remedy.copy and checkout.primary and checkout.in_primary(remedy.path) and not os.path.lexists(target):
+        try:
+            _copy(checkout.primary / remedy.path, target)
+        except OSError as error:
+            return f"it could not be copied: {error}"
+    elif remedy.setup:
+        env = setup_environment(checkout, caller)
+        request = Request(argv_of(remedy.setup), checkout.root / remedy.cwd, env, log, SETUP_TIMEOUT_SECONDS)
+        outcome = run(request, waiting, [lock])
+        if outcome.ending == "not-started":
+            return f"`{spelled(remedy.setup)}` could not start: {outcome.error}"
+        if not outcome.passed:
+            ending = "timed out" if outcome.ending == "timeout" else "failed"
+            output = tail(log).rstrip().splitlines()[-_COMPLAINT_LINES:]
+            return "\n".join([f"`{spelled(remedy.setup)}` {ending} (log: {log})", *output])
+    return ""
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Whole or not at all."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".foremerge-") as folder:
+        Path(folder, ".gitignore").write_text("*\n")
+        draft = Path(folder, "draft")
+        if source.is_dir():
+            shutil.copytree(source, draft, symlinks=True, ignore=lambda _, names: list(filter(is_cache, names)))
+        else:
+            shutil.copy2(source, draft)
+        if not os.path.lexists(target):
+            draft.rename(target)
+
+
+def role_of(checkout: Checkout, registry: Registry, ignored: str) -> Role | None:
+    """Why an ignored path can be deleted with nothing lost. None if it may be somebody's work."""
+    path = ignored.rstrip("/")
+    records = Setups(checkout).records
+    if is_cache(path) or (checkout.root / path / "CACHEDIR.TAG").exists():
+        return "dependency" if _is_install(checkout, path) else "cache"
+    if is_dotenv(path) and path not in records:
+        records = {}  # a setup may write one, but only for a person to fill in
+    if _is_install(checkout, path) or any(
+        f"{path}/" in each.products or path in each.products for each in records.values()
+    ):
+        return "dependency"
+    if checkout.primary and checkout.in_primary(path) and _is_same(checkout.root / path, checkout.primary / path):
+        return "copy"
+    if path in records or path in registry.dependencies:
+        is_as_made = (
+            path in records and records[path].is_by_setup and records[path].content == content_of(checkout, path)
+        )
+        return "dependency" if is_as_made else None
+    if ignored in ignored_outputs(checkout):
+        return "output"
+    if not (checkout.root / path).is_dir() or (checkout.root / path).is_symlink():
+        return None
+    # Git lists a folder that holds only ignored files as one entry.
+    roles: list[Role] = []
+    for name in list_folder(checkout.root / path):
+        if (role := role_of(checkout, registry, f"{path}/{name}")) is None:
+            return None
+        roles.append(role)
+    return roles[0] if roles else "cache"
 
 
 def is_worth_keeping(checkout: Checkout, registry: Registry, ignored: str) -> bool:
-    """Whether an ignored path is an install or a tool's cache, which the next tree in this folder can use too."""
-    path = ignored.rstrip("/")
-    declared = any(f"{each.path}/".startswith(f"{path}/") for each in registry.dependencies.values() if each.setup)
-    kept = (".venv", "venv", "node_modules", "__pycache__", "_cache", ".egg-info")
-    return declared or path.endswith(kept)
+    """Whether an ignored path is an install or a tool's cache, which the next tree in this folder can use too.
+
+    Copies are not, so that they are made afresh. Nor is generated code whose inputs are unknown.
+    """
+    path, setups = ignored.rstrip("/"), Setups(checkout)
+    dependency = registry.dependencies.get(path)
+    if dependency and (dependency.copy or not dependency.setup):
+        return False
+    if _is_install(checkout, path) or (checkout.root / path / "CACHEDIR.TAG").exists():
+        return True
+    if dependency:
+        return bool(dependency.inputs) or path.endswith("vendor") or not sources_in(checkout.root, path, Reads())
+    if path in setups.records:
+        return setups.records[path].is_by_setup
+    is_version = path.endswith(".py") and "version" in path and is_generated(checkout.root, path, Reads())
+    return (is_cache(path) and not is_report(path)) or (is_version and path in setups.products)
+
+
+def clear_leftovers(checkout: Checkout, registry: Registry) -> None:
+    """Ready the gate's own checkout for another tree. A setup that loses one of its products runs again."""
+    setups = Setups(checkout)
+    for entry in _leftovers(checkout, registry, checkout.ignored, [*registry.dependencies, *setups.records]):
+        path = checkout.root / entry
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+    for made, record in setups.records.items():
+        if not all(os.path.lexists(checkout.root / product) for product in record.products):
+            setups.save(made, Record("unfinished", record.inputs))
+
+
+def _leftovers(checkout: Checkout, registry: Registry, entries: tuple[str, ...], made: list[str]) -> Iterator[str]:
+    for path in (entry.rstrip("/") for entry in entries if not is_worth_keeping(checkout, registry, entry)):
+        if any(each != path and is_within(each, path) for each in made) and not (checkout.root / path).is_symlink():
+            inner = tuple(f"{path}/{name}" for name in list_folder(checkout.root / path))
+            yield from _leftovers(checkout, registry, inner, made)
+        else:
+            yield path
+
+
+def _is_install(checkout: Checkout, path: str) -> bool:
+    markers = ("pyvenv.cfg", "composer/installed.json")
+    return is_installed_by(f"{path}/") or any((checkout.root / path / marker).exists() for marker in markers)
+
+
+def _is_same(ours: Path, theirs: Path) -> bool:
+    if ours.is_dir() and not ours.is_symlink():
+        return all(_is_same(ours / name, theirs / name) for name in list_folder(ours) if not is_cache(name))
+    return os.path.realpath(ours) == os.path.realpath(theirs) or (
+        ours.is_file() and theirs.is_file() and filecmp.cmp(ours, theirs, shallow=False)
+    )

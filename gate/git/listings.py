@@ -9,6 +9,7 @@ from checks.checkout import Checkout, TrackedPaths
 from checks.sources import LITTER
 from gate.git.command import Git
 from gate.git.proven_index import on_index
+from gate.git.questions import GitQuestions
 from gate.git.repository import Repository
 
 _OTHERS = ("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={pattern}" for pattern in LITTER))
@@ -47,6 +48,7 @@ def describe(repo: Repository, cache: Cache, ignored: tuple[str, ...] | None = N
         ignored=tuple(path for path in found if not path.endswith("/") or repo.root / path not in others),
         cache=cache,
         state=repo.state,
+        git=GitQuestions(repo.root, repo.git_dir),
     )
 
 

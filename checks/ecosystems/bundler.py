@@ -1,0 +1,80 @@
+"""Ruby, by Bundler's Gemfile and lockfile."""
+
+import os
+import re
+import shlex
+from collections.abc import Collection
+from functools import partial
+from pathlib import Path
+
+from checks.checkout import Checkout, joined
+from checks.commands import Invocation
+from checks.exam import Candidate, Exam, Gap, Remedy, uncertain
+from checks.memo import list_folder, read_start
+from checks.programs import locate
+from checks.text import some
+
+
+def detect(checkout: Checkout, folder: str) -> list[Candidate]:
+    base, found = checkout.root / folder, []
+    if (base / "spec").is_dir():
+        found.append(Candidate("test", [["bundle", "exec", "rspec"]]))
+    elif (base / "test").is_dir() and (base / "Rakefile").exists():
+        found.append(Candidate("test", [["bundle", "exec", "rake", "test"]]))
+    if (base / ".rubocop.yml").exists():
+        found.append(Candidate("lint", [["bundle", "exec", "rubocop"]]))
+    return found
+
+
+def provision(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Remedy | None:
+    """None where gems are installed machine-wide, so that a worktree has nothing of its own."""
+    own = _configured_path(checkout.root / folder)
+    path = own or (_configured_path(checkout.primary / folder) if checkout.primary else None)
+    if not path or checkout.relative(joined(folder, path)) is None:
+        return None
+    setup = "bundle install" if own else f"bundle config set --local path {shlex.quote(path)} && bundle install"
+    inputs = tuple(f"/{joined(folder, name)}" for name in ("Gemfile", "Gemfile.lock"))
+    return Remedy(joined(folder, path), setup, folder, inputs)
+
+
+def probe(exam: Exam, calls: list[Invocation]) -> None:
+    checkout = exam.checkout
+    for folder in dict.fromkeys(filter(None, (checkout.nearest(call.cwd, "Gemfile") for call in calls))):
+        lock = checkout.read_text(joined(folder, "Gemfile.lock")) or ""
+        local = re.findall(r"(?m)^PATH\n  remote: (.+)", lock)
+        exam.depends_on(joined(folder, "Gemfile"), [joined(folder, path) for path in local])
+        remedy = provision(checkout, folder)
+        if remedy is None:
+            _load_machine_gems(exam, folder)
+        elif not exam.foreign(remedy.path, remedy.path, "is a link to", remedy, aside=remedy.path):
+            exam.installs[remedy.path] = partial(provision, checkout, folder)
+            exam.loads(remedy.path)
+            _examine_gems(exam, remedy, lock)
+
+
+def _configured_path(folder: Path) -> str | None:
+    config = read_start(folder / ".bundle/config").decode(errors="replace")
+    named = re.search(r"""(?m)^BUNDLE_PATH: *["']?([^"'\r\n]+)""", config)
+    return named[1] if named else None
+
+
+def _examine_gems(exam: Exam, remedy: Remedy, lock: str) -> None:
+    path = remedy.path
+    if not (exam.checkout.root / path).exists():
+        exam.add(Gap("missing-dependency", path, f"{path} is missing", remedy))
+        return
+    installed = [spec.stem for spec in (exam.checkout.root / path).glob("*/*/specifications/*.gemspec")]
+    gems = "".join(re.findall(r"(?ms)^GEM\n(.*?)(?=^\S|\Z)", lock))
+    locked = {f"{name}-{version}" for name, version in re.findall(r"(?m)^    (\S+) \(([^-)]+)", gems)}
+    if absent := sorted(gem for gem in locked if not any(f"{each}-".startswith(f"{gem}-") for each in installed)):
+        message = f"{path} does not satisfy Gemfile.lock: it lacks {some(absent, 3)}"
+        exam.add(Gap("stale-dependency", path, message, remedy, inferred=True))
+
+
+def _load_machine_gems(exam: Exam, folder: str) -> None:
+    homes = [home for name in ("GEM_HOME", "GEM_PATH") for home in exam.env.get(name, "").split(os.pathsep) if home]
+    stores = ["/var/lib/gems", *(f"{exam.env.get('HOME')}/{each}/ruby" for each in (".gem", ".local/share/gem"))]
+    if ruby := locate(exam.probe, uncertain("ruby", folder)):
+        stores.append(str(Path(ruby).resolve().parents[1] / "lib/ruby/gems"))
+    homes += [f"{store}/{version}" for store in stores for version in list_folder(store)]
+    exam.loads(*(f"{home}/specifications" for home in homes), deep=False)

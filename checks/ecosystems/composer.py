@@ -1,0 +1,70 @@
+"""PHP, by Composer's manifest and lockfile."""
+
+import os
+from collections.abc import Collection
+from functools import partial
+
+from checks.checkout import Checkout, joined
+from checks.commands import Invocation
+from checks.exam import Candidate, Exam, Gap, Remedy
+from checks.memo import Reads, items, memoised, table
+from checks.text import some
+
+
+def detect(checkout: Checkout, folder: str) -> list[Candidate]:
+    manifest = Reads().json(checkout.root / folder / "composer.json")
+    if "test" in table(manifest, "scripts"):
+        return [Candidate("test", [["composer", "test"]])]
+    runners = {"pestphp/pest": "pest", "phpunit/phpunit": "phpunit"}
+    found = [program for package, program in runners.items() if package in table(manifest, "require-dev")]
+    return [Candidate("test", [[f"{_vendor(manifest)}/bin/{program}"]]) for program in found[:1]]
+
+
+def provision(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Remedy:
+    vendor = joined(folder, _vendor(Reads().json(checkout.root / folder / "composer.json")))
+    inputs = tuple(f"/{joined(folder, name)}" for name in ("composer.json", "composer.lock"))
+    return Remedy(vendor, ["composer", "install", "--no-interaction"], folder, inputs)
+
+
+def probe(exam: Exam, calls: list[Invocation]) -> None:
+    checkout = exam.checkout
+    for folder in dict.fromkeys(filter(None, (checkout.nearest(call.cwd, "composer.json") for call in calls))):
+        remedy = provision(checkout, folder)
+        vendor = remedy.path
+        exam.installs[vendor] = partial(provision, checkout, folder)
+        is_needed, problems, links = memoised(checkout, ("composer", folder), partial(_read, checkout, folder, vendor))
+        # The autoloader finds the project's classes from its own real path, so a link loads the other checkout's.
+        if any(exam.foreign(vendor, path, "leads to", remedy, aside=vendor) for path in (vendor, *links)):
+            continue
+        exam.loads(vendor)
+        if not (checkout.root / vendor / "autoload.php").exists():
+            if is_needed or checkout.in_primary(vendor):
+                exam.add(Gap("missing-dependency", vendor, f"{vendor} is missing", remedy))
+        elif problems:
+            message = f"{vendor} does not satisfy composer.lock: {some(problems, 3)}"
+            exam.add(Gap("stale-dependency", vendor, message, remedy, inferred=True))
+        elif (checkout.root / folder / "composer.lock").exists():
+            exam.vouched[vendor] = {joined(folder, "composer.lock")}
+
+
+def _vendor(manifest: dict[str, object]) -> str:
+    return str(table(manifest, "config").get("vendor-dir", "vendor"))
+
+
+def _read(checkout: Checkout, folder: str, vendor: str, reads: Reads) -> tuple[bool, list[str], list[str]]:
+    """Whether any package is required, how the install differs from the lockfile, and the packages that are links."""
+
+    def versions(file: str) -> dict[str, str]:
+        listing = reads.json(checkout.root / file)
+        packages = map(table, items(listing.get("packages")) + items(listing.get("packages-dev")))
+        return {str(package.get("name")): str(package.get("version")) for package in packages}
+
+    manifest = reads.json(checkout.root / folder / "composer.json")
+    locked, installed = versions(joined(folder, "composer.lock")), versions(f"{vendor}/composer/installed.json")
+    problems = [
+        f"{name} is {installed[name]}, not {version}" if name in installed else f"{name} is not installed"
+        for name, version in locked.items()
+        if installed.get(name) != version
+    ]
+    links = [f"{vendor}/{name}" for name in installed if os.path.islink(checkout.root / vendor / name)]
+    return any("/" in name for name in table(manifest, "require") | table(manifest, "require-dev")), problems, links

@@ -1,0 +1,123 @@
+"""Holds node_modules against the lockfile, the manifests and the project's own packages."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from checks.checkout import Checkout, joined, upwards
+from checks.ecosystems.node.project import Project, packages_in
+from checks.memo import Reads, table
+
+
+def unmet(checkout: Checkout, project: Project, reads: Reads) -> list[str]:
+    base = checkout.root / project.folder
+    problems = list(_against_manifests(checkout, project, reads))
+    if project.lock and project.manager == "npm":
+        problems += _against_npm(base, table(reads.json(checkout.root / project.lock)), reads)
+    elif project.lock and project.manager == "pnpm":
+        problems += _against_pnpm(base, reads.text(checkout.root / project.lock), reads)
+    elif project.lock and project.manager == "yarn":
+        problems += _against_yarn(checkout, project, reads.text(checkout.root / project.lock), reads)
+    return sorted(set(problems))
+
+
+def differing_copies(checkout: Checkout, project: Project, reads: Reads) -> list[str]:
+    """A `file:` dependency may be installed as a copy, and `cp -L` turns a workspace's links into copies."""
+    local = {(project.folder, name): source for name, source in project.members.items()}
+    for folder, wants in project.wants.items():
+        for name, wanted in wants.items():
+            if wanted.startswith(("file:", "link:", "./", "../")):
+                local[folder, name] = joined(folder, wanted.removeprefix("file:").removeprefix("link:"))
+            elif name in project.members:
+                local[folder, name] = project.members[name]
+    differing = set()
+    for (folder, name), source in local.items():
+        copy, original = _resolved(checkout, folder, name, reads), checkout.root / source
+        if not copy or not original.is_dir() or copy.resolve() == original.resolve():
+            continue
+        wanted = project.wants[folder].get(name, "")
+        is_published = _version(copy, reads) != _version(original, reads) and wanted[:1] in "^~0123456789"
+        for parent, folders, files in os.walk(copy) if not is_published else ():
+            folders[:] = [each for each in folders if each != "node_modules"]
+            for file in (os.path.relpath(f"{parent}/{each}", copy) for each in files):
+                if not reads.watch(original / file) or reads.content(copy / file) != reads.content(original / file):
+                    differing.add(joined(source, file))
+    return sorted(differing)
+
+
+def _resolved(checkout: Checkout, folder: str, name: str, reads: Reads) -> Path | None:
+    places = (checkout.root / each / "node_modules" / name for each in upwards(folder))
+    return next((place for place in places if reads.watch(place)), None)
+
+
+def _version(package: Path, reads: Reads) -> str:
+    return str(reads.json(package / "package.json").get("version", "")).lstrip("v=")
+
+
+def _against_manifests(checkout: Checkout, project: Project, reads: Reads) -> Iterator[str]:
+    """Of a range, only the plainest forms are read. With a lockfile, overrides may explain a version outside it."""
+    for folder, wants in project.wants.items():
+        for name, wanted in wants.items():
+            package = _resolved(checkout, folder, name, reads)
+            if not package:
+                yield f"{name} is not installed"
+            elif not project.lock and (plain := re.fullmatch(r"([\^~]?)(\d+)\.(\d+)\.(\d+)", wanted)):
+                found = re.match(r"(\d+)\.(\d+)\.(\d+)", version := _version(package, reads))
+                have, least = [[*map(int, each.groups()[-3:])] for each in (found or plain, plain)]
+                fixed = {"": 3, "~": 2, "^": 1 if least[0] else 2}[plain[1]]
+                if have < least or have[:fixed] != least[:fixed]:
+                    yield f"{name} is {version}, not {wanted}"
+
+
+def _against_npm(base: Path, lock: dict[str, object], reads: Reads) -> Iterator[str]:
+    entries = table(lock, "packages") or {
+        f"node_modules/{name}": it for name, it in table(lock, "dependencies").items()
+    }
+    for path, fields in entries.items():
+        entry, (_, is_installed, name) = table(fields), path.rpartition("node_modules/")
+        wanted = str(entry.get("version", ""))
+        if not is_installed:
+            continue
+        if not reads.watch(base / path):
+            if not entry.keys() & {"optional", "devOptional", "peer", "extraneous"}:
+                yield f"{name} is not installed"
+        elif wanted[:1].isdigit() and (version := _version(base / path, reads)) != wanted:
+            yield f"{name} is {version or 'incomplete'}, not {wanted}"
+
+
+def _against_pnpm(base: Path, lock: str, reads: Reads) -> Iterator[str]:
+    """pnpm keeps a copy of the lockfile that it installed from."""
+
+    def packages(text: str) -> set[str]:
+        section = "".join(re.findall(r"(?ms)^packages:\n(.*?)(?=^\w|\Z)", text))
+        return set(re.findall(r"(?m)^  '?/?([^\s']+?)'?:$", section))
+
+    wanted = packages(lock)
+    if installed := reads.text(base / "node_modules/.pnpm/lock.yaml"):
+        yield from (f"{package} is not installed" for package in wanted - packages(installed))
+    names = {package.rpartition("@")[0] for package in wanted if package.rpartition("@")[2][:1].isdigit()}
+    for name in names.intersection(packages_in(base / "node_modules", reads)):
+        version = _version(base / "node_modules" / name, reads)
+        if not any(package.partition("(")[0] == f"{name}@{version}" for package in wanted):
+            yield f"{name} is {version}, which is not locked"
+
+
+def _against_yarn(checkout: Checkout, project: Project, lock: str, reads: Reads) -> Iterator[str]:
+    by_range: dict[tuple[str, str], str] = {}
+    for header, version in re.findall(r'(?m)^([^\s#].*):\n  version:? "?([^"\n]+)', lock):
+        for pattern in header.replace('"', "").split(", "):
+            name, _, wanted = pattern[1:].partition("@")
+            by_range[pattern[0] + name, wanted.removeprefix("npm:")] = version
+    by_name: dict[str, set[str]] = {}
+    for (name, _), version in by_range.items():
+        by_name.setdefault(name, set()).add(version)
+    modules = checkout.root / project.install
+    expected = [(modules / name, by_name.get(name)) for name in packages_in(modules, reads)]
+    for folder, wants in project.wants.items():
+        pinned = ((_resolved(checkout, folder, name, reads), by_range.get((name, wants[name]))) for name in wants)
+        expected += [(package, {version}) for package, version in pinned if package and version]
+    for package, versions in expected:
+        if versions and not package.is_symlink() and (version := _version(package, reads)) not in versions:
+            name = str(package).rpartition("node_modules/")[2]
+            yield f"{name} is {version or 'incomplete'}, not {' or '.join(sorted(versions))}"

@@ -1,0 +1,107 @@
+"""What package.json and its lockfile say of a project, or of the workspace that it is a member of."""
+
+import os
+import posixpath
+import re
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from checks.checkout import Checkout, joined, upwards
+from checks.memo import Reads, items, memoised, table
+
+_LOCKS = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+    "npm-shrinkwrap.json": "npm",
+    "package-lock.json": "npm",
+}
+
+
+class Project(NamedTuple):
+    folder: str
+    """Where it is installed from: the workspace's root, if it has one."""
+    manager: str
+    lock: str | None
+    is_berry: bool
+    """Yarn 2 or later."""
+    install: str
+    wants: dict[str, dict[str, str]]
+    """For its own folder and each member's, the packages that it needs with their ranges."""
+    members: dict[str, str]
+    """The folder of each package in the workspace, by name."""
+    has_runtime_dependencies: bool
+
+
+def project_near(checkout: Checkout, cwd: str) -> Project:
+    folder = checkout.nearest(cwd, "package.json") or "."
+    return Project._make(memoised(checkout, ("node-project", folder), lambda reads: (*_read(checkout, folder, reads),)))
+
+
+def packages_in(node_modules: str | Path, reads: Reads) -> list[str]:
+    names = [name for name in reads.names(node_modules) if name[0] != "."]
+    scoped = [
+        f"{scope}/{name}" for scope in names if scope[0] == "@" for name in reads.names(f"{node_modules}/{scope}")
+    ]
+    return [name for name in names if name[0] != "@"] + scoped
+
+
+def _read(checkout: Checkout, start: str, reads: Reads) -> Project:
+    folder, members = start, _members(checkout, start, reads)
+    for above in upwards(start)[1:] if not members else ():
+        if start in (listed := _members(checkout, above, reads)):
+            folder, members = above, listed
+            break
+    base = checkout.root / folder
+    manifests = {each: reads.json(checkout.root / each / "package.json") for each in (folder, *members)}
+    pinned, _, version = str(manifests[folder].get("packageManager", "")).partition("@")
+    locks = sorted((name for name in _LOCKS if reads.watch(base / name)), key=lambda name: _LOCKS[name] != pinned)
+    unlocked = "pnpm" if reads.watch(base / "pnpm-workspace.yaml") else "npm"
+    manager = _LOCKS[locks[0]] if locks else pinned if pinned in _LOCKS.values() else unlocked
+    is_berry = manager == "yarn" and (
+        version[:2] not in ("", "1.") or "__metadata" in reads.text(base / "yarn.lock", 512)
+    )
+    is_linked = not is_berry or re.search(r"nodeLinker: *\W?(node-modules|pnpm)", reads.text(base / ".yarnrc.yml"))
+    wants = {
+        each: {
+            name: str(wanted)
+            for name, wanted in (table(manifest, "devDependencies") | table(manifest, "dependencies")).items()
+            if name not in table(manifest, "optionalDependencies")
+        }
+        for each, manifest in manifests.items()
+    }
+    return Project(
+        folder=folder,
+        manager=manager,
+        lock=joined(folder, locks[0]) if locks else None,
+        is_berry=is_berry,
+        install=joined(folder, "node_modules" if is_linked else ".pnp.cjs"),
+        wants=wants,
+        members={str(manifests[each]["name"]): each for each in members if "name" in manifests[each]},
+        has_runtime_dependencies=any(table(manifest, "dependencies") for manifest in manifests.values()),
+    )
+
+
+def _members(checkout: Checkout, folder: str, reads: Reads) -> list[str]:
+    declared = reads.json(checkout.root / folder / "package.json").get("workspaces")
+    patterns = [str(each) for each in items(table(declared).get("packages", declared))]
+    yaml = reads.text(checkout.root / folder / "pnpm-workspace.yaml")
+    if listed := re.search(r"(?ms)^packages:(.*?)(?=^\w|\Z)", re.sub(r"#.*", "", yaml)):
+        patterns = [word for word in re.findall(r"""[^\s"',\[\]]+""", listed[1]) if word != "-"]
+    if not patterns:
+        return []
+    reads.watch(checkout.git.index)
+
+    def is_member(path: str) -> bool:
+        fitting = [
+            each for each in patterns if _fits(posixpath.relpath(path, folder), os.path.normpath(each.lstrip("!")))
+        ]
+        return path != folder and bool(fitting) and not any(each.startswith("!") for each in fitting)
+
+    return list(filter(is_member, (posixpath.dirname(path) or "." for path in checkout.tracked.named("package.json"))))
+
+
+def _fits(path: str, pattern: str) -> bool:
+    return fnmatchcase(path, pattern) and ("**" in pattern or path.count("/") == pattern.count("/"))

@@ -1,0 +1,50 @@
+"""The checks that package.json's scripts offer."""
+
+import re
+
+from checks.checkout import Checkout, joined
+from checks.commands import package_scripts
+from checks.ecosystems.node.project import Project
+from checks.exam import Candidate
+from checks.registry import Command
+
+_SCRIPTS = {
+    "test": ["test", "test:unit", "unit", "tests-only", "test-spec", "spec"],
+    "lint": ["lint", "eslint"],
+    "types": ["typecheck", "type-check", "check-types", "types", "tsc"],
+}
+_UNFIT = r"no test specified|--watch(?!(?:All)?=false)|--fix\b|--write\b|\bvitest (?:watch|dev)\b"
+_EVERY_MEMBER = {
+    "npm": ["npm", "run", "--workspaces", "--if-present"],
+    "pnpm": ["pnpm", "--recursive", "run"],
+    "yarn": ["yarn", "workspaces", "run"],
+    "bun": ["bun", "run", "--filter", "*"],
+}
+
+
+def candidates(checkout: Checkout, folder: str, project: Project) -> list[Candidate]:
+    if folder != project.folder:
+        return []  # its workspace speaks for it
+    manager = project.manager
+    scripts, *members = (_fit_scripts(checkout, each) for each in project.wants)
+    found = []
+    for name, choices in _SCRIPTS.items():
+        commands: list[Command] = []
+        for script in (script for script in choices if script in scripts):
+            command = [manager, "test"] if script == "test" and manager != "bun" else [manager, "run", script]
+            if manager == "npm" and re.search(r"\baud(it)?\b", scripts.get(f"post{script}", "")):
+                command.append("--ignore-scripts")  # an audit's result changes with the day, not with the code
+            commands.append(command)
+        if not commands and any(choices[0] in member for member in members):
+            every = ["yarn", "workspaces", "foreach", "--all", "run"] if project.is_berry else _EVERY_MEMBER[manager]
+            commands.append([*every, choices[0]])
+        if commands and name == "test" and "build" in scripts:
+            commands.insert(1, f"{manager} run build && {' '.join(commands[0])}")
+        if commands:
+            found.append(Candidate(name, commands, env={"CI": "1"}))
+    return found
+
+
+def _fit_scripts(checkout: Checkout, folder: str) -> dict[str, str]:
+    scripts = package_scripts(checkout.read_text(joined(folder, "package.json")))
+    return {name: str(text) for name, text in scripts.items() if not re.search(_UNFIT, str(text))}

@@ -1,0 +1,275 @@
+"""Python: virtualenvs made by pip, uv, Poetry or PDM, and machine-wide interpreters."""
+
+import os
+from collections.abc import Collection
+
+from checks.checkout import Checkout, is_within, joined, upwards
+from checks.commands import Invocation
+from checks.ecosystems.python import environments, installed
+from checks.ecosystems.python.environments import Environment
+from checks.ecosystems.python.project import Project, normalised, project_at, project_near
+from checks.exam import Candidate, Exam, Gap, Kind, Remedy
+from checks.memo import Reads, list_folder, memoised
+from checks.programs import locate
+from checks.setups import Setups
+from checks.text import some
+
+# They read the code as text, or build an environment of their own, so what is installed beside them is not loaded.
+_IMPORT_NOTHING = frozenset(
+    """ruff black isort flake8 pyflakes pycodestyle codespell yamllint pre-commit pre_commit compileall py_compile venv
+    pip pip3 uv poetry pdm pipenv hatch rye tox nox build""".split()  # noqa: SIM905
+)
+_TEST_RUNNERS = frozenset(["pytest", "py.test", "coverage", "nose2"])
+_TOOLS = _TEST_RUNNERS | {"mypy", "dmypy", "pyright", "ruff", "black", "isort", "flake8", "pylint", "tox", "nox"}
+_PACKAGES = {"py.test": "pytest", "dmypy": "mypy"}
+_MANAGERS = frozenset(["uv", "poetry", "pdm", "pipenv", "hatch", "rye"])
+
+
+def detect(checkout: Checkout, folder: str) -> list[Candidate]:
+    from checks.ecosystems.python.starter import candidates
+
+    return candidates(checkout, project_at(checkout, folder))
+
+
+def provision(checkout: Checkout, folder: str, tools: Collection[str]) -> Remedy:
+    from checks.ecosystems.python.installers import installer
+
+    project = project_at(checkout, folder)
+    return installer(checkout, project, joined(project.workspace, ".venv"), tools, keep=False)
+
+
+def probe(exam: Exam, calls: list[Invocation]) -> None:
+    installs_itself = any(map(_is_install, calls))
+    for call in {(call.argv[0], call.module, call.cwd, call.launcher): call for call in reversed(calls)}.values():
+        _Call(exam, call, installs_itself=installs_itself).examine()
+
+
+def _tool(call: Invocation) -> str:
+    return (call.module or call.program).partition(".")[0] if call.program != "py.test" else "pytest"
+
+
+def _is_install(call: Invocation) -> bool:
+    verbs = {"install", "sync", "venv"}
+    is_manager = _tool(call) in _MANAGERS | {"pip", "pip3"} and "run" not in call.operands
+    return _tool(call) in ("venv", "virtualenv") or (is_manager and not verbs.isdisjoint(call.operands))
+
+
+class _Call:
+    """One call of a Python program, and the environment that would answer it."""
+
+    def __init__(self, exam: Exam, call: Invocation, *, installs_itself: bool) -> None:
+        self.exam, self.checkout, self.call = exam, exam.checkout, call
+        self.tool = _tool(call)
+        self.project: Project = project_near(self.checkout, environments.project_folder(exam, call))
+        self.imports = self.tool not in _IMPORT_NOTHING or normalised(self.tool) == self.project.name
+        self.venv = environments.own_venv(exam, call, self.project)
+        declines = any("--no-sync" in each.argv or "--no-project" in each.argv for each in exam.reach.invocations)
+        self.syncs = call.launcher == "uv" and "pyproject.toml" in self.project.manifests and not declines
+        self.installs_itself = installs_itself
+
+    def remedy(self, *, anew: bool = False) -> Remedy:
+        """`anew`: what is there will be moved aside."""
+        from checks.ecosystems.python.installers import installer
+
+        calls = [self.call, *(call for call in self.exam.all_calls() if is_within(call.cwd, self.project.workspace))]
+        tools = {_PACKAGES.get(name, name) for name in map(_tool, calls) if name in _TOOLS | _MANAGERS}
+        tools |= {name for name in map(_tool, calls) if name in self.project.mentions}
+        keep = not anew and os.path.exists(self.checkout.root / self.venv / "pyvenv.cfg")
+        return installer(self.checkout, self.project, self.venv, tools, keep=keep)
+
+    def examine(self) -> None:
+        exam, call, venv = self.exam, self.call, self.venv
+        if self.tool in ("tox", "nox"):
+            self._examine_tool_environments(joined(call.cwd, f".{self.tool}"))
+        elif self.tool == "dmypy":
+            self._examine_daemon()
+        if self._leads_elsewhere():
+            return
+        if (self.tool in _MANAGERS and not call.module) or call.launcher in ("uvx", "hatch"):
+            return  # what it launches is a call of its own, or runs in an environment that it builds
+        exam.installs.setdefault(venv, self.remedy)
+        exists = (self.checkout.root / venv / "pyvenv.cfg").exists()
+        chosen = environments.launched_in(exam, call, self.project, venv)
+        program = self._program(chosen)
+        environment = environments.of_program(exam, call, program) if program else None
+        if not exists and not chosen and self._misses_venv(program, environment):
+            dangling = venv if os.path.islink(self.checkout.root / venv) else None
+            gap = Gap("missing-dependency", venv, f"{venv} is missing", self.remedy(), aside=dangling)
+            self._add_unless_installed(gap)
+            if call.certain or self.installs_itself:
+                return
+        is_in_chosen = bool(chosen and program and program.startswith(chosen))
+        if (
+            self.syncs
+            and not is_in_chosen
+            and (self.tool in self.project.mentions or environments.is_python(call.program))
+        ):
+            return  # uv will install it, so the one on PATH is not what runs
+        if (exists or chosen) and self._lacks_tool(program, environment, chosen or str(self.checkout.root / venv)):
+            return
+        if environment:
+            self._examine_environment(environment, own=is_in_chosen and call.launcher == "poetry")
+
+    def _program(self, chosen: str | None) -> str | None:
+        call = self.call
+        if chosen and os.path.exists(f"{chosen}/bin/{call.program}"):
+            return f"{chosen}/bin/{call.program}"
+        found = locate(self.exam.probe, call)
+        is_supposed = call.argv == ("python",)
+        return found or (locate(self.exam.probe, call._replace(argv=("python3",))) if is_supposed else None)
+
+    def _add_unless_installed(self, gap: Gap) -> None:
+        if not self.installs_itself:
+            self.exam.add(gap)
+
+    def _leads_elsewhere(self) -> bool:
+        """A virtualenv that is a link to another's, or a copy of one, or whose interpreter is gone."""
+        exam, venv = self.exam, self.venv
+        path = self.checkout.root / venv
+        if self.checkout.foreign_owner(venv):
+            return exam.foreign(venv, venv, "is a link to", self.remedy(anew=True), aside=venv)
+        if self.syncs and path.is_symlink():  # `uv run` would repoint it under the other checkout's feet
+            for other in (each for each in self.checkout.others if (each / venv).resolve() == path.resolve()):
+                message = f"{venv} is a link to {path.resolve()}, which {other} uses too"
+                exam.add(Gap("foreign-code", venv, message, self.remedy(anew=True), aside=venv, misleads=True))
+                return True
+        for script, origin in installed.origins(self.checkout, str(path)):
+            if self.checkout.foreign_owner(origin):
+                return exam.foreign(
+                    venv, origin, f"is a copy: its bin/{script} uses", self.remedy(anew=True), aside=venv
+                )
+            if script == self.call.program:
+                message = f"{venv} was moved or copied: its bin/{script} uses {origin}"
+                kind: Kind = "foreign-code" if os.path.exists(origin) else "missing-program"
+                exam.add(Gap(kind, venv, message, self.remedy(anew=True), aside=venv, misleads=True))
+                return True
+        if (path / "bin/python").is_symlink() and not (path / "bin/python").exists():
+            message = f"The interpreter of {venv}, {os.path.realpath(path / 'bin/python')}, is gone"
+            exam.add(Gap("missing-program", venv, message, self.remedy(anew=True), aside=venv))
+            return True
+        return False
+
+    def _misses_venv(self, program: str | None, environment: Environment | None) -> bool:
+        """Whether the call resolves through the absent virtualenv, by its own words or in the primary checkout."""
+        call, checkout = self.call, self.checkout
+        if environments.named_venv(self.exam, call) == self.venv:
+            return not (checkout.root / self.venv / "bin").is_dir()
+        if environment and environment.prefix in (self.exam.env.get("VIRTUAL_ENV"), self.exam.env.get("CONDA_PREFIX")):
+            return False
+        if "/" not in call.argv[0] and checkout.in_primary(f"{self.venv}/bin/{call.program}"):
+            return True
+        if call.launcher == "poetry" and environments.poetry_environment(self.exam, self.project, checkout.primary):
+            return True
+        lacks_tool = not program or not self._has_module(environment)
+        is_wanted = self.tool in self.project.mentions or (call.certain and self.tool in _TOOLS and self.project.exists)
+        needs_venv = call.program == "python" and not program and call.certain and self.project.exists
+        return not self.syncs and ((lacks_tool and is_wanted) or needs_venv)
+
+    def _has_module(self, environment: Environment | None) -> bool:
+        if not (self.call.module and self.tool in _TOOLS and environment):
+            return True
+        places = [*environment.sites, f"{self.checkout.root}/{self.call.cwd}"]
+        places += [path for site in environment.sites for path in installed.scan(self.checkout, site).paths]
+        places += self.exam.env.get("PYTHONPATH", "").split(os.pathsep)
+        return any(os.path.exists(f"{place}/{self.tool}{end}") for place in places for end in ("", ".py"))
+
+    def _lacks_tool(self, program: str | None, environment: Environment | None, prefix: str) -> bool:
+        """A test runner that PATH finds elsewhere would not see the packages that are installed here."""
+        call = self.call
+        is_stranger = (
+            call.argv[0] in _TEST_RUNNERS
+            and environment is not None
+            and os.path.realpath(environment.prefix) != os.path.realpath(prefix)
+            and not environments.sees_system(prefix)
+        )
+        is_wanted = self.tool in self.project.mentions or (
+            self.tool in _TOOLS and (call.certain or bool(call.launcher))
+        )
+        if not (is_stranger or (is_wanted and not program) or not self._has_module(environment)):
+            return False
+        message = f"{self.tool} is not installed in {self.checkout.relative(prefix) or prefix}"
+        advice = f"Add {self.tool} to the project's development dependencies, and install them"
+        if not (self.syncs and self.tool in self.project.mentions):
+            self._add_unless_installed(Gap("missing-program", self.tool, message, self.remedy(), advice))
+        return not (self.syncs or self.installs_itself)
+
+    def _examine_environment(self, environment: Environment, *, own: bool) -> None:
+        exam, checkout = self.exam, self.checkout
+        if checkout.foreign_owner(environment.prefix):
+            exam.foreign(self.call.argv[0], environment.prefix, "runs in", self._replacement())
+            return
+        inside = checkout.relative(environment.prefix)
+        label = inside or environment.prefix
+        if environment.is_virtual:
+            exam.loads(environment.prefix)
+        exam.loads(*environment.shared_sites, deep=False)
+        if self.imports:
+            for site in environment.sites:
+                self._examine_site(site, label, aside=inside if site not in environment.shared_sites else None)
+            pythonpath = exam.env.get("PYTHONPATH", "").split(os.pathsep)
+            exam.depends_on("PYTHONPATH", [joined(self.call.cwd, entry) for entry in pythonpath if entry])
+        if (inside == self.venv or own) and not self.syncs and self.project.exists:
+            self._examine_requirements(environment, label)
+
+    def _replacement(self, aside: str | None = None) -> Remedy | None:
+        """This worktree's own virtualenv comes first on PATH, which does nothing for a program named by its path."""
+        is_replaced = "/" not in self.call.argv[0] or environments.named_venv(self.exam, self.call) == self.venv
+        return self.remedy(anew=aside == self.venv) if is_replaced else None
+
+    def _examine_site(self, site: str, label: str, aside: str | None) -> None:
+        exam, checkout = self.exam, self.checkout
+        found = installed.scan(checkout, site)
+        for path, file in found.paths.items():
+            if checkout.foreign_owner(path):
+                exam.foreign(label, path, f"imports, through {file}, from", self._replacement(aside), aside)
+            elif checkout.relative(os.path.realpath(path)) is None and not path.startswith(site):
+                exam.loads_outside(path)
+        for name, (_, metadata, origin, is_editable) in found.distributions.items():
+            folder = self.project.folder if name == self.project.name else installed.source_folder(checkout, origin)
+            if folder is None:
+                continue
+            if is_editable and origin and checkout.relative(os.path.realpath(origin)) is None:
+                message = f"{label} imports {name} from {origin}, which is another copy of this project"
+                exam.add(Gap("foreign-code", label, message, self._replacement(aside), aside=aside, misleads=True))
+            elif not is_editable and (differing := installed.differences(checkout, site, metadata, folder)):
+                message = (
+                    f"{label} holds an installed copy of {name}, which differs from the source in {some(differing)}"
+                )
+                advice = f"{label}/bin/python -m pip install -e {folder}"
+                gap = Gap("stale-dependency", label, message, self._replacement(), advice, misleads=True)
+                self._add_unless_installed(gap)
+
+    def _examine_requirements(self, environment: Environment, label: str) -> None:
+        checkout, project = self.checkout, self.project
+        record = Setups(checkout).records.get(self.venv)
+        is_ours = bool(record and record.is_by_setup)
+
+        def judge(reads: Reads) -> list[str]:
+            from checks.ecosystems.python.requirements import unmet
+
+            return unmet(checkout, project.folder, environment.sites, reads, with_tests=is_ours)
+
+        if problems := memoised(checkout, ("unmet", project.folder, environment.sites, is_ours), judge):
+            source = project.lock or "the project's requirements"
+            message = f"{label} does not satisfy {source}: {some(problems, 3)}"
+            self._add_unless_installed(Gap("stale-dependency", label, message, self.remedy(), inferred=True))
+        if project.lock:
+            manifests = [joined(folder, "pyproject.toml") for folder in upwards(project.folder)]
+            self.exam.vouched[self.venv] = {project.lock, *manifests}
+
+    def _examine_tool_environments(self, folder: str) -> None:
+        exam, root = self.exam, self.checkout.root
+        if not exam.foreign(folder, folder, "is a link to", Remedy(folder), aside=folder):
+            for prefix in (f"{root}/{folder}/{name}" for name in list_folder(root / folder)):
+                exam.loads(*environments.sites_of(prefix))
+                for script, origin in installed.origins(self.checkout, prefix):
+                    exam.foreign(folder, origin, f"is a copy: its {script} uses", Remedy(folder), aside=folder)
+
+    def _examine_daemon(self) -> None:
+        """A copied status file makes dmypy ask the other checkout's daemon, which answers for its own files."""
+        argv = [word for each in self.call.argv for word in each.split("=", 1)]
+        named = argv[argv.index("--status-file") + 1 :][:1] if "--status-file" in argv else []
+        status = joined(self.call.cwd, *named or [".dmypy.json"])
+        if folder := environments.daemon_folder(self.checkout.root / status):
+            inside = self.checkout.relative(status)
+            self.exam.foreign(status, folder, "names a daemon that runs in", Remedy(status) if inside else None, inside)

@@ -1,0 +1,186 @@
+"""Which Python environment would answer a call."""
+
+import contextlib
+import hashlib
+import os
+import re
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from checks.checkout import joined, upwards
+from checks.commands import Invocation
+from checks.ecosystems.python.project import Project
+from checks.environment import VIRTUALENV_NAMES
+from checks.exam import Exam
+from checks.memo import Reads, list_folder, memoised, read_start, table
+from checks.programs import answer_of, interpreter_of, locate
+
+_ASK_FOR_SITES = "import site; print('\\n'.join([site.getusersitepackages()] + site.getsitepackages()))"
+_PROJECT_LAUNCHERS = ("uv", "poetry", "pdm", "rye", "pipenv")
+
+
+class Environment(NamedTuple):
+    prefix: str
+    is_virtual: bool
+    sites: list[str]
+    """Every site-packages folder that it imports from."""
+    shared_sites: list[str]
+    """Those of them that belong to the machine or the user."""
+
+
+def is_python(name: str) -> bool:
+    return os.path.basename(name).rstrip("0123456789.t") in ("python", "pypy")
+
+
+def project_folder(exam: Exam, call: Invocation) -> str:
+    for outer in exam.reach.invocations:
+        if outer.program == call.launcher and (folder := outer.options.get("--project")):
+            return joined(outer.cwd, folder)
+    return call.cwd
+
+
+def named_venv(exam: Exam, call: Invocation) -> str | None:
+    """The virtualenv that the check's text names, by a program's path or by activating it."""
+    folder, _, _ = call.argv[0].rpartition("/bin/")
+    path = joined(call.cwd, folder) if folder else ""
+    is_venv = "env" in os.path.basename(path) or (exam.checkout.root / path / "pyvenv.cfg").exists()
+    if path and (is_venv or exam.checkout.in_primary(f"{path}/pyvenv.cfg")):
+        return exam.checkout.relative(path) or path
+    activated = [path.removesuffix("/bin/activate") for path in exam.reach.sourced if path.endswith("/bin/activate")]
+    known = [path for path in activated if "$" not in path] if "/" not in call.argv[0] else []
+    present = [path for path in known if (exam.checkout.root / path).exists() or exam.checkout.in_primary(path)]
+    return next(iter(present or (known if not exam.reach.scripts else [])), None)
+
+
+def own_venv(exam: Exam, call: Invocation, project: Project) -> str:
+    """Where this checkout has, or should have, the virtualenv for a call."""
+    checkout = exam.checkout
+    if (named := named_venv(exam, call)) and checkout.relative(named):
+        return checkout.relative(named) or named
+    if call.launcher in _PROJECT_LAUNCHERS or call.program in _PROJECT_LAUNCHERS:
+        chosen = exam.env.get("UV_PROJECT_ENVIRONMENT", ".venv")
+        return checkout.relative(joined(project.workspace, chosen)) or joined(project.workspace, ".venv")
+    folders = upwards(exam.check.cwd)
+    places = [joined(folder, name) for folder in folders for name in VIRTUALENV_NAMES]
+    here = [place for place in places if (checkout.root / place / "pyvenv.cfg").exists()]
+    there = [place for place in places if checkout.in_primary(f"{place}/pyvenv.cfg")]
+    return [*here, *there, joined(project.workspace if project.workspace in folders else folders[0], ".venv")][0]
+
+
+def launched_in(exam: Exam, call: Invocation, project: Project, venv: str) -> str | None:
+    """The environment that a launcher or an `activate` puts ahead of PATH, if it exists."""
+    root, env = exam.checkout.root, exam.env
+    own = str(root / venv) if (root / venv / "pyvenv.cfg").exists() else None
+    choices: list[str | None] = []
+    if "/" in call.argv[0]:
+        return None
+    if named := named_venv(exam, call):
+        choices = [str(root / named)]
+    elif call.launcher == "uv":
+        choices = [env.get("UV_PROJECT_ENVIRONMENT"), own]
+        if "pyproject.toml" not in project.manifests:  # uv then takes any that it finds, however far up
+            choices += [env.get("VIRTUAL_ENV"), *(str(parent / ".venv") for parent in root.parents)]
+    elif call.launcher == "conda":
+        options = next(each.options for each in exam.reach.invocations if each.program == "conda")
+        base = Path(env.get("CONDA_EXE", "/bin/conda")).parents[1]
+        name = options.get("-n") or options.get("--name")
+        choices = [options.get("-p") or options.get("--prefix"), f"{base}/envs/{name}", f"{base}"]
+    elif call.launcher == "pipenv":
+        home = env.get("WORKON_HOME") or f"{env.get('HOME')}/.local/share/virtualenvs"
+        folder = os.fsencode(root / project.folder)
+        made = (f"{home}/{name}" for name in list_folder(home) if read_start(f"{home}/{name}/.project") == folder)
+        choices = [env.get("VIRTUAL_ENV"), own, *made]
+    elif not own and project.uses_poetry and (outside := poetry_environment(exam, project, root)):
+        # It is this worktree's own virtualenv, though it lies elsewhere, so it goes first as one inside would.
+        env["VIRTUAL_ENV"] = outside
+        env["PATH"] = os.pathsep.join(dict.fromkeys([f"{outside}/bin", *env["PATH"].split(os.pathsep)]))
+        choices = [outside]
+    elif call.launcher in _PROJECT_LAUNCHERS:
+        choices = [env.get("VIRTUAL_ENV"), own]
+    return next((str(root / each) for each in choices if each and os.path.isdir(root / each / "bin")), None)
+
+
+def poetry_environment(exam: Exam, project: Project, root: Path | None) -> str | None:
+    """The one that Poetry keeps outside the checkout at `root`. Its name holds a hash of the project's path."""
+    if root is None:
+        return None
+    env, folder = exam.env, os.path.realpath(root / project.folder)
+
+    def find(reads: Reads) -> str | None:
+        import base64
+
+        home, is_mac = env.get("HOME", ""), sys.platform == "darwin"
+        configs = f"{home}/Library/Application Support" if is_mac else env.get("XDG_CONFIG_HOME", f"{home}/.config")
+        caches = f"{home}/Library/Caches" if is_mac else env.get("XDG_CACHE_HOME", f"{home}/.cache")
+        user, local = reads.toml(f"{configs}/pypoetry/config.toml"), reads.toml(f"{folder}/poetry.toml")
+        cache = env.get("POETRY_CACHE_DIR") or (user | local).get("cache-dir") or f"{caches}/pypoetry"
+        configured = (table(user, "virtualenvs") | table(local, "virtualenvs")).get("path", "{cache-dir}/virtualenvs")
+        store = os.path.expanduser(env.get("POETRY_VIRTUALENVS_PATH", configured).replace("{cache-dir}", cache))
+        mark = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(folder)).digest()).decode()[:8]
+        names = [name for name in reads.names(store) if f"-{mark}-py" in name]
+        selected = {f"{name}-py{table(each).get('minor')}" for name, each in reads.toml(f"{store}/envs.toml").items()}
+        newest = max(names, key=lambda name: (name in selected, os.stat(f"{store}/{name}").st_mtime), default=None)
+        return f"{store}/{newest}" if newest else None
+
+    settings = sorted(item for item in env.items() if item[0].startswith(("POETRY_", "XDG_", "HOME")))
+    return memoised(exam.checkout, ("poetry", folder, settings), find)
+
+
+def of_program(exam: Exam, call: Invocation, program: str) -> Environment | None:
+    """None for a program that is not written in Python."""
+    interpreter: str | None = program
+    if not is_python(program):
+        named = interpreter_of(program)
+        interpreter = locate(exam.probe, call._replace(argv=(named,))) if named and is_python(named) else None
+    if not interpreter:
+        return None
+    prefix = os.path.dirname(os.path.dirname(interpreter))
+    if os.path.exists(f"{prefix}/pyvenv.cfg"):
+        shared = _machine_sites(exam, os.path.realpath(interpreter)) if sees_system(prefix) else []
+        return Environment(prefix, True, sites_of(prefix) + shared, shared)
+    if read_start(interpreter, 2) == b"#!" and (wrapped := _wrapped(exam, interpreter)) != interpreter:
+        return of_program(exam, call, wrapped)
+    shared = _machine_sites(exam, interpreter)
+    return Environment(prefix, False, shared, shared)
+
+
+def sees_system(prefix: str) -> bool:
+    return b"include-system-site-packages = true" in read_start(f"{prefix}/pyvenv.cfg").lower()
+
+
+def sites_of(prefix: str) -> list[str]:
+    folders = (f"{prefix}/lib/{name}/site-packages" for name in list_folder(f"{prefix}/lib"))
+    return [folder for folder in folders if os.path.isdir(folder)]
+
+
+def daemon_folder(status_file: Path) -> str | None:
+    """Where the daemon that a dmypy status file names is working."""
+    if pid := re.search(rb'"pid": *(\d+)', read_start(status_file)):
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            return psutil.Process(int(pid[1])).cwd()
+    return None
+
+
+def _asked(exam: Exam, interpreter: str, *arguments: str) -> list[str]:
+    env = {name: value for name, value in exam.env.items() if name not in ("PYTHONPATH", "PYTHONSTARTUP")}
+
+    def ask(reads: Reads) -> list[str]:
+        reads.watch(interpreter)
+        return answer_of([interpreter, *arguments], Path("/"), env).splitlines()
+
+    places = [env.get(name) for name in ("HOME", "PYTHONUSERBASE", "PYTHONHOME")]
+    return memoised(exam.checkout, ("python", interpreter, arguments, places), ask)
+
+
+def _machine_sites(exam: Exam, interpreter: str) -> list[str]:
+    """Distributions move these about, so the interpreter is asked, once. With -S it runs no .pth file."""
+    return _asked(exam, interpreter, "-S", "-c", _ASK_FOR_SITES)
+
+
+def _wrapped(exam: Exam, script: str) -> str:
+    """The interpreter behind a shell script called `python`."""
+    answer = _asked(exam, script, "-S", "-c", "import sys; print(sys.executable)")
+    return answer[0] if answer and read_start(answer[0], 2) != b"#!" else script

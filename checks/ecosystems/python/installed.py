@@ -1,0 +1,146 @@
+"""What a Python environment holds, and where its imports lead. Read from its files: none of its code is run."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from checks.checkout import Checkout, is_within, joined
+from checks.ecosystems.python.project import normalised
+from checks.memo import Reads, memoised, table
+from checks.programs import interpreter_of
+from checks.sources import is_generated
+
+_HOOKS = ("sitecustomize.py", "usercustomize.py")
+_ABSOLUTE_PATH = r"""["'](/[^"'\n]+/[^"'\n]+)["']"""
+
+Distribution = tuple[str, str, str, bool]
+"""Its version, its metadata's name, the folder that it came from (if known), and whether it is editable."""
+
+
+class Site(NamedTuple):
+    paths: dict[str, str]
+    """The places outside it that imports can reach, each with the file that leads there."""
+    distributions: dict[str, Distribution]
+
+
+def scan(checkout: Checkout, site: str) -> Site:
+    return Site._make(memoised(checkout, ("site", site), lambda reads: tuple(read_site(site, reads))))
+
+
+def read_site(site: str, reads: Reads) -> Site:
+    found = Site({}, {})
+    for name in reads.names(site):
+        path = f"{site}/{name}"
+        stem, suffix = os.path.splitext(name)
+        if os.path.islink(path):
+            found.paths[os.path.realpath(path)] = name
+        if suffix in (".pth", ".egg-link") or name in _HOOKS:
+            found.paths.update(_paths_in(site, name, reads))
+        if suffix == ".egg-link":
+            origin = joined(site, reads.text(path).partition("\n")[0].strip())
+            found.distributions[normalised(stem)] = "", name, origin, True
+        elif suffix in (".dist-info", ".egg-info", ".egg"):
+            project, version, *_ = [*stem.split("-"), ""]
+            found.distributions[normalised(project)] = version, name, *_origin(path, reads)
+    return found
+
+
+def _paths_in(site: str, name: str, reads: Reads) -> Iterator[tuple[str, str]]:
+    """A .pth file lists folders, or imports a hook that holds them as strings: each build backend has its own."""
+    for line in reads.text(f"{site}/{name}").splitlines():
+        if name in _HOOKS or line.startswith(("import ", "import\t")):
+            modules = [f"{module}.py" for module in re.findall(r"\bimport\s+(\w+)", line)]
+            for file, text in [(name, line), *((module, reads.text(f"{site}/{module}")) for module in modules)]:
+                for path in re.findall(_ABSOLUTE_PATH, text):
+                    yield (f"{path}.py" if not os.path.exists(path) and os.path.exists(f"{path}.py") else path), file
+        elif line.strip() not in ("", ".", "..", "../") and not line.startswith("#"):
+            yield joined(site, line.strip()), name
+
+
+def _origin(metadata: str, reads: Reads) -> tuple[str, bool]:
+    if not os.path.exists(f"{metadata}/direct_url.json"):
+        return "", False
+    from urllib.parse import unquote, urlsplit
+
+    record = reads.json(f"{metadata}/direct_url.json")
+    folder = joined(unquote(urlsplit(str(record.get("url"))).path), str(record.get("subdirectory", ".")))
+    return (folder, bool(table(record, "dir_info").get("editable"))) if "dir_info" in record else ("", False)
+
+
+def origins(checkout: Checkout, venv: str) -> list[tuple[str, str]]:
+    """The scripts in a virtualenv that belong to one somewhere else, each with that one."""
+
+    def find(reads: Reads) -> list[tuple[str, str]]:
+        found = []
+        for name in reads.names(f"{venv}/bin"):
+            script = f"{venv}/bin/{name}"
+            if name == "activate":
+                assigned = re.search(r"""(?m)^\s*(?:export )?VIRTUAL_ENV=["']?(/[^"'\n]+)""", reads.text(script))
+                found += [(name, assigned[1])] if assigned else []
+            elif not os.path.islink(script) and (interpreter := interpreter_of(script, reads)):
+                prefix, is_python, _ = interpreter.rpartition("/bin/python")
+                is_virtual = is_python and (not os.path.exists(prefix) or os.path.exists(f"{prefix}/pyvenv.cfg"))
+                found += [(name, prefix)] if prefix and is_virtual else []
+        return [(name, origin) for name, origin in found if os.path.realpath(origin) != os.path.realpath(venv)]
+
+    return memoised(checkout, ("origins", venv), find)
+
+
+def source_folder(checkout: Checkout, origin: str) -> str | None:
+    """This checkout's counterpart of a folder in any checkout of the repository."""
+    if not origin:
+        return None
+    real = os.path.realpath(origin)
+    owner = checkout.foreign_owner(real)
+    return os.path.relpath(real, owner) if owner else checkout.relative(real)
+
+
+def differences(checkout: Checkout, site: str, metadata: str, folder: str) -> list[str]:
+    """The files in which an installed copy is not the source in `folder`."""
+
+    def compare(reads: Reads) -> list[str]:
+        reads.watch(checkout.git.index)
+        base, copies = _copied_files(site, metadata, reads)
+        if any(name.endswith(".pth") for name in copies) and all("/" not in name for name in copies):
+            return []  # editable, by a tool that does not say so
+        tracked = list(checkout.tracked.under(folder))
+        differing, packages = [], {}
+        for name in copies:
+            source = _source_of(name, folder, tracked)
+            if source is None:
+                is_code = name.endswith((".so", ".py")) and (name.endswith(".so") or "/" in name)
+                if is_code and (name.endswith(".so") or not is_generated(checkout.root, f"{base}/{name}", reads)):
+                    differing.append(name)
+            elif reads.content(f"{base}/{name}") != reads.content(checkout.root / source):
+                differing.append(source)
+            if source and "/" in name:
+                packages[source.removesuffix(name) + name.partition("/")[0]] = source.removesuffix(name)
+        for package, top in packages.items():
+            modules = (path for path in tracked if is_within(path, package) and path.endswith(".py"))
+            differing += [path for path in modules if path[len(top) :] not in copies and "test" not in path[len(top) :]]
+        return differing
+
+    return memoised(checkout, ("copy", site, metadata, folder), compare)
+
+
+def _copied_files(site: str, metadata: str, reads: Reads) -> tuple[str, dict[str, None]]:
+    """The folder that holds a distribution's files, and their paths in it."""
+    import csv
+
+    names = [row[0] for row in csv.reader(reads.text(f"{site}/{metadata}/RECORD").splitlines()) if row]
+    base = f"{site}/{metadata}" if metadata.endswith(".egg") else site
+    if not names:  # from before wheels
+        listing = f"{base}/EGG-INFO" if metadata.endswith(".egg") else f"{site}/{metadata}"
+        for top in reads.text(f"{listing}/top_level.txt").split():
+            names += [f"{top}.py"] if os.path.exists(f"{base}/{top}.py") else []
+            for parent, _, files in os.walk(f"{base}/{top}"):
+                names += [os.path.relpath(f"{parent}/{file}", base) for file in files]
+    kept = (name for name in names if not name.startswith(("..", "/", f"{metadata}/")) and not name.endswith(".pyc"))
+    return base, dict.fromkeys(kept)
+
+
+def _source_of(name: str, folder: str, tracked: list[str]) -> str | None:
+    usual = (joined(folder, top, name) for top in ("src", ".", "lib", "python"))
+    others = (path for path in tracked if path.endswith(f"/{name}") and "/" in name)
+    return next((path for path in usual if path in tracked), None) or min(others, key=len, default=None)

@@ -1,0 +1,119 @@
+"""The command that gives a Python project its virtualenv."""
+
+import posixpath
+import re
+import shlex
+import shutil
+from collections.abc import Collection
+
+from checks.checkout import Checkout, joined
+from checks.ecosystems.python.project import Project, name_of
+from checks.exam import Remedy
+from checks.memo import Reads, table
+
+_MANAGERS = {"uv", "poetry", "pdm", "pipenv", "hatch", "rye"}
+_PURPOSES = (("test", "tests", "testing"), ("dev", "develop", "development"), ("testenv",))
+
+
+def installer(checkout: Checkout, project: Project, venv: str, tools: Collection[str], *, keep: bool) -> Remedy:
+    """The manager that the lockfile or the check names, where it is installed; else venv and pip.
+
+    `keep`: a virtualenv is there already, and keeps its interpreter, whichever that is.
+    """
+    packages = sorted(set(tools) - _MANAGERS)
+    bundles = bundles_for(project, packages)
+    files = [bundle.removeprefix("file:") for bundle in bundles if bundle.startswith("file:")]
+    inputs = [joined(project.folder, name) for name in (*project.manifests, *files)]
+    locked_by = posixpath.basename(project.lock or "").removesuffix(".lock")
+    manager = next((name for name in (locked_by, *sorted(set(tools) & _MANAGERS)) if name), None)
+    is_managed = manager and shutil.which(manager) and venv == joined(project.workspace, ".venv")
+    if is_managed and manager in ("uv", "poetry", "pdm") and "pyproject.toml" in project.manifests:
+        command = _managed(checkout, project, str(manager), bundles)
+        inputs += [project.lock] if project.lock else []
+        if unlisted := [name for name in packages if name not in _names_in(project, bundles)]:
+            adder = "uv pip install --python .venv" if manager == "uv" else f"{manager} run python -m pip install"
+            command += f" && {adder} {shlex.join(unlisted)}"
+        folder = project.workspace
+    else:
+        folder = project.folder
+        prefix = _archived_version(checkout, project)
+        command = _with_pip(project, posixpath.relpath(venv, folder), bundles, packages, prefix, keep=keep)
+    setup = command if "&&" in command or "=" in command.split()[0] else shlex.split(command)
+    return Remedy(venv, setup, folder, tuple(f"/{path}" for path in dict.fromkeys(inputs)))
+
+
+def bundles_for(project: Project, packages: Collection[str]) -> list[str]:
+    """The requirements that the tests need, then for each package still lacking, the smallest set that has it."""
+    chosen = [bundle for bundle in ("file:requirements.txt",) if bundle in project.bundles]
+    if not packages or not {"pytest", "coverage", "nose2"}.isdisjoint(packages):
+        for words in _PURPOSES:
+            fitting = [name for name, listed in project.bundles.items() if listed and _is_for(name, words)]
+            if fitting:
+                chosen.append(min(fitting, key=lambda name: (not name.startswith(("group:", "poetry:")), len(name))))
+                break
+    for package in packages:
+        holders = [name for name, listed in project.bundles.items() if package in map(name_of, listed)]
+        if holders and package not in _names_in(project, chosen):
+            chosen.append(min(holders, key=lambda name: len(project.bundles[name])))
+    return chosen
+
+
+def _is_for(bundle: str, words: tuple[str, ...]) -> bool:
+    return not set(words).isdisjoint(re.split(r"[^a-z]+", bundle.partition(":")[2].lower()))
+
+
+def _names_in(project: Project, bundles: list[str]) -> set[str]:
+    return {
+        name_of(each) for listed in (project.runtime, *map(project.bundles.__getitem__, bundles)) for each in listed
+    }
+
+
+def _named(bundles: list[str], *kinds: str) -> list[str]:
+    return [name for kind, _, name in (bundle.partition(":") for bundle in bundles) if kind in kinds]
+
+
+def _managed(checkout: Checkout, project: Project, manager: str, bundles: list[str]) -> str:
+    extras, groups = _named(bundles, "extra"), [name for name in _named(bundles, "group", "poetry") if name != "dev"]
+    if manager == "poetry":
+        options = [*(f"--extras={name}" for name in extras), *(f"--with={name}" for name in groups)]
+        # Inside the worktree, it goes when the worktree does.
+        return "POETRY_VIRTUALENVS_IN_PROJECT=true " + shlex.join(["poetry", "install", "--no-interaction", *options])
+    if manager == "pdm":
+        return shlex.join(
+            ["pdm", "sync" if project.lock else "install", *(f"--group={each}" for each in extras + groups)]
+        )
+    options = ["--frozen"] if project.lock else []
+    if table(Reads().toml(checkout.root / project.workspace / "pyproject.toml"), "tool", "uv", "workspace"):
+        options.append("--all-packages")
+    options += [*(f"--extra={name}" for name in extras), *(f"--group={name}" for name in groups)]
+    files = [word for name in _named(bundles, "file") if not project.lock for word in ("-r", name)]
+    more = f" && uv pip install --python .venv {shlex.join(files)}" if files else ""
+    return shlex.join(["uv", "sync", *options]) + more
+
+
+def _archived_version(checkout: Checkout, project: Project) -> str:
+    """A committed source archive has no tags, so setuptools-scm would call it 0.1, which its dependents refuse."""
+    version = re.search(r"(?m)^Version: ([\w.+!]+)", checkout.read_text(joined(project.folder, "PKG-INFO")) or "")
+    if version and re.search(r"setuptools.scm", checkout.read_text(joined(project.folder, "pyproject.toml")) or ""):
+        name = re.sub(r"\W", "_", project.name).upper()
+        return f"SETUPTOOLS_SCM_PRETEND_VERSION_FOR_{name}={version[1]} "
+    return ""
+
+
+def _with_pip(project: Project, venv: str, bundles: list[str], packages: list[str], prefix: str, *, keep: bool) -> str:
+    extras, groups = _named(bundles, "extra"), _named(bundles, "group")
+    spelled_out = [bundle for bundle in bundles if bundle.startswith(("poetry:", "tox:"))]
+    if project.is_installable:
+        wanted = ["-e", f".[{','.join(extras)}]" if extras else "."]
+    else:
+        wanted, spelled_out = list(project.runtime), spelled_out + [f"extra:{name}" for name in extras]
+    wanted += [word for name in groups for word in ("--group", name)]
+    wanted += [word for name in _named(bundles, "file") for word in ("-r", name)]
+    wanted += [each for bundle in spelled_out for each in project.bundles[bundle]]
+    wanted += [name for name in packages if name not in _names_in(project, bundles)]
+    python = f"{venv}/bin/python"
+    steps = [[python, "-m", "pip", "install", "--quiet", "pip>=25.1"]] if groups else []
+    steps += [[python, "-m", "pip", "install", *wanted]] if wanted else []
+    first = [python, "-m", "ensurepip"] if keep else ["python3", "-m", "venv", venv]
+    *earlier, last = map(shlex.join, [first, *steps])
+    return " && ".join([*earlier, prefix + last])

@@ -1,0 +1,78 @@
+"""Holds what is installed against the lockfile, or failing one, against the declared requirements."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_version
+from packaging.version import InvalidVersion
+
+from checks.checkout import Checkout
+from checks.ecosystems.python.installed import read_site
+from checks.ecosystems.python.installers import bundles_for
+from checks.ecosystems.python.manifests import read_project
+from checks.ecosystems.python.project import Project, normalised
+from checks.memo import Reads, items, table
+
+
+def unmet(checkout: Checkout, folder: str, sites: list[str], reads: Reads, *, with_tests: bool) -> list[str]:
+    """Requirements that hold only on some platforms or Pythons are never missed: their markers are not evaluated."""
+    project = read_project(checkout, folder, reads)
+    found = (read_site(site, reads).distributions for site in reversed(sites))
+    versions = {name: fields[0] for distributions in found for name, fields in distributions.items()}
+    if project.lock:
+        packages = [table(each) for each in items(reads.toml(checkout.root / project.lock).get("package"))]
+        problems = list(_against_lock(project, packages, versions))
+        return sorted({*problems, *_against_requirements(project.runtime, versions)})
+    bundles = bundles_for(project, []) if with_tests else ["file:requirements.txt"]
+    wanted = project.runtime + [each for bundle in bundles for each in project.bundles.get(bundle, [])]
+    return sorted(set(_against_requirements(wanted, versions)))
+
+
+def _against_requirements(wanted: list[str], versions: dict[str, str]) -> Iterator[str]:
+    for line in wanted:
+        with contextlib.suppress(InvalidRequirement, InvalidVersion):
+            requirement = Requirement(line)
+            name = normalised(requirement.name)
+            if requirement.marker:
+                continue
+            if name not in versions:
+                yield f"{name} is not installed"
+            elif versions[name] and not requirement.specifier.contains(versions[name], prereleases=True):
+                yield f"{name} is {versions[name]}, not {requirement.specifier}"
+
+
+def _against_lock(project: Project, packages: list[dict[str, Any]], versions: dict[str, str]) -> Iterator[str]:
+    locked: dict[str, list[dict[str, Any]]] = {}
+    for package in packages:
+        locked.setdefault(normalised(str(package.get("name"))), []).append(package)
+    for name in _required(project, locked):
+        if name not in versions and not table(locked[name][0], "source").get("virtual"):
+            yield f"{name} is not installed"
+    for name in locked.keys() & versions.keys() - {"pip", "setuptools", "wheel"}:
+        allowed = [str(each["version"]) for each in locked[name] if "version" in each and not _is_local(each)]
+        if allowed and canonicalize_version(versions[name]) not in map(canonicalize_version, allowed):
+            yield f"{name} is {versions[name]}, not {' or '.join(allowed)}"
+
+
+def _is_local(package: dict[str, Any]) -> bool:
+    source = table(package, "source")
+    return not source.keys().isdisjoint(["editable", "directory", "virtual"]) or source.get("type") == "directory"
+
+
+def _required(project: Project, locked: dict[str, list[dict[str, Any]]]) -> list[str]:
+    """What a plain install brings: the project's own dependencies and its `dev` group, with all that they need."""
+    if not str(project.lock).endswith("uv.lock"):
+        plain = ((name, each) for name, (each, *others) in locked.items() if not others and not each.get("optional"))
+        everywhere = [(name, each) for name, each in plain if "markers" not in each and "marker" not in each]
+        return [name for name, each in everywhere if {"main", "default", "dev"} & {*items(each.get("groups"))}]
+    required = [project.name] if project.name in locked else []
+    for name in required:
+        package, *forks = locked[name]
+        edges = [] if forks else items(package.get("dependencies"))
+        if name == project.name:
+            edges += items(table(package, "dev-dependencies").get("dev"))
+        needed = {normalised(str(table(edge).get("name"))) for edge in edges if "marker" not in table(edge)}
+        required += sorted(needed & locked.keys() - {*required})
+    return required[1:]

@@ -1,0 +1,55 @@
+"""The checks that a Python project's files point to."""
+
+import posixpath
+
+from checks.checkout import Checkout
+from checks.ecosystems.python.manifests import read_ini
+from checks.ecosystems.python.project import Project
+from checks.exam import Candidate
+from checks.memo import Reads, table
+from checks.pytest_config import effective_selection
+from checks.registry import Command
+
+
+def candidates(checkout: Checkout, project: Project) -> list[Candidate]:
+    base, reads = checkout.root / project.folder, Reads()
+    tools = table(reads.toml(base / "pyproject.toml"), "tool")
+    sections = {name for file in ("setup.cfg", "tox.ini") for name in read_ini(reads.text(base / file))}
+
+    def is_configured(tool: str, *files: str) -> bool:
+        return tool in tools or tool in sections or any((base / file).exists() for file in files)
+
+    found = []
+    if commands := _test_commands(checkout, project):
+        found.append(Candidate("test", commands, "" if "manage.py" in commands[0] else "pytest"))
+    if is_configured("ruff", "ruff.toml", ".ruff.toml"):
+        found.append(Candidate("lint", [["ruff", "check", "--no-fix", "."]], "ruff"))
+    elif is_configured("flake8", ".flake8"):
+        found.append(Candidate("lint", [["flake8", "--extend-exclude=.venv"]], "flake8"))
+    if is_configured("mypy", "mypy.ini", ".mypy.ini"):
+        packages = [name for name in ("src", project.name.replace("-", "_")) if name and (base / name).is_dir()]
+        found.append(Candidate("types", [["mypy"], ["mypy", *(packages[:1] or ["."])]], "mypy"))
+        if not table(tools, "mypy").keys() & {"files", "packages", "modules"}:
+            found[-1].commands.reverse()
+    return found
+
+
+def _test_commands(checkout: Checkout, project: Project) -> list[Command]:
+    files = [posixpath.relpath(path, project.folder) for path in checkout.tracked.under(project.folder)]
+    names = {path: posixpath.basename(path) for path in files if path.endswith(".py")}
+    tests = [path for path, name in names.items() if name.startswith("test_") or name.endswith("_test.py")]
+    others = [path for path, name in names.items() if name in ("test.py", "tests.py")]
+    is_configured = effective_selection(project.folder, checkout.read_text) is not None
+    if "manage.py" in files and "pytest" not in project.mentions and (tests or others):
+        return [["python", "manage.py", "test"]]
+    if not (tests or others or is_configured):
+        return []
+    # With -m, the current folder is importable: a project that is not installed relies on that.
+    pytest = ["pytest", "-q"] if project.is_installable else ["python", "-m", "pytest", "-q"]
+    if others and not tests and not is_configured:
+        return [[*pytest, *others]]
+    folders = [name for name in ("tests", "test") if any(path.startswith(f"{name}/") for path in tests)]
+    commands: list[Command] = [pytest, *([["python", "-m", *pytest]] if project.is_installable else [])]
+    if folders and any(not path.startswith(f"{folders[0]}/") for path in tests):  # benchmarks, examples
+        commands.append([*pytest, folders[0]])
+    return commands

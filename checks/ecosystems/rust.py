@@ -1,0 +1,91 @@
+"""Rust. Cargo fetches for itself; the danger is a build folder that another checkout writes to."""
+
+import os
+import posixpath
+import re
+from collections.abc import Collection
+from itertools import pairwise
+from pathlib import Path
+
+from checks.checkout import Checkout, joined, upwards
+from checks.commands import Invocation
+from checks.exam import Candidate, Exam, Gap, uncertain
+from checks.memo import Reads, items, memoised, read_start, table
+from checks.programs import locate
+
+_FOLDER_VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")
+
+
+def detect(checkout: Checkout, folder: str) -> list[Candidate]:
+    is_workspace = "workspace" in Reads().toml(checkout.root / folder / "Cargo.toml")
+    return [
+        Candidate("test", [["cargo", "test", "--quiet", *(["--workspace"] if is_workspace else [])]]),
+        Candidate("format", [["cargo", "fmt", "--all", "--check"]]),
+    ]
+
+
+def provision(checkout: Checkout, folder: str, tools: Collection[str]) -> None:
+    return None
+
+
+def probe(exam: Exam, calls: list[Invocation]) -> None:
+    checkout = exam.checkout
+    for cwd in dict.fromkeys(call.cwd for call in calls):
+        home = Path(exam.env.get("CARGO_HOME") or f"{exam.env.get('HOME')}/.cargo")
+        start = checkout.root / cwd
+        homes = [*(folder / ".cargo" for folder in (start, *start.parents)), home]
+        configs = [str(folder / name) for folder in homes for name in ("config.toml", "config")]
+        build_folders, dependencies = _read(checkout, configs)
+        for manifest, paths in dependencies.items():
+            exam.depends_on(manifest, paths)
+        exam.loads(*(config for config in configs if os.path.exists(config) and not checkout.relative(config)))
+        exam.loads(*(lock for folder in upwards(cwd) if (lock := joined(folder, "Cargo.lock")) in checkout.ignored))
+        exam.loads(*filter(None, [locate(exam.probe, uncertain("rustc", cwd))]))
+        build_folders += [joined(cwd, exam.env[name]) for name in _FOLDER_VARIABLES if name in exam.env]
+        build_folders += [joined(folder, "target") for folder in upwards(cwd)]
+        if not all(_is_own(checkout, folder) for folder in build_folders):
+            # Cargo tells fresh from stale by time, so it would run the other checkout's binaries.
+            exam.env.update(dict.fromkeys(_FOLDER_VARIABLES, str(checkout.state.folder / "cargo-target")))
+    words = [(word, cwd) for word, cwd in exam.reach.assigned if word.startswith(_FOLDER_VARIABLES)]
+    for call in calls:
+        words += [(f"={word}", call.cwd) for flag, word in pairwise(call.argv) if flag == "--target-dir"]
+        words += [(word, call.cwd) for word in call.argv if word.startswith("--target-dir=")]
+    for folder in (joined(cwd, word.partition("=")[2]) for word, cwd in words if "$" not in word):
+        if checkout.others and not _is_own(checkout, folder):
+            message = f"The check builds in {folder}, where other checkouts build too"
+            advice = "Remove the target folder from the command: each worktree then gets its own"
+            exam.add(Gap("foreign-code", folder, message, advice=advice, misleads=True))
+
+
+def _read(checkout: Checkout, configs: list[str]) -> tuple[list[str], dict[str, list[str]]]:
+    """The build folders that are configured, and the paths that each manifest or configuration depends on."""
+
+    def read(reads: Reads) -> tuple[list[str], dict[str, list[str]]]:
+        reads.watch(checkout.git.index)
+        bases = {path: posixpath.dirname(path) for path in checkout.tracked.named("Cargo.toml")}
+        bases |= {config: str(Path(config).parents[1]) for config in configs}
+        folders, dependencies = [], {}
+        for file, base in bases.items():
+            settings = reads.toml(checkout.root / file)
+            build = table(settings, "build") if file in configs else {}
+            folders += [joined(base, str(build[key])) for key in ("target-dir", "build-dir") if key in build]
+            named = re.findall(r"""(?m)^[^#\n]*\bpath\s*=\s*["']([^"']+)""", reads.text(checkout.root / file))
+            if paths := [joined(base, str(path)) for path in (*named, *items(settings.get("paths")))]:
+                dependencies[file] = paths
+        return folders, dependencies
+
+    return memoised(checkout, ("cargo", configs), read)
+
+
+def _is_own(checkout: Checkout, folder: str) -> bool:
+    """Not so for one outside this checkout, or for a copy of another's, whose records still name the original."""
+    real = os.path.realpath(checkout.root / folder)
+    if checkout.relative(real) is None or checkout.foreign_owner(real):
+        return False
+
+    def is_original(reads: Reads) -> bool:
+        records = [name for name in reads.names(f"{real}/debug/deps") if name.endswith(".d")]
+        starts = (read_start(f"{real}/debug/deps/{name}", 4096).replace(b"\\ ", b" ") for name in records)
+        return all(start.startswith(os.fsencode(real)) for start in starts if start.startswith(b"/"))
+
+    return not os.path.isdir(real) or memoised(checkout, ("cargo-target", real), is_original)

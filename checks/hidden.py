@@ -1,0 +1,168 @@
+"""Source code that Git ignores: here and in no commit, or in the primary checkout and not here."""
+
+import os
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+
+from checks import ecosystems
+from checks.checkout import Checkout, is_within, joined
+from checks.exam import Exam, Gap, Remedy
+from checks.memo import Reads, memoised
+from checks.outputs import ignored_outputs
+from checks.registry import FILE_NAME
+from checks.sources import INSTALLS, is_cache, is_found_unasked, is_generated, is_source, sources_in
+
+# At the top of a project these are builds. Deeper down, `build/` is as likely a package that a broad rule has hidden.
+_BUILDS = frozenset("build _build dist out target vendor coverage site public storybook-static".split())  # noqa: SIM905
+_NODE_BUILDS = frozenset(["lib", "es", "esm", "cjs", "types"])
+_PERSONAL = ("local_settings.", "settings_local.", "local.", ".local.")
+_MAX_SEARCHES = 50
+
+
+def examine_hidden(checkout: Checkout, languages: Mapping[Exam, list[str]], accounted: list[str]) -> None:
+    """`languages` has the ecosystems that each check may use; `accounted`, the paths that are declared or set up."""
+    outputs = ignored_outputs(checkout)
+    entries = [entry for entry in checkout.ignored if entry not in outputs and _may_hold_source(entry)]
+
+    def survey(reads: Reads) -> list[tuple[str, str | None, str, str]]:
+        reads.watch(checkout.git.index)
+        found = [(entry, sources_in(checkout.root, entry, reads)) for entry in entries]
+        return [
+            _judged(checkout, entry, files, accounted, reads, may_search=number < _MAX_SEARCHES)
+            for number, (entry, files) in enumerate(each for each in found if each[1])
+        ]
+
+    for entry, language, role, rule in memoised(checkout, ("hidden", entries, accounted), survey) if entries else ():
+        path = entry.rstrip("/")
+        for exam in (exam for exam, used in languages.items() if language is None or language in used):
+            if os.path.islink(checkout.root / path) and checkout.foreign_owner(path):
+                if role != "accounted" and path not in ("target", "vendor"):  # their ecosystems see to those
+                    exam.foreign(path, path, "is a link to", Remedy(path), aside=path)
+            elif role == "stray" or (role == "idle" and path in exam.reach.scripts):
+                message = f"{path} is in no commit, and Git ignores it" + (f" because of {rule}" if rule else "")
+                advice = f"git add -f {shlex.quote(path)}  # or, if it is generated, declare it in {FILE_NAME}"
+                exam.add(Gap("ignored-source", path, message, advice=advice))
+            if role != "build" or language == "node":  # only there do tests import a build
+                exam.loads(path)
+    for exam, used in languages.items():
+        for path, importer in _absent_imports(checkout, exam, used):
+            if not any(is_within(path, each) for each in accounted):
+                # A build backend writes some such files, so an install that is due anyway may be the remedy.
+                due = (gap.remedy for gap in exam.gaps if gap.remedy and gap.remedy.path in exam.installs)
+                exam.add(absent_source(checkout, path, importer)._replace(remedy=next(due, None)))
+
+
+def absent_source(checkout: Checkout, path: str, importer: str) -> Gap:
+    message = f"{path} is missing: {importer} needs it, Git ignores it, and only {checkout.primary} has it"
+    advice = f'Generate it, and give [dependencies."{path}"] a `setup` or `copy = true` in {FILE_NAME}'
+    return Gap("missing-dependency", path, message, advice=advice)
+
+
+def _may_hold_source(entry: str) -> bool:
+    parts = entry.rstrip("/").split("/")
+    if is_cache(entry) or not INSTALLS.isdisjoint(parts) or any(part[0] == "." for part in parts[:-1]):
+        return False
+    if entry.endswith("/"):
+        return parts[-1][0] != "."
+    return is_source(entry) or entry.endswith((".so", ".node")) or "." not in parts[-1]  # the last may be a link
+
+
+def _judged(
+    checkout: Checkout, entry: str, files: list[str], accounted: list[str], reads: Reads, *, may_search: bool
+) -> tuple[str, str | None, str, str]:
+    """The entry, its ecosystem, its role, and the rule that hides it. The role `stray` blocks."""
+    path, root = entry.rstrip("/"), checkout.root
+    language = next(filter(None, map(ecosystems.of_file, files)), None)
+    if all(any(is_within(file, each) for each in accounted) for file in files):
+        return entry, language, "accounted", ""
+    if _is_build(checkout, path, reads) or reads.watch(root / path / ".git"):
+        return entry, language, "build", ""
+    is_linked = checkout.primary not in (None, root)
+    own = [
+        file
+        for file in files
+        if not (is_linked and reads.watch(f"{checkout.primary}/{file}"))
+        and not any(mark in posixpath.basename(file) for mark in _PERSONAL)
+        and not is_generated(root, file, reads)
+    ]
+    if not own:
+        return entry, language, "known", ""
+    # A long-lived checkout gathers scratch files, and so does any root. There, only what is loaded counts.
+    parent, suffix = posixpath.dirname(path), posixpath.splitext(own[0])[1]
+    is_beside_source = bool(parent) and any(each.endswith(suffix) for each in checkout.tracked.under(parent))
+    is_stray = (
+        (is_linked and is_beside_source)
+        or (path in own and is_found_unasked(path) and (is_beside_source or not parent))
+        or (may_search and _importer(checkout, path, language, "[[:space:]]*") is not None)
+    )
+    return entry, language, "stray" if is_stray else "idle", checkout.git.ignore_rule(own[0]) or ""
+
+
+def _is_build(checkout: Checkout, path: str, reads: Reads) -> bool:
+    parent, name = posixpath.split(path)
+    folder = checkout.root / parent
+    if name in _NODE_BUILDS and reads.watch(folder / "package.json"):
+        return reads.watch(folder / "tsconfig.json") or '"build' in reads.text(folder / "package.json")
+    if name not in _BUILDS and not name.startswith(("build-", "cmake-build", "dist-")):
+        return False
+    manifests = (manifest for traits in ecosystems.ECOSYSTEMS.values() for manifest in traits.manifests)
+    return parent in ("", "docs", "doc") or any(os.path.exists(folder / manifest) for manifest in manifests)
+
+
+def _importer(checkout: Checkout, path: str, language: str | None, indent: str) -> str | None:
+    """A tracked file that loads `path`, by the look of a line that starts with the expression `indent`."""
+    name = re.sub(r"[^\w-]", ".", posixpath.basename(path).partition(".")[0] or posixpath.basename(path))
+    end = "([^[:alnum:]_]|$)"
+    python = f"^{indent}(import ([^#]*[ .,])?{name}{end}|from ([^ ]*\\.)?{name}[ .]"
+    if "/" in path:  # `from package import name`
+        package = re.sub(r"\W", ".", posixpath.basename(posixpath.dirname(path)))
+        python += f"|from (\\.+|([^ ]*\\.)?{package}) import (.*[ ,(])?{name}{end}"
+    expressions = {
+        "python": python + ")",
+        "node": f"""^{indent}([^ /*].*)?(from|import|require)[ (]*["'][.@~#]([^"']*/)?{name}[/."']""",
+        "rust": f"^{indent}(pub[^ ]* )?mod {name};",
+        "go": f'/{name}(/[^"]*)?"$',
+    }
+    globs = [f"*{suffix}" for suffix in ecosystems.ECOSYSTEMS[language].suffixes] if language else []
+    mention = re.sub(r"[^\w-]", ".", path if "." not in posixpath.basename(path) else posixpath.basename(path))
+    expression = expressions.get(language or "", f"""[/"' ]{mention}[/"']""")
+    return checkout.git.file_matching(expression, globs or ["*.sh", "*.c", "*.cc", "*.cpp", "*.h", "*Makefile"])
+
+
+def _absent_imports(checkout: Checkout, exam: Exam, used: list[str]) -> Iterator[tuple[str, str]]:
+    """Only for a bare run of the tests. Anything more may generate the code first, and is judged if it fails."""
+    calls = [call for call in exam.reach.invocations if call.program not in ("uv", "poetry", "npm", "pnpm", "yarn")]
+    runners = ("pytest", "unittest", "jest", "vitest", "mocha", "node", "python", "python3", "go")
+    primary = checkout.primary
+    if exam.check.after or len(calls) != 1 or (calls[0].module or calls[0].program) not in runners:
+        return
+    if primary is None or primary == checkout.root or not primary.is_dir() or len(used) != 1:
+        return
+
+    def survey(reads: Reads) -> list[tuple[str, str]]:
+        git = checkout.git.of(primary)
+        for watched in (git.index, primary, checkout.git.index):
+            reads.watch(watched)
+        found: list[tuple[str, str]] = []
+        for entry in filter(_may_hold_source, git.ignored()):
+            path = entry.rstrip("/")
+            is_checkout = any(other.is_relative_to(primary / path) for other in (checkout.root, *checkout.others))
+            if is_checkout or len(found) >= _MAX_SEARCHES or reads.watch(checkout.root / path):
+                continue
+            if any(ecosystems.of_file(file) == used[0] for file in sources_in(primary, path, reads)):
+                is_wanted = is_within(path, exam.check.cwd) and not _is_build(checkout, path, reads)
+                # An indented import is likely inside a `try`.
+                found.append((path, (is_wanted and _importer(checkout, path, used[0], "")) or ""))
+        return [(path, importer) for path, importer in found if importer and not _is_shadowed(checkout, path)]
+
+    yield from memoised(checkout, ("absent", used[0], exam.check.cwd), survey)
+
+
+def _is_shadowed(checkout: Checkout, path: str) -> bool:
+    """Whether the import that seems to name `path` can mean a tracked file, or a package from elsewhere."""
+    stem = posixpath.basename(path).partition(".")[0]
+    twins = [f"{stem}{suffix}" for suffix in (".py", ".js", ".ts", "/__init__.py", "/index.js", "/index.ts")]
+    is_tracked = any(f"/{each}".endswith(f"/{twin}") for twin in twins for each in checkout.tracked.ending(twin))
+    return is_tracked or not checkout.git.ignore_rule(joined(path) + ("" if "." in posixpath.basename(path) else "/"))

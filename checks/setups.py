@@ -1,0 +1,117 @@
+"""What is remembered of each setup in a checkout, and whether what it made is still good."""
+
+import hashlib
+import os
+from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple
+
+from checks.cache import digest
+from checks.checkout import Checkout
+from checks.exam import Gap, Remedy
+from checks.fingerprint import Fingerprints
+from checks.memo import Reads, memoised
+from checks.probe import Installed
+from checks.text import some
+
+_MAX_PATHS_ASKED = 200
+
+
+class Record(NamedTuple):
+    status: Literal["unfinished", "failed", "done"]
+    inputs: dict[str, str]
+    """The content of each input at the time."""
+    content: str = ""
+    """Of the path, as the setup left it."""
+    complaint: str = ""
+    products: tuple[str, ...] = ()
+    """The ignored paths that appeared while it ran."""
+    survivors: tuple[str, ...] = ()
+    """The gaps that it did not close."""
+    is_by_setup: bool = False
+    """Not a copy, and not somebody else's doing."""
+
+
+class Setups:
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout = checkout
+        self.records = {path: Record(*fields) for path, fields in (checkout.state.get("setups") or {}).items()}
+
+    def save(self, path: str, record: Record) -> None:
+        self.records[path] = record
+        # Read again: a diagnosis takes no lock, and must not undo what a setup has recorded meanwhile.
+        self._checkout.state.put("setups", (self._checkout.state.get("setups") or {}) | {path: tuple(record)})
+
+    @property
+    def products(self) -> set[str]:
+        return {product for record in self.records.values() for product in record.products}
+
+    def gap_id(self, gap: Gap) -> str:
+        """The same for as long as running the remedy again could bring nothing new."""
+        assert gap.remedy
+        return digest(gap.kind, gap.message, gap.remedy.setup, input_contents(self._checkout, gap.remedy.inputs))
+
+    def survived(self, gap: Gap) -> bool:
+        record = self.records.get(gap.remedy.path) if gap.remedy else None
+        return bool(record and record.survivors and self.gap_id(gap) in record.survivors)
+
+    def is_incomplete(self, path: str) -> bool:
+        """Its setup did not succeed, and nobody has made it anew since."""
+        record = self.records.get(path)
+        if record is None or record.status == "done":
+            return False
+        if record.status == "failed" and record.content != content_of(self._checkout, path):
+            self.save(path, Record("done", {}, products=record.products))
+            return False
+        return True
+
+    def outdated(self, remedy: Remedy, vouched: Collection[str]) -> Gap | None:
+        """Whether the path was made from other inputs than today's. `vouched` are inputs that are known to fit it."""
+        checkout, path = self._checkout, remedy.path
+        now, record = input_contents(checkout, remedy.inputs), self.records.get(path)
+        known = record.inputs if record else {}
+        changed = sorted(name for name in {*now, *known} - {*vouched} if now.get(name) != known.get(name))
+        if not changed:
+            return None
+        content, made_at = content_of(checkout, path), _last_write_ns(os.path.join(checkout.root, path))
+        newer = [name for name in changed if name in now and _last_write_ns(f"{checkout.root}/{name}") >= made_at]
+        if not known:
+            changed = self._changed_before_first_sight(remedy, content, now, newer, made_at)
+        elif record and content != record.content and not newer:
+            changed = []  # somebody ran the setup by hand
+        if changed:
+            return Gap("stale-dependency", path, f"{path} was made before {some(changed)} changed", remedy)
+        self.save(path, (record or Record("done", {}))._replace(inputs=now, content=content))
+        return None
+
+    def _changed_before_first_sight(
+        self, remedy: Remedy, content: str, now: dict[str, str], newer: list[str], made_at: int
+    ) -> list[str]:
+        """With no record, the primary checkout's copy and Git's reflog are the witnesses."""
+        checkout = self._checkout
+        if checkout.primary and checkout.in_primary(remedy.path):
+            primary = checkout._replace(root=checkout.primary, git=checkout.git.of(checkout.primary))
+            theirs = input_contents(primary, remedy.inputs)
+            if theirs != now and content_of(primary, remedy.path) == content:
+                return sorted(name for name in {*now, *theirs} if now.get(name) != theirs.get(name))
+        return checkout.git.changed_since(newer[:_MAX_PATHS_ASKED], made_at // 10**9 - 1) if newer else []
+
+
+def input_contents(checkout: Checkout, patterns: Sequence[str]) -> dict[str, str]:
+    def read(reads: Reads) -> dict[str, str]:
+        reads.watch(checkout.git.index)
+        named = [pattern.lstrip("/") for pattern in patterns]  # an ignored lockfile counts too
+        paths = sorted({*checkout.git.tracked_matching(patterns), *named})
+        files = [path for path in paths if reads.watch(checkout.root / path) and (checkout.root / path).is_file()]
+        return {path: hashlib.sha256(reads.content(checkout.root / path)).hexdigest()[:32] for path in files}
+
+    return memoised(checkout, ("inputs", tuple(patterns)), read) if patterns else {}
+
+
+def content_of(checkout: Checkout, path: str) -> str:
+    return Fingerprints(checkout).of(Installed(checkout.root / path))
+
+
+def _last_write_ns(path: str) -> int:
+    walk = ((folder, names) for folder, _, names in os.walk(path) if not folder.endswith("__pycache__"))
+    files = [os.path.join(folder, name) for folder, names in walk for name in names]
+    return max(os.lstat(file).st_ctime_ns for file in files or [path])
