@@ -8,7 +8,7 @@ from platformdirs import user_cache_dir
 from checks.cache import digest
 from checks.errors import GateError
 from checks.locks import locked
-from checks.provisioning import is_worth_keeping
+from checks.provisioning import clear_leftovers
 from checks.registry import Registry
 from checks.sources import LITTER
 from gate.acceptance.doctor import make_ready
@@ -33,7 +33,7 @@ def judge_in_clean_checkout(
         progress.step("clean checkout", "running")
         site = _prepare(workspace, verification.commit, registry)
         progress.step("clean checkout", "done", str(site.repo.root))
-        verification.findings += make_ready(site, registry)
+        make_ready(site, registry)  # what it cannot mend, the diagnosis reports
         return judge(site, Snapshot(site.repo, freshen=True), registry, verification, options._replace(clean=True))
 
 
@@ -63,12 +63,5 @@ def _reset(site: Workspace, commit: str, registry: Registry) -> bool:
         Git(root, *_PLAIN_CHECKOUT, "submodule", "update", "-q", "-f", "--recursive").wait()
     Git(root, "clean", "-q", "-ffd", *(f"--exclude={pattern}" for pattern in LITTER)).wait()
     snapshot = Snapshot(site.repo, freshen=True)
-    checkout = site.checkout(snapshot.ignored)
-    for entry in checkout.ignored:
-        if not is_worth_keeping(checkout, registry, entry):
-            path = root / entry
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            else:
-                path.unlink()
+    clear_leftovers(site.checkout(snapshot.ignored), registry)
     return not (snapshot.edited or snapshot.untracked)
