@@ -1,0 +1,158 @@
+"""Reads a project for the checks that it seems to have, and writes them out as a registry."""
+
+import json
+import posixpath
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from checks import ecosystems
+from checks.checkout import Checkout, is_within
+from checks.commands import Files, reach
+from checks.exam import Remedy
+from checks.memo import list_folder
+from checks.recipes import recipe_lines
+from checks.registry import Command
+from checks.sources import is_dotenv
+from checks.text import one_line
+
+_MAX_DEPTH = 3
+_MAX_PROJECTS = 20
+_NOT_PROJECTS = r"(?:^|/)(?:\.[^/]+|tests?|testing|testdata|(?:__)?fixtures(?:__)?|examples?|samples?|docs?|bench\w*|vendor|third_party|templates?|fuzz|node_modules)(?:/|$)"  # noqa: E501
+_IDLE_PROGRAMS = frozenset(["make", "npm", "pnpm", "yarn", "bun", "echo", "true", "printf", "sleep"])
+_MAKE_TARGETS = {"test": ("test", "tests", "check"), "lint": ("lint",)}
+
+
+class Proposal(NamedTuple):
+    name: str
+    commands: list[Command]
+    """In order of preference."""
+    folder: str
+    ecosystem: str | None
+    tool: str = ""
+    env: dict[str, str] | None = None
+    is_test: bool = False
+    timeout_seconds: int | None = None
+    rewrites: list[str] | None = None
+    note: str = ""
+    is_registered: bool = True
+    """Otherwise it is written as a comment."""
+
+
+def propose(checkout: Checkout) -> list[Proposal]:
+    found: list[Proposal] = []
+    for ecosystem, traits in ecosystems.ECOSYSTEMS.items():
+        folders = {posixpath.dirname(path) or "." for name in traits.manifests for path in checkout.tracked.named(name)}
+        if ecosystem == "python" and not folders and any(map(_is_python_test, checkout.tracked.ending(".py"))):
+            folders = {"."}
+        tested: list[str] = []
+        for folder in sorted(filter(_may_be_project, folders), key=lambda each: (each != ".", each))[:_MAX_PROJECTS]:
+            # Go's `./...` stops at a nested module; elsewhere the outer project's tests take in the inner's.
+            if ecosystem == "go" or not any(is_within(folder, outer) for outer in tested):
+                for name, commands, tool, env in ecosystems.load(ecosystem).detect(checkout, folder):
+                    if commands := [each for each in commands if _can_fail(checkout, each, folder)]:
+                        found.append(Proposal(name, commands, folder, ecosystem, tool, env, name == "test"))
+                        tested += [folder] if name == "test" else []
+    return _named_apart(_with_make(checkout, found))
+
+
+def dependencies_of(checkout: Checkout, proposals: list[Proposal]) -> dict[str, Remedy]:
+    """For each registered check that needs an install, how to make it."""
+    wanted = [each for each in proposals if each.is_registered and each.ecosystem]
+    found = {}
+    for proposal in wanted:
+        tools = {each.tool for each in wanted if each.tool and each[2:4] == proposal[2:4]}
+        if remedy := ecosystems.load(str(proposal.ecosystem)).provision(checkout, proposal.folder, tools):
+            found[proposal.name] = remedy
+    return found
+
+
+def registry_text(proposals: list[Proposal], needs: dict[str, Remedy], settings_files: list[str]) -> str:
+    remedies = {remedy.path: remedy for remedy in needs.values()}
+    lines = [
+        "# The checks that decide whether work is VERIFIED. Only the copy on the trunk counts.",
+        "",
+        '# "advisory" also accepts work that no check could judge, and records it as UNVERIFIED.',
+        'policy = "strict"',
+    ]
+    for each in proposals:
+        keys = {
+            "command": each.commands[0],
+            "cwd": None if each.folder == "." else each.folder,
+            "needs": [needs[each.name].path] if each.name in needs else [],
+            "env": each.env,
+            "timeout_seconds": each.timeout_seconds,
+            "rewrites": each.rewrites,
+        }
+        if not each.is_registered or len(remedies) <= (each.name in needs):
+            del keys["needs"]
+        lines += _section(f"checks.{each.name}", keys, each.note, is_comment=not each.is_registered)
+    if not proposals:
+        note = "No checks were found. Register one that fails when the project is broken:"
+        lines += _section("checks.test", {"command": ["./run-tests"]}, note, is_comment=True)
+    for path, remedy in remedies.items():
+        keys = {"setup": remedy.setup, "cwd": None if remedy.cwd == "." else remedy.cwd, "inputs": list(remedy.inputs)}
+        note = "`foremerge doctor --fix` makes this in each worktree, and again when its inputs change."
+        lines += _section(f"dependencies.{_toml(path)}", keys, note, is_comment=False)
+    for path in settings_files:
+        note = f"If the checks read {path}, this copies it from the primary checkout:"
+        lines += _section(f"dependencies.{_toml(path)}", {"copy": True}, note, is_comment=True)
+    return "\n".join(lines) + "\n"
+
+
+def settings_files(checkout: Checkout) -> list[str]:
+    return [name for name in list_folder(checkout.root) if is_dotenv(name) and name in checkout.ignored]
+
+
+def _is_python_test(path: str) -> bool:
+    return posixpath.basename(path).startswith("test_")
+
+
+def _may_be_project(folder: str) -> bool:
+    return folder.count("/") < _MAX_DEPTH and not re.search(_NOT_PROJECTS, folder)
+
+
+def _can_fail(checkout: Checkout, command: Command, folder: str) -> bool:
+    """Not so for a script that only prints, such as `echo no tests yet`."""
+    found = reach(command, folder, Files(checkout.read_text, checkout.tracked.named))
+    return bool(found.computed) or any(call.program not in _IDLE_PROGRAMS for call in found.invocations)
+
+
+def _with_make(checkout: Checkout, found: list[Proposal]) -> list[Proposal]:
+    """A Makefile's target is the last resort: it hides what it runs, and often does more than check."""
+    text = checkout.read_text("GNUmakefile") or checkout.read_text("Makefile") or checkout.read_text("makefile") or ""
+    for name, targets in _MAKE_TARGETS.items():
+        for target in targets:
+            command = ["make", target]
+            asserts = any(re.match(r"test |\[ ", line) for line in recipe_lines(text, [target]))
+            if asserts or _can_fail(checkout, command, "."):
+                same = [each for each in found if each.name == name]
+                if not same:
+                    found.append(Proposal(name, [command], ".", None, is_test=name == "test"))
+                elif len(same) == 1 and same[0].folder == ".":
+                    same[0].commands.append(command)
+                break
+    return found
+
+
+def _named_apart(proposals: list[Proposal]) -> list[Proposal]:
+    named: dict[str, Proposal] = {}
+    for each in proposals:
+        shares_name = sum((other.name, other.folder) == (each.name, each.folder) for other in proposals) > 1
+        parts = [each.folder, (shares_name and each.ecosystem) or "", each.name]
+        name = re.sub(r"[^A-Za-z0-9_]+", "-", "-".join(parts))[-70:].strip("-")
+        name += f"-{len(named)}" if name in named else ""
+        named[name] = each._replace(name=name)
+    return list(named.values())
+
+
+def _section(header: str, keys: Mapping[str, object], note: str, *, is_comment: bool) -> list[str]:
+    lines = [f"[{header}]", *(f"{key} = {_toml(value)}" for key, value in keys.items() if value is not None)]
+    return ["", *([f"# {one_line(note)}"] if note else []), *(f"# {line}" if is_comment else line for line in lines)]
+
+
+def _toml(value: object) -> str:
+    """On one line, which tomli-w does not do for a list. For these values JSON's spelling is TOML's too."""
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + " }"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,52 @@
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from checks.registry import FILE_NAME
+from gate.cli.app import Context
+from gate.cli.console import Cell, Console, Styled
+
+if TYPE_CHECKING:
+    from gate.acceptance.init import Initialised
+
+PANEL = "The gate"
+
+
+def command(
+    ctx: Context,
+    no_trial: Annotated[bool, Option("--no-trial", help="Install and run nothing; register only the tests.")] = False,
+) -> None:
+    """Find the project's checks, try them in a scratch copy, and write a starter foremerge.toml."""
+    from gate.acceptance.init import init
+
+    ctx.obj.reply(init(ctx.obj.workspace, trial=not no_trial), _show)
+
+
+def _show(console: Console, result: "Initialised") -> None:
+    if not result.created:
+        console.say(f"{FILE_NAME} is already there, and is unchanged. `foremerge checks list` shows what is in force.")
+        return
+    for check in (check for check in result.checks if check.output_tail and check.registered):
+        console.say(Styled(f"{check.name}:", "bold"), check.command)
+        console.quote(check.output_tail, "  | ")
+    console.say("Wrote", result.path)
+    rows: list[list[Cell]] = [
+        [
+            Styled("check", "green") if check.registered else Styled("left out", "yellow"),
+            check.name,
+            check.command,
+            Styled(check.note, "dim"),
+        ]
+        for check in result.checks
+    ]
+    console.table(rows, indent="  ")
+    for path, setup in result.dependencies.items():
+        console.say(" ", Styled("needs", "cyan"), f"{path}:", setup)
+    if not any(check.registered for check in result.checks):
+        console.say("No check was found, so nothing can be VERIFIED yet, and `accept` refuses all work. Either:")
+        console.say(
+            "  foremerge checks set test -- COMMAND   registers a command that fails when the project is broken"
+        )
+        console.say("  foremerge checks policy advisory       accepts unchecked work, and records it as UNVERIFIED")
+    then = ", then run `foremerge doctor --fix` and `foremerge verify` in any worktree" if rows else ""
+    console.say(Styled("Next:", "bold"), f"commit {FILE_NAME} on {result.trunk or 'the trunk'}{then}.")
