@@ -99,7 +99,8 @@ def test_a_setup_that_was_killed_is_half_installed(project):
 
 
 def test_fix_leaves_nothing_uncommitted_and_hides_nobodys_work(project):
-    line = "mkdir gen a.egg-info; touch gen/a.py a.egg-info/PKG-INFO uv.lock _version.py agents_work.py; date > b.egg-info/PKG-INFO"
+    line = "mkdir gen a.egg-info; touch gen/a.py a.egg-info/PKG-INFO uv.lock _version.py agents_work.py"
+    line += "; date > b.egg-info/PKG-INFO"
     declared = f'[dependencies.gen]\nsetup = "{line}"\n[dependencies."local [1].cfg"]\ncopy = true\n'
     main = project(registry(["true"], declared), {"b.egg-info/PKG-INFO": ""})
     agent = main.worktree("agent")
