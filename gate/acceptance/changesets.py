@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from checks.errors import GateError
 from gate.coordination.intents import current_intent_id, infer_intent, intent_here
-from gate.coordination.lifecycle import ACCEPTED_OR_LATER, Status, follow_changesets, move_changeset
+from gate.coordination.lifecycle import ACCEPTED_OR_LATER, LANDED, Status, follow_changesets, move_changeset
 from gate.git.repository import Head
 from gate.git.trees import changes_between
 from gate.ledger.events import record
@@ -65,16 +65,44 @@ def changeset_for(workspace: Workspace, head: Head, fork_point: str | None) -> C
     ledger, repo = workspace.ledger, workspace.repo
     intent_id = intent_here(workspace, head)
     if changeset := _existing(ledger, head, intent_id):
-        return changeset
+        return observed(workspace, changeset)
     base = base_for(workspace, intent_id, head, fork_point)
     if base == head.commit:
+        _forget_dropped_work(workspace, intent_id, head)
         return None
     changeset = draft(workspace, head, base)
     with ledger.transaction():
         intent_id = current_intent_id(ledger, repo.root, head.branch)  # another process may have got here first
-        if known := _existing(ledger, head, intent_id):
-            return known
-        return offer(workspace, intent_id or infer_intent(workspace, head.branch, changeset.summary), changeset)
+        changeset = _existing(ledger, head, intent_id) or offer(
+            workspace, intent_id or infer_intent(workspace, head.branch, changeset.summary), changeset
+        )
+    return observed(workspace, changeset)
+
+
+def observed(workspace: Workspace, changeset: Changeset) -> Changeset:
+    """See that its diff has been held against other work. Asked each time, since a process may die before it is."""
+    query = "SELECT 1 FROM observations WHERE intent_id = ? AND changeset_id = ?"
+    if changeset.status not in LANDED and not workspace.ledger.row(query, changeset.intent_id, changeset.id):
+        from gate.coordination.detection import observe
+
+        # With no base, as in a shallow clone, the diff from the trunk's tip would be full of other people's work.
+        observe(
+            workspace, changeset.intent_id, changeset.id, changeset.base_ref or changeset.git_ref, changeset.git_ref
+        )
+    return changeset
+
+
+def _forget_dropped_work(workspace: Workspace, intent_id: str | None, head: Head) -> None:
+    """A branch that has no commits of its own was either merged or reset."""
+    seen = workspace.ledger.row("SELECT tip FROM observations WHERE intent_id = ?", intent_id)
+    if (
+        intent_id
+        and seen
+        and not (workspace.repo.resolve(seen["tip"]) and workspace.repo.is_ancestor(seen["tip"], head.commit))
+    ):
+        from gate.coordination.detection import forget
+
+        forget(workspace, intent_id)
 
 
 def base_for(workspace: Workspace, intent_id: str | None, head: Head, fork_point: str | None) -> str | None:

@@ -7,11 +7,12 @@ from typing import Any
 
 from checks.errors import GateError
 from checks.text import bounded
-from gate.acceptance.changesets import MAX_LISTED_FILES, Changeset, base_for, draft, get_changeset, offer
+from gate.acceptance.changesets import MAX_LISTED_FILES, Changeset, base_for, draft, get_changeset, observed, offer
 from gate.coordination.callers import own_intent, require_live, site_of
 from gate.coordination.inputs import document, few, label
 from gate.coordination.intents import infer_intent, intent_here, place_intent
 from gate.coordination.lifecycle import ACCEPTED_OR_LATER
+from gate.coordination.observations import described, load_observation
 from gate.coordination.records import get_intent, open_conflicts
 from gate.git.repository import Head, Repository
 from gate.ledger.events import record
@@ -81,12 +82,17 @@ def publish_changeset(
         if said and changeset.status not in ACCEPTED_OR_LATER:
             ledger.update("changesets", changeset.id, updated_at=timestamp(), **said)
             record(ledger, "changeset.described", changeset.id, **said)
-    return show_changeset(workspace, changeset.id)
+    return show_changeset(workspace, observed(workspace, changeset).id)
 
 
 def show_changeset(workspace: Workspace, changeset_id: str) -> ChangesetDetail:
     changeset = get_changeset(workspace.ledger, changeset_id)
-    return ChangesetDetail(**vars(changeset), open_conflicts=open_conflicts(workspace.ledger, changeset.intent_id))
+    seen = load_observation(workspace.ledger, changeset.intent_id)
+    return ChangesetDetail(
+        **vars(changeset),
+        open_conflicts=open_conflicts(workspace.ledger, changeset.intent_id),
+        observed_scopes=[described(edit) for edit in seen.edits] if seen and seen.changeset_id == changeset.id else [],
+    )
 
 
 def resolved(repo: Repository, revision: str) -> str:

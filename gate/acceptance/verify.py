@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from checks.errors import GateError
 from checks.registry import Registry
 from checks.text import bounded
-from gate.acceptance.changesets import Changeset, changeset_for, require_current
+from gate.acceptance.changesets import Changeset, changeset_for, observed, require_current
 from gate.acceptance.judge import Options, judge, open_verification
 from gate.acceptance.protected import find_protected, review_changes
 from gate.acceptance.rules import Rules, registry_at, rules_in_force, rules_of_candidate
@@ -25,7 +25,7 @@ def verify(
     repo.require_worktree()
     head = repo.head()
     if named:
-        require_current(named, head.commit)
+        observed(workspace, require_current(named, head.commit))
     if allow_protected_because is None:
         rules = rules_in_force(workspace)
     else:

@@ -8,6 +8,8 @@ MIGRATED_KINDS = ("schema", "migration", "config")
 DUPLICATE = "Compare the two plans and coordinate: split the work, or let one agent discard its intent."
 CLAIM = "Claims are advisory. Before editing there, coordinate who goes first, or narrow one of the claims."
 
+DRIFT = "Undo that, or say what the work really does: foremerge intent revise --scope KIND:KEY=OPERATION"
+
 _ROLES = {"service", "provider", "manager", "client", "handler", "impl", "get", "post", "put", "patch", "delete"}
 
 
@@ -31,6 +33,13 @@ def for_scope(kind: str, scope: Scope, first: str, second: str) -> str:
         f"Agree on a stable {_provider(scope)} abstraction first: {first} then changes {key} behind it, "
         f"and {second} builds against it."
     )
+
+
+def for_use(effect: str, name: str, to: str | None, giver: str, user: str) -> str:
+    if effect == "deprecate":
+        return f"{user} should ask {giver} what takes the place of {name}, and build on that."
+    successor = f"{to} instead" if to else "what takes its place"
+    return f"Either {user} builds on {giver}'s branch and uses {successor}, or {giver} keeps {name}."
 
 
 def _provider(scope: Scope) -> str:

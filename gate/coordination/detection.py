@@ -4,10 +4,15 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gate.coordination.conflicts import close, open_rows, store_clashes
+from gate.coordination.intents import same_line_of_work
+from gate.coordination.lifecycle import LIVE, UNACCEPTED
+from gate.coordination.observations import Observation, load_observation, observation_of, save_observation, scope_of
+from gate.coordination.observed_rules import Observer, Party
 from gate.coordination.records import Clash, Intent, load_intents
 from gate.coordination.rules import are_one_work, declared_meetings, duplicate_work, scope_clashes
 from gate.coordination.standing import enter
-from gate.coordination.terms import touching, worded_alike
+from gate.coordination.terms import holding, touching, worded_alike
+from gate.ledger.events import record
 from gate.workspace import Workspace
 
 
@@ -16,29 +21,72 @@ class Comparison(NamedTuple):
     compared: int
 
 
-def compare(workspace: Workspace, intent: Intent, also: Iterable[str] = ()) -> Comparison:
+def compare(
+    workspace: Workspace,
+    intent: Intent,
+    seen: Observation | None = None,
+    also: Iterable[str] = (),
+    observer: Observer | None = None,
+) -> Comparison:
     """Stores nothing. `also` names intents to compare it with, whether or not they are live."""
-    ledger = workspace.ledger
-    candidates = {*also, *touching(ledger, intent.scopes)}
+    ledger, observer, ours = workspace.ledger, observer or Observer(workspace), Party(intent, seen)
+    candidates = {*also, *touching(ledger, intent.scopes, map(scope_of, seen.edits if seen else ()))}
     if not intent.inferred:
         candidates.update(worded_alike(ledger, intent.summary))
+    if seen:
+        candidates.update(holding(ledger, [*(f"U{name}" for name in seen.taken), *(f"G{name}" for name in seen.used)]))
     others = [other for other in load_intents(ledger, list(candidates)) if not are_one_work(intent, other)]
-    clashes: list[Clash] = []
+    clashes = list(observer.drift(ours))
     for other in others:
-        meetings = declared_meetings(intent, other)
-        clashes += [*duplicate_work(intent, other, meetings), *scope_clashes(other, meetings)]
+        theirs = Party(other, load_observation(ledger, other.id))
+        declared = declared_meetings(intent, other)
+        observed = [*observer.meetings(ours, theirs), *observer.meetings(theirs, ours)]
+        clashes += duplicate_work(intent, other, declared)
+        clashes += scope_clashes(other, declared + observed)
+        clashes += observer.in_use(ours, theirs)
     return Comparison(clashes, len(others))
 
 
-def refresh(workspace: Workspace, intent_id: str) -> None:
+def refresh(workspace: Workspace, intent_id: str, observer: Observer | None = None) -> None:
     """Update an intent's conflicts in the transaction that changed it, so that of two at once, one sees the other."""
     ledger = workspace.ledger
     with ledger.transaction():
-        enter(ledger, intent_id)
         (intent,) = load_intents(ledger, [intent_id])
+        if intent.status not in LIVE:
+            return
+        enter(ledger, intent_id)
         before = [row for row in open_rows(ledger, intent_id) if row["kind"] != "overlapping_claim"]
-        found = compare(workspace, intent, [row["other"] for row in before if row["other"]])
+        parties = [row["other"] for row in before if row["other"]]
+        found = compare(workspace, intent, load_observation(ledger, intent_id), parties, observer)
         standing = store_clashes(ledger, intent_id, found.clashes)
         for row in before:
             if row["id"] not in standing:
                 close(ledger, row["id"], "DISMISSED", "lapsed", f"{intent_id} changed, and the cause is gone")
+
+
+def observe(workspace: Workspace, intent_id: str, changeset_id: str, base: str, tip: str) -> None:
+    """Read what a changeset does, and hold that against all other live work."""
+    ledger, observer = workspace.ledger, Observer(workspace)
+    seen = observation_of(changeset_id, base, tip, observer.changes(base, tip))
+    (intent,) = load_intents(ledger, [intent_id])
+    if seen.taken or seen.used:
+        compare(workspace, intent, seen, observer=observer)  # the slow part, remembered before the ledger is locked
+    with ledger.transaction():
+        if ledger.find("changesets", "chg", changeset_id)["status"] == "SUPERSEDED":
+            return
+        for earlier in load_intents(ledger, [row["id"] for row in same_line_of_work(ledger, intent_id)[1:]]):
+            if are_one_work(intent, earlier) and earlier.status in UNACCEPTED:
+                forget(workspace, earlier.id)  # this changeset holds whatever is left of that work
+        save_observation(ledger, intent_id, seen)
+        record(ledger, "changeset.observed", changeset_id, scopes=len(seen.edits))
+        refresh(workspace, intent_id, observer)
+
+
+def forget(workspace: Workspace, intent_id: str) -> None:
+    """The commits that were observed for an intent are no longer its work."""
+    ledger = workspace.ledger
+    with ledger.transaction():
+        if seen := load_observation(ledger, intent_id):
+            save_observation(ledger, intent_id, None)
+            record(ledger, "changeset.withdrawn", seen.changeset_id)
+            refresh(workspace, intent_id)

@@ -14,6 +14,7 @@ from gate.coordination.detection import compare, refresh
 from gate.coordination.inputs import document, few, optional
 from gate.coordination.intents import intent_here, place_intent, task_of
 from gate.coordination.lifecycle import UNACCEPTED
+from gate.coordination.observations import load_observation
 from gate.coordination.records import MAX_LISTED, Clash, Conflict, Intent, get_intent, load_intents, party
 from gate.coordination.scopes import Scope, checked_scopes
 from gate.ledger.events import last_seq, record
@@ -156,7 +157,7 @@ def check_conflicts(
         plan = named_intent(workspace, intent_id, agent_id)
     if ephemeral:
         plan.scopes = checked_scopes(scopes, workspace.repo.root) or plan.scopes
-    clashes, compared = compare(workspace, plan)
+    clashes, compared = compare(workspace, plan, None if ephemeral else load_observation(ledger, plan.id))
     if ephemeral:
         clashes.sort(key=lambda clash: (clash.severity, -clash.score))
         conflicts = [_unstored(ledger, plan, clash) for clash in clashes[:MAX_LISTED]]

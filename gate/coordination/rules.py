@@ -12,7 +12,14 @@ MAX_EVIDENCE = 20
 
 _RULES = {"destructive_vs_additive": "FM-C001", "divergent_rewrite": "FM-C002", "shared_contract": "FM-C003"}
 _SIMILAR_ON_ONE_SCOPE = 0.42
-_DONE = {"add": "adds", "modify": "changes", "remove": "removes", "rename": "renames"}
+DONE = {
+    "add": "adds",
+    "modify": "changes",
+    "remove": "removes",
+    "rename": "renames",
+    "move": "moves",
+    "deprecate": "deprecates",
+}
 
 
 class Side(NamedTuple):
@@ -24,7 +31,7 @@ class Side(NamedTuple):
     def __str__(self) -> str:
         who, scope = self.intent.agent_name, self.scope
         if self.seen_at:
-            return f"{who}'s commit {_DONE[scope.operation or '']} {scope.name} ({self.seen_at})"
+            return f"{who}'s commit {DONE[scope.operation or '']} {scope.name} ({self.seen_at})"
         return f"{who} plans to {scope.operation} {scope.name}"
 
 

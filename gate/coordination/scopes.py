@@ -17,7 +17,7 @@ Kind = Literal[
 Operation = Literal["add", "extend", "modify", "replace", "remove", "rename", "migrate"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 OPERATIONS: tuple[Operation, ...] = get_args(Operation)
-DESTRUCTIVE = ("replace", "remove", "rename", "migrate")
+DESTRUCTIVE = ("replace", "remove", "rename", "migrate", "deprecate")  # the last is only ever observed
 
 _FLAT = ("api", "env", "migration")
 _NAMING_CODE = {"symbol", "component", "contract"}

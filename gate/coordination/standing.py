@@ -2,6 +2,7 @@
 
 from gate.coordination.conflicts import close, open_rows
 from gate.coordination.lifecycle import LIVE
+from gate.coordination.observations import load_observation
 from gate.coordination.records import load_intents
 from gate.coordination.terms import declared_terms, write_terms
 from gate.ledger.events import record
@@ -11,7 +12,9 @@ from gate.ledger.store import Ledger
 def enter(ledger: Ledger, intent_id: str) -> None:
     """Let others find it, by what it now declares and does."""
     (intent,) = load_intents(ledger, [intent_id])
-    write_terms(ledger, intent_id, declared_terms(None if intent.inferred else intent.summary, intent.scopes))
+    terms = declared_terms(None if intent.inferred else intent.summary, intent.scopes)
+    seen = load_observation(ledger, intent_id)
+    write_terms(ledger, intent_id, terms | (seen.terms if seen else {}))
 
 
 def leave(ledger: Ledger, intent_id: str) -> None:

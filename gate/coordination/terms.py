@@ -20,6 +20,7 @@ Span = tuple[str, str]
 DUPLICATE_SIMILARITY = 0.62
 MAX_HARMLESS = 10
 """Of the intents that can give no HIGH finding, only this many of the newest are compared."""
+MAX_LEADS = 100
 
 _MAX_WORDS = 64
 _FILLER = frozenset(["a", "an", "and", "for", "in", "of", "on", "the", "to", "with"])
@@ -106,6 +107,15 @@ def worded_alike(ledger: Ledger, summary: str) -> list[str]:
 
 
 def holding(ledger: Ledger, terms: Iterable[str]) -> list[str]:
-    """The live intents that have one of these very terms."""
-    query = "SELECT intent_seq FROM terms WHERE term IN (SELECT value FROM json_each(?))"
-    return [row["id"] for row in ledger.rows(f"SELECT id FROM intents WHERE seq IN ({query})", list(terms))]
+    """The live intents that have these very terms. A term counts for more, the fewer that have it."""
+    rows = ledger.rows(
+        "SELECT id FROM ("
+        " SELECT intent_seq, sum(share) AS lead FROM ("
+        "  SELECT intent_seq, 1.0 / count(*) OVER (PARTITION BY term) AS share FROM terms"
+        "  WHERE term IN (SELECT value FROM json_each(?))"
+        " ) GROUP BY intent_seq ORDER BY lead DESC, intent_seq DESC LIMIT ?"
+        ") JOIN intents ON seq = intent_seq",
+        list(terms),
+        MAX_LEADS,
+    )
+    return [row["id"] for row in rows]

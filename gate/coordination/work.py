@@ -14,6 +14,7 @@ from gate.coordination.inputs import one_of
 from gate.coordination.intents import current_intent_id, place_intent
 from gate.coordination.lifecycle import LANDED, STATUSES, move_changeset, move_intent
 from gate.coordination.messages import deliver
+from gate.coordination.observations import load_observation, scope_of
 from gate.coordination.records import Intent, get_intent, newest_changeset_id
 from gate.coordination.scopes import Scope, checked_scopes, overlaps
 from gate.coordination.standing import release_claims
@@ -108,8 +109,13 @@ def query_work(
 def _on_scope(workspace: Workspace, scope: Scope) -> list[str]:
     ledger, wanted = workspace.ledger, checked_scopes([scope], workspace.repo.root)
     near = (get_intent(ledger, id) for id in touching(ledger, wanted, every=True))
-    found = [intent.id for intent in near if any(overlaps(wanted, intent.scopes))]
+    found = [intent.id for intent in near if any(overlaps(wanted, _scopes(ledger, intent)))]
     return found + [claim.intent_id for claim in claims_meeting(ledger, wanted)]
+
+
+def _scopes(ledger: Ledger, intent: Intent) -> list[Scope]:
+    seen = load_observation(ledger, intent.id)
+    return [*intent.scopes, *map(scope_of, seen.edits if seen else ())]
 
 
 def _work(ledger: Ledger, intent_id: str) -> Work:
