@@ -26,7 +26,8 @@ def examine_references(exam: Exam) -> None:
             exam.add(Gap("missing-dependency", path, f"{path} is missing", Remedy(path, copy=True)))
     if not checkout.others:
         return
-    for folder in {exam.check.cwd, *(call.cwd for call in reach.invocations)} - {"."}:
+    deciding = (call for call in reach.invocations if call.certain or call.program not in PLAIN)
+    for folder in {exam.check.cwd, *(call.cwd for call in deciding)} - {"."}:
         exam.foreign(folder, folder, "has the check run in")
     for script in reach.scripts:
         _examine_path(exam, script, script)
