@@ -10,6 +10,7 @@ from checks.cache import Cache
 class Settings(NamedTuple):
     jobs: int = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     worktrees_dir: str | None = None
+    agent: str | None = None
     log_days: int = 14
     remote_timeout_seconds: float = 120
     landing_wait_seconds: float = 3600

@@ -1,7 +1,7 @@
 """Validates the machine settings."""
 
 import os
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
@@ -15,6 +15,7 @@ class _Settings(BaseSettings):
 
     jobs: int | None = Field(None, ge=1, le=1024)
     worktrees_dir: str | None = None
+    agent: Literal["claude", "codex", "cursor", "opencode", "gemini"] | None = None
     log_days: int | None = Field(None, ge=1, le=36500)
     remote_timeout_seconds: float | None = Field(None, gt=0, le=86400)
     landing_wait_seconds: float | None = Field(None, ge=0)

@@ -1,0 +1,1 @@
+"""Agent worktrees: made ready, given to an agent, and taken away again once their work has landed."""

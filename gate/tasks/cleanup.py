@@ -1,0 +1,74 @@
+"""`cleanup`: removes the tasks' worktrees whose content has landed, and says why it kept each other one."""
+
+import contextlib
+import shlex
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import Literal
+
+from checks.errors import GateError
+from gate.tasks.keeping import Reason
+from gate.tasks.places import Place, all_places, home_of, place_of
+from gate.tasks.records import Task, close_task, holding, open_tasks
+from gate.tasks.removal import Removal, aside_of, remove_task
+from gate.workspace import Workspace
+
+
+@dataclass
+class Tidied:
+    worktree: str
+    branch: str | None
+    task: str | None
+    action: Literal["removed", "forgotten", "kept"]
+    """`forgotten`: its folder was gone already, and now Git's entry is too."""
+    reasons: list[Reason]
+    branch_remains: bool
+
+
+@dataclass
+class Cleanup:
+    results: list[Tidied]
+    dry_run: bool
+    """The actions are what would be done."""
+
+
+def cleanup(workspace: Workspace, *, dry_run: bool = False, only: Container[str] | None = None) -> Cleanup:
+    """`only` has the paths that a person agreed to."""
+    home = home_of(workspace)
+    places = all_places(home)
+    chosen = [place for place in places if not place.is_primary and (only is None or str(place.root) in only)]
+    results = [tidy(home, place, dry_run=dry_run) for place in chosen]
+    listed = {place.task.id for place in places if place.task}
+    for task in [] if dry_run else open_tasks(home.ledger):
+        if task.id not in listed:
+            _close_if_unlisted(home, task)
+    return Cleanup(results, dry_run)
+
+
+def tidy(home: Workspace, place: Place, *, finished: bool = False, dry_run: bool = False) -> Tidied:
+    """One worktree. Whatever goes wrong is a reason to keep it."""
+    task, was_gone = place.task, place.is_gone and not (place.task and aside_of(place.task).exists())
+    home.progress.checkpoint()
+    try:
+        if task:
+            with holding(home, task.name):
+                removal = remove_task(home, task, finished=finished, dry_run=dry_run)
+        else:
+            gone = f"; if its folder is gone for good: git worktree remove {shlex.quote(str(place.root))}" * was_gone
+            removal = Removal([Reason("not-ours", f"`foremerge task` did not make it{gone}")])
+    except GateError as error:
+        is_busy = "busy" in error.details
+        message = "an agent or another command is running in it" if is_busy else f"{error.message}. {error.hint or ''}"
+        removal = Removal([Reason("in-use" if is_busy else "unreadable", message.strip())])
+    except OSError as error:
+        removal = Removal([Reason("unreadable", f"{error.filename}: {error.strerror}")])
+    action: Literal["removed", "forgotten"] = "forgotten" if was_gone else "removed"
+    described = str(place.root), place.worktree.branch, task.name if task else None
+    return Tidied(*described, "kept" if removal.reasons else action, *removal)
+
+
+def _close_if_unlisted(home: Workspace, task: Task) -> None:
+    """Somebody removed its worktree with Git alone. One that is only being made holds its lock."""
+    with contextlib.suppress(GateError), holding(home, task.name):
+        if task in open_tasks(home.ledger) and not place_of(home, task):
+            close_task(home.ledger, task, branch_remains=home.repo.resolve(f"refs/heads/{task.branch}") is not None)

@@ -1,0 +1,100 @@
+"""What a worktree's folder holds that no commit does."""
+
+import os
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+
+from checks.checkout import is_within
+from checks.fingerprint import Stamp, stamp
+from checks.memo import list_folder
+from checks.provisioning import role_of
+from checks.registry import Registry
+from checks.sources import is_cache
+from gate.acceptance.evidence import Evidence
+from gate.acceptance.rules import rules_in_force
+from gate.git.linked import staged_paths
+from gate.git.snapshot import Snapshot
+from gate.tasks.furnishing import is_as_copied
+from gate.tasks.records import Task
+from gate.workspace import Workspace
+
+Census = dict[str, Stamp | int]
+
+_COARSE_CLOCK_SECONDS = 0.02
+_RUNS = """
+SELECT json_extract(record, '$.started_at') AS began, max(at) AS ended
+FROM check_runs JOIN verifications ON verifications.id = verification_id
+WHERE check_runs.worktree = ? GROUP BY verification_id
+"""
+
+
+class Contents:
+    def __init__(self, site: Workspace, task: Task | None) -> None:
+        self._site, self._task = site, task
+        self.snapshot = Snapshot(site.repo)
+        self.checkout = site.checkout(self.snapshot.ignored)
+
+    def uncommitted(self) -> list[str]:
+        """Whether or not `git status` shows it."""
+        staged = staged_paths(self._site.repo.git_dir)
+        for path, inner in self.snapshot.submodules.items():
+            staged += [f"{path}/{name}" for name in staged_paths(inner.repo.git_dir)]
+        return sorted({*Evidence(self.snapshot, self.checkout).uncommitted, *staged})
+
+    def irreplaceable(self) -> list[str]:
+        """What Git ignores, and is not a dependency, a cache, a check's output or an unchanged copy."""
+        return [path for entry in self.checkout.ignored for path in self._irreplaceable_in(entry)]
+
+    def _irreplaceable_in(self, entry: str) -> Iterator[str]:
+        root, copies = self.checkout.root, self._task.copies if self._task else {}
+        if self._task and entry in copies:
+            yield from () if is_as_copied(self._site.repo, self._task, entry) else [entry]
+        elif entry.endswith("/") and any(is_within(copy, entry) for copy in copies):
+            for path in (entry + name for name in list_folder(root / entry)):
+                yield from self._irreplaceable_in(path + "/" * _is_folder(root / path))
+        elif (role := role_of(self.checkout, self._registry, entry)) is None:
+            yield entry
+        elif role == "output":  # a check made build/, but anybody may have saved a file there since
+            yield from (path for path in self._files_in(entry.rstrip("/")) if not self._was_written_by_a_run(path))
+
+    def _files_in(self, path: str) -> Iterator[str]:
+        if not _is_folder(self.checkout.root / path):
+            yield path
+            return
+        for name in list_folder(self.checkout.root / path):
+            yield from () if is_cache(name) else self._files_in(f"{path}/{name}")
+
+    def _was_written_by_a_run(self, path: str) -> bool:
+        written = os.lstat(self.checkout.root / path).st_ctime
+        return any(began - _COARSE_CLOCK_SECONDS <= written <= ended for began, ended in self._runs)
+
+    @cached_property
+    def _runs(self) -> list[list[float]]:
+        rows = self._site.ledger.rows(_RUNS, self.checkout.root)
+        return [[datetime.fromisoformat(time).timestamp() for time in row.values()] for row in rows]
+
+    @cached_property
+    def _registry(self) -> Registry:
+        return rules_in_force(self._site).registry
+
+
+def census(root: Path) -> Census:
+    """Every file with its stamp and every folder with its device, ignored or not. Any write gives another census."""
+    found: Census = {}
+    folders = [""]
+    for folder in folders:
+        with os.scandir(f"{root}/{folder}") as entries:
+            for entry in entries:
+                status = entry.stat(follow_symlinks=False)
+                if entry.is_dir(follow_symlinks=False):
+                    folders.append(f"{folder}{entry.name}/")
+                    found[folders[-1]] = status.st_dev
+                else:
+                    found[folder + entry.name] = stamp(status)
+    return found
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()

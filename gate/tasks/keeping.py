@@ -1,0 +1,140 @@
+"""The reasons for which a task's worktree is kept. `git worktree remove` knows of few of them, even unforced."""
+
+import os
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from checks.text import count, some
+from gate.git import linked
+from gate.git.command import Git
+from gate.git.history import commits_between
+from gate.git.repository import Repository
+from gate.tasks.contents import Census, Contents
+from gate.tasks.places import Place
+from gate.tasks.records import Task, open_tasks
+from gate.tasks.standing import Landed, find_parent, has_landed, is_on_record_as_landed
+from gate.workspace import Workspace
+
+Kind = Literal[
+    "not-ours",
+    "locked",
+    "in-use",
+    "new",
+    "parent-of-task",
+    "operation-under-way",
+    "unmerged-commits",
+    "stray-commits",
+    "stash",
+    "uncommitted-changes",
+    "ignored-files",
+    "nested-repository",
+    "submodule-commits",
+    "changed-meanwhile",
+    "unreadable",
+]
+
+_MAX_PATHS = 50
+_PATIENCE_SECONDS = 1.5
+
+
+@dataclass
+class Reason:
+    kind: Kind
+    message: str
+    paths: list[str] = field(default_factory=list)
+
+
+def about_paths(kind: Kind, what: str, paths: list[str]) -> list[Reason]:
+    return [Reason(kind, f"{what}: {some(paths)}", paths[:_MAX_PATHS])] if paths else []
+
+
+def landing_of(home: Workspace, task: Task, commit: str) -> Landed:
+    on_record = is_on_record_as_landed(home.ledger, commit)
+    return has_landed(home, commit, find_parent(home, task.parent), on_record=on_record)
+
+
+def in_commits(home: Workspace, task: Task, commits: Iterable[str]) -> Iterator[Reason]:
+    """That these have not landed, or that other work is to land in them."""
+    for commit in dict.fromkeys(commits):
+        if (landed := landing_of(home, task, commit)) == "unknown":
+            message = f"{task.parent} has other edits to the lines that it changed, so it may not have landed"
+            yield Reason("unmerged-commits", message)
+        elif landed == "no":
+            tips = find_parent(home, task.parent).tips
+            ahead = len(commits_between(home.repo, tips[0], commit)) if tips else 0
+            what = f"the content of {count(ahead, 'commit')}" if ahead else "its content"
+            yield Reason("unmerged-commits", f"{task.parent} lacks {what}, up to {commit[:8]}")
+    if children := [each.name for each in open_tasks(home.ledger) if each.parent == task.branch]:
+        yield Reason("parent-of-task", f"other tasks are bound for its branch: {some(children)}")
+
+
+def in_git_folder(place: Place, task: Task) -> Iterator[Reason]:
+    """What would go with Git's entry for the worktree, even where the folder is gone already."""
+    git_dir, lock = place.git_dir, place.worktree.locked
+    if lock is not None:
+        yield Reason("locked", f"it is locked{lock and f' ({lock})'}")
+    if operation := linked.operation_under_way(git_dir):
+        yield Reason("operation-under-way", f"a {operation} is under way")
+    if stray := [commit[:8] for commit in linked.stray_commits(git_dir)]:
+        yield Reason("stray-commits", f"{count(len(stray), 'commit')} made here on no branch: {some(stray)}")
+    if stashes := linked.stashes_on(git_dir, task.branch):
+        yield Reason("stash", f"work on its branch is stashed: {some(stashes)}")
+    modules = [each for each in linked.submodule_git_dirs(git_dir) if linked.unpushed_commits(each)]
+    names = [str(each.relative_to(git_dir / "modules")) for each in modules]
+    yield from about_paths("submodule-commits", "a submodule has commits that were never pushed", names)
+    if place.is_gone:
+        yield from about_paths("uncommitted-changes", "staged, but not committed", linked.staged_paths(git_dir))
+
+
+def in_folder(site: Workspace, task: Task, census: Census, *, unused: bool) -> Iterator[Reason]:
+    """In an `unused` worktree, whatever Git ignores was put there by a setup, perhaps one that did not finish."""
+    contents, root = Contents(site, task), site.repo.root
+    yield from about_paths("uncommitted-changes", "not committed", contents.uncommitted())
+    if not unused:
+        yield from about_paths("ignored-files", "ignored by Git, and found nowhere else", contents.irreplaceable())
+    # One can lie deep inside a dependency or a cache, where nothing else looks.
+    nested = {path.rstrip("/").removesuffix("/.git") for path in census if path.endswith(("/.git", "/.git/"))}
+    at_risk = {path for path in nested if _holds_work(root / path, site.repo)}
+    at_risk |= {str(other.relative_to(root)) for other in contents.checkout.others if other.is_relative_to(root)}
+    yield from about_paths("nested-repository", "another checkout lies inside it", sorted(at_risk))
+    device = root.stat().st_dev
+    mounts = [path for path, mark in census.items() if path.endswith("/") and mark != device]
+    yield from about_paths("in-use", "another file system is mounted inside it", mounts[:1])
+
+
+def in_processes(root: Path, *, but_ours: bool, patient: bool = False) -> list[Reason]:
+    """An agent's helpers take a moment to follow it out, and `patient` allows them that."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS * patient
+    while (users := _users(root, os.getpid() if but_ours else None)) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return [Reason("in-use", f"it is in use by {some(users)}")] if users else []
+
+
+def _users(root: Path, spared: int | None) -> list[str]:
+    """The processes that stand in the folder, run from it or have a file in it open."""
+    import psutil
+
+    users = ["this foremerge, which is installed there"] if Path(sys.prefix).resolve().is_relative_to(root) else []
+    for process in psutil.process_iter(["name", "cwd", "exe", "open_files"]):
+        facts = process.info
+        paths = [facts["cwd"], facts["exe"], *(file.path for file in facts["open_files"] or ())]
+        if process.pid != spared and any(f"{path}/".startswith(f"{root}/") for path in paths):
+            users.append(f"{facts['name']} (pid {process.pid})")
+    return users
+
+
+def _holds_work(folder: Path, repo: Repository) -> bool:
+    """A clean clone with nothing unpushed, as installers make, does not. Submodules are seen to elsewhere."""
+    dot_git = folder / ".git"
+    if dot_git.is_dir():
+        if not (dot_git / "HEAD").exists():
+            return False
+        changes = Git(folder, "status", "--porcelain", "--untracked-files=all").output()
+        return bool(changes or linked.unpushed_commits(dot_git) or (dot_git / "worktrees").exists())
+    pointer = os.fsdecode(dot_git.read_bytes()).removesuffix("\n") if dot_git.is_file() else ""
+    git_dir = (folder / pointer.removeprefix("gitdir: ")).resolve()
+    return pointer.startswith("gitdir: ") and not git_dir.is_relative_to(repo.git_dir / "modules")

@@ -1,0 +1,184 @@
+"""Makes a task's worktree, and readies it for an agent."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from checks.errors import GateError
+from checks.findings import Finding
+from checks.registry import FILE_NAME, Registry, spelled
+from checks.text import bounded
+from gate.acceptance.doctor import make_ready
+from gate.acceptance.rules import rules_in_force
+from gate.coordination.conflicts import conflicts_from, open_rows
+from gate.coordination.intents import intent_here
+from gate.coordination.plans import publish_intent
+from gate.coordination.records import MAX_LISTED, Conflict, get_intent
+from gate.coordination.scopes import Scope, checked_scopes
+from gate.coordination.worktrees import create_worktree
+from gate.git.command import Git
+from gate.git.linked import git_dirs
+from gate.tasks.furnishing import copy_client_config, write_briefing
+from gate.tasks.places import all_places, place_of
+from gate.tasks.records import Task, close_task, marker, open_task, open_tasks, shared_git_folder
+from gate.tasks.removal import remove_task
+from gate.workspace import Workspace
+
+_NAME = re.compile(r"(?!.*\.\.)\w[\w.-]{0,59}(?<!\.)(?<!\.lock)")
+_CONFLICTS_TOLD = 5
+
+
+@dataclass
+class Briefing:
+    intent_id: str
+    context: str
+    findings: list[Finding]
+    """What still keeps a check from running."""
+    conflicts: list[Conflict]
+    notes: list[str]
+
+
+def plan_task(workspace: Workspace, name: str, prompt: str | None, scopes: Sequence[Scope]) -> Task:
+    """Refuse whatever can be refused before anything is made."""
+    repo = workspace.repo
+    if not _NAME.fullmatch(name):
+        hint = "Use up to 60 letters, digits, `_`, `-` and `.`, such as fix-auth. The prompt comes after the name."
+        raise GateError("INVALID_INPUT", f"{name[:80]!r} is not a name that a task can have", hint)
+    bounded("The prompt", prompt or "")
+    checked_scopes(scopes, repo.root)
+    parent = repo.head().branch
+    if parent is None:
+        message = "HEAD is detached, so the task would have no branch to return to"
+        raise GateError("INVALID_INPUT", message, "Switch to the branch that the work is for.")
+    rules_in_force(workspace)
+    return Task(name, str(_folder_for(workspace, name)), f"agent/{name}", parent, (prompt or "").strip() or None)
+
+
+def create_task(workspace: Workspace, task: Task, scopes: Sequence[Scope]) -> tuple[Workspace, Briefing]:
+    """All or nothing. The caller holds the task's lock."""
+    _require_room(workspace, task)
+    open_task(workspace.ledger, task)
+    with undone_on_failure(workspace, task):
+        workspace.progress.step("worktree", "running", task.worktree)
+        with shared_git_folder(workspace):
+            try:
+                create_worktree(workspace, task.branch, Path(task.worktree), f"refs/heads/{task.parent}")
+            finally:  # a post-checkout hook can fail, and leave the worktree made
+                _mark(workspace, task)
+            site = workspace.at(Path(task.worktree))
+            if Git(site.repo.root, "config", "--type=bool", "core.sparseCheckout", ok=(0, 1)).text() == "true":
+                Git(site.repo.root, "sparse-checkout", "disable").wait()  # part of a commit cannot be verified
+        sources = dict.fromkeys([None if workspace.repo.bare else workspace.repo.root, site.checkout(()).primary])
+        notes = copy_client_config(site, task, [source for source in sources if source])
+        workspace.progress.step("worktree", "done", task.worktree)
+        briefing = prepare(site, task, scopes)
+    briefing.notes += notes
+    return site, briefing
+
+
+def prepare(site: Workspace, task: Task, scopes: Sequence[Scope] = ()) -> Briefing:
+    """Open an intent, provision, and write down what the agent should know. Doing it again is harmless."""
+    ledger, rules = site.ledger, rules_in_force(site)
+    intent_id = ensure_intent(site, task, scopes)
+    findings = make_ready(site, rules.registry)
+    conflicts = conflicts_from(ledger, open_rows(ledger, intent_id)[:MAX_LISTED])
+    context = _context(site, task, rules.registry, get_intent(ledger, intent_id).scopes, findings, conflicts)
+    write_briefing(site, task, context)
+    notes = []
+    if rules.source != "trunk":
+        notes.append(f"{rules.trunk.name} has no {FILE_NAME}, so nothing can land. Run `foremerge init` and commit it.")
+    return Briefing(intent_id, context, findings, conflicts, notes)
+
+
+def ensure_intent(site: Workspace, task: Task, scopes: Sequence[Scope] = ()) -> str:
+    """The live intent here. Work that follows a landing gets a new one, which is bound for the parent too."""
+    if live := intent_here(site, site.repo.head()):
+        return live
+    summary = task.prompt.splitlines()[0][:200] if task.prompt else task.name
+    return publish_intent(site, summary, scopes, task=task.name, target=task.parent).intent.id
+
+
+@contextlib.contextmanager
+def undone_on_failure(workspace: Workspace, task: Task) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as failure:
+        kept = None
+        with contextlib.suppress(GateError, OSError):  # the first failure is the one to tell of
+            kept = undo_task(workspace, task)
+        if kept and isinstance(failure, GateError):
+            failure.hint = f"{task.worktree} was kept: {kept}"
+        raise
+
+
+def undo_task(workspace: Workspace, task: Task) -> str | None:
+    """Take back a task that no agent has run in. Returns why not, if somebody has begun work there even so."""
+    if place_of(workspace, task):
+        reasons = remove_task(workspace, task, unused=True).reasons
+        return "; ".join(reason.message for reason in reasons) or None
+    ref = f"refs/heads/{task.branch}"
+    if (tip := workspace.repo.resolve(ref)) and workspace.repo.is_ancestor(tip, f"refs/heads/{task.parent}"):
+        Git(workspace.repo.root, "update-ref", "-d", ref, tip).wait()
+    close_task(workspace.ledger, task)
+    return None
+
+
+def _folder_for(workspace: Workspace, name: str) -> Path:
+    """Beside the primary checkout, wherever the call is from: Node would find that one's packages from inside it."""
+    primary = workspace.repo.worktrees()[0].path
+    project = primary.parent.name if primary.name in (".git", ".bare") else primary.name.removesuffix(".git")
+    chosen = workspace.settings.worktrees_dir
+    folder = primary / os.path.expanduser(chosen) if chosen else primary.parent
+    return folder.resolve() / f"{project}-agent-{name}"
+
+
+def _require_room(workspace: Workspace, task: Task) -> None:
+    repo, places, another = workspace.repo, all_places(workspace), "Choose another name."
+    if any(place.task and place.task.name == task.name for place in places):
+        hint = f"Carry on with it: foremerge attach {task.name}"
+        raise GateError("INVALID_INPUT", f"The task {task.name} already exists", hint)
+    if os.path.lexists(task.worktree) or Path(task.worktree) in git_dirs(repo):
+        raise GateError("INVALID_INPUT", f"{task.worktree} already exists", another)
+    if repo.resolve(f"refs/heads/{task.branch}"):
+        raise GateError("INVALID_INPUT", f"The branch {task.branch} already exists", another)
+    if repo.resolve("refs/heads/agent"):
+        message = f"Git cannot have a branch {task.branch} beside the branch agent"
+        raise GateError("INVALID_INPUT", message, "Rename that one: git branch -m agent NEW")
+    for earlier in open_tasks(workspace.ledger):
+        if earlier.name == task.name and earlier.state == "open":  # somebody removed it with Git alone
+            close_task(workspace.ledger, earlier)
+
+
+def _mark(workspace: Workspace, task: Task) -> None:
+    if git_dir := git_dirs(workspace.repo).get(Path(task.worktree)):
+        marker(git_dir).parent.mkdir(mode=0o700, exist_ok=True)
+        marker(git_dir).write_text(task.id)
+
+
+def _context(
+    site: Workspace,
+    task: Task,
+    registry: Registry,
+    scopes: list[Scope],
+    findings: list[Finding],
+    conflicts: list[Conflict],
+) -> str:
+    lines = [
+        f"You are working on the task {task.name}, in the Git worktree {site.repo.root}.",
+        f"Its branch, {task.branch}, is bound for {task.parent}. Stay in this folder and on this branch.",
+        "Commit your work, and run `foremerge verify` until it says VERIFIED. If you cannot get there, say why.",
+        f"Do not merge or push. The gate lands what you commit, once the checks pass. Leave {FILE_NAME} as it is.",
+    ]
+    if registry.checks:
+        checks = "; ".join(f"{check.name} (`{spelled(check.command)[:200]}`)" for check in registry.checks.values())
+        lines.append(f"The checks: {checks}." + ("" if findings else " What they need is installed."))
+    problems = dict.fromkeys(finding.message.partition("\n")[0] for finding in findings)
+    lines += [f"Not ready: {problem}. `foremerge doctor` says more." for problem in problems]
+    if scopes:
+        lines.append(f"The plan that is declared for you: {', '.join(map(str, scopes))[:2000]}.")
+    for conflict in conflicts[:_CONFLICTS_TOLD]:
+        lines.append(f"{conflict.severity} conflict {conflict.id}: {conflict.explanation} {conflict.suggestion}")
+    return "\n".join([*lines, "", f"The task:\n{task.prompt}" if task.prompt else "Ask what the task is."])

@@ -1,0 +1,105 @@
+"""The record of tasks, and the locks that they are made, used and removed under."""
+
+import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from checks.cache import digest
+from checks.errors import GateError
+from checks.locks import is_held, locked
+from gate.coordination.lifecycle import UNACCEPTED
+from gate.git.repository import GATE_FOLDER
+from gate.ledger.events import record
+from gate.ledger.store import Ledger, new_id, timestamp
+from gate.workspace import Workspace
+
+State = Literal["open", "removing", "removed"]
+
+_TRIES_FOR_A_LOCK = 10
+
+
+@dataclass
+class Task:
+    name: str
+    worktree: str
+    """Where it was made, or last seen."""
+    branch: str
+    parent: str
+    prompt: str | None = None
+    client: str | None = None
+    argv: list[str] = field(default_factory=list)
+    """With `client`, the agent that ran last."""
+    copies: dict[str, str] = field(default_factory=dict)
+    """The files that were put in the worktree, each with the id of its content."""
+    id: str = field(default_factory=lambda: new_id("wrk"))
+    state: State = "open"
+    created_at: str = field(default_factory=timestamp)
+
+
+def open_tasks(ledger: Ledger) -> list[Task]:
+    rows = ledger.rows("SELECT * FROM tasks WHERE state IN ('open', 'removing') ORDER BY seq")
+    return [Task(**{name: value for name, value in row.items() if name != "seq"}) for row in rows]
+
+
+def open_task(ledger: Ledger, task: Task) -> None:
+    with ledger.transaction():
+        ledger.insert("tasks", **vars(task))
+        record(ledger, "task.opened", task.id, worktree=task.worktree, branch=task.branch, parent=task.parent)
+
+
+def update_task(ledger: Ledger, task: Task, **columns: object) -> None:
+    with ledger.transaction():
+        ledger.update("tasks", task.id, **columns)
+        record(ledger, f"task.{columns.get('state', 'updated')}", task.id, changed=sorted(columns))
+    vars(task).update(columns)
+
+
+def close_task(ledger: Ledger, task: Task, *, branch_remains: bool = False) -> None:
+    """Plans that were never accepted go with the branch, so that they hold up nobody."""
+    from gate.coordination.work import discard_intent
+
+    with ledger.transaction():
+        query = f"SELECT id FROM intents WHERE branch = ? AND status IN {UNACCEPTED}"
+        for row in [] if branch_remains else ledger.rows(query, task.branch):
+            discard_intent(ledger, row["id"], f"The task {task.name} was cleaned up")
+        update_task(ledger, task, state="removed")
+
+
+def marker(git_dir: Path) -> Path:
+    """It holds the task's id. A path would prove nothing: anybody can make a worktree where ours once stood."""
+    return git_dir / GATE_FOLDER / "task"
+
+
+@contextmanager
+def holding(workspace: Workspace, name: str) -> Iterator[None]:
+    """Held while a task is made, has an agent running, is synced or is removed."""
+    tries = iter(range(_TRIES_FOR_A_LOCK))
+
+    def give_up() -> None:
+        if next(tries, None) is None:  # not at once: `list` takes it for an instant, to look
+            message = f"The task {name} is in use: an agent is running in it, or another command is at work there"
+            raise GateError("REFUSED", message, "Try again once that has ended.", busy=True)
+
+    with locked(_lock(workspace, name), give_up):
+        yield
+
+
+def is_busy(workspace: Workspace, task: Task) -> bool:
+    return is_held(_lock(workspace, task.name))
+
+
+def is_own_agent(task: Task) -> bool:
+    """Whether this process was started by the task's agent."""
+    return os.environ.get("FOREMERGE_TASK") == task.id
+
+
+def shared_git_folder(workspace: Workspace) -> AbstractContextManager[int]:
+    """Two of Git's own commands that add or remove a worktree, or write the config, make each other fail."""
+    return locked(workspace.locks / "shared-git-folder", lambda: workspace.progress.waiting("worktree", "another task"))
+
+
+def _lock(workspace: Workspace, name: str) -> Path:
+    return workspace.locks / "tasks" / digest(name)

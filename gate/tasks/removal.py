@@ -1,0 +1,137 @@
+"""Removes a task's worktree, if nothing would be lost. It never forces and never prunes.
+
+A look takes time, and somebody may write meanwhile. So the folder is counted first, and after the look it is renamed,
+which shuts out whoever comes by its path. Only if it is then as counted, and no process holds on to it, is it deleted.
+"""
+
+import os
+import shutil
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
+
+from checks.errors import GateError
+from gate.git import linked
+from gate.git.command import Git
+from gate.git.excludes import drop_section, stop_excluding
+from gate.tasks import keeping
+from gate.tasks.contents import Census, census
+from gate.tasks.keeping import Reason
+from gate.tasks.places import Place, place_of
+from gate.tasks.records import Task, close_task, shared_git_folder, update_task
+from gate.workspace import Workspace
+
+_NEW_FOR = timedelta(days=1)
+
+
+class Removal(NamedTuple):
+    reasons: list[Reason]
+    """Why it was kept. With none, it was removed."""
+    branch_remains: bool = True
+
+
+def remove_task(
+    home: Workspace, task: Task, *, finished: bool = False, unused: bool = False, dry_run: bool = False
+) -> Removal:
+    """The caller holds the task's lock. A task with no work is taken only if it is `finished`, `unused` or old."""
+    aside = aside_of(task)
+    if task.state == "open" and aside.exists() and not dry_run:  # an earlier removal was killed while it looked
+        _put_back(aside, Path(task.worktree))
+    if (place := place_of(home, task)) is None:
+        return Removal([Reason("changed-meanwhile", "Git no longer lists it")])
+    is_half_deleted = task.state == "removing"
+    is_there = not (place.is_gone or is_half_deleted)
+    tip = home.repo.resolve(f"refs/heads/{task.branch}")
+    history = _history(place)
+    counted = census(place.root) if is_there else {}
+
+    reasons = list(keeping.in_git_folder(place, task))
+    commits = [commit for commit in (place.worktree.commit if is_there else None, tip) if commit]
+    unmerged = list(keeping.in_commits(home, task, commits))
+    if is_there:
+        reasons += [*unmerged, *keeping.in_folder(place.enter(home), task, counted, unused=unused)]
+        if not (reasons or finished or unused) and _is_new(home, place, task):
+            reasons.append(Reason("new", f"it is new, with no work yet; `foremerge merge {task.name}` removes it"))
+        reasons += keeping.in_processes(place.root, but_ours=finished, patient=(finished or unused) and not reasons)
+    elif aside.exists() and not is_half_deleted:
+        reasons.append(Reason("changed-meanwhile", f"a removal was stopped; `foremerge cleanup` puts {aside} back"))
+    if reasons or dry_run:
+        return Removal(reasons, bool(reasons or unmerged))
+
+    if is_there:
+        if task.worktree != str(place.root):
+            update_task(home.ledger, task, worktree=str(place.root))
+        if reasons := _set_aside(place, aside_of(task), counted, history):
+            return Removal(reasons)
+        update_task(home.ledger, task, state="removing")
+    return Removal([], _delete(home, place, task, None if unmerged else tip))
+
+
+def aside_of(task: Task) -> Path:
+    """Where the folder lies while it is being removed: beside its place, so that a rename gets it there."""
+    return Path(task.worktree).with_name(f".foremerge-removing-{task.id}")
+
+
+def _delete_folder(folder: Path) -> None:
+    if folder.exists():
+        for inner, _, _ in os.walk(folder):
+            if not os.access(inner, os.W_OK):  # Go's module cache is read-only
+                os.chmod(inner, 0o700)
+        shutil.rmtree(folder)
+
+
+def _is_new(home: Workspace, place: Place, task: Task) -> bool:
+    if datetime.now(UTC) - datetime.fromisoformat(task.created_at) > _NEW_FOR:
+        return False
+    is_empty = keeping.landing_of(home, task, place.worktree.commit or "") == "empty"
+    return is_empty and not linked.commits_made(place.git_dir, "HEAD")
+
+
+def _history(place: Place) -> object:
+    """Differs after a commit, a switch, a `git add` or a lock."""
+    files = [place.git_dir / name for name in ("HEAD", "logs/HEAD", "locked")]
+    return [file.read_bytes() for file in files if file.exists()], linked.staged_paths(place.git_dir)
+
+
+def _set_aside(place: Place, aside: Path, counted: Census, history: object) -> list[Reason]:
+    """With any reason to keep it after all, the folder is back in its place."""
+    place.root.rename(aside)
+    is_unchanged = False
+    try:
+        # Processes first: one that has gone by the time of the census has done all its writing.
+        reasons, now = keeping.in_processes(aside, but_ours=True), census(aside)
+        changed = sorted(path for path in {*now, *counted} if now.get(path) != counted.get(path))
+        reasons += keeping.about_paths("changed-meanwhile", "changed a moment ago", changed)
+        if _history(place) != history:
+            reasons.append(Reason("changed-meanwhile", "Git was used there a moment ago"))
+        is_unchanged = not reasons
+        return reasons
+    finally:
+        if not is_unchanged:
+            _put_back(aside, place.root)
+
+
+def _put_back(aside: Path, root: Path) -> None:
+    try:
+        aside.rename(root)
+    except OSError as error:
+        message = f"The worktree's files are in {aside}, and cannot go back to {root}: {error.strerror}"
+        raise GateError("IO_ERROR", message, "Move away what is there now, and run `foremerge cleanup`.") from None
+
+
+def _delete(home: Workspace, place: Place, task: Task, landed_tip: str | None) -> bool:
+    """The folder, Git's entry, and the branch if it is still at `landed_tip`. Returns whether the branch remains."""
+    repo, ref = home.repo, f"refs/heads/{task.branch}"
+    linked.preserve_reflogs(place.git_dir, task.branch)
+    _delete_folder(aside_of(task))
+    with shared_git_folder(home):
+        if not place.is_gone:
+            raise GateError("IO_ERROR", f"Something new has been put at {place.root}", "Move it away.")
+        Git(repo.root, "worktree", "remove", "--", str(place.root)).wait()  # with the folder gone, just the entry
+        stop_excluding(repo, place.git_dir)
+        if landed_tip and all(worktree.branch != task.branch for worktree in repo.worktrees()):
+            Git(repo.root, "update-ref", "-d", ref, landed_tip, ok=(0, 1)).wait()
+        if not (remains := repo.resolve(ref) is not None):
+            drop_section(repo, f"branch.{task.branch}")
+    close_task(home.ledger, task, branch_remains=remains)
+    return remains

@@ -1,0 +1,113 @@
+"""`sync`: rebases a clean worktree on its parent, or leaves it exactly as it was."""
+
+import contextlib
+import os
+import shlex
+from dataclasses import dataclass, field
+
+from checks.checkout import upwards
+from checks.errors import GateError
+from checks.findings import Finding
+from checks.text import some
+from gate.acceptance.doctor import make_ready
+from gate.acceptance.rules import rules_in_force
+from gate.git.command import Git
+from gate.git.history import commits_between
+from gate.git.linked import operation_under_way
+from gate.git.repository import ANY_EXIT
+from gate.git.trees import GITLINK, changes_between, parse_raw_diff
+from gate.tasks.contents import Contents
+from gate.tasks.places import Place, find_place, tasks_hint
+from gate.tasks.records import holding, is_own_agent
+from gate.tasks.standing import find_parent
+from gate.workspace import Workspace
+
+# Left to the user's settings, a rebase stashes, squashes, or moves other branches along.
+_REBASE = ("rebase", "--quiet", "--no-autostash", "--no-autosquash", "--no-update-refs", "--no-fork-point")
+
+
+@dataclass
+class Synced:
+    worktree: str
+    branch: str
+    parent: str
+    before: str
+    after: str
+    behind: int
+    """How many of the parent's commits it lacked."""
+    findings: list[Finding] = field(default_factory=list)
+    """What keeps a check from running, now that the dependencies have been brought up to date too."""
+
+
+def sync(workspace: Workspace, named: str | None = None) -> Synced:
+    """A worktree that is no task's has the trunk for its parent."""
+    place = find_place(workspace, named)
+    site, task = place.enter(workspace), place.task
+    with holding(workspace, task.name) if task and not is_own_agent(task) else contextlib.nullcontext():
+        head, parent = site.repo.head(), find_parent(site, task.parent if task else site.trunk.name)
+        if operation := operation_under_way(place.git_dir):
+            raise _refusal(f"a {operation} is under way", "Finish or abort it.")
+        if head.branch is None:
+            raise _refusal("HEAD is detached", "Switch to a branch.")
+        if head.branch == parent.name:
+            raise GateError("USAGE", f"{place.root} is on {parent.name} itself", tasks_hint(workspace))
+        if not parent.tips:
+            raise GateError("NOT_FOUND", f"Its parent, the branch {parent.name}, is gone")
+        tip = parent.tips[0]
+        behind = len(commits_between(site.repo, head.commit, tip))
+        synced = Synced(str(place.root), head.branch, parent.name, head.commit, head.commit, behind)
+        if behind:
+            _require_nothing_at_risk(site, place, head.commit, tip, parent.name)
+            _rebase(site, tip, parent.name)
+            synced.after = site.repo.head().commit
+            synced.findings = make_ready(site, rules_in_force(site).registry) if task else []
+        return synced
+
+
+def _require_nothing_at_risk(site: Workspace, place: Place, head: str, tip: str, parent: str) -> None:
+    repo, contents = site.repo, Contents(site, place.task)
+    if uncommitted := contents.uncommitted():
+        raise _refusal(f"{some(uncommitted)} is not committed", "Commit or remove it.", uncommitted)
+    if Git(repo.root, "rev-list", "--merges", "-1", head, f"^{tip}", "--").text():
+        cause = "the branch has a merge commit, and a rebase would drop what was decided in it"
+        raise _refusal(cause, f"Merge again instead: git merge {shlex.quote(parent)}")
+    # Git overwrites an ignored file without a word, even for a commit that the next one takes back.
+    replayed = "".join(f"{commit}\n" for commit in commits_between(repo, tip, head)).encode()
+    steps = Git(repo.root, "diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "--raw", stdin=replayed)
+    changes = [*changes_between(repo, head, tip), *parse_raw_diff(steps.fields())]
+    written = {change.path for change in changes if change.new and change.new.mode != GITLINK}
+    folders = {folder for path in written for folder in upwards(path)[1:]}
+    in_the_way = [
+        path
+        for path in contents.irreplaceable()
+        if not written.isdisjoint(upwards(path.rstrip("/")))
+        or path in folders
+        or (path.endswith("/") and any(each.startswith(path) and os.path.lexists(repo.root / each) for each in written))
+    ]
+    if in_the_way:
+        raise _refusal(f"the rebase would overwrite {some(in_the_way)}, which Git ignores", "Move it.", in_the_way)
+
+
+def _rebase(site: Workspace, tip: str, parent: str) -> None:
+    root = site.repo.root
+    site.progress.step("rebase", "running", f"on {parent}")
+    rebase = Git(root, "-c", "maintenance.auto=false", "-c", "submodule.recurse=false", *_REBASE, tip, ok=ANY_EXIT)
+    try:
+        failed = rebase.wait()
+        conflicts = Git(root, "diff-files", "-z", "--name-only", "--diff-filter=U").fields() if failed else []
+    finally:
+        rebase.wait()  # we may have been interrupted, and Git not
+        if operation_under_way(site.repo.git_dir):
+            Git(root, "rebase", "--abort").wait()
+    site.progress.step("rebase", "failed" if failed else "done")
+    if conflicts:
+        hint = f"Nothing changed. To settle it by hand, in {root}: git rebase {shlex.quote(parent)}"
+        raise _refusal(f"it conflicts with {parent} in {some(sorted({*conflicts}))}", hint, sorted({*conflicts}))
+    if failed:
+        raise GateError("GIT_ERROR", f"git rebase failed: {rebase.stderr()}", "Nothing changed.")
+    if (root / ".gitmodules").exists():  # one that stayed at its old commit would count as uncommitted work
+        Git(root, "submodule", "update", "--quiet", "--recursive", "--checkout", ok=ANY_EXIT).wait()
+
+
+def _refusal(cause: str, hint: str, paths: list[str] | None = None) -> GateError:
+    return GateError("REFUSED", f"Not synced: {cause}", hint, paths=paths or [])

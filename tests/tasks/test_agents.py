@@ -1,0 +1,153 @@
+"""Choosing an agent, running it, and what follows when it exits."""
+
+import os
+import pty
+import signal
+import subprocess
+import sys
+import termios
+
+import pytest
+
+from checks.errors import GateError
+from gate.clients.launch import find_launcher
+from gate.tasks.running import Launch, attach, start_task
+from tests.support.processes import eventually, is_alive, lines, until_exists
+from tests.support.repos import FOREMERGE, Repo, finish
+from tests.tasks.crew import agent, call, cleaned, commits, files, task, traces
+
+
+def install(programs, *names):
+    """Clients that write down their name and arguments."""
+    script = f'#!/bin/sh\nprintf "%s\\0" "${{0##*/}}" "$@" > {programs.parent}/called\n'
+    Repo(programs).write(dict.fromkeys(names, script))
+    return lambda: (programs.parent / "called").read_text().split("\0")[:-1]
+
+
+def test_each_client_gets_the_context_ahead_of_the_prompt(main, programs):
+    called = install(programs, "claude", "codex", "agent", "opencode", "gemini")
+    task(main, "one")
+    starts = {"claude": ["claude"], "codex": ["codex"], "cursor": ["agent"], "gemini": ["gemini", "-i"]}
+    for client, start in (starts | {"opencode": ["opencode", "--prompt"]}).items():
+        call(main, attach, "one", "--fix $(it)", Launch(client, merge=False))
+        *words, prompt = called()
+        assert words == start
+        assert prompt.startswith("You are working on the task one")
+        assert prompt.endswith("--fix $(it)")
+
+
+def test_the_default_is_the_setting_or_else_the_only_client(main, programs, home):
+    called = install(programs, "agent")
+    missing = main.run("task", "one")
+    assert (missing.code, missing.error["code"], traces(main)) == (5, "NOT_FOUND", [])
+    install(programs, "codex")
+    assert find_launcher(None, [], main.root).title == "Codex"
+    install(programs, "gemini")
+    with pytest.raises(GateError, match="codex, gemini"):
+        find_launcher(None, [], main.root)
+    Repo(home).write({".config/foremerge/config.toml": 'agent = "gemini"\n'})
+    call(main, start_task, "one", how=Launch())
+    assert (called()[0], traces(main)) == ("gemini", [])  # an empty branch is only cleaned up
+
+
+@pytest.mark.parametrize("how", [Launch("claude"), Launch(argv=["./nothing"]), Launch(argv=["../broken"])])
+def test_an_agent_that_cannot_start_leaves_nothing(main, how):
+    main.write({"../broken": "#!/no/such/interpreter\n"})
+    with pytest.raises(GateError):
+        call(main, start_task, "one", how=how)
+    assert traces(main) == []
+
+
+def test_work_lands_and_under_json_the_agent_writes_to_stderr(main):
+    script = f'echo "$1"; {commits("a.txt")}'
+    reply = main.run("task", "one", "Add a", *agent(script), "sh", "{prompt}", "--json")
+    assert (reply.code, reply.data["merge"]["results"][0]["status"]) == (0, "COMMITTED")
+    assert "The task:\nAdd a" in reply.stderr
+    assert (main.root / "a.txt").exists()
+    assert traces(main) == []
+
+
+def test_the_agent_is_not_led_into_the_primary_checkout(main, programs):
+    venv = main.root / ".venv"
+    main.write({".venv/pyvenv.cfg": "", ".venv/bin/tool": "#!/bin/sh\n"})
+    (programs / "foremerge").rename(venv / "bin/foremerge")
+    env = {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{programs}", "PYTHONPATH": f"{main.root}/src", "API_KEY": "k"}
+    script = "! command -v tool; foremerge --version; echo [$VIRTUAL_ENV$PYTHONPATH$GIT_DIR] $API_KEY $PWD"
+    reply = main.run("task", "one", *agent(script), env=env | {"GIT_DIR": f"{main.root}/.git"})
+    assert reply.code == 0
+    assert f"[] k {reply.data['worktree']}\n" in reply.stderr
+    assert ".venv" not in reply.stderr
+
+
+@pytest.mark.parametrize(
+    ("script", "code", "error"),
+    [(commits("state.txt", "bad"), 1, "CHECK_FAILED"), ("echo new > a.txt", 3, "UNVERIFIED")],
+)
+def test_f12_failing_or_uncommitted_work_stays_until_it_is_mended(main, script, code, error):
+    before = main.head
+    reply = main.run("task", "one", *agent(script))
+    assert (reply.code, reply.error["code"], main.head) == (code, error, before)
+    assert "foremerge attach one" in reply.error["hint"]
+    assert os.path.isdir(reply.error["details"]["worktree"])
+    call(main, attach, "one", None, Launch(argv=agent(f"echo good > state.txt; {commits('a.txt')}")[1:]))
+    assert ("a.txt" in files(main), traces(main)) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("ending", "why"),
+    [("exit 7", "exited with 7"), ("kill -9 $$", "ended by a signal"), ("git switch -q --detach", "left the branch")],
+)
+def test_f12_passing_work_of_an_agent_that_ended_badly_waits_for_a_person(main, ending, why):
+    reply = main.run("task", "one", *agent(f"{commits('a.txt')}; {ending}"), text=True)
+    assert (reply.code, "a.txt" in files(main)) == (4, False)
+    assert why in reply.stdout
+    assert "Next: Carry on with `foremerge attach one`" in reply.stdout
+
+
+def test_attach_starts_the_same_agent_again(main):
+    call(main, start_task, "one", how=Launch(argv=agent("echo ran >> ../runs")[1:], merge=False))
+    call(main, attach, "one", None, Launch(merge=False))
+    assert lines(main.root.parent / "runs") == ["ran", "ran"]
+
+
+def test_f11_a_running_agent_keeps_its_worktree_and_sigterm_reaches_it(main, tmp_path):
+    script = f"{commits('a.txt')}; foremerge merge; cd ..; echo $$ > pid; {until_exists('never')}"
+    process = main.start("task", "one", *agent(script))
+    (pid,) = eventually(lambda: lines(tmp_path / "pid"))
+    assert "a.txt" in files(main)
+    assert cleaned(main) == {"one": {"in-use"}}
+    with pytest.raises(GateError, match="in use"):
+        call(main, attach, "one", None, Launch())
+    process.terminate()
+    assert (finish(process).code, is_alive(pid)) == (143, False)
+    assert cleaned(main) == {"one": "removed"}
+
+
+def on_a_terminal(repo, *args):
+    """Returns the process, and the terminal's two ends."""
+    keyboard, terminal = pty.openpty()
+    login = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+    default_interrupt = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
+    command = [sys.executable, "-Sc", login, FOREMERGE, *args]
+    env = os.environ | {"TERM": "dumb"}
+    process = subprocess.Popen(command, cwd=repo.root, stdin=terminal, env=env, preexec_fn=default_interrupt)
+    return process, keyboard, terminal
+
+
+def test_ctrl_c_is_the_agents_and_the_terminal_is_put_right(main, tmp_path):
+    script = "trap 'touch ../heard' INT; stty -echo; touch ../up; until [ -e ../heard ]; do sleep 0.02 || :; done"
+    process, keyboard, terminal = on_a_terminal(main, "task", "one", *agent(f"{script}; {commits('a.txt')}"))
+    eventually((tmp_path / "up").exists)
+    os.write(keyboard, b"\x03")
+    assert process.wait(60) == 0
+    assert "a.txt" in files(main)
+    assert termios.tcgetattr(terminal)[3] & termios.ECHO
+
+
+def test_on_a_terminal_cleanup_asks_first(main):
+    worktree = task(main, "one", {"a.txt": "a\n"})
+    main.git("merge", "-q", "agent/one")
+    for answer, remains in ((b"n\n", True), (b"y\n", False)):
+        process, keyboard, _ = on_a_terminal(main, "cleanup")
+        os.write(keyboard, answer)
+        assert (process.wait(60), worktree.root.exists()) == (0, remains)

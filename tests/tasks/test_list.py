@@ -1,0 +1,56 @@
+"""`list`."""
+
+import shutil
+
+from gate.acceptance.judge import Options
+from gate.acceptance.verify import verify
+from tests.tasks.crew import FILES, REGISTRY, call, listed, merged, task
+
+
+def test_every_worktree_is_listed_but_the_gates_own(main):
+    task(main, "new")
+    task(main, "landed", {"a.txt": "a\n"})
+    merged(main, "landed", cleanup=False)
+    task(main, "clashing", {"notes.txt": "theirs\n"})
+    shutil.rmtree(main.worktree("gone", {"b.txt": "b\n"}).root)
+    plain = main.worktree("plain", {"c.txt": "c\n"})
+    plain.git("update-index", "--assume-unchanged", "state.txt")
+    plain.write({"state.txt": "evil\n", "new.txt": ""})
+    main.commit({"notes.txt": "ours\n"})
+
+    facts = ("ahead", "behind", "uncommitted", "conflicts", "landed")
+    lines = {line["task"] or line["branch"]: line for line in main.run("list").data["worktrees"]}
+    assert {name: tuple(line[fact] for fact in facts) for name, line in lines.items()} == {
+        "main": (None, None, 0, None, None),
+        "new": (0, 3, 0, None, "empty"),
+        "landed": (0, 2, 0, None, "yes"),
+        "clashing": (1, 1, 0, ["notes.txt"], "unknown"),
+        "gone": (1, 1, None, None, "no"),
+        "plain": (1, 1, 2, None, "no"),
+    }
+    text = main.run("list", text=True).stdout
+    assert all(words in text for words in ("conflict: notes.txt", "2 files", "VERIFIED", "is gone"))
+
+
+def test_a_verdict_is_current_only_for_the_same_content_and_registry(main):
+    worktree = task(main, "one", {"a.txt": "a\n"})
+
+    def is_current():
+        return listed(main)["one"].last_verification.current
+
+    call(worktree, verify, Options())
+    main.commit({"b.txt": "b\n"})
+    assert is_current()
+    worktree.write({"a.txt": "b\n"})
+    assert not is_current()
+    worktree.commit()
+    assert not is_current()
+    call(worktree, verify, Options())
+    main.commit({"foremerge.toml": REGISTRY + '[checks.more]\ncommand = ["true"]\n'})
+    assert not is_current()
+
+
+def test_readiness_is_each_worktrees_own(project):
+    main = project(REGISTRY + '[dependencies.build]\nsetup = "mkdir build; touch build/out"\n', FILES)
+    task(main, "one")
+    assert {name: line.ready for name, line in listed(main).items()} == {"main": False, "one": True}

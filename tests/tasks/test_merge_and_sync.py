@@ -1,0 +1,106 @@
+"""`merge` and `sync`."""
+
+import subprocess
+
+import pytest
+
+from checks.errors import GateError
+from gate.tasks.syncing import sync
+from tests.tasks.crew import FILES, REGISTRY, call, cleaned, files, merged, task, traces
+
+
+def test_merge_from_inside_the_worktree_lands_and_removes_it(main):
+    reply = task(main, "one", {"a.txt": "a\n"}).run("merge", text=True)
+    assert (reply.code, reply.stdout.split()[0]) == (0, "COMMITTED")
+    assert ("a.txt" in files(main), traces(main)) == (True, [])
+
+
+def test_work_after_a_landing_goes_to_the_parent_too(main):
+    main.git("switch", "-qc", "release")
+    main.commit({"release.txt": "r\n"})
+    worktree = task(main, "one", {"a.txt": "a\n"})
+    assert main.run("merge", "../main-agent-one", "--no-cleanup").data["cleanup"] is None
+    worktree.commit({"b.txt": "b\n"})
+    assert merged(main, "one").cleanup.action == "removed"
+    assert files(main, "release") - files(main) == {"release.txt", "a.txt", "b.txt"}
+
+
+def test_a_task_is_kept_while_another_is_bound_for_it(main):
+    task(task(main, "outer", {"a.txt": "a\n"}), "inner", {"b.txt": "b\n"})
+    assert [reason.kind for reason in merged(main, "outer").cleanup.reasons] == ["parent-of-task"]
+    assert [merged(main, name).cleanup.action for name in ("inner", "outer")] == ["removed"] * 2
+    assert files(main) >= {"a.txt", "b.txt"}
+
+
+def test_a_parent_that_is_gone_is_never_guessed(main):
+    main.git("switch", "-qc", "release")
+    task(main, "one", {"a.txt": "a\n"})
+    main.git("switch", "-q", "main")
+    main.git("branch", "-d", "release")
+    with pytest.raises(GateError, match="no branch release"):
+        merged(main, "one")
+    assert merged(main, "one", into="main").cleanup.action == "removed"
+
+
+def test_a_worktree_that_is_no_tasks_lands_and_stays(main):
+    main.worktree("plain", {"a.txt": "a\n"})
+    result = merged(main, "../plain")
+    assert (result.landed, [reason.kind for reason in result.cleanup.reasons]) == (True, ["not-ours"])
+
+
+@pytest.mark.parametrize("command", ["git rebase -q -x false main", "git switch -q --detach @~"])
+def test_part_of_the_work_is_never_merged(main, command):
+    worktree = task(main, "one", {"a.txt": "a\n"})
+    worktree.commit({"b.txt": "b\n"})
+    subprocess.run(command.split(), cwd=worktree.root, capture_output=True)
+    with pytest.raises(GateError, match="Not merged"):
+        merged(main, "one")
+
+
+def test_a_conflict_moves_nothing_in_merge_or_in_sync(main):
+    worktree = task(main, "one", {"notes.txt": "theirs\n"})
+    before = main.commit({"notes.txt": "ours\n"}), worktree.head
+    reply = main.run("merge", "one")
+    assert (reply.code, reply.data["results"][0]["reason"]) == (4, "merge-conflict")
+    reply = worktree.run("sync")
+    assert (reply.code, reply.error["details"]["paths"]) == (4, ["notes.txt"])
+    assert ((main.head, worktree.head), worktree.git("status", "-sb")) == (before, "## agent/one")
+    assert cleaned(main) == {"one": {"unmerged-commits"}}
+
+
+def test_sync_rebases_moves_no_other_branch_and_provisions(project):
+    setup = '[dependencies.build]\nsetup = "mkdir -p build; cat notes.txt > build/out"\ninputs = ["notes.txt"]\n'
+    main = project(REGISTRY + setup, FILES)
+    main.git("config", "rebase.updateRefs", "true")
+    worktree = task(main, "one", {"a.txt": "a\n"})
+    worktree.git("branch", "backup")
+    before, tip = worktree.head, main.commit({"notes.txt": "newer\n"})
+    assert "Rebased agent/one on 1 new commit of main" in main.run("sync", "one", text=True).stdout
+    assert main.git("rev-parse", "agent/one~", "backup").split() == [tip, before]
+    assert (worktree.root / "build/out").read_text() == "newer\n"
+    assert call(worktree, sync).behind == 0
+
+
+@pytest.mark.parametrize("path", ["notes.txt", ".env", "build/kept.txt", "build"])
+def test_sync_overwrites_nothing(main, path):
+    worktree = task(main, "one", {"a.txt": "a\n"})
+    worktree.git("update-index", "--assume-unchanged", "notes.txt")
+    mine = "build/inside.txt" if path == "build" else path
+    worktree.write({mine: "mine\n"})
+    main.write({path: "the parent's\n"})
+    main.git("add", "-f", path)
+    main.commit()
+    with pytest.raises(GateError, match="Not synced"):
+        call(worktree, sync)
+    assert (worktree.root / mine).read_text() == "mine\n"
+
+
+def test_sync_spares_an_ignored_file_that_the_branch_once_tracked(main):
+    worktree = task(main, "one")
+    worktree.write({".env": "mine\n"})
+    for step in (["add", "-f"], ["rm", "--cached"]):
+        worktree.git(*step, ".env")
+        worktree.commit()
+    main.commit({"b.txt": "b\n"})
+    with pytest.raises(GateError, match=r"overwrite \.env"):
+        call(worktree, sync)
