@@ -81,7 +81,7 @@ def test_a_commit_on_the_target_during_the_checks_is_merged_and_checked_too(proj
     once.touch()
     solo = project(registry(remote=False, test=f"cat {once} | sh; {TEST}"), FILES)
     offer(solo, "agent", DROPS_LIB)
-    once.write_text(f': > {once}; cd {solo.root}; printf lib.txt > needs/lib; git add needs; git commit -qm Meanwhile')
+    once.write_text(f": > {once}; cd {solo.root}; printf lib.txt > needs/lib; git add needs; git commit -qm Meanwhile")
     assert landed(solo) == {"agent": refused("checks-failed")}
     assert solo.git("log", "-1", "--format=%s") == "Meanwhile"
 
