@@ -12,3 +12,11 @@ class GateError(Exception):
         self.message = message
         self.hint = hint
         self.details = details
+
+
+def unexpected(error: Exception) -> GateError:
+    """What an interface reports for an exception of any other type."""
+    if isinstance(error, OSError):
+        return GateError("IO_ERROR", ": ".join(str(part) for part in (error.filename, error.strerror) if part))
+    hint = "This is a bug in foremerge-gate. FOREMERGE_DEBUG=1 shows the traceback."
+    return GateError("INTERNAL_ERROR", f"{type(error).__name__}: {error}", hint)

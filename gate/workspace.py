@@ -41,8 +41,13 @@ class Workspace:
 
     def at(self, cwd: Path) -> "Workspace":
         """The same ledger and progress, from another worktree of this repository."""
-        other = Workspace(cwd, self.database, self.progress)
-        if other.repo.common_dir != self.repo.common_dir:
+        try:
+            other = Workspace(cwd, self.database, self.progress)
+        except GateError as error:
+            if error.code != "NOT_A_REPOSITORY":
+                raise
+            other = None
+        if other is None or other.repo.common_dir != self.repo.common_dir:
             raise GateError("FORBIDDEN", f"{cwd} is not a worktree of this repository")
         other.ledger = self.ledger
         return other

@@ -5,7 +5,7 @@ import signal
 import sys
 from pathlib import Path
 
-from checks.errors import GateError
+from checks.errors import GateError, unexpected
 from gate import __version__
 from gate.cli.session import BROKEN, Session
 from gate.progress import Interrupted
@@ -39,13 +39,10 @@ def _answer(session: Session, arguments: list[str]) -> None:
         session.fail(GateError("INTERRUPTED", "Interrupted"), 128 + interruption.signal)
     except BrokenPipeError:
         raise
-    except OSError as error:
-        session.fail(GateError("IO_ERROR", ": ".join(str(part) for part in (error.filename, error.strerror) if part)))
     except Exception as error:
-        if os.environ.get("FOREMERGE_DEBUG"):
+        if os.environ.get("FOREMERGE_DEBUG") and not isinstance(error, OSError):
             raise
-        hint = "This is a bug in foremerge-gate. FOREMERGE_DEBUG=1 shows the traceback."
-        session.fail(GateError("INTERNAL_ERROR", f"{type(error).__name__}: {error}", hint))
+        session.fail(unexpected(error))
 
 
 def _dispatch(session: Session, arguments: list[str]) -> None:
