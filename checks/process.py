@@ -112,9 +112,9 @@ def run(request: Request, waiting: Callable[[], None] = lambda: None, locks: Seq
     return process.outcome()
 
 
-def tail(log: Path) -> str:
-    """The last 16 KiB of a log, safe to show. A line that a progress bar redrew keeps its last drawing."""
+def tail(log: Path, size: int = TAIL_BYTES) -> str:
+    """The end of a log, safe to show. A line that a progress bar redrew keeps its last drawing."""
     with log.open("rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - TAIL_BYTES, 0))
+        file.seek(max(file.seek(0, os.SEEK_END) - size, 0))
         lines = file.read().decode(errors="replace").split("\n")
-    return printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))[-TAIL_BYTES:]
+    return printable("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))[-size:]

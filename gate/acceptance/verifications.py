@@ -52,6 +52,10 @@ def get_verification(ledger: Ledger, id: str) -> Verification:
     return _read(ledger, ledger.find("verifications", "ver", id))
 
 
+def running_ids(workspace: Workspace) -> list[str]:
+    return [lock.name for lock in workspace.locks.glob("running/*") if is_held(lock)]
+
+
 def list_verifications(
     workspace: Workspace,
     *,
@@ -70,9 +74,7 @@ def list_verifications(
         "verdict = ?": verdict,
         "worktree = ?": worktree,
         "seq < ?": before and ledger.find("verifications", "ver", before)["seq"],
-        "id NOT IN (SELECT value FROM json_each(?))": [
-            lock.name for lock in workspace.locks.glob("running/*") if is_held(lock)
-        ],
+        "id NOT IN (SELECT value FROM json_each(?))": running_ids(workspace),
     }
     used = {condition: value for condition, value in filters.items() if value}
     query = f"SELECT record FROM verifications WHERE {' AND '.join(used) or 'TRUE'} ORDER BY seq DESC LIMIT ?"

@@ -1,0 +1,88 @@
+"""Fits a document into an agent's context window. The shape stays; long text and long lists are cut, and it says so."""
+
+import json
+from typing import Any, NamedTuple
+
+from mcp.types import CallToolResult, TextContent
+
+from checks.text import some
+from gate.documents import to_json
+from gate.service.calls import Document
+
+MAX_CHARACTERS = 24_000
+"""Claude Code warns of a reply at 10,000 tokens."""
+
+_OUTPUTS = ("output_tail", "stdout")
+_PATHS = ("worktree", "log", "path")
+_FREE_FORM = ("metadata", "provenance", "evidence")
+
+
+class _Limits(NamedTuple):
+    text: int
+    output: int
+    items: int
+    free_form: bool
+
+
+_STEPS = (
+    _Limits(MAX_CHARACTERS, 6000, 1000, True),
+    _Limits(4000, 4000, 50, True),
+    _Limits(1000, 3000, 20, False),
+    _Limits(500, 2000, 10, False),
+    _Limits(300, 1000, 5, False),
+    _Limits(200, 200, 2, False),
+)
+
+
+def tool_result(document: Document) -> CallToolResult:
+    plain = json.loads(to_json(document))
+    for limits in _STEPS:
+        cuts: dict[str, None] = {}
+        reply = _cut(plain, "", limits, cuts)
+        if cuts:
+            reply["abridged"] = f"Cut to fit: {some(list(cuts))}. A check's `log` file and the CLI have it all."
+        text = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
+        if len(text) <= MAX_CHARACTERS:
+            break
+    return CallToolResult(content=[TextContent(text=text)], structured_content=reply, is_error=not reply["ok"])
+
+
+def encodable(text: str) -> str:
+    """A name from Git need not be UTF-8, and the protocol's text must be."""
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
+def _cut(value: Any, name: str, limits: _Limits, cuts: dict[str, None]) -> Any:
+    if isinstance(value, str):
+        if name in _OUTPUTS and len(value) > limits.output:
+            cuts[name], value = None, f"…{value[-limits.output :]}"
+        elif name not in (*_OUTPUTS, *_PATHS) and len(value) > limits.text:
+            cuts[name], value = None, f"{value[: limits.text]}…"
+        return encodable(value)
+    if isinstance(value, list):
+        kept = _most_pressing(value, limits.items)
+        if len(kept) < len(value):
+            cuts[f"{name} ({len(kept)} of {len(value)})"] = None
+        return [_cut(each, name, limits, cuts) for each in kept]
+    if not isinstance(value, dict):
+        return value
+    if value and name in _FREE_FORM and not limits.free_form:
+        cuts[name] = None
+        return {}
+    if name == "checks" and value.get("status") == "passed":
+        value = value | {"output_tail": ""}
+    return {encodable(key): _cut(each, key, limits, cuts) for key, each in value.items()}
+
+
+def _most_pressing(items: list[Any], limit: int) -> list[Any]:
+    """Bad news is kept first. A message that this call has marked as read is always kept."""
+    if len(items) <= limit:
+        return items
+    records = [each if isinstance(each, dict) else {} for each in items]
+    unread = {number for number, each in enumerate(records) if each.get("read_at", "") is None}
+    ranked = sorted(range(len(items)), key=lambda number: not _is_bad_news(records[number]))
+    return [items[number] for number in sorted(unread | {*ranked[:limit]})]
+
+
+def _is_bad_news(record: dict[str, Any]) -> bool:
+    return record.get("status") in ("failed", "timeout") or record.get("blocking") or record.get("landed") is False

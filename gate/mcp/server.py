@@ -1,0 +1,116 @@
+"""Offers the operations as tools. It uses the SDK's low-level server, since the other drops unknown arguments."""
+
+import asyncio
+import os
+import re
+import signal
+
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from checks.errors import GateError
+from checks.validation import nearest
+from gate import __version__
+from gate.documents import failure
+from gate.mcp.replies import encodable, tool_result
+from gate.progress import State
+from gate.service.calls import Service
+from gate.service.operations import TOOLS, Operation
+from gate.service.runs import Caller
+from gate.service.schemas import input_schema, outline
+
+WAIT_SECONDS = 45
+"""Several clients give up on a call after 60."""
+
+_INSTRUCTIONS = """\
+A gate for agents that work in Git worktrees. Call publish_intent before you edit. Commit, then call verify until its \
+verdict is VERIFIED, then accept. Only then is the work done.
+Always pass `worktree`, the absolute path of the worktree that you edit: this server may have been started in another. \
+An agent_id or intent_id that is left out is that worktree's.
+A reply is {ok, data} or {ok, error: {code, message, hint}}. `ok` means an answer, not that the checks passed. \
+If data.status is "running", make the same call again. Act on `notices`: your open conflicts and unread messages."""
+
+_OPERATIONS = {operation.name: operation for operation in TOOLS}
+# The protocol has one notification for both. The SDKs' reason for a timeout says "timed out" or "timeout".
+_TIMED_OUT = re.compile(r"timed?[ _-]?out|deadline", re.IGNORECASE)
+
+
+class _ToolCall(Caller):
+    def __init__(self, context: ServerRequestContext) -> None:
+        super().__init__(WAIT_SECONDS)
+        self._session, self._loop, self._reports = context.session, asyncio.get_running_loop(), 0
+
+    def step(self, name: str, state: State, detail: str = "") -> None:
+        self._reports += 1
+        report = self._session.report_progress(self._reports, None, encodable(f"{name}: {state} {detail}".strip()))
+        asyncio.run_coroutine_threadsafe(report, self._loop)
+
+
+class _Handlers:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._calls: dict[str, _ToolCall] = {}
+
+    async def list_tools(self, _context: ServerRequestContext, _params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_tool(operation) for operation in TOOLS])
+
+    async def call_tool(
+        self, context: ServerRequestContext, params: types.CallToolRequestParams
+    ) -> types.CallToolResult:
+        if params.name not in _OPERATIONS:
+            message = f"There is no tool {params.name[:80]!r}; {nearest(params.name[:80], _OPERATIONS)}"
+            return tool_result(failure(GateError("NOT_FOUND", message)))
+        call = self._calls[str(context.request_id)] = _ToolCall(context)
+        document = await self._service.call(_OPERATIONS[params.name], params.arguments or {}, call)
+        self._calls.pop(str(context.request_id), None)  # a cancelled call stays, for `cancelled` to find
+        return tool_result(document)
+
+    async def cancelled(self, _context: ServerRequestContext, params: types.CancelledNotificationParams) -> None:
+        if call := self._calls.pop(str(params.request_id), None):
+            call.leave(cancel=not _TIMED_OUT.search(params.reason or ""))
+
+
+def serve(service: Service) -> None:
+    """Until stdin closes or a signal comes. Either way, running checks are stopped first."""
+    try:
+        asyncio.run(_serve(service))
+    finally:
+        service.close()
+
+
+async def _serve(service: Service) -> None:
+    def stop(number: int) -> None:
+        service.close()
+        os._exit(128 + number)  # an orderly exit would wait for the thread that reads stdin
+
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            asyncio.get_running_loop().add_signal_handler(number, stop, number)
+    handlers = _Handlers(service)
+    server = Server(
+        "foremerge",
+        version=__version__,
+        instructions=_INSTRUCTIONS,
+        on_list_tools=handlers.list_tools,
+        on_call_tool=handlers.call_tool,
+    )
+    server.add_notification_handler("notifications/cancelled", types.CancelledNotificationParams, handlers.cancelled)
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+def _tool(operation: Operation) -> types.Tool:
+    reply = {"ok": {"type": "boolean"}, "data": outline(operation.result), "error": {"type": "object"}}
+    return types.Tool(
+        name=operation.name,
+        description=operation.description,
+        input_schema=input_schema(operation.request),
+        output_schema={"type": "object", "properties": reply, "required": ["ok"]},
+        annotations=types.ToolAnnotations(
+            read_only_hint=operation.method == "GET" or operation.name == "check_conflicts",
+            destructive_hint=operation.name in ("land", "discard_work"),
+            open_world_hint=operation.name in ("land", "doctor"),
+        ),
+    )

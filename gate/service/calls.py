@@ -1,0 +1,94 @@
+"""Answers a server's calls with the documents that `--json` prints. This is both servers' error boundary."""
+
+import contextlib
+import copy
+import os
+import traceback
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import anyio
+
+from checks.errors import GateError, unexpected
+from gate.acceptance.clean_checkout import LOCK_REASON
+from gate.coordination.agents import site_at
+from gate.coordination.notices import notices_for
+from gate.documents import failure, success
+from gate.progress import Interrupted, Progress
+from gate.service.operations import Operation
+from gate.service.requests import InWorktree, Long, Request
+from gate.service.runs import Caller, Runs
+from gate.workspace import Workspace
+
+Document = dict[str, Any]
+
+
+class Service:
+    def __init__(self, cwd: Path, database: Path | None) -> None:
+        self._cwd, self._database = cwd.absolute(), database
+        self.runs = Runs(self.workspace)
+        # Calls that wait for a run each hold a thread, and must never keep another call from getting one.
+        self._threads = anyio.CapacityLimiter(float("inf"))
+
+    async def call(self, operation: Operation, fields: Mapping[str, Any], caller: Caller) -> Document:
+        return await anyio.to_thread.run_sync(
+            self.answer, operation, fields, caller, abandon_on_cancel=True, limiter=self._threads
+        )
+
+    def close(self) -> None:
+        self.runs.close()
+
+    @cached_property
+    def home(self) -> Workspace:
+        """Where the server was started. It is only ever copied, so it remembers nothing that could go stale."""
+        return Workspace(self._cwd, self._database)
+
+    @contextlib.contextmanager
+    def workspace(self, request: Request, progress: Progress) -> Iterator[Workspace]:
+        with copy.copy(self.home) as here:
+            here.progress = progress
+            yield site_at(here, request.worktree) if isinstance(request, InWorktree) and request.worktree else here
+
+    def answer(self, operation: Operation, fields: Mapping[str, Any], caller: Caller) -> Document:
+        beside: Document = {}
+        try:
+            request = operation.request.parse(fields)
+            with self.workspace(request, caller) as workspace:
+                return success(self._perform(request, workspace, caller, beside)) | beside
+        except GateError as error:
+            return failure(error) | beside
+        except Interrupted:
+            return failure(GateError("INTERRUPTED", "Interrupted"))
+        except Exception as error:
+            if os.environ.get("FOREMERGE_DEBUG"):
+                traceback.print_exc()
+            return failure(unexpected(error))
+
+    def _perform(self, request: Request, workspace: Workspace, caller: Caller, beside: Document) -> object:
+        """`beside` is given what goes with the result, or with the error."""
+        result = None
+        try:
+            if isinstance(request, Long):
+                site = request.subject(workspace)
+                beside |= _whereabouts(request, site) if site else {}
+                result = self.runs.attend(request, site, caller)
+            else:
+                result = request.run(workspace)
+            return result
+        finally:
+            with contextlib.suppress(GateError):
+                if notices := notices_for(workspace, request.party(workspace, result)):
+                    beside["notices"] = notices
+
+
+def _whereabouts(request: Request, site: Workspace) -> Document:
+    """A server is often started in the primary checkout, whose verdict an agent elsewhere must not take for its own."""
+    root = site.repo.root
+    if isinstance(request, InWorktree) and not os.path.isabs(request.worktree or ""):
+        others = (each for each in site.repo.worktrees() if each.path != root and each.locked != LOCK_REASON)
+        if any(not each.bare for each in others):
+            note = f"This reply is about {root} only. If you work elsewhere, pass that absolute path as `worktree`."
+            return {"worktree": root, "note": note}
+    return {"worktree": root}

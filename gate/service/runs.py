@@ -1,0 +1,181 @@
+"""Long operations. Each runs on a thread of its own, which calls wait for, leave and join again."""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Literal
+
+from checks.errors import GateError
+from gate.acceptance.situation import situation
+from gate.progress import Interrupted, Progress, State
+from gate.service.requests import Long, Request
+from gate.workspace import Workspace
+
+Opener = Callable[[Request, Progress], AbstractContextManager[Workspace]]
+
+_POLL_SECONDS = 0.05
+_KEEP_SECONDS = 900
+"""How long a finished run waits to be collected."""
+_VERDICTS = ("CHECK_FAILED", "UNVERIFIED")
+
+
+@dataclass
+class Running:
+    status: Literal["running"]
+    elapsed_seconds: int
+    steps: dict[str, str]
+    next: str = "There is no result yet. Make the same call again, which waits for this same run."
+
+
+class Caller(Progress):
+    """Whoever waits for one call. An interface overrides `step`, and says when its client has gone."""
+
+    def __init__(self, wait_seconds: float = float("inf")) -> None:
+        self.wait_seconds = wait_seconds
+        """For a request that does not say."""
+        self.cancelled = False
+        self._gone = False
+
+    def leave(self, *, cancel: bool) -> None:
+        """Without `cancel`, a run goes on for the next call to join."""
+        self.cancelled, self._gone = cancel, True
+
+    def checkpoint(self) -> None:
+        if self._gone:
+            raise Interrupted
+
+
+class _Run(Progress):
+    def __init__(self, request: Long, commit: str | None, *, forgiving: bool) -> None:
+        self.request, self.commit = request, commit
+        self.forgiving = forgiving or request.changes_worktree
+        """Its result stands for the worktree as it left it, and not only as it found it."""
+        self.result: Future[object] = Future()
+        self.steps: dict[str, tuple[State, str]] = {}
+        self.waiters = 0
+        self.shared = self.stopped = False
+        self.began, self.ended = time.monotonic(), float("inf")
+        self._before: str | None = None
+        self._after: str | None = None
+
+    def step(self, name: str, state: State, detail: str = "") -> None:
+        self.steps = self.steps | {name: (state, detail)}  # a new dict, since other threads read it
+
+    def checkpoint(self) -> None:
+        if self.stopped:
+            raise Interrupted
+
+    def work(self, open_workspace: Opener) -> None:
+        try:
+            with open_workspace(self.request, self) as workspace:
+                site = self.request.subject(workspace)
+                self._before = situation(site) if site else None
+                try:
+                    result = self.request.run(workspace)
+                finally:
+                    self._after = situation(site) if site and self.shared and not self.stopped else None
+            self.result.set_result(result)
+        except BaseException as error:
+            self.result.set_exception(error)
+        self.ended = time.monotonic()
+
+    @property
+    def was_disturbed(self) -> bool:
+        return self._after not in (None, self._before)
+
+    @property
+    def is_worth_joining(self) -> bool:
+        """A refusal that is no verdict, such as for a conflict, may have lost its cause since."""
+        error = self.result.exception() if self.result.done() else None
+        return not self.stopped and (error is None or (isinstance(error, GateError) and error.code in _VERDICTS))
+
+    def holds_for(self, site: Workspace | None) -> bool:
+        if site is None or self._before is None:
+            return True
+        now = situation(site)
+        return now == self._before or (self.forgiving and now == self._after and _commit_of(site) == self.commit)
+
+
+class Runs:
+    def __init__(self, open_workspace: Opener) -> None:
+        self._open_workspace = open_workspace
+        self._lock = threading.Lock()
+        self._joinable: dict[object, _Run] = {}
+        self._live: list[_Run] = []
+        self._closed = False
+
+    def attend(self, request: Long, site: Workspace | None, caller: Caller) -> object:
+        """The operation's result, or `Running` once the caller has waited long enough. `site` is what it judges.
+
+        A run that another call began answers this one only if the worktree is still as that run found it. Else the
+        operation runs again. A check that itself edits the worktree would make that endless, so the run that follows a
+        disturbed one is forgiven, and its verdict says `changed-during-run`.
+        """
+        deadline = time.monotonic() + (caller.wait_seconds if request.wait_seconds is None else request.wait_seconds)
+        key = type(request), site and site.repo.root, repr(request.model_dump(exclude={"worktree", "wait_seconds"}))
+        forgiving = False
+        while True:
+            run, is_own = self._join(key, _Run(request, _commit_of(site), forgiving=forgiving))
+            if not self._wait(run, caller, deadline):
+                steps = {name: " ".join(report).strip() for name, report in run.steps.items()}
+                return Running("running", round(time.monotonic() - run.began), steps)
+            with self._lock:
+                if self._joinable.get(key) is run:
+                    del self._joinable[key]
+            if is_own or run.holds_for(site):
+                return run.result.result()
+            forgiving = run.was_disturbed
+
+    @property
+    def busy(self) -> bool:
+        return not all(run.result.done() for run in self._live)
+
+    def close(self) -> None:
+        """Stop every run, and wait until its checks are gone and its record is written."""
+        with self._lock:
+            self._closed = True
+            for run in self._live:
+                run.stopped = True
+        wait([run.result for run in self._live])
+
+    def _join(self, key: object, new: _Run) -> tuple[_Run, bool]:
+        """The run to wait for, and whether that is `new`."""
+        with self._lock:
+            if self._closed:
+                raise Interrupted
+            oldest = time.monotonic() - _KEEP_SECONDS
+            self._joinable = {key: run for key, run in self._joinable.items() if run.ended > oldest}
+            if run := self._joinable.get(key):
+                if run.commit == new.commit and run.is_worth_joining:
+                    run.waiters, run.shared = run.waiters + 1, True
+                    return run, False
+                run.stopped |= not (run.waiters or run.request.outlives_its_commit)
+            threading.Thread(target=new.work, args=[self._open_workspace]).start()
+            self._live = [*(run for run in self._live if not run.result.done()), new]
+            self._joinable[key], new.waiters = new, 1
+            return new, True
+
+    def _wait(self, run: _Run, caller: Caller, deadline: float) -> bool:
+        """Pass the run's steps on to the caller. True once it has ended."""
+        told: dict[str, tuple[State, str]] = {}
+        try:
+            while True:
+                ended = bool(wait([run.result], min(_POLL_SECONDS, max(deadline - time.monotonic(), 0))).done)
+                caller.checkpoint()
+                for name, report in run.steps.items():
+                    if told.get(name) != report:
+                        told[name] = report
+                        caller.step(name, *report)
+                if ended or time.monotonic() >= deadline:
+                    return ended
+        finally:
+            with self._lock:
+                run.waiters, run.shared = run.waiters - 1, True
+                run.stopped |= caller.cancelled and not run.waiters
+
+
+def _commit_of(site: Workspace | None) -> str | None:
+    return site.repo.resolve("HEAD") if site else None

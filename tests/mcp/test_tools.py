@@ -1,0 +1,78 @@
+"""The tools, through the SDK's client and a real server that was started in the primary checkout."""
+
+import json
+import os
+
+import pytest
+
+from gate.mcp.replies import MAX_CHARACTERS, tool_result
+from tests.support.repos import Repo
+from tests.support.servers import code, data, mcp_server, whole_lifecycle
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_the_whole_lifecycle_runs_through_every_tool(main, mode):
+    with mcp_server(main.root, mode=mode) as tools:
+        listed = tools.listed()
+        assert whole_lifecycle(tools, main) == {tool.name for tool in listed}
+    assert len(listed) == 23
+    assert all(tool.output_schema and tool.input_schema["additionalProperties"] is False for tool in listed)
+    assert len(json.dumps([[tool.description, tool.input_schema] for tool in listed])) < 16_000
+
+
+def test_bad_calls_are_refused_and_change_nothing(main, agent, tmp_path):
+    remote, stranger = main.with_remote(), Repo.create(tmp_path / "stranger")
+    refusals = [
+        ("FORBIDDEN", "accept", {"allow_failed": True, "override_reason": "Trust me"}),
+        ("FORBIDDEN", "accept_changeset", {"changeset_id": "chg_1", "allow_high_conflicts": True}),
+        ("FORBIDDEN", "verify", {"allow_protected": True}),
+        ("FORBIDDEN", "land", {"push": True}),
+        ("FORBIDDEN", "verify", {"worktree": stranger.root}),
+        ("FORBIDDEN", "register_agent", {"name": "a", "worktree": tmp_path}),
+        ("INVALID_INPUT", "verify", {"worktree": tmp_path / "gone"}),
+        ("INVALID_INPUT", "verify", {"work_tree": agent.root}),
+        ("INVALID_INPUT", "run_verification", {"changeset_id": "chg_1", "command": ["true"]}),
+        ("INVALID_INPUT", "publish_intent", {"summary": "s", "scopes": [{"kind": "file", "key": "a", "op": "add"}]}),
+        ("INVALID_INPUT", "publish_intent", {"summary": ["s"]}),
+        ("INVALID_INPUT", "publish_intent", {}),
+        ("RESOURCE_LIMIT", "publish_intent", {"summary": "s" * 70_000}),
+        ("NOT_FOUND", "verify", {"checks": ["true"]}),
+        ("NOT_FOUND", "set_check", {}),
+    ]
+    with mcp_server(main.root) as tools:
+        assert [code(tools(name, **arguments)) for _, name, arguments in refusals] == [each[0] for each in refusals]
+        assert data(tools("status"))["as_of_event"] == 0
+
+        pushed = remote.head
+        assert [each["status"] for each in data(tools("land", worktree=agent.root))["results"]] == ["COMMITTED"]
+        assert remote.head == pushed != main.head
+
+
+def test_replies_say_what_was_judged_and_stay_short(project):
+    main = project('[checks.test]\ncommand = "seq 100000; echo the end; test ! -e bad"\n')
+    agent = main.worktree("agent", {"bad": ""})
+    with mcp_server(main.root) as tools:
+        unnamed, named = tools("verify"), tools("verify", worktree=agent.root)
+        assert (data(unnamed)["verdict"], unnamed["worktree"]) == ("VERIFIED", str(main.root))
+        assert str(main.root) in unnamed["note"] and "note" not in named
+        assert data(named)["checks"][0]["output_tail"].endswith("the end\n")
+        assert len(json.dumps(unnamed)) < 2000 < len(json.dumps(named)) < 10_000
+
+        agent.git("switch", "-qc", os.fsdecode(b"caf\xe9"))
+        assert data(tools("verify", worktree=agent.root))["branch"] == "caf\\udce9"
+
+
+def test_a_server_outside_a_repository_starts_and_says_why_it_cannot_work(tmp_path):
+    with mcp_server(tmp_path) as tools:
+        assert code(tools("status")) == "NOT_A_REPOSITORY"
+
+
+def test_cutting_a_reply_keeps_the_bad_news_and_every_new_message():
+    checks = [{"name": str(n), "status": "passed", "output_tail": "ok", "command": "x" * 500} for n in range(300)]
+    checks[250] |= {"status": "failed", "output_tail": "noise\n" * 2500 + "the cause"}
+    messages = [{"id": n, "message": "m" * 60_000, "read_at": None} for n in range(20)]
+    plans = [{"metadata": {str(n): n for n in range(5000)}, "summary": "s" * 60_000}] * 1000
+    results = [tool_result({"ok": True, "data": each}) for each in ({"checks": checks}, messages, plans)]
+    assert all(len(each.content[0].text) <= MAX_CHARACTERS and each.structured_content["abridged"] for each in results)
+    assert results[0].structured_content["data"]["checks"][-1]["output_tail"].endswith("the cause")
+    assert len(results[1].structured_content["data"]) == 20
