@@ -17,12 +17,10 @@ from gate.coordination.observations import Observation, described, place_of, sco
 from gate.coordination.records import Clash, Intent, Severity
 from gate.coordination.rules import DONE, MAX_EVIDENCE, Meeting, Side
 from gate.coordination.scopes import Overlap, Scope, overlap, overlaps, shape
-from gate.git.command import Git
 from gate.git.history import commits_between
 from gate.workspace import Workspace
 
 _TEST_PATH = re.compile(r"(?i)(^|/)(tests?|__tests__|spec)/|(^|/)test_|[._](test|spec)\.|Tests?\.java$")
-_MAX_NAMESAKE_FILES = 200
 
 
 class Party(NamedTuple):
@@ -193,14 +191,9 @@ class Observer:
             return False
         if edit.effect == "add" and name == edit.name.rpartition(".")[2]:
             return False  # a new symbol is not the one that somebody plans to replace
-        search = ("grep", "-l", "-z", "-I", "-w", "-F", "--full-name", "-e", name, commit, "--")
-        hits = [hit.removeprefix(f"{commit}:") for hit in Git(self._repo.root, *search, ok=(0, 1)).fields()]
-        paths = [path for path in hits if language_name(path)]
-        if len(paths) > _MAX_NAMESAKE_FILES:
-            return False
         namesakes = [
             each
-            for path, outline in self._codebase(commit).outlines(paths).items()
+            for path, outline in (self._codebase(commit).mentioning(name) or {}).items()
             for each in outline.definitions
             if each.rpartition(".")[2] == name and overlap(planned, Scope("symbol", f"{path}::{each}"))
         ]

@@ -32,12 +32,21 @@ def fill_with_live_intents(workspace, number=1000):
 
 def s9(bench):
     new, old = (inputs.agent_worktree(inputs.generated(bench, 200)) for _ in range(2))
+    new.verify(), old.verify()
     with Workspace(old.root) as workspace:
         fill_with_live_intents(workspace)
+        workspace.ledger.execute(
+            "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)"
+            " INSERT INTO verifications (id, verdict, intent_id, worktree, finished, record)"
+            " SELECT 'ver_' || i, verdict, intents.id, verifications.worktree, 1, record"
+            " FROM n JOIN intents ON intents.seq = i % 1000 + 2 JOIN verifications ON verifications.seq = 1"
+        )
     publish = ("intent", "publish", "--summary", "Fix billing search export", "--scope", "symbol:Service7=extend")
     for name, arguments in (("intent publish", publish), ("status", ("status",))):
         baseline = bench.ours(new.root, *arguments)._replace(name="a new ledger")
-        bench.compare(f"`{name}`, 1,000 live intents", bench.ours(old.root, *arguments), baseline, 1.5)
+        bench.compare(
+            f"`{name}`, 1,000 live intents, 100,000 verifications", bench.ours(old.root, *arguments), baseline, 1.5
+        )
 
 
 def observing(bench):

@@ -25,6 +25,7 @@ def outsourced(): return 6
 def aging(): return 7
 class Base:
     def close(self): return 0
+    def pushed_down(self): ...
 class Wallet(Base):
     def drain(self): return 8
     def close(self): return 9
@@ -56,6 +57,8 @@ class Wallet(Base):
     deprecated: whether to say so.
     '''
 class Foreign(dict): pass
+class Card(Base):
+    def pushed_down(self): return 14
 def wallet() -> Wallet: ...
 """,
         "src/shop/home.py": "def relocated(): return 3\ndef reexported(): return 4\n",
@@ -81,6 +84,8 @@ def broken(given: Wallet):
     given.drain()  # => remove Wallet.drain
     pay.wallet().drain()  # => remove Wallet.drain
     from shop.pay import starred as local  # => remove starred
+def narrowed(base: pay.Base):
+    return hasattr(base, 'limit') and base.pushed_down()
 def sound(charge, thing):
     charge(), thing.charge(), thing.drain(), tax.charge(), starred(), dict(old_name=1), "pay.charge()"
     [relic for relic in thing]
@@ -260,6 +265,7 @@ fn broken(mode: Mode) {
     wallet.drain(); // => remove Wallet.drain
     if let Mode::Slow = mode {} // => remove Mode.Slow
 }
+fn namesake(pay: &Wallet) { pay::charge(); } // => remove charge
 fn sound(other: Other) { charge(); pay::reexported(); Wallet::default(); other.drain(); Mode::Fast; }
 """,
         "tests/it.rs": "use the_shop::pay::charge; // => remove charge\n",

@@ -6,7 +6,7 @@ import sqlite3
 import pytest
 
 from tests.coordination.fleet import plan, resolve
-from tests.support.repos import FAILED, VERIFIED
+from tests.support.repos import FAILED, VERIFIED, finish
 
 
 @pytest.fixture
@@ -76,6 +76,13 @@ def test_e8_claims_warn_and_expire(main):
     status = ann.run("status")
     assert (status.data["claims"], status.data["conflicts"], notices(status)) == ([], [], None)
     assert ann.run("conflicts", "list", "--status", "dismissed").data[0]["status"] == "DISMISSED"
+
+
+def test_plans_that_are_published_at_once_all_meet(main):
+    repos = [main.worktree(name) for name in ("ann", "bob", "cy")]
+    publish = ("intent", "publish", "--scope", "symbol:Cart=replace", "--summary")
+    replies = [finish(process) for process in [repo.start(*publish, repo.root.name) for repo in repos]]
+    assert sorted(len(reply.data["conflicts"]) for reply in replies) == [0, 1, 2]
 
 
 def test_a_person_overrides_on_the_record(clash):

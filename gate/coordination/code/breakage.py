@@ -11,7 +11,6 @@ from typing import NamedTuple
 from gate.coordination.code.changes import Changes, Edit, Use, search_name
 from gate.coordination.code.parsing import Outlines
 from gate.coordination.code.resolver import Codebase, Resolution
-from gate.git.merges import sandbox
 
 TAKEN_AWAY = ("remove", "rename", "move", "deprecate")
 
@@ -26,7 +25,8 @@ class Pairing:
 
     def __init__(self, outlines: Outlines, giver: str, user: str) -> None:
         self._outlines, self._commits = outlines, (giver, user)
-        self._user = Codebase(outlines, user)
+        self._giver, self._user = Codebase(outlines, giver), Codebase(outlines, user)
+        self._left: dict[Edit, bool] = {}
 
     def breaks(self, given: Changes, used: Changes) -> Iterator[Break]:
         taken = {(edit.path, edit.name): edit for edit in given.edits if edit.effect in TAKEN_AWAY}
@@ -40,15 +40,31 @@ class Pairing:
                 # Of a removed module, a re-export of its class and that class, the class is what people look for.
                 yield Break(min(gone, key=lambda edit: (not edit.name, edit.role == "import")), use)
             elif deprecated := [edit for edit in passed if edit.effect == "deprecate"]:
-                yield Break(deprecated[0], use)
+                # The giver may have led this very name elsewhere, as by taking a deprecated base off its class.
+                trail = self._merged.resolve(use.path, use.chain).trail
+                yield from [Break(edit, use) for edit in deprecated if edit[:2] in trail][:1]
 
     def _is_broken(self, use: Use, gone: list[Edit]) -> bool:
-        merged, conflicts = self._merged
-        if use.path in conflicts:  # whoever settles that file will choose what its names mean
-            merged = Codebase(self._outlines, self._tree, {**conflicts, use.path: self._user.files[use.path]})
+        merged = self._merged
+        if use.path in merged.replaced:  # whoever settles that file's conflict will choose what its names mean
+            merged = merged.with_blob(use.path, self._user.files[use.path])
         if not any(reference.chain == use.chain for reference in merged.outline(use.path).references):
             return False
-        return self._fails_at(merged.resolve(use.path, use.chain), gone)
+        return self._fails_at(merged.resolve(use.path, use.chain), gone) and not any(
+            map(self._is_left_to_subtypes, gone)
+        )
+
+    def _is_left_to_subtypes(self, edit: Edit) -> bool:
+        """A value that is declared as the base type may well be one of those that still have the member."""
+        *owners, member = edit.name.split(".")
+        if owners and edit not in self._left:
+            outlines = (self._giver.mentioning(owners[-1]) or {}).values()
+            self._left[edit] = any(
+                f"{name}.{member}" in outline.definitions and any(base[-1] == owners[-1] for base in definition.bases)
+                for outline in outlines
+                for name, definition in outline.definitions.items()
+            )
+        return self._left.get(edit, False)
 
     def _fails_at(self, after: Resolution, gone: list[Edit]) -> bool:
         if after.outside:
@@ -56,10 +72,11 @@ class Pairing:
         return any(after.missing in (edit.name.rpartition(".")[2], search_name(edit)) for edit in gone)
 
     @cached_property
-    def _merged(self) -> tuple[Codebase, dict[str, str]]:
-        """The merged tree, and the files that conflict as text, for which the giver's blob stands in."""
+    def _merged(self) -> Codebase:
+        """The merged tree. For a file that conflicts as text, the giver's blob stands in."""
+        from gate.git.merges import sandbox
+
         with sandbox(self._outlines.repo, keep=True) as scratch:
-            self._tree, paths = scratch.merge(*self._commits)
-        giver = Codebase(self._outlines, self._commits[0])
-        conflicts = {path: giver.files[path] for path in paths or () if path in giver.files}
-        return Codebase(self._outlines, self._tree, conflicts), conflicts
+            tree, paths = scratch.merge(*self._commits)
+        conflicts = {path: self._giver.files[path] for path in paths or () if path in self._giver.files}
+        return Codebase(self._outlines, tree, conflicts)

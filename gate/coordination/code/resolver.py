@@ -16,6 +16,7 @@ Symbol = tuple[str, str]
 """A file and a qualified name in it. An empty name stands for the module itself."""
 
 _MAX_STEPS = 200
+_MAX_MENTIONS = 300
 
 
 class Resolution(NamedTuple):
@@ -39,7 +40,7 @@ class Codebase:
     """A tree's source files. `replaced` gives other blobs for some paths."""
 
     def __init__(self, outlines: Outlines, tree: str, replaced: dict[str, str] | None = None) -> None:
-        self._outlines, self._tree, self._replaced = outlines, tree, replaced or {}
+        self._outlines, self._tree, self.replaced = outlines, tree, replaced or {}
         self._settings: dict[tuple[str, str], str] = {}
         self._located: dict[tuple[str, str, str], list[str] | None] = {}
         self._steps = 0
@@ -49,7 +50,7 @@ class Codebase:
         """Each path with its blob."""
         listing = Git(self._outlines.repo.root, "ls-tree", "-r", "-z", "--full-tree", self._tree).fields()
         entries = (entry.split("\t", 1) for entry in listing)
-        return {path: header.rpartition(" ")[2] for header, path in entries} | self._replaced
+        return {path: header.rpartition(" ")[2] for header, path in entries} | self.replaced
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -58,6 +59,11 @@ class Codebase:
     @cached_property
     def _by_folder(self) -> dict[str, list[str]]:
         return _grouped(self.files, 0)
+
+    def with_blob(self, path: str, oid: str) -> "Codebase":
+        other = Codebase(self._outlines, self._tree)
+        other.files = self.files | {path: oid}
+        return other
 
     def ending(self, tail: str) -> list[str]:
         return [path for path in self._by_name.get(posixpath.basename(tail), ()) if f"/{path}".endswith(f"/{tail}")]
@@ -86,6 +92,15 @@ class Codebase:
 
     def outline(self, path: str) -> Outline:
         return self.outlines([path])[path] if path in self.files else UNREADABLE
+
+    def mentioning(self, word: str) -> dict[str, Outline] | None:
+        """The source files that hold a word. None where they are too many to read."""
+        search = ("grep", "-l", "-z", "-I", "-w", "-F", "--full-name", "-e", word, self._tree, "--")
+        hits = (
+            hit.removeprefix(f"{self._tree}:") for hit in Git(self._outlines.repo.root, *search, ok=(0, 1)).fields()
+        )
+        paths = [path for path in hits if language_name(path)]
+        return self.outlines(paths) if len(paths) <= _MAX_MENTIONS else None
 
     def locate(self, file: str, module: str, name: str) -> list[str] | None:
         if (key := (file, module, name)) not in self._located:
@@ -155,6 +170,7 @@ class Codebase:
     def _member(self, file: str, owner: str, chain: Chain) -> Resolution:
         """`chain` within the definition `owner`."""
         here, language = (file, owner), language_of(file)
+        chain = chain[chain[:1] == ("prototype",) :]
         if not chain:
             return Resolution((here,))
         name, definition = f"{owner}.{chain[0]}", self.outline(file).definitions[owner]

@@ -7,7 +7,7 @@ import tree_sitter_java
 from tree_sitter import Node
 
 from gate.coordination.code.languages import Language
-from gate.coordination.code.outline import UNKNOWN, Chain, Outline
+from gate.coordination.code.outline import UNKNOWN, Chain, Outline, Reference
 from gate.coordination.code.reader import Reader, text
 
 if TYPE_CHECKING:
@@ -79,7 +79,9 @@ class JavaReader(Reader):
     on_annotation_type_element_declaration = on_method_declaration
 
     def on_constructor_declaration(self, node: Node) -> None:
-        self.function(node, None)
+        with self.scope("<init>"):
+            self.enter_function(node)
+            self.visit_children(node, "name")
 
     on_compact_constructor_declaration = on_static_initializer = on_lambda_expression = on_constructor_declaration
 
@@ -115,13 +117,18 @@ class JavaReader(Reader):
         self.refer(self.chain(node), node)
 
     def read(self, root: Node) -> Outline:
-        """A bare name is first looked for in the class around it."""
         outline = super().read(root)
-        for number, reference in enumerate(outline.references):
-            owner = reference.within.rpartition(".")[0]
-            if f"{owner}.{reference.chain[0]}" in self.definitions:
-                outline.references[number] = reference._replace(chain=(*owner.split("."), *reference.chain))
-        return outline
+        return outline._replace(references=[each._replace(chain=self._in_class(each)) for each in outline.references])
+
+    def _in_class(self, reference: Reference) -> Chain:
+        """A bare name, or a call with no receiver, is first looked for in the classes around it, from the inside."""
+        owner = tuple(reference.within.split(".")[:-1])
+        chain = reference.chain
+        bare = chain[len(owner) :] if len(chain) > len(owner) and chain[: len(owner)] == owner else chain
+        for end in range(len(owner), 0, -1):
+            if ".".join((*owner[:end], bare[0])) in self.definitions:
+                return (*owner[:end], *bare)
+        return chain
 
     def notes(self, node: Node) -> Iterator[Node]:
         yield from super().notes(node)
@@ -139,7 +146,8 @@ def _qualified(name: str) -> Chain:
 
 def locate(code: "Codebase", file: str, module: str, name: str) -> list[str] | None:
     package = module or code.outline(file).package
-    if found := code.ending(f"{package.replace('.', '/')}/{name}.java".lstrip("/")):
+    candidates = code.outlines(code.ending(f"{package.replace('.', '/')}/{name}.java".lstrip("/")))
+    if found := [path for path, outline in candidates.items() if outline.package == package or outline.open]:
         return found
     return None if module else []
 

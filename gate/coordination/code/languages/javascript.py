@@ -20,6 +20,7 @@ _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 # The globals that projects have long imported or defined for themselves, and may stop doing so.
 _AMBIENT = """
     AbortController AbortSignal Array Awaited Blob Buffer Error Event EventTarget File FormData Headers Map Object Omit
+    Date Iterable Iterator JSON Math Number Partial Pick Readonly Record RegExp String TypeError XMLHttpRequest
     Promise ReadableStream Request Response Set Symbol TextDecoder TextEncoder TransformStream URL URLSearchParams
     WeakMap WebSocket WritableStream React __dirname __filename afterAll afterEach atob beforeAll beforeEach btoa
     clearTimeout console constructor crypto describe document expect fetch globalThis hasOwnProperty it jest performance

@@ -18,6 +18,11 @@ _AMBIENT = """
     Box Clone Default Drop Err From FromIterator Future Into IntoIterator Iterator None Ok Option Result Some String
     ToString TryFrom TryInto Vec align_of clone cmp default drop eq from hash into matches size_of to_string
 """
+# Any other trait, implemented or derived, may bring methods that the type's own text does not show.
+_PLAIN_TRAITS = re.compile(
+    r"\b(?:AsRef|Clone|Copy|Debug|Default|Display|Drop|Error|FromStr|(?:Try)?From|Hash|(?:Partial)?(?:Eq|Ord)"
+    r"|Send|Sync|(?:Des|S)erialize)\b"
+)
 _ROOTS = ("lib.rs", "main.rs")
 
 
@@ -44,12 +49,22 @@ class RustReader(Reader):
     def chain(self, node: Node | None) -> Chain | None:
         if node and node.type == "self" and node.parent and node.parent.type != "field_expression":
             return ("@self",)
+        if node and node.type == "identifier" and self._is_shadowed_module(node):
+            return ("@self", text(node))
         chain = super().chain(node)
         if chain == ("Self",):
             return self.owner or None
         if chain == ("super",):
             return ("@self",) if self._inline_modules == 1 else UNKNOWN if self._inline_modules else ("@super",)
         return ("@crate",) if chain == ("crate",) else chain
+
+    def _is_shadowed_module(self, node: Node) -> bool:
+        """In `hir::Kind`, `hir` is the module even where `hir: &Hir` is in scope."""
+        follower = node.next_sibling
+        if not follower or follower.type != "::" or not text(node).islower():
+            return False
+        meanings = [frame.locals[text(node)] for frame in self.frames if text(node) in frame.locals]
+        return any(not meaning or meaning[-1] != text(node) for meaning in meanings)
 
     def is_variable(self, node: Node) -> bool:
         """In a pattern, a capital marks a constant or a variant."""
@@ -112,8 +127,7 @@ class RustReader(Reader):
     def on_struct_item(self, node: Node) -> None:
         name = text(node.child_by_field_name("name"))
         derives = " ".join(text(note) for note in self.notes(node) if note.type == "attribute_item")
-        known = r"derive|Clone|Copy|Debug|Default|(?:Partial)?(?:Eq|Ord)|Hash|(?:Des|S)erialize|repr|deprecated"
-        unknown_macro = "derive" in derives and re.search(r"[A-Z]", re.sub(known, "", derives))
+        unknown_macro = "derive" in derives and re.search(r"[A-Z]", _PLAIN_TRAITS.sub("", derives))
         self.define(name, node, "type", [UNKNOWN] if unknown_macro or node.child_by_field_name("bounds") else ())
         with self.members_of(name):
             self.visit_children(node, "name")
@@ -125,8 +139,8 @@ class RustReader(Reader):
         self.visit_children(node, "body")
         outer, self._role = self._role, "implementation" if trait else "function"
         with self.members_of(subject[-1] if subject else "?"):
-            if text(trait).endswith("Deref"):
-                self.amend(self.owner, base=UNKNOWN)
+            if (implemented := self.chain(trait)) and not _PLAIN_TRAITS.fullmatch(implemented[-1]):
+                self.amend(self.owner, base=implemented)
             self.visit(node.child_by_field_name("body"))
         self._role = outer
 
