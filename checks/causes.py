@@ -17,7 +17,7 @@ from checks.text import some
 
 _NOT_FOUND = 127
 _PYTHON_MODULE = r"No module named '?([\w.]+)"
-_NODE_MODULE = r"Cannot find (?:module|package) '([^'\n]+)'"
+_NODE_MODULE = r"Cannot find (?:module|package) '([^'\n\0]+)'"
 
 
 def likely_causes(probe: Probe, exit_code: int | None, output: str, caller: Mapping[str, str]) -> list[Finding]:
@@ -52,7 +52,7 @@ def _absent_modules(probe: Probe, output: str) -> Iterator[Finding]:
         yield from _absent_module(probe, name, paths, is_own)
     for name in list(dict.fromkeys(re.findall(_NODE_MODULE, output)))[:3]:
         stack = re.search(rf"{re.escape(name)}'\s+Require stack:\s+- (.+)", output)
-        path = checkout.relative(joined(os.path.dirname(stack[1]) if stack else cwd, name))
+        path = checkout.relative(os.path.realpath(checkout.root / (os.path.dirname(stack[1]) if stack else cwd) / name))
         is_own = name.startswith((".", "/"))
         paths = [path + end for end in ("", ".js", ".ts", ".json")] if path and is_own else []
         yield from _absent_module(probe, name, paths, is_own)

@@ -45,7 +45,7 @@ def examine_declared(checkout: Checkout, registry: Registry, exams: list[Exam], 
             if gap and (gap.remedy or all(other.path != path for other in exam.gaps)):
                 exam.add(gap)
         if gap and gap.remedy and all(dependency not in registry.needs_of(each) for each in registry.checks.values()):
-            unneeded.append(gap._replace(blocking=False))
+            unneeded.append(gap)
     return unneeded
 
 
@@ -58,7 +58,7 @@ def examine_included(checkout: Checkout, registry: Registry, exams: list[Exam]) 
         affected = exams if is_dotenv(path) or is_source(path) else []
         if not os.path.lexists(checkout.root / path):
             message = f"{path} is missing; {INCLUDE_FILE} names it"
-            gap = Gap("missing-dependency", path, message, Remedy(path, copy=True), blocking=bool(affected))
+            gap = Gap("missing-dependency", path, message, Remedy(path, copy=True))
             spare += [] if affected else [gap]
             for exam in affected:
                 exam.add(gap)

@@ -19,6 +19,7 @@ from checks.probe import Probe
 from checks.references import examine_programs, examine_references
 from checks.registry import Check, Registry, spelled
 from checks.setups import Setups
+from checks.text import one_line
 
 FIX = "foremerge doctor --fix"
 _MAX_SCRIPT_BYTES = 4 << 20
@@ -49,12 +50,13 @@ def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], ca
         exams.append(exam := Exam(probe, found, all_calls))
         languages[exam] = _examine_ecosystems(exam)
         examine_references(exam)
-    examine_layout(checkout, exams)
+    incomplete = examine_layout(checkout, exams)
     unneeded = examine_declared(checkout, registry, exams, setups)
     included, spare = examine_included(checkout, registry, exams)
     examine_hidden(checkout, languages, [*registry.dependencies, *included, *setups.products])
 
-    placed: list[tuple[str | None, Gap]] = [(None, gap) for gap in (*unneeded, *spare)]
+    harmless = [*([] if registry.checks else incomplete), *unneeded, *spare]
+    placed: list[tuple[str | None, Gap]] = [(None, gap._replace(blocking=False)) for gap in harmless]
     for exam in exams:
         _examine_records(exam, setups)
         if not any(gap.blocking for gap in exam.gaps):
@@ -136,5 +138,5 @@ def _described(checkout: Checkout, gap: Gap, remedy: Remedy) -> str:
         steps.append(f"copies {remedy.path} from {checkout.primary}")
     elif remedy.setup:
         folder = "" if remedy.cwd == "." else f"cd {shlex.quote(remedy.cwd)} && "
-        steps.append(f"runs: {folder}{spelled(remedy.setup)}")
+        steps.append(f"runs: {folder}{one_line(spelled(remedy.setup))}")
     return " and ".join(steps)

@@ -12,10 +12,8 @@ from checks.text import some
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
-def examine_layout(checkout: Checkout, exams: list[Exam]) -> None:
-    """Any check may read any tracked path, so these gaps affect them all."""
-    if not exams:
-        return
+def examine_layout(checkout: Checkout, exams: list[Exam]) -> list[Gap]:
+    """Any check may read any tracked path, so these gaps affect them all. Returns those that have a remedy."""
     layout = Layout(*per_index(checkout, "layout", lambda: tuple(checkout.git.layout())))
     gaps = [*_empty_submodules(checkout, ".", layout.submodules), *_pointers(checkout, layout.large_files)]
     targets = {link: os.path.realpath(checkout.root / link) for link in layout.links}
@@ -24,6 +22,7 @@ def examine_layout(checkout: Checkout, exams: list[Exam]) -> None:
         for link, target in targets.items():
             if os.path.exists(target) and not exam.foreign(link, target, "is a tracked link to"):
                 exam.depends_on(link, [target])
+    return gaps
 
 
 def _empty_submodules(checkout: Checkout, parent: str, paths: list[str] | None = None) -> Iterator[Gap]:

@@ -34,6 +34,8 @@ class Proposal(NamedTuple):
     is_test: bool = False
     timeout_seconds: int | None = None
     rewrites: list[str] | None = None
+    copies: tuple[str, ...] = ()
+    """The settings files that it needs from the primary checkout."""
     note: str = ""
     is_registered: bool = True
     """Otherwise it is written as a comment."""
@@ -69,6 +71,7 @@ def dependencies_of(checkout: Checkout, proposals: list[Proposal]) -> dict[str, 
 
 def registry_text(proposals: list[Proposal], needs: dict[str, Remedy], settings_files: list[str]) -> str:
     remedies = {remedy.path: remedy for remedy in needs.values()}
+    copies = {path for each in proposals for path in each.copies}
     lines = [
         "# The checks that decide whether work is VERIFIED. Only the copy on the trunk counts.",
         "",
@@ -76,16 +79,15 @@ def registry_text(proposals: list[Proposal], needs: dict[str, Remedy], settings_
         'policy = "strict"',
     ]
     for each in proposals:
+        needed = [*([needs[each.name].path] if each.name in needs else []), *each.copies]
         keys = {
             "command": each.commands[0],
             "cwd": None if each.folder == "." else each.folder,
-            "needs": [needs[each.name].path] if each.name in needs else [],
+            "needs": needed if each.is_registered and len(needed) < len(remedies) + len(copies) else None,
             "env": each.env,
             "timeout_seconds": each.timeout_seconds,
             "rewrites": each.rewrites,
         }
-        if not each.is_registered or len(remedies) <= (each.name in needs):
-            del keys["needs"]
         lines += _section(f"checks.{each.name}", keys, each.note, is_comment=not each.is_registered)
     if not proposals:
         note = "No checks were found. Register one that fails when the project is broken:"
@@ -95,13 +97,17 @@ def registry_text(proposals: list[Proposal], needs: dict[str, Remedy], settings_
         note = "`foremerge doctor --fix` makes this in each worktree, and again when its inputs change."
         lines += _section(f"dependencies.{_toml(path)}", keys, note, is_comment=False)
     for path in settings_files:
-        note = f"If the checks read {path}, this copies it from the primary checkout:"
-        lines += _section(f"dependencies.{_toml(path)}", {"copy": True}, note, is_comment=True)
+        note = f"For checks that read {path}: each worktree gets a copy of the primary checkout's."
+        lines += _section(f"dependencies.{_toml(path)}", {"copy": True}, note, is_comment=path not in copies)
     return "\n".join(lines) + "\n"
 
 
 def settings_files(checkout: Checkout) -> list[str]:
-    return [name for name in list_folder(checkout.root) if is_dotenv(name) and name in checkout.ignored]
+    return [
+        name
+        for name in list_folder(checkout.root)
+        if is_dotenv(name) and name in checkout.ignored and (checkout.root / name).is_file()
+    ]
 
 
 def _is_python_test(path: str) -> bool:

@@ -61,17 +61,18 @@ def init(workspace: Workspace, *, trial: bool = True) -> Initialised:
         return Initialised(str(path), False, trunk)
     if on_trunk:
         raise GateError("REFUSED", f"{trunk} already has a {FILE_NAME}", f"Merge {trunk} to have it here too.")
+    settings = settings_files(workspace.checkout())
     with _fresh_copy(workspace) as site:
         checkout = site.checkout()
         proposals = propose(checkout)
         outputs: dict[str, str] = {}
         if trial:
             trials = _Trials(workspace, site, proposals)
-            proposals, outputs = [trials.judged(proposal) for proposal in proposals], trials.outputs
+            proposals, outputs = [trials.judged(each, settings) for each in proposals], trials.outputs
         else:
             proposals = [each._replace(is_registered=each.is_test, note="Not tried.") for each in proposals]
         needs = dependencies_of(checkout, proposals)
-    content = registry_text(proposals, needs, settings_files(workspace.checkout())).encode(errors="replace")
+    content = registry_text(proposals, needs, settings).encode(errors="replace")
     validate(content, FILE_NAME)
     with path.open("xb") as file:
         file.write(content)
@@ -136,7 +137,22 @@ class _Trials:
         self.outputs: dict[str, str] = {}
         make_ready(site, self._registry(proposals))  # a setup that fails shows in each check's diagnosis
 
-    def judged(self, proposal: Proposal) -> Proposal:
+    def judged(self, proposal: Proposal, settings: list[str]) -> Proposal:
+        """Tests that fail are tried again with the settings files that a new worktree would lack."""
+        first = self._judged(proposal)
+        if proposal.name not in self.outputs or not (proposal.is_test and settings) or first.timeout_seconds:
+            return first
+        output = self.outputs.pop(proposal.name)
+        copies = [shutil.copy(self._workspace.repo.root / name, self._site.repo.root / name) for name in settings]
+        second = self._judged(proposal)
+        for copy in copies:
+            os.unlink(copy)
+        if proposal.name not in self.outputs:
+            return second._replace(copies=tuple(settings))
+        self.outputs[proposal.name] = output  # the second may show a secret
+        return first
+
+    def _judged(self, proposal: Proposal) -> Proposal:
         """Tests are registered even if they fail, since that is the truth about the project. Other checks are not."""
         progress, failures = self._workspace.progress, []
         for command in proposal.commands:

@@ -124,7 +124,7 @@ class Provisioner:
                 elif path in self._registry.dependencies or self._is_by_product(path):
                     self._hide(path)
             for path in sorted(self._listed("--modified") - modified):
-                is_metadata = ".egg-info/" in path or path.endswith("_version.py")
+                is_metadata = any(map(is_cache, path.split("/"))) or path.endswith("_version.py")
                 if (is_metadata or posixpath.basename(path) in _LOCKFILES) and (self._root / path).is_file():
                     kept = shutil.copy2(self._root / path, place_aside(checkout, path))
                     Git(self._root, "checkout-index", "--force", "--", path).wait()

@@ -108,6 +108,14 @@ def test_a_tracked_file_that_the_tests_write_back_is_declared(project):
     assert (written(main)["checks"]["test"]["rewrites"], main.verify().outcome) == (["/a.txt"], VERIFIED)
 
 
+def test_a_settings_file_is_declared_only_if_the_tests_need_it(project):
+    for name, recipe in {"needed": "grep -q KEY .env", "idle": "grep -q env .gitignore"}.items():
+        main = project(files={"Makefile": f"test:\n\t{recipe}\n", ".gitignore": ".env\n"}, name=name)
+        main.write({".env": "KEY=1\n"})
+        assert main.run("init").code == 0
+        assert written(main).get("dependencies") == ({".env": {"copy": True}} if name == "needed" else None)
+
+
 def test_failing_tests_are_registered_and_shown_even_before_the_first_commit(tmp_path):
     repo = Repo.create(tmp_path / "new")
     repo.write({"Makefile": "test:\n\t@echo it is red; grep -q good Makefile.none\nlint:\n\tdate >> Makefile\n"})

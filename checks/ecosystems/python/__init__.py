@@ -7,6 +7,7 @@ from checks.checkout import Checkout, is_within, joined, upwards
 from checks.commands import Invocation
 from checks.ecosystems.python import environments, installed
 from checks.ecosystems.python.environments import Environment
+from checks.ecosystems.python.extensions import examine_extensions
 from checks.ecosystems.python.project import Project, normalised, project_at, project_near
 from checks.exam import Candidate, Exam, Gap, Kind, Remedy
 from checks.memo import Reads, list_folder, memoised
@@ -208,6 +209,8 @@ class _Call:
                 self._examine_site(site, label, aside=inside if site not in environment.shared_sites else None)
             pythonpath = exam.env.get("PYTHONPATH", "").split(os.pathsep)
             exam.depends_on("PYTHONPATH", [joined(self.call.cwd, entry) for entry in pythonpath if entry])
+        if self.imports and inside == self.venv:
+            examine_extensions(exam, self.project, self.venv)
         if (inside == self.venv or own) and not self.syncs and self.project.exists:
             self._examine_requirements(environment, label)
 

@@ -104,7 +104,7 @@ def differences(checkout: Checkout, site: str, metadata: str, folder: str) -> li
         base, copies = _copied_files(site, metadata, reads)
         if any(name.endswith(".pth") for name in copies) and all("/" not in name for name in copies):
             return []  # editable, by a tool that does not say so
-        tracked = list(checkout.tracked.under(folder))
+        tracked = set(checkout.tracked.under(folder))
         differing, packages = [], {}
         for name in copies:
             source = _source_of(name, folder, tracked)
@@ -119,7 +119,7 @@ def differences(checkout: Checkout, site: str, metadata: str, folder: str) -> li
         for package, top in packages.items():
             modules = (path for path in tracked if is_within(path, package) and path.endswith(".py"))
             differing += [path for path in modules if path[len(top) :] not in copies and "test" not in path[len(top) :]]
-        return differing
+        return sorted(differing)
 
     return memoised(checkout, ("copy", site, metadata, folder), compare)
 
@@ -140,7 +140,7 @@ def _copied_files(site: str, metadata: str, reads: Reads) -> tuple[str, dict[str
     return base, dict.fromkeys(kept)
 
 
-def _source_of(name: str, folder: str, tracked: list[str]) -> str | None:
+def _source_of(name: str, folder: str, tracked: set[str]) -> str | None:
     usual = (joined(folder, top, name) for top in ("src", ".", "lib", "python"))
     others = (path for path in tracked if path.endswith(f"/{name}") and "/" in name)
     return next((path for path in usual if path in tracked), None) or min(others, key=len, default=None)

@@ -122,6 +122,16 @@ def test_c6_a_nested_worktree_would_borrow_the_primary_checkouts_packages(worksp
     assert gaps(agent) == [("foreign-code", "node_modules")]
 
 
+def test_a_build_that_only_the_primary_checkout_has_is_never_a_failure(workspace):
+    main = workspace(ignored="node_modules\ndist\n")
+    package = '{"name": "lib", "version": "1.0.0", "main": "dist/lib.js"}'
+    main.commit({"packages/lib/package.json": package, "packages/lib/index.js": None, "packages/lib/dist/lib.js": ""})
+    agent = main.worktree("agent")
+    sh(agent, "cp -a ../main/node_modules .")
+    reply = agent.verify()
+    assert (reply.outcome, reply.data["findings"][0]["path"]) == (NOT_READY, "packages/lib/dist/lib.js")
+
+
 def test_c16_a_package_json_that_no_check_uses(project):
     files = {"package.json": manifest("npm"), "ci.sh": "#!/bin/sh\ngrep -q project README.md\n"}
     main = project(registry(["./ci.sh"]), files | {".gitignore": "node_modules\n.claude\n"})

@@ -282,6 +282,17 @@ def test_c14_a_copy_from_a_wheel_is_known_by_its_name(app):
     assert main.verify().outcome == NOT_READY
 
 
+def test_an_extension_built_in_place_is_stale_once_its_source_changes(app):
+    compiling = 'pathlib.Path("src/app/fast.so").write_text(pathlib.Path("native/fast.c").read_text())\n'
+    files = {"backend.py": APP["backend.py"] + compiling, "native/fast.c": "1", ".gitignore": "*.so\n"}
+    agent = app(files=files).worktree("agent")
+    fix(agent)
+    agent.commit({"native/fast.c": "2"})
+    assert gaps(agent) == [("stale-dependency", "src/app/fast.so")]
+    fix(agent)
+    assert (agent.root / "src/app/fast.so").read_text() == "2"
+
+
 def test_c15_a_global_pytest_with_no_virtualenv_anywhere(project):
     files = {".gitignore": ".venv\n.env\n", "pyproject.toml": "[tool.pytest.ini_options]\n"}
     main = project(registry(["pytest", "-q"]), files | {"test_a.py": "def test(): pass\n"})

@@ -1,0 +1,37 @@
+"""Extension modules that an editable install built in place. Unlike Python source, they do not follow edits."""
+
+import posixpath
+
+from checks.checkout import is_within, joined
+from checks.commands import Invocation
+from checks.ecosystems.python.project import Project
+from checks.exam import Exam, Remedy
+from checks.memo import read_start
+from checks.outputs import ignored_outputs
+from checks.setups import Setups
+
+_COMPILED = ("c", "cc", "cpp", "cxx", "h", "hpp", "pyx", "pxd", "pxi", "rs", "f90")
+_BUILDERS = frozenset(["setup.py", "maturin", "cythonize", "cmake", "cc", "gcc", "clang", "cargo", "install", "sync"])
+
+
+def examine_extensions(exam: Exam, project: Project, venv: str) -> None:
+    checkout = exam.checkout
+    built = [path for path in checkout.ignored if path.endswith(".so") and is_within(path, project.folder)]
+    if not built or not project.is_installable or exam.check.after or any(map(_builds, exam.reach.invocations)):
+        return
+    if path := min({*built} - ignored_outputs(checkout), default=None):  # one build makes them all
+        python = posixpath.relpath(f"{venv}/bin/python", project.folder)
+        is_uvs = b"\nuv = " in read_start(checkout.root / venv / "pyvenv.cfg")
+        pip = (
+            ["uv", "pip", "install", "--reinstall", "--python", python] if is_uvs else [python, "-m", "pip", "install"]
+        )
+        inputs = tuple(joined(project.folder, f"**/*.{suffix}") for suffix in _COMPILED)
+        remedy = Remedy(path, [*pip, "--no-deps", "-e", "."], project.folder, inputs)
+        setups = Setups(checkout)
+        exam.installs[path] = lambda: remedy
+        if not setups.is_incomplete(path) and (gap := setups.outdated(remedy, ())):
+            exam.add(gap._replace(misleads=True))
+
+
+def _builds(call: Invocation) -> bool:
+    return not _BUILDERS.isdisjoint([call.program, *call.operands[:3]])
