@@ -97,7 +97,9 @@ class Checkout(NamedTuple):
 
     def foreign_owner(self, path: str | Path) -> Path | None:
         """The other checkout that `path` leads into, links followed. With nested checkouts, the innermost owns it."""
-        real = os.path.realpath(self.root / path) + "/"
+        if not self.others:
+            return None
+        real = os.path.realpath(os.path.join(self.root, path)) + "/"
         owners = (root for root in (self.root, *self.others) if real.startswith(f"{root}/"))
         owner = max(owners, key=lambda root: len(root.parts), default=None)
         return None if owner == self.root else owner

@@ -40,13 +40,16 @@ class Diagnosis(NamedTuple):
 def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], caller: Mapping[str, str]) -> Diagnosis:
     files, setups = _files_of(checkout), Setups(checkout)
     exams, languages = [], {}
+    environments: dict[str, dict[str, str]] = {}  # most checks share one, and each entry costs a walk of its path
 
     def all_calls() -> list[Invocation]:
         return [call for each in registry.checks.values() for call in reach(each.command, each.cwd, files).invocations]
 
     for check in checks:
         found = reach(check.command, check.cwd, files)
-        probe = Probe(check, checkout, check_environment(check, checkout, caller), found.invocations, [])
+        if (settings := repr((check.cwd, check.env, check.pass_env))) not in environments:
+            environments[settings] = check_environment(check, checkout, caller)
+        probe = Probe(check, checkout, dict(environments[settings]), found.invocations, [])
         exams.append(exam := Exam(probe, found, all_calls))
         languages[exam] = _examine_ecosystems(exam)
         examine_references(exam)

@@ -95,7 +95,7 @@ def _deactivated(env: dict[str, str], variables: list[str]) -> dict[str, str]:
 
 def _without_other_checkouts(variables: Mapping[str, str], checkout: Checkout) -> dict[str, str]:
     def is_foreign(entry: str) -> bool:
-        return bool(checkout.others) and entry.startswith("/") and checkout.foreign_owner(entry) is not None
+        return entry.startswith("/") and checkout.foreign_owner(entry) is not None
 
     env = {}
     for name, value in variables.items():

@@ -1,7 +1,6 @@
 """One check as it would run here: what the diagnosis examines, and what the runner and the reuse key are given."""
 
 import os
-import shutil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,8 +30,7 @@ class Probe(NamedTuple):
 
     def which(self, call: Invocation) -> str | None:
         """Where the check's PATH finds the program. Links are not followed: a virtualenv's python is one."""
-        folder = self.checkout.root / call.cwd
-        if "/" in call.argv[0]:
-            return shutil.which(os.path.normpath(folder / call.argv[0]))
-        entries = (os.path.join(folder, entry) for entry in self.env["PATH"].split(os.pathsep))
-        return shutil.which(call.argv[0], path=os.pathsep.join(entries))
+        folder, name = f"{self.checkout.root}/{call.cwd}", call.argv[0]
+        entries = [""] if "/" in name else self.env["PATH"].split(os.pathsep)
+        paths = (os.path.normpath(os.path.join(folder, entry, name)) for entry in entries)
+        return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)

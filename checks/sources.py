@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from pathlib import Path
 
 from checks.memo import Reads
@@ -34,6 +35,7 @@ _REPORTS = frozenset([".DS_Store", ".benchmarks", ".coverage", ".dmypy.json", ".
 _CACHES = _REPORTS | {"__pycache__", ".cache", ".eslintcache", ".gradle", ".nx", ".turbo"}
 _REPORT_SCRIPTS = ("prettify.js", "sorter.js", "block-navigation.js", "coverage_html")
 _GENERATED_NAMES = ("_version.py", "__version__.py", "_version.pyi", "_pb2.py", "_pb2.pyi", "_pb2_grpc.py", "-env.d.ts")
+_GENERATED_MARK = r"(?im)@generated|do not edit|^\W*(?:this )?(?:file |code )?(?:is |was )?(?:auto\w*[- ]?)?generated (?:by|from|file)"
 _COMPILED_FROM = {".js": (".ts", ".tsx"), ".c": (".pyx",), ".cpp": (".pyx",)}
 _MAX_ENTRIES_SEARCHED = 2000
 
@@ -77,8 +79,7 @@ def is_generated(root: Path, path: str, reads: Reads) -> bool:
         return True
     if any(reads.watch(root / (stem + origin)) for origin in _COMPILED_FROM.get(suffix, ())):
         return True
-    start = reads.content(root / path, 400).lower()
-    return any(mark in start for mark in (b"generated", b"do not edit"))
+    return re.search(_GENERATED_MARK, reads.text(root / path, 400)) is not None
 
 
 def sources_in(root: Path, path: str, reads: Reads) -> list[str]:

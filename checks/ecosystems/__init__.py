@@ -2,13 +2,13 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
 
 from checks.checkout import Checkout, upwards
 from checks.commands import Invocation
-from checks.exam import Candidate, Exam, Remedy
+from checks.exam import Candidate, Exam, Remedy, uncertain
 from checks.programs import PLAIN, interpreter_of, locate
 
 
@@ -73,10 +73,21 @@ def of_file(path: str) -> str | None:
 def reached(exam: Exam) -> dict[str, list[Invocation]]:
     """The calls into each ecosystem. One that the check only might use has none."""
     found: dict[str, list[Invocation]] = {}
-    for call in exam.reach.invocations:
+    for call in (*exam.reach.invocations, *_guessed(exam)):
         if name := _of_call(exam, call):
             found.setdefault(name, []).append(call)
     return {name: [] for name in _suspected(exam)} | found
+
+
+def _guessed(exam: Exam) -> Iterator[Invocation]:
+    """`$ROOT/.venv/bin/pytest` means this worktree's, or else falls back on the primary checkout's, which is worse."""
+    activated = (uncertain(path.removesuffix("activate") + "python", ".") for path in exam.reach.sourced if "$" in path)
+    for call in (*exam.reach.computed, *activated):
+        if installed := re.search(r"/((?:\.?venv/|node_modules/\.)bin/[^/$]+)$", call.argv[0]):
+            for folder in upwards(exam.check.cwd):
+                path = f"{folder}/{installed[1]}"
+                if os.path.exists(exam.checkout.root / path) or exam.checkout.in_primary(path):
+                    yield Invocation((installed[1], *call.argv[1:]), folder, certain=False)
 
 
 def _of_program(path: str) -> str | None:

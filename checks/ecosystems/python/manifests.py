@@ -97,7 +97,7 @@ def _from_poetry(dependencies: dict[str, Any]) -> list[str]:
         if name != "python" and (
             isinstance(value, str) or (table(value) and table(value).keys() <= {"version", "extras"})
         ):
-            version = re.fullmatch(r"([\^~]?)(\d[\w.]*)", value if isinstance(value, str) else value.get("version", ""))
+            version = re.fullmatch(r"([\^~]?)(\d[\w.]*)", str(table(value).get("version", value)))
             found.append(f"{name}{'>=' if version[1] else '=='}{version[2]}" if version else name)
     return found
 

@@ -70,6 +70,8 @@ def test_uv_installs_share_a_pass_until_a_package_differs(app):
         ["./ci.sh"],
         "source .venv/bin/activate && runner",
         "${PYTHON:-python3} tests/check.py",
+        'top=$(git rev-parse --git-common-dir)/..; "$top/.venv/bin/runner"',
+        'top=$(pwd); . "$top/.venv/bin/activate"; runner',
     ],
     ids=str,
 )
@@ -333,6 +335,18 @@ def test_uv_run_with_no_project_would_find_the_virtualenv_of_an_enclosing_checko
     main = app(["uv", "run", "runner"], {".gitignore": ".venv\n.claude\n"})
     agent = main.worktree("agent", {"pyproject.toml": None}, path=main.root / ".claude/agent")
     assert "foreign-code" in dict(gaps(agent))
+
+
+def test_a_member_of_a_uv_workspace_uses_the_virtualenv_at_its_root(project, wheels):
+    files = {f"packages/app/{path}": text for path, text in APP.items()}
+    files |= {"pyproject.toml": '[tool.uv.workspace]\nmembers = ["packages/*"]\n', ".gitignore": ".venv\n"}
+    main = project(registry(["uv", "run", "runner"], 'cwd = "packages/app"'), files, name="my main")
+    sh(main, "uv sync -q --all-packages")
+    main.commit()
+    agent = main.worktree("agent")
+    assert (gaps(main), gaps(agent)) == ([], [("missing-dependency", ".venv")])
+    fix(agent)
+    assert agent.verify().outcome == VERIFIED
 
 
 def test_a_check_that_makes_its_own_virtualenv_is_left_to_it(app):
