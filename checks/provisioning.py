@@ -96,11 +96,8 @@ def role_of(checkout: Checkout, registry: Registry, ignored: str) -> Role | None
     records = Setups(checkout).records
     if is_cache(path) or (checkout.root / path / "CACHEDIR.TAG").exists():
         return "dependency" if _is_install(checkout, path) else "cache"
-    if is_dotenv(path) and path not in records:
-        records = {}  # a setup may write one, but only for a person to fill in
-    if _is_install(checkout, path) or any(
-        f"{path}/" in each.products or path in each.products for each in records.values()
-    ):
+    is_product = not Setups(checkout).products.isdisjoint([path, f"{path}/"])
+    if _is_install(checkout, path) or (is_product and not is_dotenv(path)):  # that one is for a person to fill in
         return "dependency"
     if checkout.primary and checkout.in_primary(path) and _is_same(checkout.root / path, checkout.primary / path):
         return "copy"

@@ -35,7 +35,8 @@ _REPORTS = frozenset([".DS_Store", ".benchmarks", ".coverage", ".dmypy.json", ".
 _CACHES = _REPORTS | {"__pycache__", ".cache", ".eslintcache", ".gradle", ".nx", ".turbo"}
 _REPORT_SCRIPTS = ("prettify.js", "sorter.js", "block-navigation.js", "coverage_html")
 _GENERATED_NAMES = ("_version.py", "__version__.py", "_version.pyi", "_pb2.py", "_pb2.pyi", "_pb2_grpc.py", "-env.d.ts")
-_GENERATED_MARK = r"(?im)@generated|do not edit|^\W*(?:this )?(?:file |code )?(?:is |was )?(?:auto\w*[- ]?)?generated (?:by|from|file)"
+_GENERATED_MARK = r"""(?imx) @generated | do\ not\ edit
+    | ^\W* (?:(?:this|file|code|is|was)\ )* (?:auto\w*[-\ ]?)? generated\ (?:by|from|file)"""
 _COMPILED_FROM = {".js": (".ts", ".tsx"), ".c": (".pyx",), ".cpp": (".pyx",)}
 _MAX_ENTRIES_SEARCHED = 2000
 

@@ -208,7 +208,7 @@ def test_malformed_manifests_are_left_for_the_checks_own_tools_to_refuse(project
         b"\xff{",
         "[]",
         '{"dependencies": 3, "workspaces": {"packages": 4}, "scripts": [], "packages": {"node_modules/a": 1}}',
-        "project = {name = 3, dependencies = 4}\npackage = [1]\n[tool.poetry]\ndependencies.a.version = []\ngroup.a = 1",
+        "project = {name=3, dependencies=4}\npackage = [1]\n[tool.poetry]\ndependencies.a.version = []\ngroup.a = 1",
     ]
     for text in texts:
         main.commit(dict.fromkeys(names.split(), text))
