@@ -12,6 +12,7 @@ from checks.registry import Registry
 from gate.acceptance.evidence import Evidence
 from gate.acceptance.rules import registry_at, rules_in_force
 from gate.git.command import Git
+from gate.git.first_proofs import prove_side_by_side, unproven
 from gate.git.linked import commits_made, operation_under_way
 from gate.git.merges import sandbox
 from gate.git.snapshot import Snapshot
@@ -89,8 +90,18 @@ def list_worktrees(workspace: Workspace) -> Listing:
         if last and place.task and last["started_at"] < place.task.created_at:
             last = None  # it was of an earlier task with this name
         known.append(_Known(place, parent, is_on_record_as_landed(ledger, place.worktree.commit or ""), last))
+    _read_new_worktrees(workspace, [each.place for each in known])
     with ThreadPoolExecutor(workspace.settings.jobs + 1) as pool:
         return Listing(list(pool.map(lambda each: _line(workspace, registry, each), known)))
+
+
+def _read_new_worktrees(workspace: Workspace, places: list[Place]) -> None:
+    present = [place for place in places if (place.root / ".git").exists()]
+    repos = [workspace.repo._replace(root=place.root, git_dir=place.git_dir, bare=False) for place in present]
+    if new := unproven(repos):
+        workspace.progress.step("first look", "running", f"reading {len(new)} worktrees in full")
+        prove_side_by_side(new, workspace.settings.jobs)
+        workspace.progress.step("first look", "done")
 
 
 def _line(workspace: Workspace, registry: Registry, known: _Known) -> Line:
