@@ -1,6 +1,7 @@
 """One checkout of a repository, and the small questions that Git answers about it."""
 
 import os
+import time
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -106,8 +107,13 @@ class Repository(NamedTuple):
 
     def worktrees(self) -> list[Worktree]:
         """The primary checkout (or the bare repository) first. Entries whose folder is gone are listed too."""
-        found = []
-        for record in Git(self.root, "worktree", "list", "--porcelain", "-z").text().split("\0\0")[:-1]:
+        found, command = [], ("worktree", "list", "--porcelain", "-z")
+        try:
+            listing = Git(self.root, *command).text()
+        except GateError:  # Git dies on an entry that another Git is just writing or deleting
+            time.sleep(0.2)
+            listing = Git(self.root, *command).text()
+        for record in listing.split("\0\0")[:-1]:
             fields = {name: value for name, _, value in (line.partition(" ") for line in record.split("\0"))}
             branch = fields.get("branch", "").removeprefix("refs/heads/") or None
             path = Path(os.path.realpath(fields["worktree"]))
