@@ -36,7 +36,8 @@ def _answer(session: Session, arguments: list[str]) -> None:
     except GateError as error:
         session.fail(error)
     except Interrupted as interruption:
-        session.fail(GateError("INTERRUPTED", "Interrupted"), 128 + interruption.signal)
+        hint = "\n".join(getattr(interruption, "__notes__", ())) or None
+        session.fail(GateError("INTERRUPTED", "Interrupted", hint), 128 + interruption.signal)
     except BrokenPipeError:
         raise
     except Exception as error:
