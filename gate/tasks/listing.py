@@ -1,5 +1,6 @@
 """`list`: every worktree of the repository, whoever made it. It runs no check and fetches nothing."""
 
+import contextlib
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -22,9 +23,7 @@ from gate.tasks.standing import Landed, Parent, find_parent, has_landed, is_on_r
 from gate.workspace import Workspace
 
 _MAX_PATHS = 50
-_LAST_VERIFICATION = """
-SELECT record FROM verifications WHERE worktree = ? AND finished ORDER BY seq DESC LIMIT 1
-"""
+_LAST_VERIFICATION = "SELECT record FROM verifications WHERE worktree = ? AND finished ORDER BY seq DESC LIMIT 1"
 
 
 @dataclass
@@ -79,7 +78,9 @@ class _Known(NamedTuple):
 
 
 def list_worktrees(workspace: Workspace) -> Listing:
-    ledger, trunk, registry = workspace.ledger, workspace.trunk, rules_in_force(workspace).registry
+    ledger, trunk, registry = workspace.ledger, workspace.trunk, None
+    with contextlib.suppress(GateError):  # under a malformed one nothing is ready, and the rest can still be told
+        registry = rules_in_force(workspace).registry
     parents = cache(lambda name: find_parent(workspace, name))
     known = []
     for place in all_places(workspace):
@@ -104,7 +105,7 @@ def _read_new_worktrees(workspace: Workspace, places: list[Place]) -> None:
         workspace.progress.step("first look", "done")
 
 
-def _line(workspace: Workspace, registry: Registry, known: _Known) -> Line:
+def _line(workspace: Workspace, registry: Registry | None, known: _Known) -> Line:
     place, task = known.place, known.place.task
     path, commit, branch, _, lock = place.worktree
     running = task is not None and is_busy(workspace, task)
@@ -124,13 +125,13 @@ def _line(workspace: Workspace, registry: Registry, known: _Known) -> Line:
     return line
 
 
-def _look_inside(site: Workspace, registry: Registry, line: Line) -> None:
+def _look_inside(site: Workspace, registry: Registry | None, line: Line) -> None:
     snapshot = Snapshot(site.repo)
     checkout = site.checkout(snapshot.ignored)
     paths = sorted(Evidence(snapshot, checkout).uncommitted)
     line.uncommitted, line.uncommitted_paths = len(paths), paths[:_MAX_PATHS]
-    findings = diagnose(checkout, registry, registry.checks.values(), os.environ).findings
-    line.ready = not any(finding.blocking for finding in findings)
+    findings = diagnose(checkout, registry, registry.checks.values(), os.environ).findings if registry else []
+    line.ready = registry is not None and not any(finding.blocking for finding in findings)
 
 
 def _measure(workspace: Workspace, line: Line, commit: str, known: _Known) -> None:
@@ -157,7 +158,7 @@ def _conflicts(workspace: Workspace, commit: str, tip: str) -> list[str] | None:
     return conflicts and conflicts[:_MAX_PATHS]
 
 
-def _was_judged_by(workspace: Workspace, trunk_commit: str, registry: Registry) -> bool:
+def _was_judged_by(workspace: Workspace, trunk_commit: str, registry: Registry | None) -> bool:
     try:
         return trunk_commit == workspace.trunk.commit or registry_at(workspace, trunk_commit, "then") == registry
     except GateError:

@@ -52,8 +52,10 @@ def merge(workspace: Workspace, named: str | None = None, *, cleanup: bool = Tru
     merged = Merge(str(place.root), head.branch, into, report.succeeded, report.results)
     if not report.succeeded:
         clashes = any(result.reason in ("merge-conflict", "checks-failed") for result in report.results)
-        first = f"Bring it up to date (`foremerge sync {name}`), mend it," if clashes else "Deal with the cause"
-        merged.next_step = f"{first} and run `foremerge merge {name}`."
+        first = f"Rebase it on {report.results[-1].target} and mend it" if clashes else "Deal with the cause"
+        merged.next_step = f"{first}, then run `foremerge merge {name}`."
+        if task and clashes:
+            merged.next_step += f" Or have the agent do that: foremerge attach {name} {shlex.quote(first)}"
     elif cleanup:
         merged.cleanup = tidy(home_of(workspace), place, finished=True)
         if task and merged.cleanup.action == "kept":

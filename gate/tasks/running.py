@@ -140,13 +140,16 @@ def _conclude(workspace: Workspace, site: Workspace, run: TaskRun, how: Launch) 
         run.not_merged = f"{run.agent} {ending}, so its work may be unfinished"
     elif how.merge and site.repo.root.is_dir() and site.repo.head().branch != run.branch:
         run.not_merged = f"{run.agent} left the branch {run.branch}"
+    run.next_step = f"Carry on with `foremerge attach {name}`, or land what is there with `foremerge merge {name}`."
     if run.not_merged or not how.merge:
-        run.next_step = f"Carry on with `foremerge attach {name}`, or land what is there with `foremerge merge {name}`."
         return run
     try:
         run.merge = merge(workspace, name)
     except GateError as error:
         error.details |= {field: getattr(run, field) for field in ("worktree", "branch", "parent", "intent_id")}
+        raise
+    except KeyboardInterrupt as interruption:
+        interruption.add_note(run.next_step)
         raise
     run.next_step = run.merge.next_step
     return run

@@ -151,3 +151,13 @@ def test_on_a_terminal_cleanup_asks_first(main):
         process, keyboard, _ = on_a_terminal(main, "cleanup")
         os.write(keyboard, answer)
         assert (process.wait(60), worktree.root.exists()) == (0, remains)
+
+
+def test_a_ctrl_c_too_many_stops_the_merge_and_names_the_next_step(project, tmp_path):
+    main = project(f'[checks.test]\ncommand = "touch {tmp_path}/checking; sleep 60"')
+    process = main.start("task", "one", *agent(commits("a.txt")))
+    eventually((tmp_path / "checking").exists)
+    process.send_signal(signal.SIGINT)
+    reply = finish(process)
+    assert (reply.code, "a.txt" in files(main)) == (130, False)
+    assert "foremerge merge one" in reply.error["hint"]

@@ -4,6 +4,8 @@ import shutil
 
 from gate.acceptance.judge import Options
 from gate.acceptance.verify import verify
+from gate.git import first_proofs
+from gate.git.repository import Repository
 from tests.tasks.crew import FILES, REGISTRY, call, listed, merged, task
 
 
@@ -54,3 +56,15 @@ def test_readiness_is_each_worktrees_own(project):
     main = project(REGISTRY + '[dependencies.build]\nsetup = "mkdir build; touch build/out"\n', FILES)
     task(main, "one")
     assert {name: line.ready for name, line in listed(main).items()} == {"main": False, "one": True}
+    main.commit({"foremerge.toml": "[malformed"})
+    assert not listed(main)["one"].ready
+
+
+def test_large_new_worktrees_are_read_by_several_processes(main, monkeypatch):
+    monkeypatch.setattr(first_proofs, "_WORTH_A_PROCESS_BYTES", 0)
+    worktree = main.worktree("plain")
+    worktree.write({"notes.txt": "edited"})
+    repos = [Repository.discover(each.root) for each in (main, worktree)]
+    first_proofs.prove_side_by_side(first_proofs.unproven(repos), 2)
+    assert first_proofs.unproven(repos) == []
+    assert listed(main)["plain"].uncommitted_paths == ["notes.txt"]

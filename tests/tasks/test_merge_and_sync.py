@@ -5,6 +5,8 @@ import subprocess
 import pytest
 
 from checks.errors import GateError
+from gate.coordination.plans import publish_intent
+from gate.delivery.land import land
 from gate.tasks.syncing import sync
 from tests.tasks.crew import FILES, REGISTRY, call, cleaned, files, merged, task, traces
 
@@ -21,8 +23,12 @@ def test_work_after_a_landing_goes_to_the_parent_too(main):
     worktree = task(main, "one", {"a.txt": "a\n"})
     assert main.run("merge", "../main-agent-one", "--no-cleanup").data["cleanup"] is None
     worktree.commit({"b.txt": "b\n"})
+    call(worktree, land)  # as an agent may, with an intent that is inferred
+    call(worktree, publish_intent, "And a third")
+    worktree.commit({"c.txt": "c\n"})
+    call(worktree, land)
     assert merged(main, "one").cleanup.action == "removed"
-    assert files(main, "release") - files(main) == {"release.txt", "a.txt", "b.txt"}
+    assert files(main, "release") - files(main) == {"release.txt", "a.txt", "b.txt", "c.txt"}
 
 
 def test_a_task_is_kept_while_another_is_bound_for_it(main):
