@@ -50,7 +50,7 @@ class Card:
     """Its checks are running now."""
     commit: str | None = None
     verification: Outcome | None = None
-    """The one that the commit was accepted on, else its latest. Never one of an earlier commit."""
+    """The commit's latest or, once it has gone on to land, the one that it was accepted on."""
     override_reason: str | None = None
     landing_failure: Failure | None = None
 
@@ -122,7 +122,7 @@ def _card(workspace: Workspace, work: Work, *, checking: bool) -> Card:
         changeset = get_changeset(ledger, work.latest_changeset_id)
         card.commit, card.override_reason = changeset.git_ref, (changeset.override or {}).get("reason")
         card.landing_failure = last_failure(ledger, changeset.id)
-        if changeset.verification_id:
+        if changeset.verification_id and changeset.status != "ACCEPTED":
             card.verification = _outcome(get_verification(ledger, changeset.verification_id))
         elif latest := list_verifications(workspace, changeset=changeset.id, limit=1):
             card.verification = _outcome(latest[0])

@@ -18,6 +18,7 @@ def test_the_wheel_works_inside_a_project_with_its_own_checks_and_gate(project, 
     [packages] = venv.glob("lib/*/site-packages")
     (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
     assert not {"checks", "gate"} & {path.name for path in packages.iterdir()}
+    assert set(os.listdir(packages / "_foremerge_gate/gate/http/board")) == set(os.listdir(PROJECT / "gate/http/board"))
 
     own = dict.fromkeys(["checks.py", "gate/__init__.py", "typer.py", "json.py"], "raise SystemExit('the project\\'s')")
     agent = project('[checks.test]\ncommand = ["true"]\n', own).worktree("agent", {"a": "a"})

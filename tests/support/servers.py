@@ -1,12 +1,18 @@
-"""The real MCP server, with the SDK's client, and what the tests of both servers share."""
+"""The real MCP server and the real daemon, each with a client, and what their tests share."""
 
+import json
 import os
+import re
+import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
+import httpx2
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters, stdio_client
 
-from tests.support.repos import FOREMERGE
+from gate.service.operations import ROUTES
+from tests.support.repos import FOREMERGE, PATIENCE_SECONDS
 
 
 class Tools:
@@ -37,6 +43,40 @@ def mcp_server(cwd, program=FOREMERGE, **options):
         portal.wrap_async_context_manager(Client(stdio_client(server, errlog=stderr), **options)) as client,
     ):
         yield Tools(portal, client)
+
+
+class Api:
+    """Call it as `Tools` is called, or use `http`, which sends the token."""
+
+    def __init__(self, process):
+        self.process, listening = process, data(json.loads(process.stdout.readline()))
+        self.url, self.board, self.token_file = listening["url"], listening["board"], Path(listening["token_file"])
+        self.token = self.token_file.read_text().strip()
+        headers = {"Authorization": f"Bearer {self.token}"}
+        self.http = httpx2.Client(base_url=self.url, headers=headers, timeout=PATIENCE_SECONDS, trust_env=False)
+
+    def __call__(self, name, /, **arguments):
+        [route] = [each for each in ROUTES if each.name == name]
+        path = re.sub(r"{(\w+)}", lambda field: arguments.pop(field[1]), route.path)
+        where = "json" if route.method == "POST" else "params"
+        response = self.http.request(route.method, f"/v1{path}", **{where: arguments})
+        assert response.is_success == response.json()["ok"]
+        return response.json()
+
+
+@contextmanager
+def daemon(cwd, program=FOREMERGE):
+    """On a free port. Once it has been stopped, it must have printed nothing more."""
+    command = [program, "--json", "daemon", "--bind", "127.0.0.1:0"]
+    with subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        try:
+            api = Api(process)
+            with api.http:
+                yield api
+        finally:
+            process.terminate()
+            rest = process.communicate(timeout=PATIENCE_SECONDS)[0]
+    assert not rest, rest
 
 
 def data(document):
