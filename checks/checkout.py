@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -31,10 +32,12 @@ class TrackedPaths:
         return iter(self) if folder in ("", ".") else self._holding(f"\0{folder.rstrip('/')}/")
 
     def ending(self, suffix: str) -> Iterator[str]:
-        return self._holding(f"{suffix}\0")
+        return self._holding(f"{suffix}\0") if suffix else iter(self)
 
     def named(self, name: str) -> Iterator[str]:
-        """Every path whose last part is `name`."""
+        """Every path whose last part is `name`, in which `*` stands for anything."""
+        if "*" in name:
+            return (path for path in self.ending(name.rpartition("*")[2]) if fnmatchcase(path.rpartition("/")[2], name))
         return (path for path in self.ending(name) if path.rpartition("/")[2] == name)
 
     def _holding(self, needle: str) -> Iterator[str]:

@@ -12,7 +12,7 @@ from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 from checks.checkout import joined
-from checks.recipes import recipe_lines
+from checks.recipes import Recipes
 from checks.registry import Command
 from checks.shell import simple_commands
 
@@ -25,7 +25,17 @@ _BUILTINS = frozenset(
     wait""".split()  # noqa: SIM905
 )
 _INTERPRETER = r"(?:python|pypy)[\d.]*|node|ruby|perl|php|tsx|ts-node|pwsh"
-_PREFIXES = frozenset(["env", "exec", "time", "nice", "nohup", "timeout", "xvfb-run", "cross-env", "xargs"])
+# Programs that start the command that follows them, each with its short options that take a value.
+_PREFIXES = {
+    **dict.fromkeys(["nohup", "cross-env"], ""),
+    "env": "uC",
+    "exec": "a",
+    "nice": "n",
+    "time": "fo",
+    "timeout": "ks",
+    "xargs": "adEILnPs",
+    "xvfb-run": "efnpsw",
+}
 _LAUNCHERS = frozenset(["npx", "bunx", "uvx", "nyc", "c8"])
 _LAUNCHING_VERBS = {
     **dict.fromkeys(["uv", "poetry", "pdm", "pipenv", "hatch", "rye", "conda", "coverage"], "run"),
@@ -34,7 +44,8 @@ _LAUNCHING_VERBS = {
 _FOLDER_OPTIONS = frozenset(["-C", "--directory", "--prefix", "--dir", "--cwd"])
 _OPTIONS_WITH_VALUE = _FOLDER_OPTIONS | frozenset(
     """-f -F -n -o -p -r -u -w -W -X --env-file --extra --file --filter --from --group --import --justfile --loader
-    --makefile --name --only-group --package --project --python --require --with --workspace""".split()  # noqa: SIM905
+    --loglevel --reporter --makefile --name --only-group --package --project --python --require --with
+    --workspace""".split()  # noqa: SIM905
 )
 _TASK_FILES = {"make": ["GNUmakefile", "makefile", "Makefile"], "just": ["justfile", "Justfile", ".justfile"]}
 _TOOLING = r"(?:^|/)(?:\.?ci|scripts?|tools?|hack|\.github)/|(?:^|/)(?:check|ci|lint|verify|run[-_]?tests)[^/]*$"
@@ -72,7 +83,7 @@ class Invocation(NamedTuple):
 class Reach(NamedTuple):
     invocations: list[Invocation]
     scripts: list[str]
-    """The files that decide what runs, and the absent ones that would take over if they were added."""
+    """The files that decide what runs, and the absent ones that would take over if they were added. A `*` is a glob."""
     package_scripts: list[tuple[str, str]]
     """Each package.json with the name of a script in it that would run, if it were there."""
     sourced: list[str]
@@ -81,6 +92,8 @@ class Reach(NamedTuple):
     """Each `NAME=VALUE`, with the folder in which it stands."""
     computed: list[Invocation]
     """The commands whose program is known only at run time."""
+    file_targets: list[str]
+    """The make targets that would not run if a path of that name existed."""
 
 
 class Files(NamedTuple):
@@ -88,6 +101,7 @@ class Files(NamedTuple):
 
     read: Callable[[str], str | None]
     named: Callable[[str], Iterable[str]]
+    """The paths with this last part, which may be a glob."""
 
 
 def reach(command: Command, cwd: str, files: Files) -> Reach:
@@ -97,7 +111,7 @@ def reach(command: Command, cwd: str, files: Files) -> Reach:
     else:
         reader.command(Invocation(tuple(command), cwd, certain=True), nested=False)
     found = list(reader.invocations), list(reader.scripts), list(reader.package_scripts)
-    return Reach(*found, reader.sourced, reader.assigned, reader.computed)
+    return Reach(*found, reader.sourced, reader.assigned, reader.computed, reader.file_targets)
 
 
 def package_scripts(text: str | None) -> dict[str, Any]:
@@ -142,6 +156,7 @@ class _Reader:
         self.scripts: dict[str, None] = {}
         self.package_scripts: dict[tuple[str, str], None] = {}
         self.sourced: list[str] = []
+        self.file_targets: list[str] = []
         self.assigned: list[tuple[str, str]] = []
         self.computed: list[Invocation] = []
 
@@ -188,6 +203,8 @@ class _Reader:
         call = call._replace(argv=argv)
         if argv and "$" in argv[0]:
             self.computed.append(call)
+            for word in argv[:3]:  # the script itself, or an interpreter and then the script
+                self._script(word, call, nested=True)
         if not argv or "$" in argv[0] or call in self.invocations or len(self.invocations) >= _MAX_INVOCATIONS:
             return
         name = call.program
@@ -195,7 +212,7 @@ class _Reader:
             self.invocations[call] = None
         options, rest = _split_options(argv[1:])
         if name in _PREFIXES:
-            self.command(call._replace(argv=rest[1:] if name == "timeout" else rest), nested=nested)
+            self._prefixed(call, nested=nested)
         elif name in _LAUNCHERS:
             self.command(Invocation(rest, call.cwd, False, name), nested=nested)
         elif rest and _LAUNCHING_VERBS.get(name) == rest[0]:
@@ -212,6 +229,13 @@ class _Reader:
             self._package_script(call, joined(call.cwd, "package.json"), _all_options(argv[1:])[1])
         elif "/" in argv[0]:
             self._script(argv[0], call, nested=nested)
+
+    def _prefixed(self, call: Invocation, *, nested: bool) -> None:
+        name, words = call.program, call.argv[1:]
+        certain = call.certain and name != "xargs" and not any(word.startswith(("-", "PATH=")) for word in words[:1])
+        while words and words[0].startswith("-"):
+            words = words[2 if len(words[0]) == 2 and words[0][1] in _PREFIXES[name] else 1 :]
+        self.command(call._replace(argv=words[name == "timeout" :], certain=certain), nested=nested)
 
     def _launched(self, call: Invocation, outer: dict[str, str], words: tuple[str, ...], *, nested: bool) -> None:
         options, argv = _split_options(words)
@@ -241,6 +265,13 @@ class _Reader:
             self._script(rest[0], call, nested=nested, is_shell=False)
 
     def _script(self, word: str, call: Invocation, *, nested: bool, is_shell: bool | None = None) -> None:
+        if "$" in word:
+            # "$DIR/lib/run.sh" may be any tracked file whose path ends that way.
+            ending = posixpath.normpath(re.sub(r"(?s).*(?:[)}]|\$\w+)", "", word).lstrip("./") or "$")
+            for path in self.files.named(posixpath.basename(ending)) if "$" not in ending else ():
+                if f"/{path}".endswith(f"/{ending}") and "$" not in path:
+                    self._script(posixpath.relpath(path, call.cwd), call, nested=True, is_shell=is_shell)
+            return
         path = joined(call.cwd, word)
         text = None if path.startswith(("/", "../")) else self.files.read(path)
         if text is None or path in self.scripts:
@@ -262,15 +293,19 @@ class _Reader:
         cwd = _folder(call.cwd, options)
         chosen = [options[name] for name in ("-f", "--file", "--makefile", "--justfile") if name in options]
         paths = [joined(cwd, name) for name in chosen or _TASK_FILES[call.program]]
-        texts = []
+        recipes = Recipes()
         for path in paths:
             self.scripts[path] = None
-            texts.append(self.files.read(path) or "")
-            included = re.findall(r"(?m)^(?:-?include|import\??)[ \t]+([^#$\n]+)$", texts[-1])
-            names = (joined(cwd, name.strip("'\"")) for line in included for name in line.split())
-            paths += [name for name in names if name not in paths]
+            if "*" in path:
+                named = self.files.named(posixpath.basename(path))
+                included = [each for each in named if fnmatchcase(each, path)]
+            else:
+                included = [joined(cwd, name) for name in recipes.read(self.files.read(path) or "")]
+            paths += [name for name in included if name not in paths and name.strip("*/")]
         targets = [word for word in operands if "=" not in word and not word.isdigit()]
-        for line in recipe_lines("\n".join(texts), targets):
+        if call.program == "make" and not options.keys() & {"-B", "--always-make"}:
+            self.file_targets += [joined(cwd, target) for target in recipes.run_only_if_absent(targets)]
+        for line in recipes.lines(targets):
             self.shell(line, Invocation((), cwd, False, call.launcher), nested=True)
 
     def _package_manager(self, call: Invocation) -> None:
@@ -278,7 +313,8 @@ class _Reader:
         everywhere = {"--workspaces", "-ws", "--workspace", "-w", "--recursive", "--filter", "-F"} & options.keys()
         if operands[:1] in (["workspaces"], ["workspace"]):
             everywhere, operands = {"workspaces"}, operands[1 if operands[1:2] == ["run"] else 2 :]
-        operands = operands[1:] if operands[:1] in (["run"], ["run-script"]) else operands
+        if verb := next((word for word in operands[:3] if word in ("run", "run-script")), None):
+            operands = operands[operands.index(verb) + 1 :]
         if not operands:
             return
         name = "test" if operands[0] in ("t", "tst") else operands[0]

@@ -9,7 +9,9 @@ from checks.commands import Invocation, Reach
 from checks.probe import Installed, Probe
 from checks.registry import Command, Dependency
 
-Kind = Literal["missing-program", "missing-dependency", "stale-dependency", "foreign-code", "ignored-source"]
+Kind = Literal[
+    "missing-program", "missing-dependency", "stale-dependency", "foreign-code", "ignored-source", "repository"
+]
 
 
 class Remedy(NamedTuple):

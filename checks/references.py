@@ -24,6 +24,9 @@ def examine_references(exam: Exam) -> None:
         path = joined(cwd, word.rpartition("=")[2])
         if is_dotenv(path) and checkout.in_primary(path) and not os.path.lexists(checkout.root / path):
             exam.add(Gap("missing-dependency", path, f"{path} is missing", Remedy(path, copy=True)))
+    for target in reach.file_targets:
+        if (checkout.root / target).exists() and (target in checkout.tracked or any(checkout.tracked.under(target))):
+            _examine_idle_target(exam, target)
     if not checkout.others:
         return
     deciding = (call for call in reach.invocations if call.certain or call.program not in PLAIN)
@@ -60,6 +63,15 @@ def examine_programs(exam: Exam) -> None:
         else:
             message = f"{name} does not exist" if "/" in name else f"{name} is not on the check's PATH"
             exam.add(Gap("missing-program", name, message, advice=f"Install {name}"))
+
+
+def _examine_idle_target(exam: Exam, target: str) -> None:
+    """`make test` beside a folder named test does nothing, and exits 0. A committed, generated file is no such case."""
+    name = os.path.basename(target)
+    is_goal = any(call.program == "make" and name in call.operands for call in exam.reach.invocations)
+    if is_goal or "." not in name:
+        message = f"make would call {name} up to date and run nothing, because {target} exists"
+        exam.add(Gap("repository", target, message, advice=f"Add `.PHONY: {name}` to the Makefile on the trunk"))
 
 
 def _examine_program(exam: Exam, call: Invocation, program: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _TOKEN = r"""(?xs)
-    (?P<skip> [ \t\r]+ | \\\n | \#[^\n]* )
+    (?P<skip> [ \t\r]+ | \\\n | \#[^\n]* | \(\([^\n]*?\)\) | \[\[\ [^\n]*?\ \]\] )
   | (?P<redirect> \d*(?:<<<|<<-?|>>|>&|<&|>\||[<>]) | &>>? )
   | (?P<operator> && | \|\| | ;; | [;&|()\n] )
   | (?P<word> (?: '[^']*' | "(?:\\.|[^"\\])*" | \\. | \$\((?:[^()]|\([^()]*\))*\) | \$\{[^}]*\} | `[^`]*`
@@ -15,7 +15,8 @@ _TOKEN = r"""(?xs)
 _HERE_DOCUMENT = r"""(?s)(<<-?[ \t]*['"]?(\w+)['"]?[^\n]*\n).*?^[ \t]*\2$"""
 _OPENERS = frozenset(["if", "then", "else", "elif", "while", "until", "do", "!", "{"])
 _HEADERS = frozenset(["for", "case", "select", "function", "fi", "done", "esac", "}"])
-_CHANGES_LOOKUP = frozenset(["source", ".", "eval", "alias", "set", "exit", "return"])
+_CHANGES_LOOKUP = frozenset(["source", ".", "eval", "alias", "exit", "return"])
+_INSTALLING = frozenset(["install", "sync", "ci", "venv", "enable"])
 
 
 class SimpleCommand(NamedTuple):
@@ -29,9 +30,15 @@ class SimpleCommand(NamedTuple):
 
 def simple_commands(text: str) -> Iterator[SimpleCommand]:
     words: list[str] = []
-    certain, depth, is_target = True, 0, False
+    depth, is_target = 0, False
     text = re.sub(_HERE_DOCUMENT, r"\1", text, flags=re.MULTILINE) if "<<" in text else text
-    for token in re.finditer(_TOKEN, text + "\n"):
+    tokens = list(re.finditer(_TOKEN, text + "\n"))
+    # `set -e` lets a command fail before `||`, in the background, and in an `&&` list that is not the last.
+    shape = "".join(
+        token[0] if token.lastgroup == "operator" else "w" * (token.lastgroup == "word") for token in tokens
+    )
+    certain = not re.search(r"\|\||(?<!&)&(?!&)|&&\n*w[^;\n]*[;\n][^w]*w", shape)
+    for token in tokens:
         kind, value = token.lastgroup, token[0]
         if kind == "word":
             if not is_target:
@@ -44,18 +51,20 @@ def simple_commands(text: str) -> Iterator[SimpleCommand]:
                 certain = False
                 del words[0]
             defines_function = value == "(" and bool(words)
-            if value in ("||", "&") or defines_function or (words and words[0] in _HEADERS):
+            if defines_function or (words and words[0] in _HEADERS):
                 certain = False
             if words and not defines_function and words[0] not in _HEADERS:
                 certain = certain and not any(word.startswith("PATH=") for word in words)
                 yield SimpleCommand(words, certain, depth)
-                certain = certain and (words[0] not in _CHANGES_LOOKUP or _only_tightens(words))
+                certain = certain and not _may_change_lookup(words)
             depth = max(depth + (value == "(") - (value == ")"), 0)
             words = []
 
 
-def _only_tightens(words: list[str]) -> bool:
-    return words[0] == "set" and not any(word.startswith("+") for word in words)
+def _may_change_lookup(words: list[str]) -> bool:
+    if words[0] == "set":
+        return any(word.startswith("+") for word in words)
+    return words[0] in _CHANGES_LOOKUP or not _INSTALLING.isdisjoint(words[1:5])
 
 
 def _unquoted(word: str) -> str:

@@ -1,6 +1,7 @@
 """The files that decide what the checks do, and whether a candidate has changed them."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -10,6 +11,9 @@ from checks.registry import FILE_NAME, Registry
 from gate.git.listings import matching
 from gate.git.trees import Change, Tree, changes_between
 from gate.workspace import Workspace
+
+_PACKAGE_MANAGER_SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml", "pnpm-workspace.yaml")
+_HOW_SCRIPTS_RUN = r"(?im)^\W*(?:script[-_]?shell|node[-_]?options|if[-_]?present|yarn-?path)\b[^\r\n]*"
 
 
 class Protected(NamedTuple):
@@ -45,7 +49,8 @@ def find_protected(workspace: Workspace, registry: Registry, *commits: str) -> P
             files.update(tree.links.values())
         return sorted(files), sorted(scripts), sorted(folders)
 
-    return Protected(list(registry.protected), *workspace.cache.remember(("protected", commands, commits), read))
+    files, scripts, folders = workspace.cache.remember(("protected", commands, commits), read)
+    return Protected([*registry.protected, *(f"/{path}" for path in files if "*" in path)], files, scripts, folders)
 
 
 def review_changes(workspace: Workspace, protected: Protected, base: str, commit: str) -> list[Finding]:
@@ -81,6 +86,11 @@ def _violations(
             was, now, theirs = (package_scripts(tree.text(manifest)).get(name) for tree in (old, new, trunk))
             if now not in (was, theirs):
                 yield manifest, f'The "{name}" script in {manifest} is protected, and this branch changes it'
+    for path in changed if protected.package_scripts else ():
+        if posixpath.basename(path) in _PACKAGE_MANAGER_SETTINGS:
+            was, now, theirs = (re.findall(_HOW_SCRIPTS_RUN, tree.text(path) or "") for tree in (old, new, trunk))
+            if now not in (was, theirs):
+                yield path, f"How package scripts are run is protected, and {path} changes it"
     settings = [path for path in changed if path.endswith((".toml", ".ini", ".cfg"))]
     for path in (path for path in settings if posixpath.dirname(path) in protected.pytest_folders):
         was, now, theirs = (_pytest_selection(path, tree) for tree in (old, new, trunk))

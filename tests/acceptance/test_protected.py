@@ -37,6 +37,7 @@ def test_a4_a_gutted_script_is_refused_under_either_policy(project, policy):
         ("make test", {"Makefile": "test:\n\t@true\n"}, "Makefile"),
         ("make", {"Makefile": "all:\n\t@sh run.sh\n", "run.sh": "true"}, "run.sh"),
         ("make", {"Makefile": "all:\n\t@true\n"}, "GNUmakefile"),
+        ("make", {"Makefile": "all:\n\t@true\n-include mk/*\n"}, "mk/new.makefile"),
     ],
 )
 def test_a4_whatever_a_check_runs_is_protected(project, command, files, edit):
@@ -63,6 +64,8 @@ def test_a4_only_the_package_scripts_that_a_check_reaches(project):
     for changes, flagged in [({"x": "z"}, False), ({"unit": ":"}, True), ({"pretest": "rm -r test"}, True)]:
         agent.commit(package(**changes))
         assert bool(agent.verify().findings("protected-path")) == flagged, changes
+    agent.commit(package() | {".npmrc": "script-shell=true\n"})
+    assert [each["path"] for each in agent.verify().findings("protected-path")] == [".npmrc"]
 
 
 def test_a5_the_trunks_new_checks_run_on_an_older_branch(main, agent):
@@ -148,3 +151,10 @@ def test_a_test_file_renamed_out_of_collection_is_noted(project):
     main = project(ALWAYS_PASSES, {"tests/test_a.py": test})
     reply = main.worktree("agent", {"tests/test_a.py": None, "tests/a_old.py": test}).verify()
     assert [each["path"] for each in reply.findings("tests-deleted")] == ["tests/test_a.py"]
+
+
+def test_a_folder_named_like_a_make_target_does_not_turn_the_check_off(project):
+    main = project('[checks.test]\ncommand = ["make", "test"]\n', {"Makefile": "test:\n\tfalse\n"})
+    reply = main.worktree("agent", {"test/new.txt": ""}).verify()
+    assert reply.outcome == unverified("not-ready")
+    assert ".PHONY: test" in reply.findings("repository")[0]["fix"]

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from pathlib import PurePath
 
 import pytest
 from hypothesis import given
@@ -23,7 +24,7 @@ FILES = {
 
 
 def reached(command):
-    return reach(command, ".", Files(FILES.get, lambda name: [path for path in FILES if path.endswith(name)]))
+    return reach(command, ".", Files(FILES.get, lambda name: [path for path in FILES if PurePath(path).match(name)]))
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,8 @@ def reached(command):
         (["uv", "run", "--with", "x", "pytest"], ["uv", "pytest"]),
         (["timeout", "5", "env", "A=1", "pytest"], ["timeout", "env", "pytest"]),
         (["bash", "-eo", "pipefail", "-c", "echo 'a; b'; pytest"], ["bash", "pytest"]),
+        ("timeout -s KILL 5 xargs -r -n 1 ruff check", ["timeout", "xargs", "ruff"]),
+        ("npm run --loglevel silent lint --prefix web", ["npm", "eslint"]),
         ("for f in a b; do cat $f; done", ["cat"]),
         ("cat <<END\nnot a command\nEND\nls", ["cat", "ls"]),
         (["make"], ["make", "mypy", "python3"]),
@@ -52,6 +55,13 @@ def test_the_programs_that_a_command_starts(command, programs):
         ("if which ruff; then ruff; fi", []),
         ("ls; source env/bin/activate; pytest", ["ls"]),
         ("PATH=bin:$PATH tool", []),
+        ("git ls-files | xargs -r -I {} -P 2 ls f", ["git", "xargs"]),
+        ("timeout -k 5 60 pytest", ["timeout"]),
+        ("(( 1 )) && [[ -n a && -n b ]] && ls", ["ls"]),
+        ("test -f x && optional; true", []),
+        ("optional && more || true", []),
+        ("pip install ruff && ruff check", ["pip"]),
+        ("ruff check &&\n  mypy\n", ["ruff", "mypy"]),
     ],
 )
 def test_a_program_is_certain_only_where_nothing_could_stand_in_for_it(command, certain):
@@ -73,3 +83,27 @@ def test_quoted_words_come_back_as_they_were(words):
 @given(st.lists(st.sampled_from([*"'\"()$\\;|<&\n", "sh", "-c", "make", "npm", "run", "uv", "cd", "./ci.sh", "-m"])))
 def test_any_text_can_be_read(words):
     assert all(call.argv for call in reached(" ".join(words)).invocations)
+
+
+@pytest.mark.parametrize(
+    "makefile",
+    [
+        "include mk/*.mk",
+        "D = mk\ninclude $(D)/t.mk # tests",
+        "-include $(wildcard mk/*.mk)",
+        ".DEFAULT_GOAL := test\nhelp:\n\t@echo\ntest:\n\t$(SHELL) lib/t.sh",
+        "all:\n\t$(Q)./lib/t.sh",
+        "all:\n\t$(UNKNOWN_SHELL) lib/t.sh",
+        "all: run-t\nrun-%:\n\tsh lib/$*.sh",
+        "all:\n\tsh lib/outer.sh",
+    ],
+)
+def test_a_script_is_found_however_the_makefile_comes_to_it(makefile):
+    files = {
+        "Makefile": makefile,
+        "mk/t.mk": "test:\n\t./lib/t.sh\n",
+        "lib/t.sh": "",
+        "lib/outer.sh": 'DIR="$(cd "$(dirname "$0")" && pwd)"; "$DIR/t.sh"',
+    }
+    found = reach(["make"], ".", Files(files.get, lambda name: [path for path in files if PurePath(path).match(name)]))
+    assert "lib/t.sh" in found.scripts
