@@ -8,6 +8,7 @@ from gate.cli.app import Context
 from gate.cli.console import Cell, Console, Styled
 from gate.cli.session import OK, UNVERIFIED
 from gate.cli.views.findings import show_findings
+from gate.clients.catalogue import CLIENTS, ClientName
 
 PANEL = "The gate"
 
@@ -16,12 +17,19 @@ def command(
     ctx: Context,
     everywhere: Annotated[bool, Option("--all", help="Look at every worktree, and show a table.")] = False,
     fix: Annotated[bool, Option("--fix", help="Copy, install and generate what is missing or stale.")] = False,
+    client: Annotated[ClientName | None, Option(help="Also check this agent client's wiring.")] = None,
 ) -> None:
     """Find what would keep a check from running on this worktree's code. Runs no check.
 
     Exits 0 when every check is ready and 3 otherwise.
     """
     health = doctor(ctx.obj.workspace, fix=fix, everywhere=everywhere)
+    if client:
+        from gate.clients.wiring import wiring_findings
+
+        problems = wiring_findings(ctx.obj.workspace, CLIENTS[client])
+        health.findings += problems
+        health.ready = health.ready and not problems
     ctx.obj.reply(health, _show_all if everywhere else _show, OK if health.ready else UNVERIFIED)
 
 
