@@ -16,11 +16,11 @@ class Key(NamedTuple):
     """A digest of each ingredient, under the name that people are told when it changes."""
 
 
-def reusable_pass(ledger: Ledger, key: Key, *, clean: bool) -> Row | None:
-    """The latest pass of the past day that no failure has followed. With `clean`, only the gate's own checkout's."""
-    return ledger.row(
-        "SELECT verification_id, duration_ms, log FROM check_runs"
-        " WHERE key = ? AND passed = 1 AND seq > ? AND clean >= ? AND at BETWEEN ? AND ? ORDER BY seq DESC LIMIT 1",
+def standing_passes(ledger: Ledger, key: Key, *, clean: bool) -> list[Row]:
+    """The past day's that no failure has followed, newest first. With `clean`, only the gate's own checkout's."""
+    return ledger.rows(
+        "SELECT verification_id, duration_ms, log, undeclared FROM check_runs"
+        " WHERE key = ? AND passed = 1 AND seq > ? AND clean >= ? AND at BETWEEN ? AND ? ORDER BY seq DESC LIMIT 20",
         key.value,
         last_failure(ledger, key),
         clean,

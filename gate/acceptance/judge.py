@@ -74,7 +74,11 @@ def judge(
     probes = [diagnosis.probes[name] for name in ready]
     always = None if options.clean else list(protected)
     reuse = Reuse(
-        site.ledger, lambda: reuse_keys(checkout, probes, content, always), fresh=options.fresh, clean=options.clean
+        site.ledger,
+        checkout,
+        lambda: reuse_keys(checkout, probes, content, always),
+        fresh=options.fresh,
+        clean=options.clean,
     )
     groups = [group for group in grouped(list(ready.values())) if reuse.apply(group, results, whole=True)]
 

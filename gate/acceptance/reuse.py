@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Mapping
 
+from checks.checkout import Checkout
 from checks.registry import Check
+from checks.text import some
+from checks.undeclared import are_here
 from gate.acceptance import history
 from gate.acceptance.history import Key
 from gate.acceptance.verdicts import CheckResult
-from gate.ledger.store import Ledger
+from gate.ledger.store import Ledger, Row
 
 
 def grouped(checks: list[Check]) -> list[list[Check]]:
@@ -20,8 +23,16 @@ def grouped(checks: list[Check]) -> list[list[Check]]:
 
 
 class Reuse:
-    def __init__(self, ledger: Ledger, current_keys: Callable[[], dict[str, Key]], *, fresh: bool, clean: bool) -> None:
-        self._ledger, self._fresh, self._clean = ledger, fresh, clean
+    def __init__(
+        self,
+        ledger: Ledger,
+        checkout: Checkout,
+        current_keys: Callable[[], dict[str, Key]],
+        *,
+        fresh: bool,
+        clean: bool,
+    ) -> None:
+        self._ledger, self._checkout, self._fresh, self._clean = ledger, checkout, fresh, clean
         self.current_keys = current_keys
         self.keys = current_keys()
         """As they were before anything ran."""
@@ -35,11 +46,7 @@ class Reuse:
     def apply(self, group: list[Check], results: Mapping[str, CheckResult], *, whole: bool = False) -> list[Check]:
         """Fill in the results that are reused, and return the checks that must run. With `whole`: all or none."""
         excluded = self._never_reused(group)
-        passes = {
-            check.name: history.reusable_pass(self._ledger, self.keys[check.name], clean=self._clean)
-            for check in group
-            if check.name not in excluded
-        }
+        passes = {check.name: self._pass(check.name, excluded) for check in group if check.name not in excluded}
         if whole and (excluded or not all(passes.values())):
             return group
         needed_by: dict[str, str] = {}
@@ -55,6 +62,14 @@ class Reuse:
                 needed_by |= dict.fromkeys(check.after, check.name)
                 to_run.append(check)
         return to_run[::-1]
+
+    def _pass(self, name: str, reasons: dict[str, str]) -> Row | None:
+        """The pass that can stand for a check here. Where one could only elsewhere, `reasons` is told so."""
+        standing = history.standing_passes(self._ledger, self.keys[name], clean=self._clean)
+        earned = next((row for row in standing if are_here(self._checkout, row["undeclared"])), None)
+        if standing and not earned:
+            reasons[name] = f"it passed beside the ignored {some(list(standing[0]['undeclared']), 2)}"
+        return earned
 
     def _never_reused(self, group: list[Check]) -> dict[str, str]:
         """With the reason. A check that is never reused may leave something new for those that come after it."""

@@ -22,6 +22,7 @@ from checks.process import Outcome, Request, tail
 from checks.registry import Check, argv_of
 from checks.runner import Job, Runner
 from checks.text import duration
+from checks.undeclared import undeclared_paths
 from gate.acceptance import history
 from gate.acceptance.evidence import Evidence
 from gate.acceptance.history import Key
@@ -60,12 +61,14 @@ class Trial:
         self._unfinished: set[str] = set()
         self._unsettled: list[str] = []
         self._rewrites: list[str] = []
+        self._undeclared: dict[str, dict[str, str]] = {}
         self._settle_at = 0.0
         self.interrupted = False
 
     def run(self, groups: list[list[Check]]) -> None:
         """Fill in the verification's results for these groups."""
         waiting = [_Group(checks, self._reuse.failures(checks), time.time()) for checks in groups]
+        self._undeclared = {check.name: undeclared_paths(self._probes[check.name]) for each in groups for check in each}
         drop_stale_bytecode(self._evidence.checkout)
         try:
             with Runner(self._site.locks, self._slots, self._report) as runner:
@@ -94,8 +97,8 @@ class Trial:
         """Reuse or queue the group's checks. False while an identical run elsewhere is worth waiting for."""
         # After a failure there is no pass to wait for, and each waiter must see its own.
         if self._reuse.is_shareable(group.checks) and self._reuse.failures(group.checks) == group.failures_seen:
-            name = digest([self._reuse.keys[check.name].value for check in group.checks])[:_LOCK_NAME_LENGTH]
-            path = self._site.locks / "runs" / name
+            identity = [(self._reuse.keys[check.name].value, self._undeclared[check.name]) for check in group.checks]
+            path = self._site.locks / "runs" / digest(identity)[:_LOCK_NAME_LENGTH]
             if (lock := try_lock(path)) is not None:
                 os.utime(lock)
                 self._claims.append(({check.name for check in group.checks}, lock))
@@ -197,6 +200,7 @@ class Trial:
             name=name,
             key=result.key,
             key_parts=key.parts,
+            undeclared=self._undeclared[name],
             passed=result.status == "passed",
             clean=self._verification.clean,
             duration_ms=result.duration_ms,

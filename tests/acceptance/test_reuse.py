@@ -194,3 +194,18 @@ def test_d3_nobody_waits_for_a_suspended_runner(held, tmp_path, monkeypatch):
         assert verify(workspace, Options()).verdict == "VERIFIED"
     suspended.send_signal(signal.SIGCONT)
     assert finish(suspended).outcome == VERIFIED
+
+
+def test_a_pass_earned_beside_an_ignored_file_stands_only_where_that_file_is(project):
+    registry = '[checks.test]\ncommand = "grep -q good data/fixture.json"\n'
+    main = project(registry, {".gitignore": "*.json\n", "data/README": ""})
+    agent = main.worktree("agent")
+    agent.write({"data/fixture.json": "good"})
+    assert agent.verify().outcome == VERIFIED
+    agent.write({"later.json": "came after the pass"})
+    assert reused(agent.verify())
+    elsewhere = main.verify()
+    assert (elsewhere.outcome, elsewhere.checks["test"]["why"]) == (
+        FAILED,
+        "it passed beside the ignored data/fixture.json",
+    )

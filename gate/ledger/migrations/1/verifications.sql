@@ -21,6 +21,7 @@ CREATE TABLE check_runs (
     name TEXT NOT NULL,
     key TEXT,
     key_parts JSON TEXT NOT NULL,
+    undeclared JSON TEXT NOT NULL,
     passed INTEGER NOT NULL,
     clean INTEGER NOT NULL,
     duration_ms INTEGER NOT NULL,
