@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from checks.errors import GateError
 from gate.acceptance.changesets import Changeset, changeset_for, get_changeset, require_current, supersede
 from gate.acceptance.clearance import require_clear
 from gate.acceptance.evidence import Evidence
@@ -62,6 +63,9 @@ def accept_on(workspace: Workspace, verification: Verification, overrides: Overr
     with ledger.transaction():
         changeset = require_current(get_changeset(ledger, verification.changeset_id), verification.commit)
         flags = require_acceptable(ledger, verification, overrides)
+        if operation := workspace.repo.unfinished_operation():
+            message = f"Not accepted: a {operation} is under way, so HEAD is not the finished work"
+            raise GateError("REFUSED", message, f"Finish or abort the {operation}, and run `foremerge accept` again.")
         flags += require_clear(ledger, changeset, verification, overrides)
         unproven = [check.name for check in verification.checks if check.status != "passed"]
         override = {"reason": overrides.reason, "flags": flags, "checks": unproven} if flags else None

@@ -113,3 +113,12 @@ def test_on_the_trunk_the_commits_beyond_its_upstream_are_the_changeset(main):
     main.commit({"a": "a"})
     accepted = main.run("accept").data
     assert (accepted["base_ref"], accepted["accepted_commit"], accepted["files"]) == (pushed, main.head, ["a"])
+
+
+def test_the_first_half_of_a_rebase_is_not_accepted(agent):
+    agent.commit({"state.txt": "bad\n"})
+    agent.git("-c", "sequence.editor=sed -i.old 1s/pick/edit/", "rebase", "-qi", "main")
+    assert agent.verify().outcome == VERIFIED
+    refused = agent.run("accept")
+    assert (refused.code, pins(agent)) == (4, {})
+    assert "a rebase is under way" in refused.error["message"]
