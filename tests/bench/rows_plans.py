@@ -1,4 +1,4 @@
-"""S9 for `intent publish` and `status`, and the cost of observing a diff."""
+"""S9, an old ledger against a new one, and the cost of observing a diff."""
 
 import itertools
 import random
@@ -9,6 +9,7 @@ from gate.coordination.plans import publish_intent
 from gate.coordination.scopes import OPERATIONS, Scope
 from gate.workspace import Workspace
 from tests.bench import inputs
+from tests.bench.rows_shapes import add_verifications
 
 _VERBS = ["Add", "Fix", "Rework", "Speed up", "Document", "Validate", "Cache", "Split"]
 _NOUNS = ["billing", "search", "login", "export", "upload", "report", "audit", "email", "queue", "theme", "quota"]
@@ -32,17 +33,17 @@ def fill_with_live_intents(workspace, number=1000):
 
 def s9(bench):
     new, old = (inputs.agent_worktree(inputs.generated(bench, 200)) for _ in range(2))
-    new.verify(), old.verify()
+    add_verifications(bench, new, 0)
+    add_verifications(bench, old, 100_000)
     with Workspace(old.root) as workspace:
         fill_with_live_intents(workspace)
-        workspace.ledger.execute(
-            "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 100000)"
-            " INSERT INTO verifications (id, verdict, intent_id, worktree, finished, record)"
-            " SELECT 'ver_' || i, verdict, intents.id, verifications.worktree, 1, record"
-            " FROM n JOIN intents ON intents.seq = i % 1000 + 2 JOIN verifications ON verifications.seq = 1"
-        )
     publish = ("intent", "publish", "--summary", "Fix billing search export", "--scope", "symbol:Service7=extend")
-    for name, arguments in (("intent publish", publish), ("status", ("status",))):
+    for name, arguments in {
+        "verify": ["verify"],
+        "log": ["log"],
+        "status": ["status"],
+        "intent publish": publish,
+    }.items():
         baseline = bench.ours(new.root, *arguments)._replace(name="a new ledger")
         bench.compare(
             f"`{name}`, 1,000 live intents, 100,000 verifications", bench.ours(old.root, *arguments), baseline, 1.5
@@ -60,4 +61,4 @@ def observing(bench):
     bench.measure("`verify` after a commit to 20 Python files", bench.ours(repo.root, "verify", prepare=commit))
 
 
-ROWS = {"S9-plans": s9, "x-observing": observing}
+ROWS = {"S9": s9, "x-observing": observing}

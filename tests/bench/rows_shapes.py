@@ -1,4 +1,4 @@
-"""`verify` and `log` on an old ledger, and on shapes that nothing was tuned to (`make bench ROWS=xshapes`)."""
+"""`verify` on shapes that nothing was tuned to (`make bench ROWS=xshapes`)."""
 
 import functools
 import os
