@@ -35,12 +35,12 @@ def exclude_here(repo: Repository, paths: Iterable[str]) -> None:
     inherited = earlier.read_bytes() if earlier.is_file() else b""
     (folder / "exclude").write_bytes(b"\n".join([inherited, *map(_pattern, paths), b""]))
     Git(repo.root, "config", "--file", str(folder / "config"), "core.excludesFile", str(folder / "exclude")).wait()
-    _configure(repo, f"{_section(repo.git_dir)}.path", str((folder / "config").relative_to(repo.common_dir)))
+    _configure(repo, _include_key(repo.git_dir), str((folder / "config").relative_to(repo.common_dir)))
 
 
 def stop_excluding(repo: Repository, git_dir: Path) -> None:
     """Undo `exclude_here`, for the worktree that has this Git folder."""
-    drop_section(repo, _section(git_dir))
+    _configure(repo, "--unset-all", _include_key(git_dir))  # --remove-section trips over a `]` in the name
 
 
 def drop_section(repo: Repository, section: str) -> None:
@@ -48,8 +48,8 @@ def drop_section(repo: Repository, section: str) -> None:
     _configure(repo, "--remove-section", section)
 
 
-def _section(git_dir: Path) -> str:
-    return f"includeIf.gitdir:./worktrees/{git_dir.name}"
+def _include_key(git_dir: Path) -> str:
+    return f"includeIf.gitdir:./worktrees/{git_dir.name}.path"
 
 
 def _configure(repo: Repository, *args: str) -> None:

@@ -15,7 +15,7 @@ from gate.git.command import Git
 from gate.git.history import commits_between
 from gate.git.linked import operation_under_way
 from gate.git.repository import ANY_EXIT
-from gate.git.trees import GITLINK, changes_between, parse_raw_diff
+from gate.git.trees import changes_between, parse_raw_diff
 from gate.tasks.contents import Contents
 from gate.tasks.places import Place, find_place, tasks_hint
 from gate.tasks.records import holding, is_own_agent
@@ -75,7 +75,7 @@ def _require_nothing_at_risk(site: Workspace, place: Place, head: str, tip: str,
     replayed = "".join(f"{commit}\n" for commit in commits_between(repo, tip, head)).encode()
     steps = Git(repo.root, "diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "--raw", stdin=replayed)
     changes = [*changes_between(repo, head, tip), *parse_raw_diff(steps.fields())]
-    written = {change.path for change in changes if change.new and change.new.mode != GITLINK}
+    written = {change.path for change in changes if change.new}
     folders = {folder for path in written for folder in upwards(path)[1:]}
     in_the_way = [
         path

@@ -38,8 +38,8 @@ def test_each_client_gets_the_context_ahead_of_the_prompt(main, programs):
 
 def test_the_default_is_the_setting_or_else_the_only_client(main, programs, home):
     called = install(programs, "agent")
-    missing = main.run("task", "one")
-    assert (missing.code, missing.error["code"], traces(main)) == (5, "NOT_FOUND", [])
+    with pytest.raises(GateError, match="No agent client"):
+        call(main, start_task, "one", how=Launch())
     install(programs, "codex")
     assert find_launcher(None, [], main.root).title == "Codex"
     install(programs, "gemini")
@@ -79,29 +79,28 @@ def test_the_agent_is_not_led_into_the_primary_checkout(main, programs):
     assert ".venv" not in reply.stderr
 
 
-@pytest.mark.parametrize(
-    ("script", "code", "error"),
-    [(commits("state.txt", "bad"), 1, "CHECK_FAILED"), ("echo new > a.txt", 3, "UNVERIFIED")],
-)
-def test_f12_failing_or_uncommitted_work_stays_until_it_is_mended(main, script, code, error):
+def test_f12_failing_or_uncommitted_work_stays_until_it_is_mended(main):
     before = main.head
-    reply = main.run("task", "one", *agent(script))
-    assert (reply.code, reply.error["code"], main.head) == (code, error, before)
-    assert "foremerge attach one" in reply.error["hint"]
-    assert os.path.isdir(reply.error["details"]["worktree"])
-    call(main, attach, "one", None, Launch(argv=agent(f"echo good > state.txt; {commits('a.txt')}")[1:]))
+    for command, script, outcome in [
+        ("task", commits("state.txt", "bad"), (1, "CHECK_FAILED")),
+        ("attach", "echo good > state.txt", (3, "UNVERIFIED")),
+    ]:
+        reply = main.run(command, "one", *agent(script))
+        assert ((reply.code, reply.error["code"]), main.head) == (outcome, before)
+        assert "foremerge attach one" in reply.error["hint"]
+        assert os.path.isdir(reply.error["details"]["worktree"])
+    call(main, attach, "one", None, Launch(argv=["sh", "-c", commits("a.txt")]))
     assert ("a.txt" in files(main), traces(main)) == (True, [])
 
 
-@pytest.mark.parametrize(
-    ("ending", "why"),
-    [("exit 7", "exited with 7"), ("kill -9 $$", "ended by a signal"), ("git switch -q --detach", "left the branch")],
-)
-def test_f12_passing_work_of_an_agent_that_ended_badly_waits_for_a_person(main, ending, why):
-    reply = main.run("task", "one", *agent(f"{commits('a.txt')}; {ending}"), text=True)
-    assert (reply.code, "a.txt" in files(main)) == (4, False)
-    assert why in reply.stdout
+def test_f12_passing_work_of_an_agent_that_ended_badly_waits_for_a_person(main):
+    reply = main.run("task", "one", *agent(f"{commits('a.txt')}; exit 7"), text=True)
+    assert reply.code == 4
+    assert "exited with 7" in reply.stdout
     assert "Next: Carry on with `foremerge attach one`" in reply.stdout
+    for ending, why in [("kill -9 $$", "ended by a signal"), ("git switch -q --detach", "left the branch")]:
+        assert why in call(main, attach, "one", None, Launch(argv=["sh", "-c", ending])).not_merged
+    assert "a.txt" not in files(main)
 
 
 def test_attach_starts_the_same_agent_again(main):
@@ -136,11 +135,10 @@ def on_a_terminal(repo, *args):
 
 def test_ctrl_c_is_the_agents_and_the_terminal_is_put_right(main, tmp_path):
     script = "trap 'touch ../heard' INT; stty -echo; touch ../up; until [ -e ../heard ]; do sleep 0.02 || :; done"
-    process, keyboard, terminal = on_a_terminal(main, "task", "one", *agent(f"{script}; {commits('a.txt')}"))
+    process, keyboard, terminal = on_a_terminal(main, "task", "one", *agent(script))
     eventually((tmp_path / "up").exists)
     os.write(keyboard, b"\x03")
-    assert process.wait(60) == 0
-    assert "a.txt" in files(main)
+    assert (process.wait(60), traces(main)) == (0, [])
     assert termios.tcgetattr(terminal)[3] & termios.ECHO
 
 

@@ -5,9 +5,12 @@ import subprocess
 
 import pytest
 
+from gate.acceptance.accept import accept
+from gate.acceptance.policy import Overrides
+from gate.delivery.reconcile import reconcile
 from gate.tasks import keeping, removal
 from tests.support.repos import Repo
-from tests.tasks.crew import FILES, REGISTRY, cleaned, landed_task, merged, task, traces
+from tests.tasks.crew import FILES, REGISTRY, call, cleaned, landed_task, merged, task, traces
 
 COMMIT = "git commit -q --allow-empty -m more"
 NESTED = "git init -q {0}; cd {0}; " + COMMIT
@@ -118,12 +121,12 @@ def test_f14_a_pull_request_squashed_on_the_host(project):
     host = main.with_remote().clone("host")
     worktree = task(main, "one", {"a.txt": "a\n"})
     worktree.commit({"b.txt": "b\n"})
-    assert worktree.run("accept").code == 0
+    call(worktree, accept, Overrides())
     host.commit({"a.txt": "a\n", "b.txt": "b\n"}, "Squashed")
     host.commit({"b.txt": "built upon\n"})
     assert cleaned(main) == {"one": {"unmerged-commits"}}
     host.git("push", "-q", "origin", "HEAD~:main")
-    assert [each["status"] for each in main.run("reconcile").data["results"]] == ["DELIVERED"]
+    assert [each.status for each in call(main, reconcile).results] == ["DELIVERED"]
     host.git("push", "-q")
     main.git("fetch", "-q")
     assert "Removed" in main.run("cleanup", text=True).stdout

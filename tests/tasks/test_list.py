@@ -21,8 +21,8 @@ def test_every_worktree_is_listed_but_the_gates_own(main):
     main.commit({"notes.txt": "ours\n"})
 
     facts = ("ahead", "behind", "uncommitted", "conflicts", "landed")
-    lines = {line["task"] or line["branch"]: line for line in main.run("list").data["worktrees"]}
-    assert {name: tuple(line[fact] for fact in facts) for name, line in lines.items()} == {
+    lines = listed(main)
+    assert {name: tuple(getattr(line, fact) for fact in facts) for name, line in lines.items()} == {
         "main": (None, None, 0, None, None),
         "new": (0, 3, 0, None, "empty"),
         "landed": (0, 2, 0, None, "yes"),

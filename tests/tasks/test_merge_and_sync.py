@@ -21,7 +21,7 @@ def test_work_after_a_landing_goes_to_the_parent_too(main):
     main.git("switch", "-qc", "release")
     main.commit({"release.txt": "r\n"})
     worktree = task(main, "one", {"a.txt": "a\n"})
-    assert main.run("merge", "../main-agent-one", "--no-cleanup").data["cleanup"] is None
+    assert merged(main, "../main-agent-one", cleanup=False).cleanup is None
     worktree.commit({"b.txt": "b\n"})
     call(worktree, land)  # as an agent may, with an intent that is inferred
     call(worktree, publish_intent, "And a third")
@@ -68,8 +68,8 @@ def test_a_conflict_moves_nothing_in_merge_or_in_sync(main):
     before = main.commit({"notes.txt": "ours\n"}), worktree.head
     reply = main.run("merge", "one")
     assert (reply.code, reply.data["results"][0]["reason"]) == (4, "merge-conflict")
-    reply = worktree.run("sync")
-    assert (reply.code, reply.error["details"]["paths"]) == (4, ["notes.txt"])
+    with pytest.raises(GateError, match=r"conflicts with main in notes\.txt"):
+        call(worktree, sync)
     assert ((main.head, worktree.head), worktree.git("status", "-sb")) == (before, "## agent/one")
     assert cleaned(main) == {"one": {"unmerged-commits"}}
 

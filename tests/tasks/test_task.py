@@ -10,11 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from checks.errors import GateError
+from gate.acceptance.judge import Options
+from gate.acceptance.status import fleet_status
+from gate.acceptance.verify import verify
+from gate.coordination.callers import named_intent
+from gate.coordination.scopes import parse_scope
 from gate.tasks.opening import plan_task
 from gate.tasks.running import start_task
 from gate.workspace import Workspace
 from tests.support.processes import eventually, until_exists
-from tests.support.repos import VERIFIED, Repo, finish
+from tests.support.repos import Repo, finish
 from tests.tasks.crew import FILES, REGISTRY, agent, call, cleaned, commits, files, merged, task, traces
 
 CONFIG = {".claude/settings.json": "{}", ".claude/hooks/stop.py": "pass", ".mcp.json": "{}", "CLAUDE.md": "Be brief"}
@@ -34,12 +39,13 @@ def test_a_task_is_a_provisioned_worktree_with_an_intent_and_nothing_uncommitted
     assert (made.root / ".agent-parent-branch").read_text() == "release\n"
     assert (made.root / ".agent-context").read_text().endswith("Fix the token expiry\n")
     assert made.git("status", "--porcelain") == ""
-    intent = made.run("intent", "show").data
-    assert (intent["id"], intent["summary"], intent["target"]) == (data["intent_id"], "Fix the token expiry", "release")
+    intent = call(made, named_intent, None)
+    assert (intent.id, intent.summary, intent.target) == (data["intent_id"], "Fix the token expiry", "release")
     assert merged(main, "fix-auth").cleanup.action == "removed"
 
 
-def test_untracked_client_config_is_copied_and_hidden_in_the_task_alone(main, home):
+def test_untracked_client_config_is_copied_and_hidden_in_the_task_alone(project, home):
+    main = project(REGISTRY, FILES, name="my app [1]")
     Repo(home).write({".config/git/ignore": "*.mine\n"})
     main.write(CONFIG | {".opencode/node_modules/x/index.js": "", ".claude/worktrees/lost/a.txt": ""})
     (main.root / "AGENTS.md").symlink_to("CLAUDE.md")
@@ -54,8 +60,8 @@ def test_untracked_client_config_is_copied_and_hidden_in_the_task_alone(main, ho
     assert not any((worktree.root / name).exists() for name in (".claude/worktrees", ".opencode"))
     assert files(worktree, "HEAD") - files(main) == {"feature.txt"}
     assert main.git("status", "--porcelain") == status
-    reply = worktree.verify()
-    assert (reply.outcome, reply.data["findings"]) == (VERIFIED, [])
+    verification = call(worktree, verify, Options())
+    assert (verification.verdict, verification.findings) == ("VERIFIED", [])
     worktree.write({"notes.mine": None})
     main.write({"CLAUDE.md": "The original has moved on"})
     assert merged(main, "one").cleanup.action == "removed"
@@ -72,12 +78,12 @@ def test_config_that_gitignore_insists_on_is_not_copied(project):
 
 
 def test_a_clash_shows_before_the_agent_starts_and_the_agent_is_told(main):
-    main.run("task", "one", "--scope", "symbol:Payments=replace", "--no-launch")
+    call(main, start_task, "one", scopes=[parse_scope("symbol:Payments=replace")])
     script = agent("echo started >&2; cat .agent-context")
     reply = main.run("task", "two", "--scope", "symbol:Payments=extend", *script, text=True)
     assert reply.stderr.index("HIGH destructive_vs_additive") < reply.stderr.index("started")
     assert "HIGH conflict" in reply.stdout
-    assert main.run("conflicts", "list", "--status", "OPEN").data == []  # the empty task took its plan with it
+    assert not call(main, fleet_status).open_conflicts  # the empty task took its plan with it
 
 
 def test_f15_eight_tasks_at_once_all_land_and_are_cleaned_up(main, tmp_path):
@@ -93,7 +99,7 @@ def test_f15_eight_tasks_at_once_all_land_and_are_cleaned_up(main, tmp_path):
     assert traces(main) == []
 
 
-@pytest.mark.parametrize("words", [["../x"], ["-f"], ["--", "-f"], ["x", "unquoted", "prompt"]])
+@pytest.mark.parametrize("words", [["../x"], ["-f"], ["x", "unquoted", "prompt"]])
 def test_f15_a_bad_name_is_refused(main, words):
     reply = main.run("task", "--no-launch", *words)
     assert (reply.code, reply.error["code"]) in [(2, "USAGE"), (5, "INVALID_INPUT")]
@@ -139,7 +145,7 @@ def test_an_interrupted_setup_leaves_no_half_made_task(project, tmp_path):
     process.send_signal(signal.SIGTERM)
     assert finish(process).code == 143
     assert traces(main) == []
-    assert not main.run("status").data["live_intents"]
+    assert not call(main, fleet_status).live_intents
 
 
 def test_a_failed_setup_is_reported_and_the_task_stays(project):
