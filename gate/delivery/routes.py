@@ -1,5 +1,7 @@
 """Where a changeset is bound."""
 
+import re
+
 from checks.errors import GateError
 from checks.registry import Registry
 from gate.acceptance.changesets import Changeset
@@ -40,6 +42,7 @@ def route_to(workspace: Workspace, target: str, *, push: bool, repair: str | Non
 def branch_named(workspace: Workspace, name: str) -> str:
     """A branch's short name, as a person gave it."""
     branch = name.removeprefix("refs/heads/")
-    if "\0" in name or Git(workspace.repo.root, "check-ref-format", f"refs/heads/{branch[:4096]}", ok=(0, 1)).wait():
+    is_text = not re.search("[\0\ud800-\udc7f\udd00-\udfff]", name)  # the other surrogates stand for bytes
+    if not is_text or Git(workspace.repo.root, "check-ref-format", f"refs/heads/{branch[:4096]}", ok=(0, 1)).wait():
         raise GateError("INVALID_INPUT", f"{name[:80]!r} is not a branch name")
     return branch

@@ -75,6 +75,7 @@ def test_the_guards(main, tmp_path):
                 post("/v1/changesets/chg_1/validate", json={"command": ["true"]}),
                 post("/v1/work/int_1/start", json={"intent_id": "int_2"}),
                 post("/v1/intents", content=b'{"summary": "s", "metadata": {"a": NaN}}'),
+                post("/v1/land", content=rb'{"into": "\ud800"}'),
                 get("/v1/status?limit=0"),
                 get("/v1/status?limt=1"),
             ],
