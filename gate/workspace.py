@@ -26,7 +26,7 @@ class Workspace:
             raise GateError("INVALID_INPUT", f"{cwd} is not a folder")
         self.cwd = cwd.resolve()
         self.progress = progress or Progress()
-        self.repo = Repository.discover(self.cwd)
+        self.repo = _discover(self.cwd)
         self.folder = self.repo.common_dir / GATE_FOLDER
         self.database = Path(database or os.environ.get("FOREMERGE_DB") or self.folder / "ledger.sqlite3").absolute()
         # Two builds can share a version number, but not the time of their install.
@@ -90,3 +90,19 @@ class Workspace:
                     shutil.rmtree(day, ignore_errors=True)
             remove_older(self.cache.folder, self.settings.log_days)
         return today / f"{name}.log"
+
+
+_linked_worktrees: dict[Path, tuple[bytes, Repository]] = {}
+
+
+def _discover(cwd: Path) -> Repository:
+    """A server is asked about the same worktrees again and again. One whose link is as it was needs no Git call."""
+    try:
+        link = (cwd / ".git").read_bytes()
+    except OSError:
+        return Repository.discover(cwd)
+    known_link, repo = _linked_worktrees.get(cwd, (None, None))
+    if repo is None or link != known_link or not repo.git_dir.exists():
+        repo = Repository.discover(cwd)
+        _linked_worktrees[cwd] = link, repo
+    return repo

@@ -71,6 +71,10 @@ class _Handlers:
         if call := self._calls.pop(str(params.request_id), None):
             call.leave(cancel=not _TIMED_OUT.search(params.reason or ""))
 
+    def hang_up(self) -> None:
+        for call in self._calls.values():
+            call.leave(cancel=True)
+
 
 def serve(service: Service) -> None:
     """Until stdin closes or a signal comes. Either way, running checks are stopped first."""
@@ -99,6 +103,7 @@ async def _serve(service: Service) -> None:
     server.add_notification_handler("notifications/cancelled", types.CancelledNotificationParams, handlers.cancelled)
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
+    handlers.hang_up()
 
 
 def _tool(operation: Operation) -> types.Tool:

@@ -1,15 +1,15 @@
 """Answers a server's calls with the documents that `--json` prints. This is both servers' error boundary."""
 
+import asyncio
 import contextlib
 import copy
 import os
 import traceback
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-import anyio
 
 from checks.errors import GateError, unexpected
 from gate.acceptance.clean_checkout import LOCK_REASON
@@ -29,13 +29,20 @@ class Service:
     def __init__(self, cwd: Path, database: Path | None) -> None:
         self._cwd, self._database = cwd.absolute(), database
         self.runs = Runs(self.workspace)
-        # Calls that wait for a run each hold a thread, and must never keep another call from getting one.
-        self._threads = anyio.CapacityLimiter(float("inf"))
+        # A call that waits for a run holds a thread, and must not keep another call from getting one.
+        self._threads = ThreadPoolExecutor(max_workers=1000)
 
     async def call(self, operation: Operation, fields: Mapping[str, Any], caller: Caller) -> Document:
-        return await anyio.to_thread.run_sync(
-            self.answer, operation, fields, caller, abandon_on_cancel=True, limiter=self._threads
-        )
+        reply: Future[Document] = Future()
+
+        def work() -> None:
+            if reply.set_running_or_notify_cancel():
+                # The reply does not wait for the ledger to close, which copies its log into place and syncs again.
+                with contextlib.ExitStack() as afterwards:
+                    reply.set_result(self._answer(operation, fields, caller, afterwards))
+
+        self._threads.submit(work)
+        return await asyncio.wrap_future(reply)
 
     def close(self) -> None:
         self.runs.close()
@@ -51,12 +58,14 @@ class Service:
             here.progress = progress
             yield site_at(here, request.worktree) if isinstance(request, InWorktree) and request.worktree else here
 
-    def answer(self, operation: Operation, fields: Mapping[str, Any], caller: Caller) -> Document:
+    def _answer(
+        self, operation: Operation, fields: Mapping[str, Any], caller: Caller, afterwards: contextlib.ExitStack
+    ) -> Document:
         beside: Document = {}
         try:
             request = operation.request.parse(fields)
-            with self.workspace(request, caller) as workspace:
-                return success(self._perform(request, workspace, caller, beside)) | beside
+            workspace = afterwards.enter_context(self.workspace(request, caller))
+            return success(self._perform(request, workspace, caller, beside)) | beside
         except GateError as error:
             return failure(error) | beside
         except Interrupted:

@@ -24,7 +24,7 @@ class Place(Arguments):
     key: str
 
     def as_scope(self) -> Scope:
-        return Scope(**self.model_dump())
+        return Scope(**dict(self))
 
 
 class PlannedScope(Place):
@@ -51,7 +51,7 @@ class RegisterAgent(InWorktree):
     capabilities: list[str] = Field([])
 
     def run(self, workspace: Workspace) -> Agent:
-        return register_agent(workspace, self.name, model=self.model, capabilities=self.capabilities)
+        return register_agent(workspace, **self.keywords())
 
     def party(self, workspace: Workspace, result: Agent | None) -> str | None:
         return result.id if result else None
@@ -68,12 +68,8 @@ class PublishIntent(ByAgent):
     metadata: dict[str, Any] | None = None
 
     def run(self, workspace: Workspace) -> Published:
-        return publish_intent(
-            workspace,
-            scopes=[each.as_scope() for each in self.scopes],
-            worktree=self.worktree and workspace.repo.root,
-            **self.model_dump(exclude={"scopes", "worktree"}),
-        )
+        worktree = self.worktree and workspace.repo.root
+        return publish_intent(workspace, **self.keywords(scopes=_scopes(self.scopes), worktree=worktree))
 
     def party(self, workspace: Workspace, result: Published | None) -> str | None:
         return result.intent.agent_id if result else super().party(workspace, result)
@@ -89,7 +85,7 @@ class RecordAssessment(ByAgent):
     action: Annotated[str, among(get_args(Action))]
 
     def run(self, workspace: Workspace) -> Assessment:
-        return record_assessment(workspace, **self.model_dump(exclude={"worktree"}))
+        return record_assessment(workspace, **self.keywords())
 
 
 class ClaimWork(ByAgent):
@@ -101,8 +97,7 @@ class ClaimWork(ByAgent):
     lease_seconds: int = 3600
 
     def run(self, workspace: Workspace) -> Claimed:
-        scopes = [each.as_scope() for each in self.scopes]
-        return claim_work(workspace, scopes, **self.model_dump(exclude={"scopes", "worktree"}))
+        return claim_work(workspace, **self.keywords(scopes=_scopes(self.scopes)))
 
 
 class CheckConflicts(ByAgent):
@@ -113,8 +108,7 @@ class CheckConflicts(ByAgent):
     scopes: list[PlannedScope] = Field([])
 
     def run(self, workspace: Workspace) -> ConflictReport:
-        scopes = [each.as_scope() for each in self.scopes]
-        return check_conflicts(workspace, scopes=scopes, **self.model_dump(exclude={"scopes", "worktree"}))
+        return check_conflicts(workspace, **self.keywords(scopes=_scopes(self.scopes)))
 
 
 class StartWork(ByAgent):
@@ -142,9 +136,9 @@ class PublishChangeset(ByAgent):
     base_ref: str | None = None
 
     def run(self, workspace: Workspace) -> ChangesetDetail:
-        said = self.model_dump(exclude={"worktree", "provenance"}, exclude_none=True)
+        said = self.model_dump(include={"tests", "decisions"}, exclude_none=True)
         worktree = self.worktree and workspace.repo.root
-        return publish_changeset(workspace, provenance=self.provenance, worktree=worktree, **said)
+        return publish_changeset(workspace, **self.keywords(worktree=worktree, **said))
 
 
 class CoordinateWithAgent(InWorktree):
@@ -157,7 +151,7 @@ class CoordinateWithAgent(InWorktree):
     changeset_id: str | None = None
 
     def run(self, workspace: Workspace) -> Message:
-        return send_message(workspace, **self.model_dump(exclude={"worktree"}))
+        return send_message(workspace, **self.keywords())
 
     def party(self, workspace: Workspace, result: Any) -> str | None:
         return None if self.from_agent_id is None else get_agent(workspace.ledger, self.from_agent_id).id
@@ -187,7 +181,7 @@ class ResolveConflict(ByAgent):
     rationale: str
 
     def run(self, workspace: Workspace) -> Conflict:
-        return resolve_conflict(workspace, **self.model_dump(exclude={"worktree"}))
+        return resolve_conflict(workspace, **self.keywords())
 
 
 class DiscardWork(ByAgent):
@@ -198,4 +192,8 @@ class DiscardWork(ByAgent):
     landed_ref: str | None = Field(None, description="A ref that the work got into some other way.")
 
     def run(self, workspace: Workspace) -> Intent:
-        return discard_work(workspace, **self.model_dump(exclude={"worktree"}))
+        return discard_work(workspace, **self.keywords())
+
+
+def _scopes(planned: list[PlannedScope]) -> list[Scope]:
+    return [each.as_scope() for each in planned]

@@ -44,7 +44,7 @@ class QueryWork(Request):
     def run(self, workspace: Workspace) -> list[Work]:
         named = self.scope
         scope = None if named is None else parse_scope(named) if isinstance(named, str) else named.as_scope()
-        return query_work(workspace, agent_id=self.agent_id, status=self.status, scope=scope, limit=self.limit)
+        return query_work(workspace, **self.keywords(scope=scope))
 
 
 class ListAgents(Request):
@@ -92,7 +92,7 @@ class ListConflicts(Request):
     limit: Limit = 100
 
     def run(self, workspace: Workspace) -> list[Conflict]:
-        return list_conflicts(workspace, **self.model_dump())
+        return list_conflicts(workspace, **self.keywords())
 
 
 class ListDetections(Request):
@@ -125,7 +125,7 @@ class ListVerifications(Request):
     limit: Limit = 20
 
     def run(self, workspace: Workspace) -> list[Verification]:
-        return list_verifications(workspace, **self.model_dump())
+        return list_verifications(workspace, **self.keywords())
 
 
 class GetVerification(Request):

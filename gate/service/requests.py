@@ -40,6 +40,10 @@ class Request(Arguments):
             problem = error.errors()[0]
             raise GateError("INVALID_INPUT", f"{dotted(problem['loc'])}: {problem['msg']}") from None
 
+    def keywords(self, **instead: object) -> dict[str, Any]:
+        """The fields as keyword arguments, some replaced. `worktree` is left out, having chosen the workspace."""
+        return {name: value for name, value in self if name != "worktree"} | instead
+
     def run(self, workspace: Workspace) -> object:
         """Call the operation. The return type is what the schemas publish."""
         raise NotImplementedError

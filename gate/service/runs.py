@@ -115,7 +115,7 @@ class Runs:
         disturbed one is forgiven, and its verdict says `changed-during-run`.
         """
         deadline = time.monotonic() + (caller.wait_seconds if request.wait_seconds is None else request.wait_seconds)
-        key = type(request), site and site.repo.root, repr(request.model_dump(exclude={"worktree", "wait_seconds"}))
+        key = type(request), site and site.repo.root, repr(request.keywords(wait_seconds=None))
         forgiving = False
         while True:
             run, is_own = self._join(key, _Run(request, _commit_of(site), forgiving=forgiving))

@@ -1,5 +1,6 @@
 """Checks that outlast a call. Each is held until the test lets it go."""
 
+import asyncio
 import json
 import signal
 import subprocess
@@ -79,7 +80,7 @@ def in_process(held):
     service, operations = Service(held.main.root, None), {each.name: each for each in TOOLS}
 
     def call(name, **fields):
-        return service.answer(operations[name], held.here | fields, Caller())
+        return asyncio.run(service.call(operations[name], held.here | fields, Caller()))
 
     def begin(name, **fields):
         assert isinstance(data(call(name, **fields, wait_seconds=0)), Running)
