@@ -34,6 +34,8 @@ def _text(value: str) -> str:
 
 
 def _command(value: object) -> Command:
+    if any("\u00a0" in str(word) for word in (value if isinstance(value, list) else [value])):
+        raise ValueError("holds a no-break space (U+00A0), as text copied from a web page does; type a plain one")
     if isinstance(value, str) and value.strip():
         if all(line.lstrip().startswith("#") for line in value.strip().splitlines() if line.strip()):
             raise ValueError("is only a comment, so it would always pass")

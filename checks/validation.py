@@ -4,6 +4,7 @@ import difflib
 import json
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -38,7 +39,8 @@ def _quoted_line(content: bytes, complaint: str) -> str:
         return ""
     line = content.decode("utf-8-sig").split("\n")[int(place[1]) - 1].strip()
     stranger = next((character for character in line if not character.isascii()), None)
-    return f"\n  {line[:200]}" + (f"\n  The line holds the character U+{ord(stranger):04X}." if stranger else "")
+    note = f"\n  It holds U+{ord(stranger):04X} {unicodedata.name(stranger, '')}" if stranger else ""
+    return f"\n  {line[:200]}{note}"
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:
@@ -58,5 +60,6 @@ def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
     expected = _EXPECTED.get(problem["type"])
     message = f"should be {expected}" if expected else problem["msg"].removeprefix("Value error, ")
+    message = "is missing" if problem["type"] == "missing" else message
     key = dotted(problem["loc"])
     return f"{key}: {message.removeprefix('Input ')}" if key else message
