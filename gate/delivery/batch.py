@@ -5,7 +5,7 @@ from dataclasses import replace
 from checks.errors import GateError
 from checks.text import count, some
 from gate.acceptance.verdicts import Verification
-from gate.delivery.chain import AlreadyThere, Chain, Link
+from gate.delivery.chain import AlreadyThere, Chain, Link, waits_for
 from gate.delivery.examiner import Examiner
 from gate.delivery.journal import publish
 from gate.delivery.landings import ALREADY_INTEGRATED, Failure, Reason, fail, get_landing, last_landing, succeed
@@ -110,7 +110,7 @@ class Batch:
                     return
                 self._verifications[last.commit] = self._verifications[chain.top]
         for link in links:
-            self._blame(link if link.commit in self._verifications else links[-1]._replace(entry=link.entry), reason)
+            self._blame(link if link.commit in self._verifications else link._replace(commit=links[-1].commit), reason)
 
     def _publish(self, links: list[Link]) -> bool:
         """True if the target took them all."""
@@ -123,6 +123,9 @@ class Batch:
         return all(get_landing(self._workspace.ledger, link.entry.landing.id).state == "landed" for link in links)
 
     def _blame(self, link: Link, reason: Reason) -> None:
+        if link.carries and reason == "checks-failed":  # the fault may well be theirs
+            self._fail(link.entry, waits_for(link.carries))
+            return
         verification, route = self._verifications[link.commit], self._target.route
         unmet = link.entry.terms.unmet(verification)
         failed = some([check.name for check in verification.checks if check.failed and check.name in unmet])
@@ -141,7 +144,8 @@ class Batch:
 
     def _fail(self, entry: Entry, failure: Failure) -> None:
         landing, landed = entry.landing, last_landing(self._workspace.ledger, entry.changeset.id, "landed")
-        if landed and landed.route == landing.route:  # it has just been found not to be there any more
+        # It has just been found not to be there any more.
+        if failure.reason == "content-missing" or (landed and landed.route == landing.route):
             landing = replace(landing, status_before="ACCEPTED")
         fail(self._workspace.ledger, landing, failure)
         self._workspace.progress.step(entry.name, "failed", failure.reason)

@@ -1,5 +1,6 @@
 """Merges changesets onto a tip, one commit each. Nothing here moves a branch or runs a check."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,9 +8,10 @@ from checks.text import some
 from gate.acceptance.changesets import Changeset
 from gate.delivery.examiner import Examiner
 from gate.delivery.landing_commit import write_landing_commit
-from gate.delivery.landings import Failure, base_of, last_landing
+from gate.delivery.landings import Failure, base_of, last_landing, was_sent_back, way_out
 from gate.delivery.order import Entry
-from gate.delivery.proof import last_held_at, left_behind, prove
+from gate.delivery.presence import left_behind
+from gate.delivery.proof import prove, trace
 from gate.delivery.targets import Target
 from gate.git.command import Git
 from gate.git.history import fork_point
@@ -22,6 +24,8 @@ class Link(NamedTuple):
     base: str
     """`base..commit` of the changeset is what this link adds."""
     note: str | None = None
+    carries: Sequence[Changeset] = ()
+    """The accepted work beneath it that has not landed, and whose commits it therefore brings."""
 
 
 class AlreadyThere(NamedTuple):
@@ -48,16 +52,68 @@ class Chain:
             hint = " In a shallow clone, fetch more: git fetch --unshallow" * self._repo.is_shallow()
             return Failure("integration-error", f"It shares no history with {self._target.route}.{hint}")
         base = self._past_landed_work(entry, start, fork)
-        if held_at := last_held_at(self._workspace, base, commit, top):
-            return AlreadyThere(held_at, base)
+        fate = trace(self._workspace, base, commit, top, landed=entry.landing.status_before == "COMMITTED")
+        if fate.counts and fate.held_at:
+            return AlreadyThere(fate.held_at, base)
         if unmet := [each for each in entry.prerequisites.needed if not self._has_had(each)]:
-            return _waits_for(unmet)
-        if fork == commit or self._was_landed(entry.changeset):
-            return self._undone(prove(self._workspace, base, commit, top).paths)
-        outcome = self._merge(entry, start, fork, base)
-        if isinstance(outcome, Link):
-            self.links.append(outcome)
-        return outcome
+            return waits_for(unmet)
+        if fate.state == "undone" or fork == commit or self._was_landed(entry.changeset):
+            return _undone(entry, str(self._target.route), fate.paths)
+        if dropped := self._dropped_locally(entry):
+            return dropped
+        carried = [
+            each
+            for each in entry.prerequisites.below
+            if not self._includes(base, each.git_ref) and not self._has_had(each)
+        ]
+        if taken_out := [each for each in carried if self._was_taken_out(each)]:
+            message = f"It holds the commits of {_names(taken_out)}, which {self._target.route.target} has dropped."
+            return Failure("not-ready", f"{message} Rebase to leave them out, or land that by name first.")
+        link = self._merge(entry, start, fork, base)
+        if isinstance(link, Failure):
+            return link
+        note = " ".join(filter(None, (link.note, *self._remarks(entry, carried)))) or None
+        self.links.append(link._replace(note=note, carries=[each for each in carried if each.status != "DISCARDED"]))
+        return self.links[-1]
+
+    def _dropped_locally(self, entry: Entry) -> Failure | None:
+        """A push must not bring the remote what was reverted in the local branch, or reset out of it."""
+        changeset, route, landed = entry.changeset, self._target.route, entry.landing.status_before == "COMMITTED"
+        local = self._target.local_tip() if route.remote else None
+        if local is None or (local == self._tip and not landed):
+            return None
+        base = base_of(self._workspace.ledger, changeset)
+        fate = trace(self._workspace, base, changeset.git_ref, local, landed=landed)
+        if fate.state == "undone":
+            return _undone(entry, f"The local {route.target}", fate.paths)
+        earlier = last_landing(self._workspace.ledger, changeset.id, "landed")
+        if not (landed and earlier and earlier.target == route.target) or fate.counts:
+            return None
+        if fate.content == "unknown" and self._was_landed(changeset, local):
+            return None
+        message = (
+            f"It had landed in the local {route.target}, which now lacks its changes to {some(fate.paths)}. "
+            f"It lands again only if you name it. {way_out(changeset.id)}"
+        )
+        return Failure("content-missing", message, fate.paths)
+
+    def _was_taken_out(self, changeset: Changeset) -> bool:
+        """Of work that the chain lacks: whether the record says that it was there once."""
+        if changeset.status == "DISCARDED":
+            return False
+        landed = last_landing(self._workspace.ledger, changeset.id, "landed")
+        return was_sent_back(self._workspace.ledger, changeset.id) or bool(
+            landed and landed.route == self._target.route
+        )
+
+    def _remarks(self, entry: Entry, carried: list[Changeset]) -> Iterator[str]:
+        """What lands that its caller may not expect."""
+        if discarded := [each for each in carried if each.status == "DISCARDED"]:
+            yield f"It brings along the commits of discarded work that it is stacked on: {_names(discarded)}."
+        branch, commit = entry.changeset.branch, entry.changeset.git_ref
+        now = self._repo.resolve(f"refs/heads/{branch}") if branch else None
+        if now and now != commit and entry.landing.status_before == "ACCEPTED":
+            yield f"This is {commit[:8]}, as accepted. {branch} has since moved to {now[:8]}."
 
     def _merge(self, entry: Entry, start: str, fork: str, base: str) -> Link | Failure:
         """Its commits begin at `start`, those yet to land at `base`, and Git would merge them over `fork`."""
@@ -82,7 +138,7 @@ class Chain:
             merged = self._commit(entry, tree, [top] if brings_others or strategy == "squash" else [top, commit], over)
         # A clean merge over `base` holds `base..commit`. Over a later fork, Git takes reverted commits for merged.
         if over != base and (proof := prove(self._workspace, base, commit, merged)).content == "missing":
-            return self._undone(proof.paths)
+            return _undone(entry, str(route), proof.paths)
         if stale := left_behind(self._repo, base, commit, merged):
             message = f"{route} has an earlier state of this work in {some(stale)}, which a merge would not take back."
             return Failure("content-missing", f"{message} Rebase, and land it again.", stale)
@@ -102,7 +158,7 @@ class Chain:
 
     def _past_landed_work(self, entry: Entry, start: str, fork: str) -> str:
         """The nearest changeset beneath that has landed. Once squashed, it would conflict with its own commits."""
-        for each in entry.prerequisites.beneath:
+        for each in entry.prerequisites.below:
             is_above = self._includes(each.git_ref, start) and self._includes(each.git_ref, fork)
             if is_above and self._has_had(each):
                 return each.git_ref
@@ -113,11 +169,11 @@ class Chain:
         if any(link.entry.changeset.id == changeset.id for link in self.links) or self._was_landed(changeset):
             return True
         base = base_of(self._workspace.ledger, changeset)
-        return bool(base and last_held_at(self._workspace, base, changeset.git_ref, self.top))
+        return trace(self._workspace, base, changeset.git_ref, self.top).state != "absent"
 
-    def _was_landed(self, changeset: Changeset) -> bool:
+    def _was_landed(self, changeset: Changeset, tip: str | None = None) -> bool:
         earlier = self._earlier_commit(changeset)
-        return earlier is not None and self._includes(self._tip, earlier)
+        return earlier is not None and self._includes(tip or self._tip, earlier)
 
     def _earlier_commit(self, changeset: Changeset) -> str | None:
         landed = last_landing(self._workspace.ledger, changeset.id, "landed")
@@ -147,19 +203,22 @@ class Chain:
         message = f"It conflicts with {some(rivals) or self._target.route} in {some(paths) or 'a renamed folder'}."
         return Failure("merge-conflict", f"{message} Rebase or merge, and land it again.", paths)
 
-    def _undone(self, paths: list[str]) -> Failure:
-        message = (
-            f"{self._target.route} has had these commits, and their changes to {some(paths)} were undone. "
-            "Make them again in a new commit on top of it, or give them up with `foremerge work discard`."
-        )
-        return Failure("content-missing", message, paths)
 
-
-def _waits_for(unmet: list[Changeset]) -> Failure:
-    names = some([f"{each.id} ({each.branch or 'detached'}, {each.status})" for each in unmet])
-    return Failure(
-        "not-ready", f"It depends on, or holds commits of, work that has not landed: {names}. Land that first."
+def _undone(entry: Entry, where: str, paths: list[str]) -> Failure:
+    message = (
+        f"{where} has had this work, and its changes to {some(paths)} were undone. "
+        f"To have them back, make them again in a new commit on top of it. {way_out(entry.changeset.id)}"
     )
+    return Failure("content-missing", message, paths)
+
+
+def waits_for(unmet: Sequence[Changeset]) -> Failure:
+    message = f"It depends on, or holds commits of, work that has not landed: {_names(unmet)}. Land that first."
+    return Failure("not-ready", message)
+
+
+def _names(changesets: Sequence[Changeset]) -> str:
+    return some([f"{each.id} ({each.branch or 'detached'}, {each.status})" for each in changesets])
 
 
 def _overridden(changeset: Changeset, reason: str) -> Changeset:

@@ -5,10 +5,9 @@ from checks.text import some
 from gate.acceptance.changesets import Changeset, get_changeset
 from gate.acceptance.publishing import resolved
 from gate.coordination.lifecycle import LANDED
-from gate.delivery.landings import Route, base_of, begin, succeed
-from gate.delivery.proof import last_held_at, prove
-from gate.delivery.routes import target_of
-from gate.git.command import Git
+from gate.delivery.landings import Route, base_of, begin, last_landing, succeed
+from gate.delivery.proof import trace
+from gate.delivery.routes import known_tips, target_of
 from gate.workspace import Workspace
 
 
@@ -17,8 +16,15 @@ def record_commit(workspace: Workspace, changeset_id: str, git_ref: str) -> Chan
     ledger = workspace.ledger
     changeset = _accepted(workspace, changeset_id)
     tip = resolved(workspace.repo, git_ref)
-    require_held(workspace, changeset, git_ref, tip, f"Land it: foremerge land {changeset.id}")
-    route = Route(_branch_with(workspace, changeset, tip))
+    hint = f"Land it: foremerge land {changeset.id}"
+    require_held(workspace, changeset, git_ref, tip, hint)
+    # Any other branch may be a copy of the work or stacked on it, and holding it there proves nothing.
+    landed = last_landing(ledger, changeset.id, "landed") if changeset.status in LANDED else None
+    route = Route(landed.target if landed else target_of(workspace, changeset))
+    latest = next((each for each in known_tips(workspace, route.target) if workspace.repo.is_ancestor(tip, each)), None)
+    if latest is None:
+        raise GateError("TARGET_DIVERGED", f"{git_ref} is not in {route}, where {changeset.id} is bound", hint)
+    require_held(workspace, changeset, route.target, latest, hint)
     with ledger.transaction():
         changeset = _accepted(workspace, changeset.id)
         if changeset.status not in LANDED:
@@ -28,11 +34,12 @@ def record_commit(workspace: Workspace, changeset_id: str, git_ref: str) -> Chan
 
 def require_held(workspace: Workspace, changeset: Changeset, git_ref: str, tip: str, hint: str) -> None:
     """Refuse unless `tip`, which the caller named `git_ref`, holds the changeset or has been built on it."""
-    base = base_of(workspace.ledger, changeset)
-    proof = prove(workspace, base, changeset.git_ref, tip)
-    if proof.content != "present" and not (base and last_held_at(workspace, base, changeset.git_ref, tip)):
-        message = f"{git_ref} does not hold what {changeset.id} changed in {some(proof.paths) or 'the tree'}"
-        raise GateError("TARGET_DIVERGED", message, hint, content=proof.content, paths=proof.paths)
+    fate = trace(
+        workspace, base_of(workspace.ledger, changeset), changeset.git_ref, tip, landed=changeset.status in LANDED
+    )
+    if not fate.counts:
+        message = f"{git_ref} does not hold what {changeset.id} changed in {some(fate.paths) or 'the tree'}"
+        raise GateError("TARGET_DIVERGED", message, hint, content=fate.content, paths=fate.paths)
 
 
 def _accepted(workspace: Workspace, id: str) -> Changeset:
@@ -41,18 +48,3 @@ def _accepted(workspace: Workspace, id: str) -> Changeset:
         hint = "Run `foremerge reconcile`." if changeset.status == "INTEGRATING" else "Accept it first."
         raise GateError("INVALID_TRANSITION", f"{changeset.id} is {changeset.status}, not ACCEPTED", hint)
     return changeset
-
-
-def _branch_with(workspace: Workspace, changeset: Changeset, commit: str) -> str:
-    """The branch that took the work in, its target for choice. Its own branch holds it too, which proves nothing."""
-    listing = Git(workspace.repo.root, "for-each-ref", "--format=%(refname)", f"--contains={commit}")
-    refs = listing.text().splitlines()
-    local = [ref.removeprefix("refs/heads/") for ref in refs if ref.startswith("refs/heads/")]
-    target = target_of(workspace, changeset)
-    if target in local or f"refs/remotes/{workspace.trunk.remote}/{target}" in refs:
-        return target
-    for branch in local:
-        if branch != changeset.branch:
-            return branch
-    message = f"{commit[:8]} has not been merged into {target}, or into any other branch"
-    raise GateError("TARGET_DIVERGED", message, f"Land it: foremerge land {changeset.id}")

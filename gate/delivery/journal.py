@@ -8,7 +8,7 @@ from gate.acceptance.changesets import get_changeset
 from gate.coordination.lifecycle import move_changeset
 from gate.delivery.chain import Link
 from gate.delivery.landings import Failure, Landing, Reason, Route, fail, get_landing, succeed
-from gate.delivery.proof import last_held_at, prove
+from gate.delivery.proof import prove, trace
 from gate.delivery.queue import in_state, withdraw
 from gate.delivery.targets import Target
 from gate.ledger.store import Ledger
@@ -101,13 +101,13 @@ def _confirm(target: Target, landings: list[Landing], tip: str | None, *, at_onc
     held: list[Landing] = []
     for landing in landings:
         base, commit = landing.base or old, get_changeset(workspace.ledger, landing.changeset_id).git_ref
-        proof = whole if whole.content == "present" else prove(workspace, base, commit, tip)
-        if proof.content == "present" or (may_be_built_on and last_held_at(workspace, base, commit, tip)):
+        fate = None if whole.content == "present" else trace(workspace, base, commit, tip, landed=True)
+        if fate is None or fate.state == "held" or (may_be_built_on and fate.counts):
             held.append(landing)
         else:
-            message = f"{route} took the landing, and now lacks its changes to {some(proof.paths)}."
+            message = f"{route} took the landing, and now lacks its changes to {some(fate.paths)}."
             reason: Reason = "remote-content-mismatch" if route.remote else "content-missing"
-            fail(workspace.ledger, landing, Failure(reason, message, proof.paths))
+            fail(workspace.ledger, landing, Failure(reason, message, fate.paths))
     note = target.catch_up(tip) if held else None
     with workspace.ledger.transaction():
         for landing in held:

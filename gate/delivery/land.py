@@ -1,6 +1,7 @@
 """`land`: takes accepted work to its target, checked as merged."""
 
 import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from checks.errors import GateError
@@ -13,7 +14,16 @@ from gate.delivery.batch import Batch
 from gate.delivery.chain import AlreadyThere, Chain
 from gate.delivery.examiner import Examiner
 from gate.delivery.journal import TargetMovedError, recover
-from gate.delivery.landings import ALREADY_INTEGRATED, Failure, Landing, Route, fail, get_landing, last_landing
+from gate.delivery.landings import (
+    ALREADY_INTEGRATED,
+    Failure,
+    Landing,
+    Route,
+    fail,
+    get_landing,
+    last_landing,
+    was_sent_back,
+)
 from gate.delivery.order import in_order
 from gate.delivery.queue import INTERRUPTED, calling, enqueue, in_state, is_abandoned, withdraw
 from gate.delivery.reconcile import reconcile
@@ -54,6 +64,8 @@ class Report:
     dry_run: bool = False
     message: str | None = None
     """Why there are no results."""
+    sent_back: list[str] = field(default_factory=list)
+    """The changesets that `all` left out, because their target had them and dropped them."""
 
     @property
     def succeeded(self) -> bool:
@@ -77,7 +89,9 @@ def land(workspace: Workspace, request: Request | None = None) -> Report:
 def _land(workspace: Workspace, request: Request) -> Report:
     ledger = workspace.ledger
     recovered = [] if request.dry_run else _recover_abandoned(workspace)
-    bound = bind(workspace, request, _chosen(workspace, request))
+    chosen = _chosen(workspace, request)
+    sent_back = [each.id for each in chosen if request.all and was_sent_back(ledger, each.id)]
+    bound = bind(workspace, request, chosen)
     if request.dry_run:
         landings = _predict(workspace, bound)
     else:
@@ -86,7 +100,8 @@ def _land(workspace: Workspace, request: Request) -> Report:
         if request.all:
             landings[:0] = [each for each in recovered if each.changeset_id not in {b.changeset.id for b in bound}]
     nothing = "nothing to land" if request.all else "nothing to accept"
-    return Report([_result(ledger, each) for each in landings], request.dry_run, None if landings else nothing)
+    results = [_result(ledger, each) for each in landings]
+    return Report(results, request.dry_run, None if results else nothing, sent_back)
 
 
 def _chosen(workspace: Workspace, request: Request) -> list[Changeset]:
@@ -184,23 +199,29 @@ def _predict(workspace: Workspace, bound: list[Bound]) -> list[Landing]:
     """Merge as if every check would pass. The landings that this returns are stored nowhere."""
     predicted = []
     for route in dict.fromkeys(each.route for each in bound):
-        target = Target(workspace, route)
-        tip = target.require_tip()
-        chain = Chain(target, Examiner(workspace, route, tip), tip, draft=True)
         landings = [
             Landing(each.id, *route, each.status, protected_because=because)
             for each, its_route, because in bound
             if its_route == route
         ]
-        for entry in in_order(workspace, landings):
-            outcome = chain.add(entry)
-            if isinstance(outcome, Failure):
-                predicted.append(replace(entry.landing, **vars(outcome)))
-            elif isinstance(outcome, AlreadyThere):
-                predicted.append(replace(entry.landing, reason=ALREADY_INTEGRATED))
-            else:
-                predicted.append(replace(entry.landing, message=outcome.note))
+        try:
+            predicted += list(_merge_in_draft(Target(workspace, route), landings))
+        except GateError as error:
+            predicted += [replace(each, **vars(Failure.of(error))) for each in landings]
     return predicted
+
+
+def _merge_in_draft(target: Target, landings: list[Landing]) -> Iterator[Landing]:
+    tip = target.require_tip()
+    chain = Chain(target, Examiner(target.workspace, target.route, tip), tip, draft=True)
+    for entry in in_order(target.workspace, landings):
+        outcome = chain.add(entry)
+        if isinstance(outcome, Failure):
+            yield replace(entry.landing, **vars(outcome))
+        elif isinstance(outcome, AlreadyThere):
+            yield replace(entry.landing, reason=ALREADY_INTEGRATED)
+        else:
+            yield replace(entry.landing, message=outcome.note)
 
 
 def _result(ledger: Ledger, landing: Landing) -> Result:

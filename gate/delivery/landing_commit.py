@@ -6,20 +6,27 @@ from gate.git.command import Git
 from gate.git.repository import Repository
 
 _MAX_LISTED = 100
+_CHANGESET = "Foremerge-Changeset"
+
+
+def is_landing_commit(repo: Repository, commit: str) -> bool:
+    layout = ("--no-commit-header", f"--format=%(trailers:key={_CHANGESET})")
+    return bool(Git(repo.root, "rev-list", "--max-count=1", *layout, commit, "--").text().strip())
 
 
 def write_landing_commit(
     repo: Repository, changeset: Changeset, target: str, tree: str, parents: list[str], base: str
 ) -> str:
     """A merge commit, or with one parent a squash of `base..commit` that keeps its authors."""
-    trailers = [f"Foremerge-Changeset: {changeset.id}", f"Foremerge-Verdict: {changeset.acceptance_verification}"]
+    trailers = [f"{_CHANGESET}: {changeset.id}", f"Foremerge-Verdict: {changeset.acceptance_verification}"]
     if changeset.acceptance_reason:
         trailers[-1] += f" ({changeset.acceptance_reason})"
     if changeset.override:
         trailers.append(f"Foremerge-Override: {one_line(' '.join(changeset.override['reason'].split()))[:500]}")
     author: dict[str, str] = {}
     if len(parents) > 1:
-        message = f"Merge {changeset.branch or changeset.git_ref[:8]} into {target}\n\n{changeset.summary}\n"
+        source = "local commits" if changeset.branch == target else changeset.branch or changeset.git_ref[:8]
+        message = f"Merge {source} into {target}\n\n{changeset.summary}\n"
     else:
         message, people = _squashed(repo, changeset, base)
         author = dict(zip(("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL"), people[0], strict=True)) if people else {}

@@ -106,6 +106,16 @@ def last_failure(ledger: Ledger, changeset_id: str) -> Failure | None:
     return Failure(row["reason"], row["message"], row["paths"], row["verification_id"])
 
 
+def was_sent_back(ledger: Ledger, changeset_id: str) -> bool:
+    """Its target was found to have dropped it. Somebody may have meant that, so it lands again only by name."""
+    failure = last_failure(ledger, changeset_id)
+    return failure is not None and failure.reason == "content-missing"
+
+
+def way_out(changeset_id: str) -> str:
+    return f"To give it up: foremerge work discard {changeset_id} --reason undone"
+
+
 def base_of(ledger: Ledger, changeset: Changeset) -> str | None:
     """The base to prove a changeset's delivery from."""
     landed = last_landing(ledger, changeset.id, "landed")

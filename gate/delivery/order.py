@@ -17,8 +17,13 @@ _BEST_FIRST = f"status IN {ACCEPTED_OR_LATER} DESC, seq DESC"
 class Prerequisites(NamedTuple):
     needed: list[Changeset]
     """It cannot land without these: the work that its intent depends on, and others' unaccepted work in its branch."""
-    beneath: list[Changeset]
-    """The accepted changesets that its branch is stacked on, nearest first. They go first, under their own names."""
+    below: list[Changeset]
+    """The accepted or discarded changesets that its branch is stacked on, nearest first."""
+
+    @property
+    def beneath(self) -> list[Changeset]:
+        """The accepted ones. They go first, under their own names."""
+        return [each for each in self.below if each.status != "DISCARDED"]
 
     @property
     def every(self) -> list[Changeset]:
@@ -52,7 +57,7 @@ def prerequisites_of(workspace: Workspace, changeset: Changeset) -> Prerequisite
     needed += [each for each in nearest.values() if _is_unfinished_work_of_another(workspace, each, changeset)]
     # Work that has landed in another branch is as far as it will go.
     needed = [each for each in needed if each.status not in LANDED or target_of(workspace, each) == target]
-    return Prerequisites(needed, [each for each in within if each.status in ACCEPTED_OR_LATER])
+    return Prerequisites(needed, [each for each in within if each.status in (*ACCEPTED_OR_LATER, "DISCARDED")])
 
 
 def in_order(workspace: Workspace, landings: Iterable[Landing]) -> list[Entry]:

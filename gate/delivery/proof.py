@@ -1,27 +1,42 @@
-"""Proof of delivery: whether a commit holds a change's content, however the change got there.
-
-Ancestry cannot say: a squash is no ancestor, and a reverted merge is one. So the change is merged into the tip once
-more, over the commit that it started from. If that alters nothing, the tip has it all.
-"""
+"""Proof of delivery: whether a change ever reached a branch, and what has become of it there."""
 
 from typing import Literal, NamedTuple
 
-from gate.git.history import commits_touching, fork_point, renames_between, steps_between
-from gate.git.merges import Sandbox, sandbox
-from gate.git.repository import Repository
-from gate.git.trees import Change, Tree, changes_between, parse_raw_diff, start_diff
+from gate.delivery.landing_commit import is_landing_commit
+from gate.delivery.lines import could_bring, taken_back
+from gate.delivery.presence import Content, Proof, compare
+from gate.git.history import commits_between, fork_point, steps_touching
+from gate.git.trees import Tree, changes_between
 from gate.workspace import Workspace
 
-Content = Literal["present", "missing", "unknown"]
+State = Literal["held", "built-on", "replaced", "undone", "absent"]
 
-_MAX_LOOKBACK = 50
+_MAX_LOOKBACK = 150
 
 
-class Proof(NamedTuple):
+class Fate(NamedTuple):
+    state: State
+    """`built-on`: it arrived, and its lines have been edited since. `replaced`: it arrived, and a later landing took
+    some of it out. `undone`: something else did. `absent`: it cannot be shown to have arrived."""
     content: Content
-    """`unknown`: the tip has other edits to the very same lines, which may be built on the change or not."""
     paths: list[str]
-    """What is missing, or what cannot be decided."""
+    held_at: str | None = None
+    """The last commit that was proven to hold all of it."""
+
+    @property
+    def counts(self) -> bool:
+        """Whether it may be called COMMITTED or DELIVERED there."""
+        return self.state in ("held", "built-on", "replaced")
+
+
+class _Past(NamedTuple):
+    held_at: str | None
+    losses: list[tuple[str, str]]
+    """Each path that has lost the change since, with the commit that took it out."""
+
+
+class _TooLongAgoError(Exception):
+    pass
 
 
 def prove(workspace: Workspace, base: str | None, commit: str, tip: str) -> Proof:
@@ -32,95 +47,100 @@ def prove(workspace: Workspace, base: str | None, commit: str, tip: str) -> Proo
 
     def answer() -> tuple[Content, list[str]]:
         start = base or fork_point(workspace.repo, commit, tip)
-        if start is None:
-            return "unknown", []
-        content, paths = _prove(workspace.repo, start, commit, tip)
-        if content == "present" and (stale := left_behind(workspace.repo, start, commit, tip)):
-            return "missing", stale
+        content, paths = compare(workspace.repo, start, commit, tip) if start else Proof("unknown", [])
         return content, paths
 
     if commit in (base, tip):
         return Proof("present", [])
-    return Proof(*workspace.cache.remember(("proof", base, commit, tip), answer))
+    return Proof(*workspace.cache.remember(("presence", base, commit, tip), answer))
+
+
+def trace(workspace: Workspace, base: str | None, commit: str, tip: str, *, landed: bool = False) -> Fate:
+    """As `prove`, and where `tip` is not proven to hold the change, what its history says.
+
+    Only work that is on record as `landed` can be `replaced`: a later landing takes no status away, but earns none.
+    """
+    repo, proof = workspace.repo, prove(workspace, base, commit, tip)
+    if proof.content == "present":
+        return Fate("held", *proof, tip)
+    absent = Fate("absent", *proof)
+    if not (base := base or fork_point(repo, commit, tip)):
+        return absent
+    # Most work that is looked for has simply not landed yet, and needs no merge for each commit since.
+    if not (steps := steps_touching(repo, base, tip, proof.paths)):
+        return absent
+    if proof.content == "missing" and not could_bring(repo, base, commit, steps, proof.paths):
+        return absent
+    try:
+        held_at, losses = _past(workspace, base, commit, tip, _MAX_LOOKBACK)
+    except _TooLongAgoError:
+        return absent
+    if held_at is None or not _had_arrived(workspace, base, commit, held_at, tip):
+        return absent
+    if undone := sorted(path for path, by in losses if not (landed and _was_landed(workspace, by))):
+        return Fate("undone", "missing", undone, held_at)
+    return Fate("replaced" if losses else "built-on", "unknown", proof.paths, held_at)
 
 
 def last_held_at(workspace: Workspace, base: str, commit: str, tip: str) -> str | None:
     """`tip` if it holds the change; else the commit that did until later edits built on it; else None."""
-    proof = prove(workspace, base, commit, tip)
-    if proof.content != "unknown":
-        return tip if proof.content == "present" else None
-    for earlier in commits_touching(workspace.repo, base, tip, proof.paths, _MAX_LOOKBACK):
-        if (content := prove(workspace, base, commit, earlier).content) != "unknown":
-            return earlier if content == "present" else None
-    return None
+    fate = trace(workspace, base, commit, tip)
+    return fate.held_at if fate.counts else None
 
 
-def left_behind(repo: Repository, base: str, commit: str, tip: str) -> list[str]:
-    """The paths in which `tip` has an earlier state of the work, that its later commits took back.
+def _past(workspace: Workspace, base: str, commit: str, tip: str, depth: int) -> _Past:
+    """Follows from the past of the commit before the last edit, so a longer history costs only its new commits."""
+    repo, proof = workspace.repo, prove(workspace, base, commit, tip)
+    if proof.content == "present":
+        return _Past(tip, [])
+    if not depth:
+        raise _TooLongAgoError
 
-    Adding a file and deleting it again leaves no trace in `base..commit`, yet `tip` may have got only the first half.
-    """
-    steps = steps_between(repo, base, commit)
-    differing = {change.path for change in changes_between(repo, commit, tip)} if steps else set()
-    for earlier in [earlier for earlier, paths in steps.items() if paths & differing][:_MAX_LOOKBACK]:
-        rest = _prove(repo, earlier, commit, tip)
-        if rest.content != "missing" or not repo.is_ancestor(base, earlier):
-            continue
-        if _prove(repo, base, earlier, tip).content == "present":
-            return rest.paths
-    return []
+    def answer() -> tuple[str | None, list[tuple[str, str]]]:
+        workspace.progress.checkpoint()
+        if not (steps := steps_touching(repo, base, tip, proof.paths, 1)):
+            return None, []
+        if prove(workspace, base, commit, steps[0].commit) != proof:  # it has changed since, under another name
+            steps = steps_touching(repo, base, tip, [], 1)
+        [step] = steps
+        held_at, earlier = _past(workspace, base, commit, step.parent, depth - 1)
+        if held_at is None:
+            return None, []
+        losses, lost = dict(earlier), set(proof.paths)
+        if proof.content == "unknown":
+            losses = {path: by for path, by in earlier if path in lost or not Tree(repo, tip).entry(path)[0]}
+            if losses and could_bring(repo, base, commit, steps, [*losses]):
+                return None, []  # it may have been made again, which nothing proves
+            lost = taken_back(repo, base, commit, step.commit, lost, since=step.parent)
+        return held_at, sorted((dict.fromkeys(lost, step.commit) | losses).items())
 
-
-def _prove(repo: Repository, base: str, commit: str, tip: str) -> Proof:
-    diffs = start_diff(repo, base, commit), start_diff(repo, commit, tip)
-    own, since = ({change.path: change for change in parse_raw_diff(diff.fields())} for diff in diffs)
-    differing = [change for path, change in own.items() if path in since]
-    if not differing:
-        return Proof("present", [])
-    if all(change.old and change.old == since[change.path].new for change in differing):
-        return Proof("missing", [change.path for change in differing])
-
-    with sandbox(repo) as scratch:
-        merged = scratch.merge(tip, commit, base, follow_folders=True)
-        undecided = set(merged.conflicts or ())
-        missing = scratch.differences(tip, merged.tree) - undecided
-        edited_by_both = {each.path for each in differing if each.old and since[each.path].new not in (None, each.old)}
-        if doubtful := (missing | undecided) & edited_by_both:
-            there = _survive_a_round_trip(scratch, base, commit, tip, doubtful)
-            missing, undecided = missing - there, undecided - there
-    added = [change for change in differing if change.path in missing and not (change.old or since[change.path].new)]
-    for change, path in _renamed_since(repo, base, tip, added):
-        if entry := Tree(repo, tip).entry(path)[0]:
-            missing.remove(change.path)
-            if entry != change.new:
-                undecided.add(path)
-    if missing:
-        return Proof("missing", sorted(missing))
-    return Proof("unknown" if undecided or merged.conflicts == [] else "present", sorted(undecided))
+    return _Past(*workspace.cache.remember(("past", base, commit, tip), answer))
 
 
-def _survive_a_round_trip(scratch: Sandbox, base: str, commit: str, tip: str, paths: set[str]) -> set[str]:
-    """Those of `paths` that are as before once the change has been taken out of `tip` and merged in again.
+def _had_arrived(workspace: Workspace, base: str, commit: str, held_at: str, tip: str) -> bool:
+    """A change that takes back the work beneath it seems to be held by every commit from before that work landed."""
+    repo = workspace.repo
+    squashes = (
+        "SELECT landings.integration_commit FROM landings JOIN changesets ON changesets.id = changeset_id"
+        " WHERE git_ref = ? AND state = 'landed' AND new_tip IS NOT NULL"
+    )
+    for start in [base, *(row["integration_commit"] for row in workspace.ledger.rows(squashes, base))]:
+        if repo.resolve(start) and repo.is_ancestor(start, tip):
+            return repo.is_ancestor(start, held_at)
+    paths = [change.path for change in changes_between(repo, base, commit)]
+    steps = steps_touching(repo, base, held_at, paths, _MAX_LOOKBACK)
+    return any(prove(workspace, base, commit, step.parent).content == "missing" for step in steps)
 
-    Among repeated lines, Git can see one insertion at two places, and so make it twice when it is there already.
-    """
-    without = scratch.merge(tip, base, commit)
-    paths = (paths & scratch.differences(tip, without.tree)) - set(without.conflicts or ())
-    if paths:
-        paths -= scratch.differences(tip, scratch.merge(without.tree, commit, base).tree)
-    # If taking it out leads no nearer to `base`, then what was taken out were like lines of `base`'s own.
-    return {path for path in paths if scratch.distance(base, without.tree, path) < scratch.distance(base, tip, path)}
 
-
-def _renamed_since(repo: Repository, base: str, tip: str, added: list[Change]) -> list[tuple[Change, str]]:
-    """The new files that reached `tip`'s line and moved on, with their last names.
-
-    The merge cannot follow these, since `base` lacks them. Nor would a like file in `tip` do: it may be anybody's.
-    """
-    if not added or not commits_touching(repo, base, tip, [change.path for change in added], 1):
-        return []
-    named = {change.path: change for change in added}
-    for old, new in renames_between(repo, base, tip):
-        if old in named:
-            named[new] = named.pop(old)
-    return [(change, path) for path, change in named.items() if path != change.path]
+def _was_landed(workspace: Workspace, commit: str) -> bool:
+    """Whether a gate put it on the branch: any clone's by its trailer, or this one's, which pushed it as it was."""
+    repo = workspace.repo
+    as_they_were = (
+        "SELECT old_tip, git_ref FROM landings JOIN changesets ON changesets.id = changeset_id"
+        " WHERE state = 'landed' AND old_tip IS NOT NULL AND landings.integration_commit = git_ref"
+    )
+    return is_landing_commit(repo, commit) or any(
+        commit in commits_between(repo, row["old_tip"], row["git_ref"])
+        for row in workspace.ledger.rows(as_they_were)
+        if repo.resolve(row["git_ref"])
+    )

@@ -21,9 +21,11 @@ from gate.delivery.landings import (
     fail,
     last_landing,
     succeed,
+    way_out,
 )
-from gate.delivery.proof import Content, Proof, prove
-from gate.delivery.routes import target_of
+from gate.delivery.presence import Content
+from gate.delivery.proof import Fate, State, trace
+from gate.delivery.routes import is_own_line, target_of
 from gate.delivery.selection import named, standing
 from gate.delivery.targets import Target, landing_lock
 from gate.git.command import Git
@@ -31,6 +33,7 @@ from gate.git.history import fork_point
 from gate.workspace import Workspace
 
 _LOST = ("content-missing", "remote-content-mismatch")
+_NOT_SEEN = Fate("absent", "unknown", [])
 
 
 @dataclass
@@ -39,6 +42,7 @@ class Holding:
     """None for a branch whose last commit was never offered to the gate."""
     branch: str | None
     content: Content
+    fate: State
     paths: list[str]
     target: str
     remote: str | None
@@ -75,18 +79,20 @@ class _Survey:
             if registry := registry_at(workspace, self._trunk.commit, self._trunk.name):
                 self._remote = registry.landing.remote or self._remote
 
-    def look_for(self, changeset: Changeset) -> tuple[Route, str | None, Proof]:
+    def look_for(self, changeset: Changeset) -> tuple[Route, str | None, Fate]:
         """Where it was looked for last, that branch's tip, and what is there."""
         workspace, ledger = self._workspace, self._workspace.ledger
         workspace.progress.checkpoint()
         latest, landed = last_landing(ledger, changeset.id), last_landing(ledger, changeset.id, "landed")
         sent = landed if changeset.status in LANDED else latest
+        if sent and sent.state != "landed" and is_own_line(workspace, changeset, sent.target):
+            sent = None
         target = sent.target if sent else target_of(workspace, changeset)
         remote = (sent and sent.remote) or self._remote
         base = base_of(ledger, changeset)
         # Once the remote has had it, a copy in the local branch no longer counts.
         was_pushed = changeset.status == "DELIVERED" or bool(latest and latest.remote and latest.reason in _LOST)
-        return self._look(base, changeset.git_ref, Route(target, remote), remote_only=was_pushed)
+        return self._look(base, changeset.git_ref, Route(target, remote), changeset.status in LANDED, was_pushed)
 
     def leftover_branches(self, reported: set[str]) -> Iterator[Holding]:
         """Local branches with commits of their own that no accepted changeset ends in."""
@@ -103,29 +109,29 @@ class _Survey:
             start = self._own_tip(route) or self._tip(route) or self._trunk.commit
             base = row["base_ref"] if row else fork_point(workspace.repo, commit, start)
             if base != commit:
-                route, _, proof = self._look(base, commit, route)
+                route, _, fate = self._look(base, commit, route)
                 id, status = (row["id"], row["status"]) if row else (None, None)
-                yield Holding(id, branch, proof.content, proof.paths[:MAX_PATHS], *route, status, status)
+                yield Holding(id, branch, fate.content, fate.state, fate.paths[:MAX_PATHS], *route, status, status)
 
     def _look(
-        self, base: str | None, commit: str, route: Route, *, remote_only: bool = False
-    ) -> tuple[Route, str | None, Proof]:
+        self, base: str | None, commit: str, route: Route, landed: bool = False, remote_only: bool = False
+    ) -> tuple[Route, str | None, Fate]:
         """On the remote, and then in the local branch if that has commits of its own."""
         workspace = self._workspace
         theirs, ours = self._tip(route) if route.remote else None, None if remote_only else self._own_tip(route)
         if not workspace.repo.resolve(commit):
-            return route, None, Proof("unknown", [])
+            return route, None, _NOT_SEEN
         if theirs:
-            proof = prove(workspace, base, commit, theirs)
-            if proof.content == "present" or not ours:
-                return route, theirs, proof
+            fate = trace(workspace, base, commit, theirs, landed=landed)
+            if fate.state != "absent" or not ours:
+                return route, theirs, fate
         if ours:
-            return Route(route.target), ours, prove(workspace, base, commit, ours)
+            return Route(route.target), ours, trace(workspace, base, commit, ours, landed=landed)
         if route.target != self._trunk.name:  # a task's parent, since merged and deleted
-            found = self._look(base, commit, route._replace(target=self._trunk.name), remote_only=remote_only)
-            if found[2].content == "present":
+            found = self._look(base, commit, route._replace(target=self._trunk.name), landed, remote_only)
+            if found[2].counts:
                 return found
-        return route, None, Proof("unknown", [])
+        return route, None, _NOT_SEEN
 
     def _local_tip_if_ahead(self, route: Route) -> str | None:
         """The local branch's tip, unless the remote's branch has all of it."""
@@ -137,22 +143,26 @@ class _Survey:
         return target.tip() if route.remote else target.local_tip()
 
 
-def _settle(workspace: Workspace, changeset: Changeset, route: Route, tip: str | None, proof: Proof) -> Holding:
+def _settle(workspace: Workspace, changeset: Changeset, route: Route, tip: str | None, fate: Fate) -> Holding:
     """Make the record say what was found."""
     ledger, before = workspace.ledger, changeset.status
     with ledger.transaction():
         base = base_of(ledger, changeset)
         if get_changeset(ledger, changeset.id).status != before or tip is None:
             pass  # it was queued or discarded meanwhile
-        elif proof.content == "present" and before != route.arrived:
+        elif fate.counts and before != route.arrived:
             earlier = changeset.integration_commit
             is_in = earlier and workspace.repo.resolve(earlier) and workspace.repo.is_ancestor(earlier, tip)
-            commit = earlier if earlier and is_in else tip
+            commit = earlier if earlier and is_in else fate.held_at or tip
             succeed(ledger, begin(ledger, changeset, route, base=base), commit, reason=ALREADY_INTEGRATED)
-        elif proof.content == "missing" and before in LANDED:
+        elif fate.content == "missing" and before in LANDED:
             move_changeset(ledger, changeset.id, "ACCEPTED", integration_commit=None)
-            message = f"It was recorded as {before}, but {route} lacks its changes to {some(proof.paths)}."
+            message = (
+                f"It was recorded as {before}, but {route} lacks its changes to {some(fate.paths)}. "
+                f"{way_out(changeset.id)}"
+            )
             landing = begin(ledger, get_changeset(ledger, changeset.id), route)
-            fail(ledger, landing, Failure("content-missing", message, proof.paths))
+            fail(ledger, landing, Failure("content-missing", message, fate.paths))
         status = get_changeset(ledger, changeset.id).status
-    return Holding(changeset.id, changeset.branch, proof.content, proof.paths[:MAX_PATHS], *route, status, before)
+    paths = fate.paths[:MAX_PATHS]
+    return Holding(changeset.id, changeset.branch, fate.content, fate.state, paths, *route, status, before)

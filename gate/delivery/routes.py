@@ -8,6 +8,7 @@ from gate.acceptance.changesets import Changeset
 from gate.acceptance.rules import registry_at, rules_in_force
 from gate.delivery.landings import Route
 from gate.git.command import Git
+from gate.git.history import is_on_line
 from gate.git.remotes import tracking_ref
 from gate.workspace import Workspace
 
@@ -15,6 +16,23 @@ from gate.workspace import Workspace
 def target_of(workspace: Workspace, changeset: Changeset) -> str:
     """Its task's parent branch, else the trunk."""
     return workspace.ledger.find("intents", "int", changeset.intent_id)["target"] or workspace.trunk.name
+
+
+def is_own_line(workspace: Workspace, changeset: Changeset, branch: str) -> bool:
+    """Whether `branch` is no target but the work's own branch, a copy of that, or stacked on it."""
+    repo, trunk = workspace.repo, workspace.trunk
+    if branch in (trunk.name, target_of(workspace, changeset)):
+        return False
+    return branch == changeset.branch or any(
+        is_on_line(repo, changeset.git_ref, tip) for tip in known_tips(workspace, branch)
+    )
+
+
+def known_tips(workspace: Workspace, branch: str) -> list[str]:
+    """The local branch's, and the remote's as last fetched."""
+    remote = workspace.trunk.remote
+    refs = [f"refs/heads/{branch}", *([tracking_ref(remote, branch)] if remote else [])]
+    return [tip for ref in refs if (tip := workspace.repo.resolve(ref))]
 
 
 def route_to(workspace: Workspace, target: str, *, push: bool, repair: str | None = None) -> Route:

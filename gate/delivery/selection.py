@@ -8,9 +8,9 @@ from checks.errors import GateError
 from gate.acceptance.changesets import Changeset, get_changeset
 from gate.acceptance.policy import Overrides
 from gate.coordination.lifecycle import ACCEPTED_OR_LATER, Status
-from gate.delivery.landings import Route, last_landing
+from gate.delivery.landings import Route, last_landing, was_sent_back
 from gate.delivery.order import prerequisites_of
-from gate.delivery.routes import branch_named, route_to, target_of
+from gate.delivery.routes import branch_named, is_own_line, route_to, target_of
 from gate.workspace import Workspace
 
 
@@ -76,6 +76,9 @@ def bind(workspace: Workspace, request: Request, changesets: list[Changeset]) ->
     for changeset in changesets:
         route = route_for(into or target_of(workspace, changeset))
         if not request.all or _has_yet_to_go(workspace, changeset, route):
+            if is_own_line(workspace, changeset, route.target):
+                message = f"{route.target} is the branch of {changeset.id} or has grown from it, so it is no target"
+                raise GateError("INVALID_INPUT", message, "Leave out --into, or name another branch.")
             bound[changeset.id] = Bound(changeset, route, because)
     unvisited = list(bound.values())
     for changeset, route, _ in unvisited:
@@ -89,6 +92,8 @@ def bind(workspace: Workspace, request: Request, changesets: list[Changeset]) ->
 
 def _has_yet_to_go(workspace: Workspace, changeset: Changeset, route: Route) -> bool:
     """It is accepted, or on this route already, or in the local branch and now bound for the remote's."""
+    if was_sent_back(workspace.ledger, changeset.id) or is_own_line(workspace, changeset, route.target):
+        return False
     if changeset.status == "INTEGRATING":
         under_way = last_landing(workspace.ledger, changeset.id)
         return under_way is not None and under_way.route == route

@@ -1,9 +1,18 @@
 """Questions about how a branch came to be as it is. A branch's own line is its chain of first parents."""
 
+from typing import NamedTuple
+
 from gate.git.command import Git
 from gate.git.repository import Repository
+from gate.git.trees import read_blobs
 
 _MAX_PATHSPECS = 200
+_ALIKE = 50  # Git's own measure of a rename, in percent
+
+
+class Step(NamedTuple):
+    commit: str
+    parent: str
 
 
 def commits_between(repo: Repository, tip: str, commit: str) -> list[str]:
@@ -11,19 +20,35 @@ def commits_between(repo: Repository, tip: str, commit: str) -> list[str]:
     return Git(repo.root, "rev-list", "--topo-order", commit, f"^{tip}", "--").text().split()
 
 
-def commits_touching(repo: Repository, base: str, tip: str, paths: list[str], limit: int) -> list[str]:
-    """The newest commits after `base` on `tip`'s own line that change one of `paths`, or any where they are many."""
-    walk = ("rev-list", "--first-parent", f"--max-count={limit}", tip, f"^{base}")
-    named = paths if len(paths) <= _MAX_PATHSPECS else []
-    return Git(repo.root, "--literal-pathspecs", *walk, "--", *named).text().split()
+def as_pathspecs(paths: list[str]) -> list[str]:
+    """None, which means all, where they are too many for a command line."""
+    return paths if len(paths) <= _MAX_PATHSPECS else []
+
+
+def steps_touching(repo: Repository, base: str, tip: str, paths: list[str], limit: int = -1) -> list[Step]:
+    """The commits after `base` on `tip`'s own line that change one of `paths`, newest first."""
+    walk = ("rev-list", "--first-parent", "--no-commit-header", "--format=%H %P", f"--max-count={limit}")
+    listing = Git(repo.root, "--literal-pathspecs", *walk, tip, f"^{base}", "--", *as_pathspecs(paths)).text()
+    return [Step(*ids[:2]) for ids in map(str.split, listing.splitlines()) if len(ids) > 1]
 
 
 def renames_between(repo: Repository, base: str, tip: str) -> list[tuple[str, str]]:
-    """Each rename after `base` on `tip`'s own line, oldest first."""
+    """Each rename after `base` on `tip`'s own line, oldest first. One that keeps every line may add any number."""
     request = "".join(f"{commit} {parent}\n" for commit, parent in reversed(_own_line(repo, base, tip)))
-    options = ("--stdin", "--no-commit-id", "-r", "-z", "-M", "--diff-filter=R", "--name-status")
+    options = ("--stdin", "--no-commit-id", "-r", "-z", "-M1%", "--diff-filter=R")
     fields = Git(repo.root, "diff-tree", *options, stdin=request.encode()).fields()
-    return list(zip(fields[1::3], fields[2::3], strict=True))
+    renames = []
+    for header, old, new in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
+        *_, old_blob, new_blob, score = header.split(" ")
+        if int(score[1:]) >= _ALIKE or _keeps_every_line(repo, old_blob, new_blob):
+            renames.append((old, new))
+    return renames
+
+
+def _keeps_every_line(repo: Repository, old_blob: str, new_blob: str) -> bool:
+    blobs = read_blobs(repo, [old_blob, new_blob])
+    rest = iter(blobs[new_blob].splitlines())
+    return all(line in rest for line in blobs[old_blob].splitlines())
 
 
 def steps_between(repo: Repository, base: str, tip: str) -> dict[str, set[str]]:
@@ -54,7 +79,10 @@ def fork_point(repo: Repository, commit: str, tip: str) -> str | None:
     return repo.merge_base(commit, before_merge)
 
 
-def _own_line(repo: Repository, base: str, tip: str) -> list[tuple[str, str]]:
-    """Each commit with its first parent, newest first."""
-    listing = Git(repo.root, "rev-list", "--first-parent", "--parents", tip, f"^{base}", "--").text()
-    return [(ids[0], ids[1]) for ids in map(str.split, listing.splitlines()) if len(ids) > 1]
+def is_on_line(repo: Repository, commit: str, tip: str) -> bool:
+    """Whether `tip` is `commit` or grew from it, and did not merely merge it."""
+    return commit == tip or any(step.parent == commit for step in _own_line(repo, commit, tip))
+
+
+def _own_line(repo: Repository, base: str, tip: str) -> list[Step]:
+    return steps_touching(repo, base, tip, [])

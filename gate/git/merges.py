@@ -3,13 +3,15 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Container, Iterator
+from collections import Counter
+from collections.abc import Collection, Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from checks.errors import GateError
 from gate.git.command import Git
+from gate.git.history import as_pathspecs
 from gate.git.repository import Repository
 
 _NO_SETTINGS = {
@@ -79,10 +81,12 @@ class Sandbox:
     def differences(self, one: str, other: str) -> set[str]:
         return set(self._git("diff-tree", "-r", "-z", "--name-only", one, other, "--").fields())
 
-    def distance(self, one: str, other: str, path: str) -> int:
-        """How many lines of a file must be added or deleted to get from one tree's to the other's."""
-        diff = self._git("--literal-pathspecs", "diff-tree", "-r", "--minimal", "--numstat", one, other, "--", path)
-        return sum(int(number) for number in diff.text().split()[:2] if number.isdigit())
+    def distances(self, one: str, other: str, paths: Collection[str]) -> Counter[str]:
+        """How many lines of each file must be added or deleted to get from one tree's to the other's."""
+        options = ("-r", "-z", "--minimal", "--numstat", "--no-renames")
+        diff = self._git("--literal-pathspecs", "diff-tree", *options, one, other, "--", *as_pathspecs([*paths]))
+        rows = (field.split("\t", 2) for field in diff.fields())
+        return Counter({path: int(added) + int(deleted) for added, deleted, path in rows if added.isdigit()})
 
     def _as_children_of(self, base: str, *commits: str) -> list[str]:
         """Stand-ins with these commits' trees. Git has `merge-tree --merge-base` only from 2.40."""

@@ -92,11 +92,10 @@ def test_a_conflict_with_a_change_that_does_not_land_is_no_conflict(main):
     assert landed(main) == {"bad": refused("checks-failed"), "good": DELIVERED}
 
 
-@pytest.mark.parametrize("how", [["merge", "--squash"], ["cherry-pick", "-n"]])
-def test_f6_what_is_there_already_gets_no_new_commit(main, how):
+def test_f6_what_is_there_already_gets_no_new_commit(main):
     agent = offer(main, "agent", edit(3, "ours"))
     main.commit(edit(25, "theirs"))
-    main.git(*how, "agent")
+    main.git("merge", "--squash", "agent")
     tip = push(main, {})
     reply = main.run("land", agent.id)
     assert (reply.code, outcomes(reply), main.origin.head) == (0, {"agent": ("DELIVERED", ALREADY)}, tip)

@@ -90,7 +90,8 @@ def test_into_a_branch_that_is_checked_out_nowhere_takes_only_the_changes_own_co
     solo.git("branch", "release")
     tip = solo.commit({"unreleased.txt": ""})
     offer(solo, "agent")
-    assert landed(solo, into="nowhere") == {"agent": refused("integration-error")}
+    for dry_run in (True, False):
+        assert landed(solo, into="nowhere", dry_run=dry_run) == {"agent": refused("integration-error")}
     assert landed(solo, into="release") == {"agent": COMMITTED}
     assert (files(solo, "release") ^ files(solo), solo.head) == ({"agent.txt", "unreleased.txt"}, tip)
 

@@ -4,6 +4,9 @@ import pytest
 
 from gate.acceptance.judge import Options
 from gate.acceptance.verify import verify
+from gate.delivery.discard import discard_work
+from gate.delivery.land import land
+from gate.delivery.selection import Request
 from gate.workspace import Workspace
 from tests.delivery.team import (
     COMMITTED,
@@ -40,8 +43,22 @@ def test_a_dependency_is_brought_along_and_lands_first(main):
 def test_nothing_lands_without_its_dependency(main):
     user, library = offer(main, "user"), offer(main, "library", DROPS_LIB)
     declare(user, needs=library)
+    offer(library, "stacked")
     push(main, USES_LIB)
-    assert landed(main) == {"library": refused("checks-failed"), "user": refused("not-ready")}
+    waiting = dict.fromkeys(["user", "stacked"], refused("not-ready"))
+    assert landed(main) == {"library": refused("checks-failed"), **waiting}
+
+
+def test_the_result_says_what_lands_unexpectedly(solo):
+    bottom = offer(solo, "bottom")
+    top = offer(bottom, "top")
+    moved = top.commit({"later.txt": ""})
+    with Workspace(bottom.root) as workspace:
+        discard_work(workspace, None, "a dead end")
+        [result] = land(workspace, Request(all=True)).results
+    assert result.landed
+    assert f"{bottom.id} (bottom, DISCARDED)" in result.message
+    assert f"top has since moved to {moved[:8]}" in result.message
 
 
 @pytest.mark.parametrize(("strategy", "together"), [("merge", False), ("squash", True)])
@@ -54,13 +71,13 @@ def test_a_stack_lands_from_the_bottom(team, strategy, together):
     assert (landed_ids(main.origin), main.origin.git("show", "main:stack.txt")) == ([bottom.id, top.id], "second")
 
 
-def test_a_branch_goes_on_after_its_squash(team):
+def test_a_branch_goes_on_after_its_squash_and_may_change_its_mind(team):
     main = team(strategy="squash")
-    agent = offer(main, "agent", {"a.txt": "", "debug.txt": ""})
-    landed(main)
-    agent.commit({"debug.txt": None})
-    accepted(agent)
-    assert landed(main) == {"agent": DELIVERED}
+    agent = main.worktree("agent", {"a.txt": ""})
+    for debug in ("", None, "", None):
+        agent.commit({"debug.txt": debug})
+        accepted(agent)
+        assert landed(main) == {"agent": DELIVERED}
     assert files(main.origin) & {"a.txt", "debug.txt"} == {"a.txt"}
 
 

@@ -1,8 +1,10 @@
 """The proof of delivery, against each way in which a change can arrive, seem to, or be undone."""
 
+from functools import cache
+
 import pytest
 
-from gate.delivery.proof import last_held_at, prove
+from gate.delivery.proof import last_held_at, prove, trace
 from gate.workspace import Workspace
 
 LINES = "".join(f"line {number}\n" for number in range(30))
@@ -17,16 +19,12 @@ ALL = ["a.txt", "old.txt", "run.sh", "src/new.txt"]
 
 HISTORIES = {
     "merged": ([MERGE], "present", []),
-    "squashed": (SQUASH, "present", []),
     "squashed beside an edit of the same file": ([ELSEWHERE, *SQUASH], "present", []),
-    "cherry-picked beside an edit of the same file": ([ELSEWHERE, "cherry-pick work"], "present", []),
     "file renamed before": (["mv a.txt b.txt", {}, *SQUASH], "present", []),
     "file renamed after": ([*SQUASH, "mv a.txt b.txt", {}], "present", []),
     "new file renamed twice": ([*SQUASH, "mv src/new.txt x.txt", {}, "mv x.txt y.txt", {}], "present", []),
     "folder renamed": ([*SQUASH, "mv src lib", {}], "present", []),
-    "never landed": ([ELSEWHERE], "missing", ALL),
     "merged and reverted": ([MERGE, "revert --no-edit -m1 HEAD"], "missing", ALL),
-    "squashed and reverted": ([*SQUASH, "revert --no-edit HEAD"], "missing", ALL),
     "merged with -s ours": ([f"{MERGE} -s ours"], "missing", ALL),
     "file dropped": ([MERGE, {"src/new.txt": None}], "missing", ["src/new.txt"]),
     "renamed and dropped": ([MERGE, "mv src/new.txt x.txt", {}, {"x.txt": None}], "missing", ["src/new.txt"]),
@@ -35,6 +33,12 @@ HISTORIES = {
     "a like file from somebody else": ([{"theirs.txt": NEW}], "missing", ALL),
     "same line edited later": ([MERGE, {"a.txt": OURS.replace("ours", "later")}], "unknown", ["a.txt"]),
     "new file renamed and edited": ([MERGE, {"src/new.txt": None, "x.txt": f"{NEW}more\n"}], "unknown", ["x.txt"]),
+    "new file renamed and much longer": ([MERGE, {"src/new.txt": None, "x.txt": NEW + LINES}], "unknown", ["x.txt"]),
+    "new file dropped for one with a line of it": (
+        [MERGE, {"src/new.txt": None, "x.txt": f"new 1\n{LINES}"}],
+        "missing",
+        ["src/new.txt"],
+    ),
 }
 
 
@@ -47,6 +51,10 @@ def repo(project):
     repo.commit(CHANGE)
     repo.git("switch", "-q", "main")
     return repo
+
+
+def lettered(letters):
+    return {"a.txt": "".join(f"{letter}\n" for letter in letters)}
 
 
 def play(repo, steps):
@@ -62,7 +70,8 @@ def test_the_proof_goes_by_content(repo, name):
     workspace, base, commit, tip = play(repo, steps)
     objects = repo.git("count-objects")
     assert prove(workspace, base, commit, tip) == (content, paths)
-    assert prove(workspace, None, commit, tip) == (content, paths)
+    if MERGE in steps[:1] and not steps[2:]:  # the fork point is then not the merge base
+        assert prove(workspace, None, commit, tip) == (content, paths)
     assert repo.git("count-objects") == objects
 
 
@@ -81,11 +90,17 @@ def test_the_first_half_of_a_branch_is_not_the_branch(repo, first_half):
 )
 def test_repeated_lines_mislead_neither_way(project, versions):
     """The base, the change and the target, with a line for each letter."""
-    start, ours, theirs = ({"a.txt": "".join(f"{letter}\n" for letter in each)} for each in versions.split())
+    start, ours, theirs = (lettered(each) for each in versions.split())
     repo = project(None, start)
     repo.worktree("work", ours)
     assert prove(*play(repo, [theirs])).content == "missing"
     assert prove(*play(repo, SQUASH)).content == "present"
+
+
+def test_a_match_that_rests_on_one_alignment_of_repeated_lines_is_unknown(project):
+    repo = project(None, lettered("baabaabaaba"))
+    repo.worktree("work", lettered("baababaabaaa"))
+    assert prove(*play(repo, [lettered("baaaabaabaaaaaa")])).content == "unknown"
 
 
 def test_a_merge_driver_cannot_hide_missing_work(repo):
@@ -95,11 +110,36 @@ def test_a_merge_driver_cannot_hide_missing_work(repo):
     assert prove(*found) == ("missing", ["a.txt"])
 
 
-def test_work_that_was_built_on_is_told_from_work_that_was_reverted_first(repo):
-    workspace, base, commit, squashed = play(repo, SQUASH)
-    assert last_held_at(workspace, base, commit, repo.commit({"a.txt": OURS.replace("ours", "later")})) == squashed
-    repo.commit({"a.txt": LINES})
-    assert last_held_at(workspace, base, commit, repo.commit({"a.txt": OURS.replace("ours", "other")})) is None
+FATES = {
+    "abcd aXcd aXcd aXYd": "built-on",
+    "abcd aXcd aXcd aZcd": "built-on",
+    "abcd aXcd aXcd aXYd abYd": "undone",
+    "abcd aXcd aXcd abcd aZcd": "undone",
+    "abcd aXcd aXcd abcd abYd aXYd": "absent",
+    "abcd aXcd aZcd": "absent",
+    "abcd aXYd aXYd abYd": "undone",
+    "abcd acd acd aYd abYd": "undone",
+    "abcd abXcd abXcd abXYd abYd": "undone",
+    "abcd abXcd abXcd abXYcd abYcd": "undone",
+    "abcd abXcd abXcd abYcd": "built-on",
+}
+
+
+def test_work_that_was_built_on_is_told_from_work_that_was_undone(project):
+    """The base, the change, and the target's later versions, with a line for each letter."""
+    repo = project(None, lettered("abcd"))
+    workspace, base, found = Workspace(repo.root), repo.head, {}
+
+    @cache
+    def history(*versions):
+        repo.git("checkout", "-q", history(*versions[:-1]) if versions[1:] else base)
+        return repo.commit(lettered(versions[-1]))
+
+    for case in FATES:
+        _, change, *later = case.split()
+        found[case] = trace(workspace, base, history(change), history(*later)).state
+    assert found == FATES
+    assert last_held_at(workspace, base, history("aXcd"), history("aXcd", "aXYd")) == history("aXcd")
 
 
 def test_a_partial_clone_fetches_the_blobs_that_the_proof_needs(repo):

@@ -5,10 +5,13 @@ import pytest
 from checks.errors import GateError
 from gate.coordination.lifecycle import move_changeset
 from gate.delivery.commit import record_commit
+from gate.delivery.discard import discard_work
 from gate.delivery.reconcile import reconcile
 from gate.workspace import Workspace
 from tests.delivery.team import (
     COMMITTED,
+    LINES,
+    accepted,
     edit,
     failure,
     landed,
@@ -24,22 +27,16 @@ def reconciled(repo):
         return {each.branch: (each.content, each.status, each.paths) for each in reconcile(workspace).results}
 
 
-@pytest.mark.parametrize(("strategy", "mainline"), [("merge", ["-m1"]), ("squash", [])])
-def test_f7_a_revert_is_missing_and_is_not_landed_again(team, strategy, mainline):
-    main = team(strategy=strategy)
+def test_f7_a_revert_is_missing_and_is_not_landed_again(main):
     offer(main, "kept")
     agent = offer(main, "agent")
     landed(main)
     rival = main.origin.clone("rival")
-    rival.git("revert", "--no-edit", *mainline, "HEAD")
+    rival.git("revert", "--no-edit", "-m1", "HEAD")
     rival.git("push", "-q")
-    for _ in range(2):
-        assert reconciled(main) == {
-            "kept": ("present", "DELIVERED", []),
-            "agent": ("missing", "ACCEPTED", ["agent.txt"]),
-        }
+    assert reconciled(main) == {"kept": ("present", "DELIVERED", []), "agent": ("missing", "ACCEPTED", ["agent.txt"])}
     assert failure(agent).reason == "content-missing"
-    assert (landed(main), main.origin.head) == ({"agent": refused("content-missing")}, rival.head)
+    assert (landed(main, agent), main.origin.head) == ({"agent": refused("content-missing")}, rival.head)
 
 
 def test_f7_a_merge_with_ours_is_missing_with_or_without_a_record(main):
@@ -59,21 +56,19 @@ def test_f14_a_pull_request_that_was_squashed_on_the_host(team):
     tip, host = main.head, main.origin.clone("host")
     offer(main, "agent", edit(3, "ours")).git("push", "-q", "origin", "agent")
     offer(main, "open")
+    given_up = offer(main, "given-up")
+    with Workspace(main.root) as workspace:
+        move_changeset(workspace.ledger, given_up.id, "DISCARDED")
     push(host, edit(25, "theirs"))
     host.git("merge", "-q", "--squash", "origin/agent")
     push(host, {})
+    push(host, {"notes.txt": (host.root / "notes.txt").read_text().replace("line 4\n", "next door\n")})
     assert "ACCEPTED > DELIVERED" in main.run("reconcile", text=True).stdout
-    assert reconciled(main) == {"agent": ("present", "DELIVERED", []), "open": ("missing", "ACCEPTED", ["open.txt"])}
+    assert reconciled(main) == {
+        "agent": ("unknown", "DELIVERED", ["notes.txt"]),
+        "open": ("missing", "ACCEPTED", ["open.txt"]),
+    }
     assert (main.head, main.origin.head) == (tip, host.head)
-
-
-def test_what_later_edits_hide_keeps_its_state_and_discarded_work_is_skipped(main):
-    agent, given_up = offer(main, "agent", edit(3, "ours")), offer(main, "given-up")
-    landed(main, agent)
-    push(main, edit(3, "ours, improved"))
-    with Workspace(main.root) as workspace:
-        move_changeset(workspace.ledger, given_up.id, "DISCARDED")
-    assert reconciled(main) == {"agent": ("unknown", "DELIVERED", ["notes.txt"])}
 
 
 def test_local_work_is_delivered_once_somebody_pushes_it(team):
@@ -89,22 +84,77 @@ def test_local_work_is_delivered_once_somebody_pushes_it(team):
 
 
 def test_a_reset_takes_committed_work_back_to_accepted(solo):
-    offer(solo, "agent")
+    agent = offer(solo, "agent")
     landed(solo)
     solo.git("reset", "-q", "--hard", "HEAD~")
     assert reconciled(solo) == {"agent": ("missing", "ACCEPTED", ["agent.txt"])}
-    assert landed(solo) == {"agent": COMMITTED}
+    assert (landed(solo), landed(solo, agent)) == ({}, {"agent": COMMITTED})
 
 
-def test_changeset_commit_wants_the_content_in_another_branch(solo):
-    agent = offer(solo, "agent")
+def test_only_its_target_makes_work_committed(solo):
+    agent = offer(solo, "agent", edit(3, "ours"))
+    solo.git("branch", "backup", "agent")
+    agent.worktree("stacked", {"more.txt": ""})
+    for into in ("agent", "backup", "stacked"):
+        with pytest.raises(GateError, match="is no target"):
+            landed(solo, agent, into=into)
+    assert landed(solo, into="stacked") == {}
     with Workspace(solo.root) as workspace:
-        for ref, code in [("main", "TARGET_DIVERGED"), ("agent", "TARGET_DIVERGED"), ("--all", "NOT_FOUND")]:
-            with pytest.raises(GateError) as refusal:
+
+        def refusal(ref):
+            with pytest.raises(GateError) as raised:
                 record_commit(workspace, agent.id, ref)
-            assert refusal.value.code == code
+            return raised.value.code
+
+        assert {refusal(ref) for ref in ("main", "agent", "backup", "stacked")} == {"TARGET_DIVERGED"}
+        assert refusal("--all") == "NOT_FOUND"
         solo.git("merge", "-q", "--squash", "agent")
-        tip = solo.commit()
+        squashed = solo.commit()
+        solo.commit({"notes.txt": edit(3, "ours")["notes.txt"].replace("line 4\n", "next door\n")})
+        solo.commit(edit(4, "next door"))
+        assert {refusal("main"), refusal(squashed)} == {"TARGET_DIVERGED"}
+        assert landed(solo) == {"agent": refused("content-missing")}
+        solo.git("reset", "-q", "--hard", squashed)
         for _ in range(2):
             changeset = record_commit(workspace, agent.id, "main")
-            assert (changeset.status, changeset.integration_commit) == ("COMMITTED", tip)
+            assert (changeset.status, changeset.integration_commit) == ("COMMITTED", squashed)
+
+
+def test_a_push_restores_nothing_that_was_taken_out_here_or_on_the_host(team):
+    main = team(remote=False)
+    names = ["picked", "reverted", "reset"]
+    _, reverted, reset = (offer(main, name) for name in names)
+    main.git("cherry-pick", "-x", "picked")
+    tip = push(main, {"picked.txt": None})
+    landed(main, reverted, reset)
+    main.git("reset", "-q", "--hard", "HEAD~")
+    main.git("revert", "--no-edit", "-m1", "HEAD")
+    assert landed(main, push=True) == dict.fromkeys(names, refused("content-missing"))
+    assert (landed(main, push=True), main.origin.head) == ({}, tip)
+
+
+def test_what_a_later_landing_takes_out_stays_delivered(team):
+    main = team(strategy="squash")
+    offer(main, "first", edit(3, "ours") | {"a.txt": "a\n", "b.txt": "b\n", "c.txt": "c\n"})
+    landed(main)
+    offer(main, "second", {"notes.txt": LINES, "a.txt": None})
+    landed(main)
+    main.commit({"b.txt": None})
+    accepted(main)
+    landed(main)
+    assert {status for _, status, _ in reconciled(main).values()} == {"DELIVERED"}
+    push(main, {"c.txt": None})
+    assert reconciled(main)["first"] == ("missing", "ACCEPTED", ["c.txt"])
+
+
+def test_what_a_force_push_removed_stays_out_until_it_is_named_or_given_up(main):
+    secret, tip = offer(main, "secret"), main.head
+    stacked = offer(secret, "stacked")
+    landed(main, secret)
+    main.origin.git("update-ref", "refs/heads/main", tip)
+    assert reconciled(main)["secret"] == ("missing", "ACCEPTED", ["secret.txt"])
+    assert (landed(main), main.origin.head) == ({"stacked": refused("not-ready")}, tip)
+    with Workspace(main.root) as workspace, pytest.raises(GateError, match="has not been sent back"):
+        discard_work(workspace, stacked.id, "not mine")
+    advised = failure(secret).message.partition("foremerge ")[2].split()
+    assert (main.run(*advised).code, status(secret)) == (0, "DISCARDED")

@@ -125,6 +125,9 @@ def test_work_on_the_trunk_itself(team, strategy):
     assert landed(main) == {"main": DELIVERED}
     assert main.origin.head == main.head
     assert {"one.txt", "two.txt"} <= files(main.origin)
+    assert main.git("log", "-1", "--format=%s") == (
+        "Merge local commits into main" if strategy == "merge" else "Change"
+    )
 
 
 def test_a_remote_that_hangs_is_stopped(main, tmp_path, monkeypatch):

@@ -62,7 +62,10 @@ def discard(
     landed: Annotated[str | None, Option(metavar="REF", help="It got into this ref some other way.")] = None,
     agent: AgentId = None,
 ) -> None:
-    """Drop an intent, with its claims and conflicts. No commit or file is touched."""
+    """Drop an intent, with its claims and conflicts. No commit or file is touched.
+
+    In place of the intent, name a changeset that its target has dropped, to give that up from any worktree.
+    """
     from gate.delivery.discard import discard_work
 
     discarded = discard_work(ctx.obj.workspace, intent, reason, agent_id=ctx.obj.acting_as(agent), landed_ref=landed)

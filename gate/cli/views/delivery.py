@@ -5,16 +5,22 @@ from gate.cli.console import Cell, Console, Styled
 from gate.cli.views.verification import show_evidence
 from gate.coordination.lifecycle import LANDED
 from gate.delivery.land import Report, Result
-from gate.delivery.landings import ALREADY_INTEGRATED, Route
+from gate.delivery.landings import ALREADY_INTEGRATED, Route, way_out
 from gate.delivery.reconcile import Holding, Reconciliation
 
 _CONTENT_COLOURS = {"present": "green", "missing": "red", "unknown": "yellow"}
 
 
 def show_landing(console: Console, report: Report) -> None:
-    if not report.results:
+    if report.results:
+        _show_results(console, report)
+    else:
         console.say(f"There is {report.message}.")
-        return
+    for id in report.sent_back:
+        console.say(Styled(f"Left out {id}, which its target has dropped. {way_out(id)}", "dim"))
+
+
+def _show_results(console: Console, report: Report) -> None:
     # Where the target is red, one run's output stands for all.
     for verification in {each.reason: each.verification for each in report.results if each.verification}.values():
         show_evidence(console, verification)
@@ -39,6 +45,9 @@ def show_reconciliation(console: Console, reconciliation: Reconciliation) -> Non
     settled = [each for each in results if each.status == each.status_before and each.status in LANDED]
     if listed := [each for each in results if each.status != each.status_before or each.status not in LANDED]:
         console.table(map(_holding, listed), ["CONTENT", "BRANCH", "IN", "RECORD", "CHANGESET", "PATHS"])
+    for each in listed:
+        if each.changeset_id and each.status == "ACCEPTED" and each.status_before in LANDED:
+            console.quote(f"{each.branch or each.changeset_id} lands again only by name. {way_out(each.changeset_id)}")
     if settled:
         unknown = sum(each.content == "unknown" for each in settled)
         edited = f"; later edits leave {unknown} unknown" if unknown else ""
@@ -72,7 +81,9 @@ def _objection(result: Result) -> str:
 def _holding(holding: Holding) -> list[Cell]:
     moved = holding.status != holding.status_before
     return [
-        Styled(holding.content, _CONTENT_COLOURS[holding.content]),
+        Styled("built on", "green")
+        if holding.fate == "built-on"
+        else Styled(holding.content, _CONTENT_COLOURS[holding.content]),
         holding.branch or "(detached)",
         str(Route(holding.target, holding.remote)),
         Styled(f"{holding.status_before} > {holding.status}", "bold") if moved else holding.status or "",

@@ -1,0 +1,68 @@
+"""Changes line by line, for the questions that a three-way merge answers only with "conflict"."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from gate.git.command import Git
+from gate.git.repository import Repository
+from gate.git.trees import EXECUTABLE, REGULAR
+
+_PATCH = ("-U0", "--inter-hunk-context=0", "--histogram", "--no-ext-diff", "--no-textconv", "--no-color")
+_NO_CONTEXT = {"GIT_DIFF_OPTS": ""}
+_HUNK = re.compile(rb"^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@[^\n]*\n((?:[-+\\][^\n]*\n)*)", re.MULTILINE)
+
+
+class Hunk(NamedTuple):
+    old_start: int
+    removed: list[bytes]
+    new_start: int
+    added: list[bytes]
+
+    @property
+    def old_numbers(self) -> range:
+        return range(self.old_start, self.old_start + len(self.removed))
+
+    @property
+    def new_numbers(self) -> range:
+        return range(self.new_start, self.new_start + len(self.added))
+
+
+class Edit(NamedTuple):
+    """A file that both trees have, perhaps under two names."""
+
+    old_path: str
+    old_blob: str
+    new_path: str
+    new_blob: str
+
+
+def edits_between(repo: Repository, old: str, new: str) -> list[Edit]:
+    fields = iter(Git(repo.root, "diff-tree", "-r", "-z", "-M", "--diff-filter=MR", old, new, "--").fields())
+    edits = []
+    for header in fields:
+        *modes, old_blob, new_blob, status = header[1:].split(" ")
+        old_path = next(fields)
+        new_path = next(fields) if status.startswith("R") else old_path
+        if all(int(mode, 8) in (REGULAR, EXECUTABLE) for mode in modes):
+            edits.append(Edit(old_path, old_blob, new_path, new_blob))
+    return edits
+
+
+def hunks_between(repo: Repository, old_blob: str, new_blob: str) -> list[Hunk]:
+    """A binary file has none."""
+    return _parse(Git(repo.root, "diff", *_PATCH, old_blob, new_blob, "--", env=_NO_CONTEXT).output())
+
+
+def hunks_in(repo: Repository, steps: Iterable[tuple[str, str]], paths: list[str]) -> list[Hunk]:
+    """What these commits, each given with the one to compare it to, do to `paths`. With none, to any file."""
+    request = "".join(f"{commit} {parent}\n" for commit, parent in steps).encode()
+    diff = ("--literal-pathspecs", "diff-tree", "--stdin", "-r", "--no-renames", *_PATCH)
+    return _parse(Git(repo.root, *diff, "--", *paths, stdin=request, env=_NO_CONTEXT).output())
+
+
+def _parse(patch: bytes) -> list[Hunk]:
+    def lines(body: bytes, sign: bytes) -> list[bytes]:
+        return [line[1:] for line in body.split(b"\n") if line.startswith(sign)]
+
+    return [Hunk(int(old), lines(body, b"-"), int(new), lines(body, b"+")) for old, new, body in _HUNK.findall(patch)]
