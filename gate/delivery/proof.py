@@ -67,14 +67,19 @@ def trace(workspace: Workspace, base: str | None, commit: str, tip: str, *, land
     if not (base := base or fork_point(repo, commit, tip)):
         return absent
     # Most work that is looked for has simply not landed yet, and needs no merge for each commit since.
-    if not (steps := steps_touching(repo, base, tip, proof.paths)):
+    if not (steps := steps_touching(repo, base, tip, proof.paths, merged_too=True)):
         return absent
     if proof.content == "missing" and not could_bring(repo, base, commit, steps, proof.paths):
         return absent
     try:
         held_at, losses = _past(workspace, base, commit, tip, _MAX_LOOKBACK)
     except _TooLongAgoError:
-        return absent
+        held_at, losses = None, []
+    if held_at is None and proof.content == "missing":
+        # It came and went long ago, or on a side line, which is where `git pull` puts the remote's history.
+        oldest = (step.commit for step in reversed(steps[-_MAX_LOOKBACK:]))
+        held_at = next((each for each in oldest if prove(workspace, base, commit, each).content == "present"), None)
+        losses, landed = [(path, tip) for path in proof.paths], False
     if held_at is None or not _had_arrived(workspace, base, commit, held_at, tip):
         return absent
     if undone := sorted(path for path, by in losses if not (landed and _was_landed(workspace, by))):

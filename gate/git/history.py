@@ -25,9 +25,15 @@ def as_pathspecs(paths: list[str]) -> list[str]:
     return paths if len(paths) <= _MAX_PATHSPECS else []
 
 
-def steps_touching(repo: Repository, base: str, tip: str, paths: list[str], limit: int = -1) -> list[Step]:
-    """The commits after `base` on `tip`'s own line that change one of `paths`, newest first."""
-    walk = ("rev-list", "--first-parent", "--no-commit-header", "--format=%H %P", f"--max-count={limit}")
+def steps_touching(
+    repo: Repository, base: str, tip: str, paths: list[str], limit: int = -1, *, merged_too: bool = False
+) -> list[Step]:
+    """The commits after `base` on `tip`'s own line, or any that it has merged, that change one of `paths`.
+
+    The newest come first.
+    """
+    reach = "--full-history" if merged_too else "--first-parent"
+    walk = ("rev-list", reach, "--no-commit-header", "--format=%H %P", f"--max-count={limit}")
     listing = Git(repo.root, "--literal-pathspecs", *walk, tip, f"^{base}", "--", *as_pathspecs(paths)).text()
     return [Step(*ids[:2]) for ids in map(str.split, listing.splitlines()) if len(ids) > 1]
 

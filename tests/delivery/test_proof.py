@@ -142,6 +142,12 @@ def test_work_that_was_built_on_is_told_from_work_that_was_undone(project):
     assert last_held_at(workspace, base, history("aXcd"), history("aXcd", "aXYd")) == history("aXcd")
 
 
+def test_a_revert_is_seen_behind_a_pull(repo):
+    remotes = [*SQUASH, "revert --no-edit HEAD"]
+    pull = ["switch -qc pulled", *remotes, "switch -q main", ELSEWHERE, "merge -q --no-edit pulled"]
+    assert trace(*play(repo, pull)).state == "undone"
+
+
 def test_a_partial_clone_fetches_the_blobs_that_the_proof_needs(repo):
     _, *commits = play(repo, [ELSEWHERE, *SQUASH])
     repo.git("config", "uploadpack.allowFilter", "true")
