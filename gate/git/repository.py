@@ -27,6 +27,9 @@ class Head(NamedTuple):
     branch: str | None
 
 
+_last_heads: dict[Path, Head] = {}
+
+
 class Worktree(NamedTuple):
     path: Path
     commit: str | None
@@ -74,6 +77,15 @@ class Repository(NamedTuple):
             raise GateError("NOT_A_REPOSITORY", f"{self.root} has no working files", "Run this in a worktree.")
 
     def head(self) -> Head:
+        """A server asks again and again. Git's last answer stands while the two files behind it still say so."""
+        if known := _last_heads.get(self.git_dir):
+            ref = f"refs/heads/{known.branch}"
+            if _says(self.git_dir / "HEAD", f"ref: {ref}") and _says(self.common_dir / ref, known.commit):
+                return known
+        head = _last_heads[self.git_dir] = self._ask_for_head()
+        return head
+
+    def _ask_for_head(self) -> Head:
         reply = Git(self.root, "rev-parse", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD", "--", ok=(0, 128))
         if reply.wait():
             if self.resolve("HEAD", kind="object"):
@@ -122,3 +134,10 @@ class Repository(NamedTuple):
             # In a submodule, or with --separate-git-dir, Git lists its own folder in place of the checkout.
             found[0] = found[0]._replace(path=self.root)
         return found
+
+
+def _says(file: Path, line: str) -> bool:
+    try:
+        return file.read_bytes() == os.fsencode(f"{line}\n")
+    except OSError:  # the ref is packed, or in a reftable
+        return False

@@ -1,11 +1,16 @@
 """The tools, through the SDK's client and a real server that was started in the primary checkout."""
 
+import asyncio
 import json
 import os
 
 import pytest
 
 from gate.mcp.replies import MAX_CHARACTERS, tool_result
+from gate.service.calls import Service
+from gate.service.operations import TOOLS
+from gate.service.runs import Caller
+from gate.workspace import Workspace
 from tests.support.repos import Repo
 from tests.support.servers import code, data, mcp_server, whole_lifecycle
 
@@ -63,8 +68,7 @@ def test_replies_say_what_was_judged_and_stay_short(project):
 
 
 def test_a_server_outside_a_repository_starts_and_says_why_it_cannot_work(tmp_path):
-    with mcp_server(tmp_path) as tools:
-        assert code(tools("status")) == "NOT_A_REPOSITORY"
+    assert code(asyncio.run(Service(tmp_path, None).call(TOOLS[0], {"name": "a"}, Caller()))) == "NOT_A_REPOSITORY"
 
 
 def test_cutting_a_reply_keeps_the_bad_news_and_every_new_message():
@@ -76,3 +80,23 @@ def test_cutting_a_reply_keeps_the_bad_news_and_every_new_message():
     assert all(len(each.content[0].text) <= MAX_CHARACTERS and each.structured_content["abridged"] for each in results)
     assert results[0].structured_content["data"]["checks"][-1]["output_tail"].endswith("the cause")
     assert len(results[1].structured_content["data"]) == 20
+
+
+def test_what_a_server_remembers_of_a_worktree_follows_git(main, agent):
+    moves = (
+        "commit --allow-empty -m Next",
+        "switch -c other",
+        "pack-refs --all",
+        "reset --hard HEAD~",
+        "switch --detach",
+    )
+    for move in moves:
+        Workspace(agent.root).repo.head()
+        agent.git(*move.split())
+        branch = agent.git("branch", "--show-current") or None
+        assert Workspace(agent.root).repo.head() == (agent.head, agent.git("rev-parse", "HEAD^{tree}"), branch)
+
+    main.git("worktree", "remove", agent.root)
+    clone = main.clone("clone")
+    clone.worktree("stranger", path=agent.root)
+    assert Workspace(agent.root).repo.common_dir == clone.root / ".git"
