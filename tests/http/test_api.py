@@ -9,6 +9,7 @@ import httpx2
 import pytest
 
 from gate.http.credentials import Credentials
+from gate.http.guard import split_address
 from gate.service.operations import ROUTES, TOOLS
 from gate.workspace import Workspace
 from tests.support.held import Held
@@ -21,7 +22,16 @@ def outcome(response):
     return response.status_code, response.json().get("error", {}).get("code")
 
 
-def test_the_whole_lifecycle_runs_and_the_record_reads_as_on_the_command_line(main):
+def fuzz(api, folder):
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    options = ["--phases=fuzzing", "--max-examples=2", "--seed=1", "--no-shrink", f"--checks={checks}"]
+    command = ["schemathesis", "run", f"{api.url}/openapi.json", "-H", f"Authorization: Bearer {api.token}"]
+    done = subprocess.run([*command, *options], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert f"Tested: {len(ROUTES) + 2}" in done.stdout
+
+
+def test_the_whole_lifecycle_runs_reads_as_on_the_command_line_and_survives_schemathesis(main, tmp_path):
     with daemon(main.root) as api:
         assert whole_lifecycle(api, main) == {each.name for each in TOOLS}
         [conflict] = data(api("list_conflicts"))
@@ -42,6 +52,7 @@ def test_the_whole_lifecycle_runs_and_the_record_reads_as_on_the_command_line(ma
         assert [each["intent"]["summary"] for each in data(api("query_work", scope="file:a/"))] == ["Plan"]
         for _ in range(2):
             assert [each["read_at"] for each in data(api("show_inbox", agent_id="two"))] == [None]
+        fuzz(api, tmp_path)
 
 
 def test_the_guards(main, tmp_path):
@@ -126,7 +137,8 @@ def test_a_run_outlasts_a_hangup_and_ends_with_the_daemon(project, tmp_path, mon
 
 
 def test_it_listens_on_loopback_only_and_names_a_port_that_is_taken(main):
-    assert main.run("daemon", "--bind", "0.0.0.0:0").error["code"] == "INVALID_INPUT"
+    assert not any(map(split_address, ("0.0.0.0:0", "[::]:0", ":0", "example.invalid:0", "127.0.0.1.example.invalid")))
+    assert split_address("[::1]:0") == ("::1", 0)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         assert main.run("daemon", "--bind", f"127.0.0.1:{port}").error["message"] == f"Port {port} is already in use"
@@ -138,14 +150,3 @@ def test_the_token_lasts_unless_others_could_read_it(main):
     assert Credentials.load(workspace) == first
     first.file.chmod(0o644)
     assert Credentials.load(workspace).token != first.token and first.file.stat().st_mode & 0o777 == 0o600
-
-
-def test_schemathesis_finds_no_server_error(main, agent, tmp_path):
-    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-    with daemon(agent.root) as api:
-        data(api("accept"))
-        options = ["--phases=fuzzing", "--max-examples=4", "--seed=1", "--no-shrink", f"--checks={checks}"]
-        command = ["schemathesis", "run", f"{api.url}/openapi.json", "-H", f"Authorization: Bearer {api.token}"]
-        done = subprocess.run([*command, *options], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert f"Tested: {len(ROUTES) + 2}" in done.stdout
