@@ -5,6 +5,7 @@ import os
 from checks.cache import digest
 from checks.diagnosis import diagnose
 from checks.errors import GateError
+from checks.undeclared import undeclared_paths
 from gate.acceptance.evidence import Evidence
 from gate.acceptance.keys import reuse_keys
 from gate.acceptance.rules import rules_in_force
@@ -21,7 +22,9 @@ def situation(site: Workspace) -> str:
         content = Content(snapshot, Evidence(snapshot, checkout).uncommitted, site.cache)
         checks = registry.with_predecessors(registry.checks)
         diagnosis = diagnose(checkout, registry, checks, os.environ)
-        keys = reuse_keys(checkout, [diagnosis.probes[check.name] for check in checks], content, None)
-        return digest(snapshot.head, content.whole(), registry.policy, diagnosis.findings, keys)
+        probes = [diagnosis.probes[check.name] for check in checks]
+        keys = reuse_keys(checkout, probes, content, None)
+        ignored = undeclared_paths(probes[0]) if probes else None  # what this leaves out is in that check's key
+        return digest(snapshot.head, content.whole(), registry.policy, diagnosis.findings, keys, ignored)
     except (GateError, OSError) as error:
         return str(error)

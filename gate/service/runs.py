@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from checks.errors import GateError
+from gate.acceptance.explicit import Validation
 from gate.acceptance.situation import situation
+from gate.acceptance.verdicts import Verification
 from gate.progress import Interrupted, Progress, State
 from gate.service.requests import Long, Request
 from gate.workspace import Workspace
@@ -84,7 +86,13 @@ class _Run(Progress):
 
     @property
     def was_disturbed(self) -> bool:
-        return self._after not in (None, self._before)
+        """Its verification also knows of an edit that was put back."""
+        outcome: object = self.result.exception() or self.result.result()
+        if isinstance(outcome, GateError):
+            outcome = outcome.details.get("verification")
+        verification = outcome.verification if isinstance(outcome, Validation) else outcome
+        is_void = isinstance(verification, Verification) and "changed-during-run" in verification.reasons
+        return is_void or self._after not in (None, self._before)
 
     @property
     def is_worth_joining(self) -> bool:
@@ -95,8 +103,9 @@ class _Run(Progress):
     def holds_for(self, site: Workspace | None) -> bool:
         if site is None or self._before is None:
             return True
-        now = situation(site)
-        return now == self._before or (self.forgiving and now == self._after and _commit_of(site) == self.commit)
+        if not self.was_disturbed:
+            return situation(site) == self._before
+        return self.forgiving and situation(site) == self._after and _commit_of(site) == self.commit
 
 
 class Runs:

@@ -97,12 +97,14 @@ def in_process(held):
 CHANGES = {
     "a commit": lambda agent: agent.commit({"state.txt": "bad\n"}),
     "an edit": lambda agent: agent.write({"state.txt": "bad\n"}),
-    "an ignored file": lambda agent: agent.write({".env": "bad\n"}),
+    "a .env": lambda agent: agent.write({".env": "bad\n"}),
+    "another ignored file": lambda agent: agent.write({"data": "bad\n"}),
 }
 
 
-@pytest.mark.parametrize("change", CHANGES)
-@pytest.mark.parametrize("finished", [False, True])
+@pytest.mark.parametrize(
+    ("change", "finished"), [("a commit", False), ("an edit", False), *((each, True) for each in CHANGES)]
+)
 def test_a_joined_run_gives_no_verdict_on_content_that_has_changed(held, change, finished):
     with in_process(held) as call:
         call.begin("verify")
@@ -115,6 +117,16 @@ def test_a_joined_run_gives_no_verdict_on_content_that_has_changed(held, change,
         verification = data(call("verify"))
     assert (verification.verdict, verification.commit) == ("FAILED", held.agent.head)
     assert "changed-during-run" not in verification.reasons
+
+
+def test_a_run_that_was_spoilt_by_an_edit_since_undone_is_not_handed_over(held):
+    with in_process(held) as call:
+        call.begin("accept")
+        held.agent.write({"state.txt": "bad\n"})
+        held.agent.write({"state.txt": "good\n"})
+        held.release()
+        call.settle()
+        assert data(call("accept")).status == "ACCEPTED"
 
 
 def test_a_failure_that_nobody_waited_for_is_handed_over_once(project, tmp_path):

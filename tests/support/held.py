@@ -4,16 +4,16 @@ from tests.support.processes import eventually, lines, until_exists
 
 
 class Held:
-    """A worktree whose check notes its pid, reads state.txt and .env, and ends once it is released."""
+    """A worktree whose check notes its pid, reads state.txt and two ignored files, and ends once it is released."""
 
     def __init__(self, project, folder, first=":"):
         self._pids, self._go = folder / "pids", folder / "go"
-        script = (
-            f"{first}; s=$(cat state.txt .env || :); echo $$ >> {self._pids}; {until_exists(self._go)}; [ $s = good ]"
-        )
-        files = {"state.txt": "good\n", ".gitignore": ".env\n"}
+        read = "state=$(cat state.txt .env data || :)"
+        script = f"{first}; {read}; echo $$ >> {self._pids}; {until_exists(self._go)}; [ $state = good ]"
+        files = {"state.txt": "good\n", ".gitignore": ".env\ndata\n"}
         self.main = project(f"[checks.test]\ncommand = '{script}'\n", files)
         self.agent = self.main.worktree("agent", {"feature.txt": "new\n"})
+        self.agent.write({"data": ""})
         self.here = {"worktree": str(self.agent.root)}
 
     @property
