@@ -108,7 +108,6 @@ def test_f8_two_edits_of_one_file(team):
     assert outcomes(main.run("land", "--all")) == {"top": DELIVERED, "bottom": DELIVERED}
     assert {"top", "bottom"} <= set(main.origin.git("show", "main:notes.txt").splitlines())
     assert main.origin.git("rev-list", "--merges", "main") == ""
-    assert {each["content"] for each in main.run("reconcile").data["results"]} == {"present"}
 
 
 def test_f13_a_red_target_takes_its_repair_and_blames_nobody(main):

@@ -61,9 +61,9 @@ def test_f9_a_file_in_the_way_blocks_only_the_change_that_would_overwrite_it(sol
 def test_f9_a_target_in_mid_rebase_is_left_alone(solo, start, end):
     solo.commit({"one.txt": ""})
     tip = solo.commit({"two.txt": ""})
-    agent = offer(solo, "agent")
+    offer(solo, "agent")
     subprocess.run(["git", *start.split()], cwd=solo.root, capture_output=True)
-    assert (outcomes(agent.run("land")), solo.git("rev-parse", "main")) == ({"agent": BLOCKED}, tip)
+    assert (landed(solo), solo.git("rev-parse", "main")) == ({"agent": BLOCKED}, tip)
     solo.git(*end.split())
     assert landed(solo) == {"agent": COMMITTED}
 

@@ -33,20 +33,16 @@ def declare(change, **columns):
         ledger.update("intents", ledger.find("changesets", "chg", change.id)["intent_id"], **columns)
 
 
-def test_a_dependency_is_brought_along_and_lands_first(main):
-    user, library = offer(main, "user"), offer(main, "library")
-    declare(user, needs=library)
-    assert landed(main, user) == {"library": DELIVERED, "user": DELIVERED}
-    assert landed_ids(main.origin) == [library.id, user.id]
-
-
-def test_nothing_lands_without_its_dependency(main):
+def test_nothing_lands_without_its_dependency_which_is_brought_along(main):
     user, library = offer(main, "user"), offer(main, "library", DROPS_LIB)
     declare(user, needs=library)
     offer(library, "stacked")
     push(main, USES_LIB)
     waiting = dict.fromkeys(["user", "stacked"], refused("not-ready"))
     assert landed(main) == {"library": refused("checks-failed"), **waiting}
+    push(main, {"needs/lib": None})
+    assert landed(main, user) == {"library": DELIVERED, "user": DELIVERED}
+    assert landed_ids(main.origin) == [library.id, user.id]
 
 
 def test_the_result_says_what_lands_unexpectedly(solo):

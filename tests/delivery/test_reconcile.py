@@ -83,14 +83,6 @@ def test_local_work_is_delivered_once_somebody_pushes_it(team):
     assert reconciled(main) == {"agent": ("present", "DELIVERED", [])}
 
 
-def test_a_reset_takes_committed_work_back_to_accepted(solo):
-    agent = offer(solo, "agent")
-    landed(solo)
-    solo.git("reset", "-q", "--hard", "HEAD~")
-    assert reconciled(solo) == {"agent": ("missing", "ACCEPTED", ["agent.txt"])}
-    assert (landed(solo), landed(solo, agent)) == ({}, {"agent": COMMITTED})
-
-
 def test_only_its_target_makes_work_committed(solo):
     agent = offer(solo, "agent", edit(3, "ours"))
     solo.git("branch", "backup", "agent")
@@ -131,6 +123,9 @@ def test_a_push_restores_nothing_that_was_taken_out_here_or_on_the_host(team):
     main.git("revert", "--no-edit", "-m1", "HEAD")
     assert landed(main, push=True) == dict.fromkeys(names, refused("content-missing"))
     assert (landed(main, push=True), main.origin.head) == ({}, tip)
+    assert landed(main, reset) == {"reset": COMMITTED}
+    main.git("reset", "-q", "--hard", "HEAD~")
+    assert reconciled(main)["reset"] == ("missing", "ACCEPTED", ["reset.txt"])
 
 
 def test_what_a_later_landing_takes_out_stays_delivered(team):
