@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from checks.errors import GateError
-from gate.coordination.inputs import few, label, one_of
+from gate.coordination.inputs import MAX_LABEL, few, label, one_of
 
 Kind = Literal[
     "symbol", "api", "schema", "config", "infra", "test", "migration", "env", "file", "component", "contract", "domain"
@@ -24,6 +24,9 @@ _NAMING_CODE = {"symbol", "component", "contract"}
 _EXTENSION = r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|swift|[ch]|cc|[ch]pp)"
 _IN_A_FILE = re.compile(rf"(.+?{_EXTENSION})(?:::?|#)(.+)|(.*/[^:#]*)(?:::?|#)(.+)")
 _SEPARATOR = re.compile(r"::|->|[.#:/\\]")
+_TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?:::)?(?:<[^<>]*>|\[[^\[\]]*\])")
+_GO_RECEIVER = re.compile(r"\((?:\w+ )?\*?([\w.]+)\)[. ](?=\w)")
+_IN_A_QUERY = re.compile(r"\?(?:.*&)?[^=&]+$")
 _STANDS_FOR_ITS_FOLDER = ("__init__", "index", "mod")
 _MAX_QUALIFIERS = 12
 
@@ -79,7 +82,8 @@ def parse_scope(text: str) -> Scope:
         hint = f"For example symbol:PaymentService=extend. Kinds: {', '.join(KINDS)}"
         raise GateError("INVALID_INPUT", f"The scope {text[:80]!r} is not KIND:KEY=OPERATION", hint)
     key, equals, operation = rest.rpartition("=")
-    return Scope(kind, key, operation) if equals else Scope(kind, rest)
+    is_query_value = operation.strip().lower() not in OPERATIONS and _IN_A_QUERY.search(key[-MAX_LABEL:])
+    return Scope(kind, key, operation) if equals and not is_query_value else Scope(kind, rest)
 
 
 def checked_scopes(scopes: Sequence[Scope], root: Path) -> list[Scope]:
@@ -114,29 +118,54 @@ def _shape(kind: str, key: str) -> Shape:
     module = [*path[:-1], *(re.sub(rf"(?<=.){_EXTENSION}$", "", last) for last in path[-1:])]
     if len(module) > 1 and module[-1] != path[-1] and module[-1] in _STANDS_FOR_ITS_FOLDER:
         module.pop()
+    if kind in _NAMING_CODE:
+        member = _GO_RECEIVER.sub(r"\1.", _without_type_arguments(member))
     pieces = [member] if kind in _FLAT else _SEPARATOR.split(member.removesuffix("()").removesuffix(".*"))
     names = tuple(piece.strip() for piece in pieces if piece.strip())
     return Shape(path, tuple(module), names, (*module, *(name.lower() for name in names)))
+
+
+def _without_type_arguments(name: str) -> str:
+    """From the inside out, as in `Repo<List<T>>.find<K>`."""
+    shorter = _TYPE_ARGUMENTS.sub("", name)
+    return name if shorter == name else _without_type_arguments(shorter)
 
 
 def overlap(one: Scope, other: Scope) -> Overlap | None:
     a, b = shape(one), shape(other)
     kinds = {one.kind, other.kind}
     if "file" in kinds:
-        nesting = _nesting((*a.path, *a.names), (*b.path, *b.names)) if a.path and b.path else None
+        if not (a.path and b.path):
+            return _by_module(a, b) if "symbol" in kinds else None
+        nesting = _nesting((*a.path, *a.names), (*b.path, *b.names))
         return Overlap(nesting, True) if nesting else None
     if len(kinds) > 1 and not kinds <= _NAMING_CODE:
         return None
     if a.path and b.path and a.path[-1] != b.path[-1] and "." in a.path[-1] and "." in b.path[-1]:
         return None
     if nesting := _aligned(a, 0, b, 0):
-        return Overlap(nesting, len(kinds) == 1)
+        outer, inner = (a, b) if nesting == "contains" else (b, a)
+        # A lone `user` may be the module that `user.py::Cache` is in, or just as well a function.
+        may_be_either = "symbol" in kinds and nesting != "same" and len(outer.parts) == 1 and _is_module(inner, 0)
+        return Overlap(nesting, len(kinds) == 1 and not may_be_either)
     if "symbol" in kinds:  # one of them may leave out modules or a class that the other states
         shifts = [*((start, 0) for start in _starts(a)), *((0, start) for start in _starts(b))]
         for start, other_start in sorted(shifts, key=sum):
             if nesting := _aligned(a, start, b, other_start):
                 return Overlap(nesting, False)
     return None
+
+
+def _by_module(a: Shape, b: Shape) -> Overlap | None:
+    """A file or a folder, and a symbol that is spelled with its module: `shop/pay.py` and `shop.pay.Service`."""
+    file, symbol = (a, b) if a.path else (b, a)
+    depth = len(file.module)
+    if symbol.names[:depth] != file.module or len(symbol.names) == 1:
+        return None
+    heads_folder = depth < len(file.path)  # and so holds only some of the names below it
+    if heads_folder and (len(symbol.names) == depth or _is_module(symbol, depth)):
+        return None
+    return Overlap("contains" if file is a else "within", not heads_folder)
 
 
 def _aligned(a: Shape, start: int, b: Shape, other_start: int) -> Literal["same", "contains", "within"] | None:

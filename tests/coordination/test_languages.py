@@ -6,10 +6,10 @@ from gate.coordination.code.breakage import Pairing
 from gate.coordination.code.changes import read_changes
 from gate.coordination.code.parsing import Outlines
 from gate.git.repository import Repository
-from tests.coordination import samples
+from tests.coordination import samples, subtle_samples
 
 
-@pytest.mark.parametrize("sample", samples.ALL, ids=lambda sample: sample.name)
+@pytest.mark.parametrize("sample", [*samples.ALL, *subtle_samples.ALL], ids=lambda sample: sample.name)
 def test_only_true_breaks_are_found(project, sample):
     """Every line of B's that A's change breaks ends in a comment that says how. No other line may be reported."""
     repo = project(None, sample.base)

@@ -42,6 +42,12 @@ def test_e2_a_destroyed_scope_contains_the_other(workspace):
         ("file:shop", f"file:{workspace.repo.root}/shop/a.py"),
         ("file:shop/", "file:shop/__init__.py"),
         ("file:shop/pay.py", "symbol:shop/pay.py::Service"),
+        ("file:shop/pay.py", "symbol:shop.pay.Service"),
+        ("file:shop/", "symbol:shop.pay.Service"),
+        ("symbol:Repo<T>", "symbol:Repo"),
+        ("symbol:Repo", "symbol:Repo<Map<K, a.V>>::find<K>"),
+        ("symbol:(*Server).Run", "symbol:Server.Run"),
+        ("symbol:web/s.go::Server", "symbol:web/s.go::(s *Server[T]) Run"),
         ("schema:users", "schema:users.email"),
         ("api:POST /pay?mode=fast", "API:post  /pay?mode=fast"),
     ]:
@@ -61,6 +67,9 @@ def test_e3_neighbours_and_namesakes_give_nothing(workspace):
         ("file:shop/a.py", "file:shop/a.pyi"),
         ("file:shop/__init__.py", "file:shop/a.py"),
         ("schema:users", "schema:users_archive.email"),
+        ("file:shop/__init__.py", "symbol:shop.pay.Service"),
+        ("file:cart.py", "symbol:Cart.total"),
+        ("file:user.py", "symbol:user"),
         ("schema:users", "symbol:users"),
         ("api:GET /users", "api:GET /users/{id}"),
     ]:
@@ -74,8 +83,17 @@ def test_loose_matches_and_guessed_operations_stop_at_medium(workspace):
         ("component:Invoice=remove", "symbol:Invoice=extend"),
         ("symbol:Invoice.total=remove", "symbol:Invoice=extend"),
         ("symbol:Invoice=remove", "symbol:Invoice"),
+        ("symbol:user=remove", "symbol:user.py::UserCache=extend"),
+        ("symbol:user=remove", "symbol:user.UserCache=extend"),
     ]:
         assert meet(workspace, one, other) == MEDIUM, (one, other)
+
+
+def test_the_value_in_a_query_is_no_operation():
+    for key in ("GET /x?a=b", "GET /x?a=b&c=d"):
+        assert (parse_scope(f"api:{key}").key, parse_scope(f"api:{key}").operation) == (key, None)
+        assert (parse_scope(f"api:{key}=extnd").key, parse_scope(f"api:{key}=extnd").operation) == (key, "extnd")
+    assert parse_scope("api:GET /x?a=remove").operation == "remove"
 
 
 def test_every_pair_of_operations(workspace):

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from gate.coordination.code.changes import Changes, Edit, Use, search_name
+from gate.coordination.code.outline import Chain
 from gate.coordination.code.parsing import Outlines
 from gate.coordination.code.resolver import Codebase, Resolution
 
@@ -48,11 +49,22 @@ class Pairing:
         merged = self._merged
         if use.path in merged.replaced:  # whoever settles that file's conflict will choose what its names mean
             merged = merged.with_blob(use.path, self._user.files[use.path])
-        if not any(reference.chain == use.chain for reference in merged.outline(use.path).references):
-            return False
-        return self._fails_at(merged.resolve(use.path, use.chain), gone) and not any(
-            map(self._is_left_to_subtypes, gone)
+        chains = self._spellings(use, merged)
+        return (
+            bool(chains)
+            and all(self._fails_at(merged.resolve(use.path, chain), gone) for chain in chains)
+            and not any(map(self._is_left_to_subtypes, gone))
         )
+
+    def _spellings(self, use: Use, merged: Codebase) -> set[Chain]:
+        """How the use reads after the merge, if it is still there. A bare call in Java may fall to another class."""
+        before, after = (code.outline(use.path).references for code in (self._user, merged))
+        chains = {each.chain for each in after if each.chain == use.chain}
+        if use.path.endswith(".java"):
+            places, known = {each.within for each in before if each.chain == use.chain}, {each.chain for each in before}
+            there = {each.chain for each in after if each.within in places} - known
+            chains |= {chain for chain in there if chain[-1] == use.chain[-1]}
+        return chains
 
     def _is_left_to_subtypes(self, edit: Edit) -> bool:
         """A value that is declared as the base type may well be one of those that still have the member."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from gate.coordination.code.languages import language_name
+from gate.coordination.code.languages import language_name, language_of
 from gate.coordination.code.outline import Chain, Outline, Reference
 from gate.coordination.code.parsing import Outlines
 from gate.git.trees import EXECUTABLE, REGULAR, Change, Entry, changes_between
@@ -15,6 +15,9 @@ from gate.git.trees import EXECUTABLE, REGULAR, Change, Entry, changes_between
 Effect = Literal["add", "modify", "remove", "rename", "move", "deprecate"]
 
 MAX_PARSED_FILES = 500
+BESIDE_SYMBOLS = ("import", "signature")
+"""The roles whose removal can break a use, though no symbol goes."""
+
 _EMPTY = Outline({}, {}, [], [])
 
 
@@ -73,12 +76,17 @@ def _edits(path: str, old: Outline, new: Outline) -> Iterator[Edit]:
         return
     for name, now in new.definitions.items():
         was = old.definitions.get(name)
+        if now.role == "signature":
+            continue
         if was and now.deprecated and not was.deprecated:
             yield Edit(path, name, "deprecate", now.line, role=was.role)
         elif not was or was.digest != now.digest:
             yield Edit(path, name, "modify" if was or name in old.imports else "add", now.line, role=now.role)
     for name, was in old.definitions.items():
-        if name.partition(".")[0] in new.imports.keys() - new.definitions.keys():  # it is still to be had here
+        if was.role == "signature":  # it tells something only where the name itself stays
+            if name not in new.definitions and name.partition("(")[0] in new.definitions:
+                yield Edit(path, name, "remove", was.line, role=was.role)
+        elif name.partition(".")[0] in new.imports.keys() - new.definitions.keys():  # it is still to be had here
             yield Edit(path, name, "modify", new.imports[name.partition(".")[0]][1], role=was.role)
         elif name not in new.definitions and was.role != "implementation":
             yield Edit(path, name, "remove", was.line, role=was.role)
@@ -97,14 +105,29 @@ def _paired(edits: list[Edit], old: dict[str, Outline], new: dict[str, Outline])
     namesakes = {edit.name: edit for edit in added}
     paired = []
     for edit in edits:
-        if edit.effect == "remove" and edit.role != "import":
+        if edit.effect == "remove" and edit.role not in BESIDE_SYMBOLS:
             (owner, _, leaf), digest = edit.name.rpartition("."), old[edit.path].definitions[edit.name].digest
-            if twin := alike.get((leaf, digest)) or namesakes.get(edit.name):
+            namesake = namesakes.get(edit.name)
+            if namesake and not _is_same_thing(edit, namesake, old[edit.path], new[namesake.path]):
+                namesake = None
+            if twin := alike.get((leaf, digest)) or namesake:
                 edit = edit._replace(effect="move", to=f"{twin.path}::{twin.name}")
             elif edit.role != "value" and (twin := renamed.get((edit.path, owner, digest))):
                 edit = edit._replace(effect="rename", to=twin.name)
         paired.append(edit)
     return paired
+
+
+def _is_same_thing(gone: Edit, come: Edit, old: Outline, new: Outline) -> bool:
+    """Whether a namesake with another text is an edited copy: it keeps its package, or a parameter or a member."""
+    if posixpath.dirname(gone.path) == posixpath.dirname(come.path) and language_of(gone.path).has_packages:
+        return True
+    prefix = f"{gone.name}."
+    before, after = (
+        {*side.definitions[gone.name].parameters, *(name for name in side.definitions if name.startswith(prefix))}
+        for side in (old, new)
+    )
+    return (gone.role == "type") == (come.role == "type") and (before == after or not before.isdisjoint(after))
 
 
 def _file_edits(changes: list[Change], edits: list[Edit]) -> Iterator[Edit]:

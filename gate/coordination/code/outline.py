@@ -5,8 +5,11 @@ from typing import Literal, NamedTuple
 Chain = tuple[str, ...]
 """A dotted name, such as `("Cart", "total")`. A first link that starts with `@` is a module, as it was imported."""
 
-Role = Literal["type", "function", "value", "implementation"]
-"""An `implementation` is a member that something else declares, so its removal takes no name away."""
+Role = Literal["type", "function", "value", "implementation", "signature"]
+"""An `implementation` is a member that something else declares, so its removal takes no name away.
+
+A `signature` is one way to call a name that overloads and a field may share: `size()`, `put(_, _)`, or `log(*)`.
+"""
 
 UNKNOWN: Chain = ("@?",)
 
@@ -19,6 +22,8 @@ class Definition(NamedTuple):
     deprecated: bool
     bases: tuple[Chain, ...]
     """Where its other members are found: a type's bases, a value's type, or the type that a function returns."""
+    parameters: tuple[str, ...] = ()
+    """The words of a function's parameter list."""
 
 
 class Reference(NamedTuple):

@@ -10,7 +10,7 @@ from gate.git.command import Git
 from gate.git.repository import GATE_FOLDER, Repository
 from gate.git.trees import read_blobs
 
-FORMAT = "1"
+FORMAT = "2"
 """Raise it with any change to what the readers give."""
 
 MAX_BYTES = 1 << 20

@@ -37,6 +37,13 @@ class Frame:
     def __init__(self) -> None:
         self.locals: dict[str, Chain | None] = {}
         self.references: list[Reference] = []
+        self.optional: set[Chain] = set()
+        """What the code asks for before it uses it, and so can do without."""
+
+    def relied_on(self) -> list[Reference]:
+        return [
+            each for each in self.references if not any(each.chain[: len(chain)] == chain for chain in self.optional)
+        ]
 
 
 class Reader:
@@ -71,7 +78,7 @@ class Reader:
 
     def read(self, root: Node) -> Outline:
         self.visit(root)
-        references = list(dict.fromkeys(self.frames[0].references))
+        references = list(dict.fromkeys(self.frames[0].relied_on()))
         return Outline(
             self.definitions, self.imports, self.stars, references, self.package, self.open or root.has_error
         )
@@ -126,6 +133,15 @@ class Reader:
         if chain:
             self.frames[-1].references.append(Reference(chain, line_of(node), self._within))
 
+    def can_do_without(self, chain: Chain | None) -> None:
+        if chain:
+            self.frames[-1].optional.add(chain)
+
+    def refer_to_members(self, owner: Chain | None, names: Iterable[Node | None]) -> None:
+        """As the keys of a struct literal do."""
+        for name in filter(None, names) if owner else ():
+            self.refer((*(owner or ()), text(name)), name)
+
     def bind(self, name: str, stands_for: Chain | None = None) -> None:
         """A local. One that is bound to two different things stands for neither."""
         known = self.frames[-1].locals
@@ -175,7 +191,9 @@ class Reader:
     def define_in(self, owner: Chain, name: str, node: Node, role: Role, bases: Iterable[Chain] = ()) -> None:
         qualified = ".".join((*owner, name))
         body = b"".join((node.text or b"").replace(name.encode(), b"").split())
-        new = Definition(line_of(node), role, "", self.is_deprecated(node), tuple(bases))
+        function = node.child_by_field_name("value") or node
+        parameters = tuple(re.findall(r"\w+", text(function.child_by_field_name("parameters"))))
+        new = Definition(line_of(node), role, "", self.is_deprecated(node), tuple(bases), parameters)
         if earlier := self.definitions.get(qualified):  # an overload, or another branch of an `if`
             body += earlier.digest.encode()
             agreed = earlier.bases if earlier.bases == new.bases or earlier.role == "type" else ()
@@ -226,7 +244,7 @@ class Reader:
         yield
         self.frames.pop()
         self._within = outer
-        for reference in frame.references:
+        for reference in frame.relied_on():
             chain: Chain | None = reference.chain
             followed = set()
             while chain and chain[0] in frame.locals:

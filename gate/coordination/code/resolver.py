@@ -179,7 +179,9 @@ class Codebase:
         for path, outline in outlines.items():
             if name in outline.definitions:
                 return self._member(path, name, chain[1:]).after(here)
-        unsure = (definition.role != "type" and not definition.bases) or chain[0] in language.ambient
+        bare = chain[0].partition("(")[0]
+        unsure = (definition.role != "type" and not definition.bases) or bare in language.ambient
+        unsure |= f"{owner}.{bare}(*)" in outlines[file].definitions and bare != chain[0]
         unsure |= not file.endswith(".py") and any(outline.open for outline in outlines.values())
         for base in definition.bases:
             result = self._from(file, (*base, *chain))

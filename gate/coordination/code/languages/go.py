@@ -88,6 +88,22 @@ class GoReader(Reader):
             self.bind(text(name), None if number else self.chain(right))
         self.visit(right)
 
+    def on_composite_literal(self, node: Node) -> None:
+        self._refer_to_fields(node.child_by_field_name("type"), node.child_by_field_name("body"))
+        self.visit_children(node)
+
+    def _refer_to_fields(self, of_type: Node | None, body: Node | None) -> None:
+        """Those of `T{X: 1}`, and of the elements of `[]T{{X: 1}}`, whose type is left out."""
+        if not of_type or not body or body.type != "literal_value":
+            return
+        keys = (each.child_by_field_name("key") for each in body.named_children)
+        self.refer_to_members(self.chain(of_type), (key for key in keys if text(key).isidentifier()))
+        if inner := of_type.child_by_field_name("element") or of_type.child_by_field_name("value"):
+            for element in body.named_children:
+                self._refer_to_fields(
+                    inner, next(iter((element.child_by_field_name("value") or element).children), None)
+                )
+
     def on_keyed_element(self, node: Node) -> None:
         """A bare key is a struct's field, as a rule."""
         self.visit_children(node, *["key"] * text(node.child_by_field_name("key")).isidentifier())

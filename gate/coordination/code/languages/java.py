@@ -48,6 +48,12 @@ class JavaReader(Reader):
         else:
             self.imported(chain[-1], chain, node)
 
+    def on_annotation(self, node: Node) -> None:
+        self.open |= text(node.child_by_field_name("name")).startswith("lombok.")
+        self.visit_children(node)
+
+    on_marker_annotation = on_annotation
+
     def on_class_declaration(self, node: Node) -> None:
         name = text(node.child_by_field_name("name"))
         clauses = [
@@ -60,6 +66,10 @@ class JavaReader(Reader):
         self.define(name, node, "type", [self.chain(base) or UNKNOWN for base in bases])
         with self.members_of(name):
             self.visit_children(node, "name")
+            components = node.child_by_field_name("parameters")  # a record has a method for each
+            for each in components.named_children if components else ():
+                if component := text(each.child_by_field_name("name")):
+                    self.define(_signature(component, None), each, "signature")
 
     on_interface_declaration = on_enum_declaration = on_class_declaration
     on_record_declaration = on_annotation_type_declaration = on_class_declaration
@@ -75,6 +85,8 @@ class JavaReader(Reader):
     def on_method_declaration(self, node: Node) -> None:
         name = None if self.is_local else text(node.child_by_field_name("name"))
         self.function(node, name, node.child_by_field_name("type"))
+        if name:
+            self.define(_signature(name, node.child_by_field_name("parameters")), node, "signature")
 
     on_annotation_type_element_declaration = on_method_declaration
 
@@ -104,7 +116,9 @@ class JavaReader(Reader):
 
     def on_method_invocation(self, node: Node) -> None:
         receiver, name = node.child_by_field_name("object"), text(node.child_by_field_name("name"))
-        self.refer(self.chain(node), node)
+        if chain := self.chain(node):
+            self.refer(chain, node)
+            self.refer((*chain[:-1], _signature(name, node.child_by_field_name("arguments"))), node)
         if not receiver and name in self.imports:
             self.refer((name,), node)
         self.visit_children(node, "name")
@@ -128,6 +142,8 @@ class JavaReader(Reader):
         for end in range(len(owner), 0, -1):
             if ".".join((*owner[:end], bare[0])) in self.definitions:
                 return (*owner[:end], *bare)
+            if (around := self.definitions.get(".".join(owner[:end]))) and around.bases:
+                break  # it may be inherited, which comes before the classes further out
         return chain
 
     def notes(self, node: Node) -> Iterator[Node]:
@@ -135,6 +151,13 @@ class JavaReader(Reader):
         declaration = node.parent if node.type == "variable_declarator" and node.parent else node
         for modifiers in (each for each in declaration.named_children[:1] if each.type == "modifiers"):
             yield from modifiers.named_children
+
+
+def _signature(name: str, listed: Node | None) -> str:
+    """Of a declaration or a call. Overloads are told apart by the number of their parameters alone."""
+    kinds = [each.type for each in listed.named_children] if listed else []
+    blanks = ["_" for kind in kinds if kind not in ("line_comment", "block_comment", "receiver_parameter")]
+    return f"{name}({'*' if 'spread_parameter' in kinds else ', '.join(blanks)})"
 
 
 def _qualified(name: str) -> Chain:

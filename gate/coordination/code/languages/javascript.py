@@ -117,9 +117,42 @@ class ScriptReader(Reader):
                 if key := entry.child_by_field_name("key") or entry.child_by_field_name("name"):
                     self._export(text(key).strip("\"'"), entry.child_by_field_name("value"), entry)
 
+    def on_unary_expression(self, node: Node) -> None:
+        asked = node.child_by_field_name("argument")
+        if text(node.child_by_field_name("operator")) == "typeof" and asked and asked.type != "call_expression":
+            chain = self.chain(asked)
+            if chain and chain[0] in self.imports and len(chain) == 1:
+                source = self.imports[chain[0]][0]
+                self.frames[0].optional |= {chain, source} if len(source) > 1 else set()
+            elif chain and len(chain) > 1:
+                self.can_do_without(chain)
+        self.visit_children(node)
+
+    def on_binary_expression(self, node: Node) -> None:
+        left, operator, right = map(node.child_by_field_name, ("left", "operator", "right"))
+        if text(operator) == "in" and left and left.type == "string" and (owner := self.chain(right)):
+            self.can_do_without((*owner, text(left)[1:-1]))
+        elif text(operator) == "&&":
+            self._tests(left, right)
+        self.visit_children(node)
+
+    def on_if_statement(self, node: Node) -> None:
+        self._tests(node.child_by_field_name("condition"), node.child_by_field_name("consequence"))
+        self.visit_children(node)
+
+    on_ternary_expression = on_if_statement
+
+    def _tests(self, condition: Node | None, then: Node | None) -> None:
+        """`if (lib.old) lib.old()` asks whether there is such a function. `if (user.active)` needs its field."""
+        tested = text(condition).removeprefix("(").removesuffix(")")
+        if re.fullmatch(r"[\w$]+(\.[\w$]+)+", tested) and f"{tested}(" in text(then):
+            self.can_do_without(self.chain(condition))
+
     def on_call_expression(self, node: Node) -> None:
         """`Object.assign(exports, ...)` and its like add names that cannot be read."""
         arguments = node.child_by_field_name("arguments")
+        if any(each.type in ("?.", "optional_chain") for each in node.children):
+            self.can_do_without(self.chain(node))
         if arguments and text(node.child_by_field_name("function")).startswith("Object.") and arguments.named_children:
             target = self.chain(arguments.named_children[0]) or ()
             self.open |= "exports" in target

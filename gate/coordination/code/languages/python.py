@@ -18,7 +18,19 @@ if TYPE_CHECKING:
 
 _ABSENCE = re.compile(r"\b(?:Import|ModuleNotFound|Attribute|Name)Error\b|\bhasattr\(")
 _WARNS = re.compile(r"(?s)[\w.]*warn\w*\(.*deprecat|[\w.]*deprecat\w*\(", re.IGNORECASE)
+_AGAINST_LITERALS = r"""(==|!=|in(?=\s*[(\[{])|not in(?=\s*[(\[{]))[\s(\[{]*(?:["']\w+["'][\s,]*)+[)\]}]?"""
 _PLAIN_BASES = ("object", "ABC", "ABCMeta", "Generic", "Protocol")
+# Any other decorator may give its class more members.
+_PLAIN_DECORATORS = (
+    "dataclass",
+    "define",
+    "deprecated",
+    "final",
+    "frozen",
+    "runtime_checkable",
+    "total_ordering",
+    "unique",
+)
 _MODULE_FILES = ("/__init__.py", ".py", "/__init__.pyi", ".pyi", ".pyx")
 
 
@@ -54,6 +66,9 @@ class PythonReader(Reader):
     def on_class_definition(self, node: Node) -> None:
         name, listed = text(node.child_by_field_name("name")), node.child_by_field_name("superclasses")
         bases = [self._base(each) for each in listed.named_children if each.type != "comment"] if listed else []
+        decorators = (self.chain(each.named_children[0]) for each in self.notes(node) if each.type == "decorator")
+        if any(not each or each[-1] not in _PLAIN_DECORATORS for each in decorators):
+            bases.append(UNKNOWN)
         self.define(name, node, "type", [base for base in bases if base[-1] not in _PLAIN_BASES])
         self.visit(listed)
         references = self.frames[-1].references
@@ -75,7 +90,6 @@ class PythonReader(Reader):
         name = text(node.child_by_field_name("name"))
         if not self.is_local:
             if name in ("__getattr__", "__getattribute__"):
-                self._has_dynamic_names()
                 self._define_served_names(node)
             elif name in ("__init__", "__new__", "__init_subclass__", "__post_init__") and _warns(node):
                 self.amend(self.owner, deprecated=True)
@@ -90,7 +104,12 @@ class PythonReader(Reader):
     def _define_served_names(self, getter: Node) -> None:
         """`if name == "Old": warn(...)` in a `__getattr__` is how a module keeps a name that it has deprecated."""
         body = getter.child_by_field_name("body")
-        for branch in body.named_children if body else ():
+        statements = body.named_children if body else []
+        parameters = getter.child_by_field_name("parameters")
+        asked = re.findall(r"[(,]\s*(\w+)", text(parameters))[bool(self.owner) :]
+        if not asked or not _refuses_other_names(statements, asked[0]):
+            self._has_dynamic_names()
+        for branch in (clause for statement in statements for clause in _clauses(statement)):
             for name in re.findall(r"""["'](\w+)["']""", text(branch.child_by_field_name("condition"))):
                 self.define(name, branch, "value")
                 self.amend((*self.owner, name), deprecated="deprecat" in text(branch).lower())
@@ -99,13 +118,19 @@ class PythonReader(Reader):
         parameters = node.child_by_field_name("parameters")
         for number, parameter in enumerate(parameters.named_children if parameters else ()):
             name = parameter.child_by_field_name("name") or next(iter(parameter.named_children), parameter)
-            if number == 0 and self.owner and len(self.frames) == 2 and text(name) in ("self", "cls"):
+            is_plain = name.type == "identifier" and not parameter.type.endswith("_pattern")
+            if number == 0 and is_plain and self._is_method(node):
                 self._self = text(name)
                 self.bind(text(name), self.owner)
-            elif name.type == "identifier" and not parameter.type.endswith("_pattern"):
+            elif is_plain:
                 self.bind(text(name), self.chain(parameter.child_by_field_name("type")))
             else:
                 self.bind_pattern(name)
+
+    def _is_method(self, node: Node) -> bool:
+        if not self.owner or len(self.frames) != 2 or node.type == "lambda":
+            return False
+        return not any(text(note).startswith("@staticmethod") for note in self.notes(node))
 
     def on_lambda(self, node: Node) -> None:
         self.function(node, None)
@@ -128,7 +153,7 @@ class PythonReader(Reader):
             return
         owner, member = name.child_by_field_name("object"), text(name.child_by_field_name("attribute"))
         self.visit(owner)  # an assignment needs no attribute to be there
-        if text(owner) == self._self and self.owner:
+        if self.owner and self._is_instance(text(owner)):
             local = self.frames[-1].locals
             of_type = local[of_type[0]] if of_type and len(of_type) == 1 and of_type[0] in local else of_type
             self.define_in(
@@ -136,6 +161,11 @@ class PythonReader(Reader):
             )
         elif not self.is_local and text(owner) in self.definitions:
             self.define_in((text(owner),), member, declaration, "value")
+
+    def _is_instance(self, name: str) -> bool:
+        """Whether it is the method's first parameter, or an object that the method has made of its own class."""
+        made_by = self.frames[-1].locals.get(name) or UNKNOWN
+        return name == self._self or made_by[-1] in ("__new__", "__class__", self._self, self.owner[-1])
 
     def on_type_alias_statement(self, node: Node) -> None:
         self.define(text(node.child_by_field_name("left")).partition("[")[0], node, "value")
@@ -164,6 +194,10 @@ class PythonReader(Reader):
             self.open = True
         elif called == "setattr":
             self._has_dynamic_names()
+        elif called in ("hasattr", "getattr") and (listed := node.child_by_field_name("arguments")):
+            given = listed.named_children
+            if len(given) == (2 if called == "hasattr" else 3) and (owner := self.chain(given[0])):
+                self.can_do_without((*owner, text(given[1])[1:-1]))
         self.visit_children(node)
 
     def on_try_statement(self, node: Node) -> None:
@@ -186,6 +220,28 @@ class PythonReader(Reader):
         )
         said = (text(each) for each in opening if text(each).lstrip("rR")[:1] in "\"'#")
         return super().is_deprecated(node) or any(map(says_deprecated, said)) or _warns(node)
+
+
+def _clauses(statement: Node) -> list[Node]:
+    return [statement, *statement.children_by_field_name("alternative")]
+
+
+def _refuses_other_names(statements: list[Node], asked: str) -> bool:
+    """Whether a `__getattr__` raises for every name but those that its conditions spell out."""
+    for statement in statements:
+        if statement.type == "raise_statement":
+            return True
+        for clause in _clauses(statement):
+            test = re.fullmatch(rf"{asked}\s*{_AGAINST_LITERALS}", text(clause.child_by_field_name("condition")))
+            if test and test[1] in ("==", "in"):
+                continue
+            block = clause.child_by_field_name("consequence") or clause.child_by_field_name("body")
+            if clause.type not in ("expression_statement", "comment") and re.search(r"\breturn\b", text(clause)):
+                return False
+            if block and block.named_children[-1].type == "raise_statement" and (test or clause.type == "else_clause"):
+                return True
+            break  # any name may come out at the end of this statement
+    return False
 
 
 def _warns(node: Node) -> bool:

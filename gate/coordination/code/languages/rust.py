@@ -23,6 +23,7 @@ _PLAIN_TRAITS = re.compile(
     r"\b(?:AsRef|Clone|Copy|Debug|Default|Display|Drop|Error|FromStr|(?:Try)?From|Hash|(?:Partial)?(?:Eq|Ord)"
     r"|Send|Sync|(?:Des|S)erialize)\b"
 )
+_INITIALIZERS = ("field_initializer", "shorthand_field_initializer")
 _ROOTS = ("lib.rs", "main.rs")
 
 
@@ -143,6 +144,19 @@ class RustReader(Reader):
                 self.amend(self.owner, base=implemented)
             self.visit(node.child_by_field_name("body"))
         self._role = outer
+
+    def on_struct_expression(self, node: Node) -> None:
+        body = node.child_by_field_name("body")
+        given = [each for each in body.named_children if each.type in _INITIALIZERS] if body else []
+        names = (each.child_by_field_name("field") or each.named_children[-1] for each in given)
+        self.refer_to_members(self.chain(node), names)
+        self.visit_children(node)
+
+    def bind_pattern(self, node: Node) -> None:
+        if node.type == "struct_pattern":
+            names = (each.child_by_field_name("name") for each in node.named_children if each.type == "field_pattern")
+            self.refer_to_members(self.chain(node.child_by_field_name("type")), names)
+        super().bind_pattern(node)
 
     def on_let_declaration(self, node: Node) -> None:
         self.declare(node, "pattern")
