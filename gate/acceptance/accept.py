@@ -10,6 +10,7 @@ from gate.acceptance.judge import Options
 from gate.acceptance.policy import Overrides, refusal, require_acceptable
 from gate.acceptance.verdicts import Verification
 from gate.acceptance.verify import verify
+from gate.coordination.answering import answered_for
 from gate.coordination.lifecycle import ACCEPTED_OR_LATER, move_changeset
 from gate.git.command import Git
 from gate.git.snapshot import Snapshot
@@ -62,11 +63,12 @@ def accept_on(workspace: Workspace, verification: Verification, overrides: Overr
     assert verification.changeset_id
     with ledger.transaction():
         changeset = require_current(get_changeset(ledger, verification.changeset_id), verification.commit)
-        flags = require_acceptable(ledger, verification, overrides)
+        answered = answered_for(workspace, changeset.id)
+        flags = require_acceptable(ledger, answered, verification, overrides)
         if operation := workspace.repo.unfinished_operation():
             message = f"Not accepted: a {operation} is under way, so HEAD is not the finished work"
             raise GateError("REFUSED", message, f"Finish or abort the {operation}, and run `foremerge accept` again.")
-        flags += require_clear(ledger, changeset, verification, overrides)
+        flags += require_clear(workspace, changeset, answered, verification, overrides)
         unproven = [check.name for check in verification.checks if check.status != "passed"]
         override = {"reason": overrides.reason, "flags": flags, "checks": unproven} if flags else None
         outcome = (verification.verdict, verification.reason, override)

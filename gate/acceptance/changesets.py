@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from checks.errors import GateError
-from gate.coordination.intents import current_intent_id, infer_intent, intent_here
+from gate.coordination.intents import current_intent_id, infer_intent, intent_here, parent_tip, target_tip
 from gate.coordination.lifecycle import ACCEPTED_OR_LATER, LANDED, Status, follow_changesets, move_changeset
 from gate.git.repository import Head
 from gate.git.trees import changes_between
@@ -64,7 +64,7 @@ def changeset_for(workspace: Workspace, head: Head, fork_point: str | None) -> C
     """The changeset of this worktree's HEAD, created if need be. None where HEAD holds no work of its own."""
     ledger, repo = workspace.ledger, workspace.repo
     intent_id = intent_here(workspace, head)
-    if changeset := _existing(ledger, head, intent_id):
+    if changeset := _existing(workspace, head, intent_id):
         return observed(workspace, changeset)
     base = base_for(workspace, intent_id, head, fork_point)
     if base == head.commit:
@@ -73,16 +73,19 @@ def changeset_for(workspace: Workspace, head: Head, fork_point: str | None) -> C
     changeset = draft(workspace, head, base)
     with ledger.transaction():
         intent_id = current_intent_id(ledger, repo.root, head.branch)  # another process may have got here first
-        changeset = _existing(ledger, head, intent_id) or offer(
+        changeset = _existing(workspace, head, intent_id) or offer(
             workspace, intent_id or infer_intent(workspace, head.branch, changeset.summary), changeset
         )
     return observed(workspace, changeset)
 
 
 def observed(workspace: Workspace, changeset: Changeset) -> Changeset:
-    """See that its diff has been held against other work. Asked each time, since a process may die before it is."""
-    query = "SELECT 1 FROM observations WHERE intent_id = ? AND changeset_id = ?"
-    if changeset.status not in LANDED and not workspace.ledger.row(query, changeset.intent_id, changeset.id):
+    """See that its diff has been held against other work. Asked each time: the target moves, and processes die."""
+    query = "SELECT target_tip FROM observations WHERE intent_id = ? AND changeset_id = ?"
+    seen = workspace.ledger.row(query, changeset.intent_id, changeset.id)
+    if changeset.status in (ACCEPTED_OR_LATER if seen else LANDED):
+        return changeset
+    if not seen or seen["target_tip"] != target_tip(workspace, changeset.intent_id):
         from gate.coordination.detection import observe
 
         # With no base, as in a shallow clone, the diff from the trunk's tip would be full of other people's work.
@@ -108,8 +111,7 @@ def _forget_dropped_work(workspace: Workspace, intent_id: str | None, head: Head
 def base_for(workspace: Workspace, intent_id: str | None, head: Head, fork_point: str | None) -> str | None:
     """Where the work starts: on the intent's target branch, else at `fork_point`, its merge base with the trunk."""
     repo, trunk = workspace.repo, workspace.trunk
-    intent = workspace.ledger.row("SELECT target FROM intents WHERE id = ?", intent_id)
-    if intent and intent["target"] and (parent := repo.resolve(f"refs/heads/{intent['target']}")):
+    if parent := parent_tip(workspace, intent_id):
         return repo.merge_base(head.commit, parent)
     if head.branch == trunk.name:
         return repo.merge_base(head.commit, trunk.upstream_commit) if trunk.upstream_commit else head.commit
@@ -179,14 +181,16 @@ def supersede(ledger: Ledger, intent_id: str, statuses: tuple[Status, ...]) -> s
     return retired[-1] if retired else None
 
 
-def _existing(ledger: Ledger, head: Head, intent_id: str | None) -> Changeset | None:
-    """Accepted work stays its intent's, even once the branch has a newer one."""
-    row = ledger.row(
+def _existing(workspace: Workspace, head: Head, intent_id: str | None) -> Changeset | None:
+    """Accepted work stays its intent's, even once the branch has a newer one, or the worktree another branch."""
+    row = workspace.ledger.row(
         "SELECT * FROM changesets WHERE git_ref = ? AND +status != 'SUPERSEDED'"
-        f" AND (+intent_id = ? OR branch IS ? AND +status IN {ACCEPTED_OR_LATER})"
+        f" AND (+intent_id = ? OR (branch IS ? OR worktree = ? AND ?) AND +status IN {ACCEPTED_OR_LATER})"
         f" ORDER BY status IN {ACCEPTED_OR_LATER} DESC, seq DESC LIMIT 1",
         head.commit,
         intent_id,
         head.branch,
+        workspace.repo.root,
+        head.branch != workspace.trunk.name,
     )
     return Changeset.from_row(row) if row else None

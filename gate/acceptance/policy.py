@@ -6,8 +6,7 @@ from checks.errors import GateError
 from checks.text import bounded, some
 from gate.acceptance.history import failed_last
 from gate.acceptance.verdicts import FAILURES, GATE_CHANGES, Reason, Verification
-from gate.coordination.intents import same_line_of_work
-from gate.coordination.lifecycle import LANDED
+from gate.coordination.answering import Answered
 from gate.ledger.store import Ledger
 
 # With these the verdict is not about the commit at all, so nothing makes up for them.
@@ -36,7 +35,9 @@ class Overrides(NamedTuple):
         return self.reason if self.allow_protected else None
 
 
-def require_acceptable(ledger: Ledger, verification: Verification, overrides: Overrides) -> list[str]:
+def require_acceptable(
+    ledger: Ledger, answered: Answered, verification: Verification, overrides: Overrides
+) -> list[str]:
     """Raise the refusal, or return the overrides that acceptance rests on."""
     used = set()
     for reason in verification.reasons:
@@ -44,7 +45,7 @@ def require_acceptable(ledger: Ledger, verification: Verification, overrides: Ov
             used.add("allow_protected")
         elif reason in FAILURES and overrides.allow_failed:
             used.add("allow_failed")
-        elif _advisory_takes(ledger, verification, reason):
+        elif _advisory_takes(ledger, answered, verification, reason):
             continue
         elif reason not in FAILURES | _NOT_ABOUT_THE_COMMIT and overrides.allow_unverified:
             used.add("allow_unverified")
@@ -63,9 +64,11 @@ def refusal(verification: Verification, reason: Reason) -> GateError:
     return GateError(code, message, verification.next_step, verification=verification)
 
 
-def _advisory_takes(ledger: Ledger, verification: Verification, reason: Reason) -> bool:
+def _advisory_takes(ledger: Ledger, answered: Answered, verification: Verification, reason: Reason) -> bool:
     if verification.policy != "advisory" or reason not in ("no-checks", "not-ready") or verification.fixable:
         return False
     unproven = [check.name for check in verification.checks if check.status != "passed"] or None
-    line = same_line_of_work(ledger, verification.intent_id) if verification.intent_id else []
-    return not failed_last(ledger, [intent["id"] for intent in line if intent["status"] not in LANDED], unproven)
+    line = [intent["id"] for intent in answered.line]
+    # A later pass here makes up for a failure of work that was taken in. A pass over there makes up for none here.
+    histories = [line, *([*line, intent["id"]] for intent in answered.taken_in)]
+    return not any(failed_last(ledger, ids, unproven) for ids in histories)

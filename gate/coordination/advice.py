@@ -42,6 +42,10 @@ def for_use(effect: str, name: str, to: str | None, giver: str, user: str) -> st
     return f"Either {user} builds on {giver}'s branch and uses {successor}, or {giver} keeps {name}."
 
 
+def for_landed(name: str, target: str) -> str:
+    return f"Merge {target} into this branch or rebase onto it, and then mend the uses of {name}."
+
+
 def _provider(scope: Scope) -> str:
     """`PaymentProvider` for `PaymentService.charge`, and for `payments.provider`."""
     names = shape(scope).names

@@ -65,6 +65,13 @@ def is_settled(known: Row, clash: Clash) -> bool:
     return known["status"] in ("RESOLVED", "OVERRIDDEN") and (milder or set(clash.causes) <= set(known["causes"]))
 
 
+def settled_causes(ledger: Ledger, intent_id: str) -> set[str]:
+    """Those of the conflicts that an intent has settled with other parties."""
+    settled = "+status IN ('RESOLVED', 'OVERRIDDEN') AND +target_intent_id IS NOT NULL"
+    rows = ledger.rows(f"SELECT causes FROM conflicts WHERE {_OF_INTENT} AND {settled}", intent_id)
+    return {cause for row in rows for cause in row["causes"]}
+
+
 def _identity(intent_id: str, clash: Clash) -> str:
     return " ".join([clash.kind, *sorted([intent_id, clash.other.id if clash.other else ""])])
 

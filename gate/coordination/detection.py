@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gate.coordination.conflicts import close, open_rows, store_clashes
-from gate.coordination.intents import same_line_of_work
+from gate.coordination.answering import answered_for
+from gate.coordination.conflicts import close, open_rows, settled_causes, store_clashes
+from gate.coordination.intents import target_tip
 from gate.coordination.lifecycle import LIVE, UNACCEPTED
 from gate.coordination.observations import Observation, load_observation, observation_of, save_observation, scope_of
 from gate.coordination.observed_rules import Observer, Party
@@ -44,6 +45,9 @@ def compare(
         clashes += duplicate_work(intent, other, declared)
         clashes += scope_clashes(other, declared + observed)
         clashes += observer.in_use(ours, theirs)
+    if seen:  # what it has with another party, open or settled, is not raised again once that has landed
+        known = settled_causes(ledger, intent.id).union(*(clash.causes for clash in clashes))
+        clashes += observer.against_target(ours, known)
     return Comparison(clashes, len(others))
 
 
@@ -65,21 +69,32 @@ def refresh(workspace: Workspace, intent_id: str, observer: Observer | None = No
 
 
 def observe(workspace: Workspace, intent_id: str, changeset_id: str, base: str, tip: str) -> None:
-    """Read what a changeset does, and hold that against all other live work."""
+    """Read what a changeset does, and hold that against all other live work and what its target has gained."""
     ledger, observer = workspace.ledger, Observer(workspace)
-    seen = observation_of(changeset_id, base, tip, observer.changes(base, tip))
+    target, seen = target_tip(workspace, intent_id), load_observation(ledger, intent_id)
+    is_new = seen is None or seen.changeset_id != changeset_id
+    if seen is None or is_new:
+        seen = observation_of(changeset_id, base, tip, observer.changes(base, tip))
     (intent,) = load_intents(ledger, [intent_id])
     if seen.taken or seen.used:
         compare(workspace, intent, seen, observer=observer)  # the slow part, remembered before the ledger is locked
     with ledger.transaction():
         if ledger.find("changesets", "chg", changeset_id)["status"] == "SUPERSEDED":
             return
-        for earlier in load_intents(ledger, [row["id"] for row in same_line_of_work(ledger, intent_id)[1:]]):
-            if are_one_work(intent, earlier) and earlier.status in UNACCEPTED:
-                forget(workspace, earlier.id)  # this changeset holds whatever is left of that work
-        save_observation(ledger, intent_id, seen)
-        record(ledger, "changeset.observed", changeset_id, scopes=len(seen.edits))
+        if is_new:
+            _forget_earlier_work(workspace, intent, changeset_id)
+            record(ledger, "changeset.observed", changeset_id, scopes=len(seen.edits))
+        save_observation(ledger, intent_id, seen, target)
         refresh(workspace, intent_id, observer)
+
+
+def _forget_earlier_work(workspace: Workspace, intent: Intent, changeset_id: str) -> None:
+    """A changeset holds whatever is left of the work that it carries on in its worktree."""
+    query = f"SELECT 1 FROM intents WHERE worktree = ? AND status IN {UNACCEPTED} AND id != ?"
+    if workspace.ledger.row(query, intent.worktree, intent.id):  # which spares most commits the questions to Git
+        for earlier in answered_for(workspace, changeset_id).unaccepted[1:]:
+            if earlier["worktree"] == intent.worktree:
+                forget(workspace, earlier["id"])
 
 
 def forget(workspace: Workspace, intent_id: str) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from checks.cache import digest
-from gate.coordination.lifecycle import LIVE, UNACCEPTED
+from gate.coordination.lifecycle import LANDED, LIVE, UNACCEPTED
 from gate.git.repository import Head, Repository
 from gate.ledger.events import record
 from gate.ledger.store import Ledger, Row, new_id, timestamp
@@ -25,11 +25,17 @@ def intent_here(workspace: Workspace, head: Head) -> str | None:
     ledger, repo = workspace.ledger, workspace.repo
     if id := current_intent_id(ledger, repo.root, head.branch):
         return id
-    query = f"SELECT * FROM intents WHERE worktree = ? AND status IN {UNACCEPTED} ORDER BY seq DESC LIMIT 1"
-    earlier = ledger.row(query, repo.root)
+    query = f"SELECT * FROM intents WHERE worktree = ? AND status IN {LIVE} ORDER BY status IN {UNACCEPTED} DESC,"
+    earlier = ledger.row(f"{query} seq DESC LIMIT 1", repo.root)
     if not earlier or not _carries_on(workspace, earlier, head):
         return None
-    place_intent(ledger, earlier["id"], repo, head.branch)
+    is_renamed = earlier["branch"] and not repo.resolve(f"refs/heads/{earlier['branch']}")
+    with ledger.transaction():
+        for plan in (earlier, *earlier_plans(workspace, earlier)):
+            if plan["status"] in (LIVE if is_renamed else UNACCEPTED) and plan["worktree"] == earlier["worktree"]:
+                place_intent(ledger, plan["id"], repo, head.branch)
+                if is_renamed:
+                    ledger.execute("UPDATE changesets SET branch = ? WHERE intent_id = ?", head.branch, plan["id"])
     return str(earlier["id"])
 
 
@@ -38,6 +44,10 @@ def _carries_on(workspace: Workspace, intent: Row, head: Head) -> bool:
     if head.branch == trunk or not repo.state.get(("intent", intent["id"])):
         return False  # a look at the trunk, or a new worktree where an old one stood
     tip = repo.resolve(f"refs/heads/{intent['branch']}") if intent["branch"] not in (None, trunk) else None
+    if intent["status"] not in UNACCEPTED:  # finished work follows only its own branch, to a new name
+        query = "SELECT git_ref FROM changesets WHERE intent_id = ? AND +status = ?"
+        accepted = workspace.ledger.row(query, intent["id"], intent["status"])
+        return tip is None and accepted is not None and repo.is_ancestor(accepted["git_ref"], head.commit)
     return tip is None or (not intent["inferred"] and repo.is_ancestor(tip, head.commit))
 
 
@@ -73,9 +83,26 @@ def task_of(task: str) -> dict[str, str]:
     return {"task": task, "task_id": f"tsk_{digest(task)[:12]}"}
 
 
-def same_line_of_work(ledger: Ledger, id: str) -> list[Row]:
-    """An intent and the latest others of its branch. Declaring a new one leaves nothing of theirs behind."""
-    intent = ledger.find("intents", "int", id)
-    column = "branch" if intent["branch"] else "worktree"
-    query = f"SELECT * FROM intents WHERE {column} = ? AND id != ? ORDER BY seq DESC LIMIT 50"
-    return [intent, *ledger.rows(query, intent[column], id)]
+def earlier_plans(workspace: Workspace, intent: Row) -> list[Row]:
+    """The intents before this one on its branch that have not landed, whoever declared them.
+
+    Many agents declare on the trunk before they go their own ways, so there only the same agent's count.
+    """
+    place = "branch = ?1" if intent["branch"] else "worktree = ?2 AND +branch IS NULL"
+    query = f"SELECT * FROM intents WHERE {place} AND seq < ?3 AND +status NOT IN {LANDED}"
+    return workspace.ledger.rows(
+        f"{query} AND (?4 OR +agent_id = ?5) ORDER BY status IN {LIVE} DESC, seq DESC LIMIT 200",
+        *(intent[column] for column in ("branch", "worktree", "seq")),
+        intent["branch"] != workspace.trunk.name,
+        intent["agent_id"],
+    )
+
+
+def parent_tip(workspace: Workspace, intent_id: str | None) -> str | None:
+    """The tip of the branch that an intent is for, where that is not the trunk."""
+    intent = workspace.ledger.row("SELECT target FROM intents WHERE id = ?", intent_id)
+    return workspace.repo.resolve(f"refs/heads/{intent['target']}") if intent and intent["target"] else None
+
+
+def target_tip(workspace: Workspace, intent_id: str) -> str:
+    return parent_tip(workspace, intent_id) or workspace.trunk.commit

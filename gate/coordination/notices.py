@@ -14,14 +14,17 @@ UNEXPIRED = "(expires_at IS NULL OR expires_at > strftime('%Y-%m-%dT%H:%M:%fZ'))
 IS_OPEN = f"+conflicts.status IN ('OPEN', 'COORDINATING') AND {UNEXPIRED}"
 
 _QUERY = f"""
-WITH mine AS (SELECT id, agent_id FROM intents WHERE {{}} = ?1 AND status IN {LIVE})
+WITH me AS (SELECT id FROM agents WHERE {{agent}} = ?1), mine AS (
+    SELECT id, agent_id FROM intents WHERE {{intent}} = ?1 AND status IN {LIVE}
+    UNION SELECT id, agent_id FROM intents WHERE agent_id IN me AND status IN {LIVE} AND adopted
+)
 SELECT * FROM (
     SELECT id, severity, kind AS title, explanation AS text, suggestion, count(*) OVER () AS total FROM conflicts
     WHERE (source_intent_id IN (SELECT id FROM mine) OR target_intent_id IN (SELECT id FROM mine)) AND {IS_OPEN}
     ORDER BY severity, seq DESC LIMIT 5
 ) UNION ALL SELECT * FROM (
     SELECT id, NULL, from_name, substr(message, 1, 300), NULL, count(*) OVER () FROM messages
-    WHERE to_agent_id IN (SELECT id FROM agents WHERE {{}} = ?1 UNION SELECT agent_id FROM mine) AND read_at IS NULL
+    WHERE to_agent_id IN (SELECT id FROM me UNION SELECT agent_id FROM mine) AND read_at IS NULL
     ORDER BY seq DESC LIMIT 5
 )"""
 
@@ -31,7 +34,7 @@ def notices_for(workspace: Workspace, agent_id: str | None = None) -> dict[str, 
 
     An interface puts it beside `data` or `error`, as `notices`. It never fails a reply, and never creates a ledger.
     """
-    query = _QUERY.format("agent_id", "id") if agent_id else _QUERY.format("worktree", "worktree")
+    query = _QUERY.format(agent="id" if agent_id else "worktree", intent="agent_id" if agent_id else "worktree")
     try:
         rows = workspace.ledger.rows(query, agent_id or workspace.repo.root) if workspace.database.exists() else []
     except (GateError, OSError):

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from gate.coordination.code.breakage import TAKEN_AWAY
-from gate.coordination.code.changes import Changes, Edit, search_name
+from gate.coordination.code.changes import BESIDE_SYMBOLS, Changes, Edit, search_name
 from gate.coordination.scopes import Scope
 from gate.coordination.terms import Terms, scope_terms
 from gate.ledger.store import Ledger
@@ -35,7 +35,7 @@ def observation_of(changeset_id: str, base: str, tip: str, changes: Changes) -> 
 
 def telling(edits: list[Edit]) -> list[Edit]:
     """Each thing once: a class that comes or goes stands for its members, and a member that changes for its class."""
-    named = [edit for edit in edits if edit.role != "import"]
+    named = [edit for edit in edits if edit.role not in BESIDE_SYMBOLS]
     whole = {(edit.path, edit.name) for edit in named if edit.name and edit.effect not in ("modify", "deprecate")}
     named = [edit for edit in named if (edit.path, edit.name.rpartition(".")[0]) not in whole]
     named = [edit for edit in named if edit.role != "value" or "." not in edit.name]
@@ -71,7 +71,8 @@ def load_observation(ledger: Ledger, intent_id: str) -> Observation | None:
     return Observation(row["changeset_id"], row["base"], row["tip"], [Edit(*edit) for edit in edits], taken, used)
 
 
-def save_observation(ledger: Ledger, intent_id: str, observation: Observation | None) -> None:
+def save_observation(ledger: Ledger, intent_id: str, observation: Observation | None, target_tip: str = "") -> None:
     ledger.execute("DELETE FROM observations WHERE intent_id = ?", intent_id)
     if observation:
-        ledger.execute("INSERT INTO observations VALUES (?, ?, ?, ?, ?)", intent_id, *observation[:3], observation[3:])
+        values = (intent_id, *observation[:3], observation[3:], target_tip)
+        ledger.execute("INSERT INTO observations VALUES (?, ?, ?, ?, ?, ?)", *values)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import permutations
 from typing import Any, NamedTuple
 
 from gate.coordination import advice
@@ -12,11 +13,13 @@ from gate.coordination.code.changes import Changes, Edit, Use, read_changes
 from gate.coordination.code.languages import language_name
 from gate.coordination.code.parsing import Outlines
 from gate.coordination.code.resolver import Codebase
+from gate.coordination.intents import target_tip
 from gate.coordination.lifecycle import UNACCEPTED
 from gate.coordination.observations import Observation, described, place_of, scope_of, telling
-from gate.coordination.records import Clash, Intent, Severity
-from gate.coordination.rules import DONE, MAX_EVIDENCE, Meeting, Side
+from gate.coordination.records import Clash, Intent
+from gate.coordination.rules import MAX_EVIDENCE, Meeting, Side
 from gate.coordination.scopes import Overlap, Scope, overlap, overlaps, shape
+from gate.coordination.use_rules import Broken, Doer, told, use_clashes
 from gate.git.history import commits_between
 from gate.workspace import Workspace
 
@@ -33,7 +36,7 @@ class Observer:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._repo = workspace, workspace.repo
-        self._resolve = cache(workspace.repo.resolve)
+        self._resolve, self._merge_base = cache(workspace.repo.resolve), cache(workspace.repo.merge_base)
         self._outlines = Outlines(workspace.repo)
         self._codebases: dict[str, Codebase] = {}
         self._changes: dict[tuple[str, str], Changes] = {}
@@ -55,7 +58,7 @@ class Observer:
         edits = seen.edits if base == seen.base else telling(self.changes(base, seen.tip).edits)
         for edit, planned, met in _collisions(edits, declared):
             is_gone = self._is_gone(edit, seen.tip)
-            if is_gone is not False:
+            if is_gone is not False and not self._means_another(planned, edit, seen):
                 tree = base if scope_of(edit).destructive else seen.tip
                 certain = bool(is_gone) and (met.certain or self._is_the_only(edit, planned, tree))
                 done = Side(doer.intent, scope_of(edit), place_of(edit))
@@ -64,29 +67,30 @@ class Observer:
     def in_use(self, one: Party, other: Party) -> Iterator[Clash]:
         """`removed_symbol_in_use` and `deprecated_symbol_in_use`, in both directions."""
         found = [
-            (giver, user, each) for giver, user in ((one, other), (other, one)) for each in self._breaks(giver, user)
+            Broken(Doer.of(giver.intent), Doer.of(user.intent), *each)
+            for giver, user in ((one, other), (other, one))
+            for each in self._breaks(giver, user)
         ]
-        found.sort(key=lambda each: (_severity(each[2].edit), each[2].edit[:2], each[2].use.path, each[2].use.line))
-        for kind, rule in (("removed_symbol_in_use", "FM-C007"), ("deprecated_symbol_in_use", "FM-C008")):
-            same = [each for each in found if (each[2].edit.effect == "deprecate") == (rule == "FM-C008")]
-            if not same:
-                continue
-            giver, user, (edit, use) = same[0]
-            severity, names = _severity(edit), (giver.intent.agent_name, user.intent.agent_name)
-            explanation = (
-                f"{names[0]}'s commit {_told(edit)}, and {names[1]}'s adds a use of it ({use.path}:{use.line})."
-            )
-            causes = sorted({f"{_severity(each.edit)} {scope_of(each.edit).key}" for _, _, each in same})
-            if len(causes) > 1:
-                explanation += f" So it is with {len(causes) - 1} more."
-            evidence = {"rule": rule, "uses": [_use(*each) for each in same[:MAX_EVIDENCE]]}
-            suggestion, score = (
-                advice.for_use(edit.effect, edit.name or edit.path, edit.to, *names),
-                1.0 if severity == "HIGH" else 0.7,
-            )
-            yield Clash(
-                kind, severity, score, other.intent, scope_of(edit).place, explanation, suggestion, evidence, causes
-            )
+        return use_clashes(found, other.intent)
+
+    def against_target(self, party: Party, known: set[str]) -> Iterator[Clash]:
+        """The same, between a diff and what its target has gained since they parted, less the `known` causes."""
+        intent, seen = party
+        if not seen or not (seen.taken or seen.used) or intent.status not in UNACCEPTED:
+            return
+        tip = target_tip(self._workspace, intent.id)
+        fork = self._merge_base(seen.tip, tip) if tip != seen.base and self._stands(party) else None
+        if fork is None or fork in (tip, seen.tip):
+            return
+        target = Doer(None, intent.target or self._workspace.trunk.name)
+        spans = {Doer.of(intent): (self._own_base(seen, tip), seen.tip), target: (fork, tip)}
+        found = [
+            Broken(giver, user, *each)
+            for giver, user in permutations(spans)
+            if (seen.used if giver is target else seen.taken)
+            for each in self._breaks_between(spans[giver], spans[user])
+        ]
+        yield from use_clashes([each for each in found if each.cause not in known], None)
 
     def drift(self, party: Party) -> Iterator[Clash]:
         """`scope_drift`: the diff takes away something that the plan said it would build on, or did not mention."""
@@ -104,7 +108,7 @@ class Observer:
                 planned.operation == "modify" and met.nesting == "within"
             ):
                 allowed.add(scope)
-            else:
+            elif not self._means_another(planned, taken[scope], seen):
                 against[scope] = planned
         # A plan that names no code, or that pulls something down, cannot be expected to list all that goes with it.
         is_exact = all(scope.kind in ("symbol", "file", "test") and not scope.destructive for scope in intent.scopes)
@@ -118,7 +122,7 @@ class Observer:
             first, *rest = sorted(drifted, key=lambda edit: (scope_of(edit) not in against, not edit.name))
             plan = f"declared {against[scope_of(first)]}" if scope_of(first) in against else "declared no removal"
             explanation = (
-                f"{intent.agent_name} {plan}, but its commit {_told(first)}{f' and {len(rest)} more' if rest else ''}."
+                f"{intent.agent_name} {plan}, but its commit {told(first)}{f' and {len(rest)} more' if rest else ''}."
             )
             evidence = {"rule": "FM-C006", "observed": [described(edit) for edit in [first, *rest][:MAX_EVIDENCE]]}
             causes = sorted(scope_of(edit).key for edit in drifted)
@@ -130,15 +134,17 @@ class Observer:
         given, used = giver.seen, user.seen
         if not given or not used or set(given.taken).isdisjoint(used.used) or not all(map(self._stands, (giver, user))):
             return []
+        bases = self._own_base(given, used.tip), self._own_base(used, given.tip)
+        return self._breaks_between((bases[0], given.tip), (bases[1], used.tip))
+
+    def _breaks_between(self, given: tuple[str, str], used: tuple[str, str]) -> list[Break]:
+        """Each side is a base and a tip."""
 
         def search() -> list[Any]:
-            bases = self._own_base(given, used.tip), self._own_base(used, given.tip)
-            changes = self.changes(bases[0], given.tip), self.changes(bases[1], used.tip)
-            return [
-                (tuple(edit), tuple(use)) for edit, use in Pairing(self._outlines, given.tip, used.tip).breaks(*changes)
-            ]
+            breaks = Pairing(self._outlines, given[1], used[1]).breaks(self.changes(*given), self.changes(*used))
+            return [(tuple(edit), tuple(use)) for edit, use in breaks]
 
-        found = self._workspace.cache.remember(("breaks", given[1:3], used[1:3]), search)
+        found = self._workspace.cache.remember(("breaks", given, used), search)
         return [Break(Edit(*edit), Use(*use)) for edit, use in found]
 
     def _stands(self, party: Party) -> bool:
@@ -151,7 +157,7 @@ class Observer:
 
     def _own_base(self, seen: Observation, other_tip: str) -> str:
         """Where a change parts from another branch. Stacked branches share commits, which are neither's to clash on."""
-        shared = self._repo.merge_base(seen.tip, other_tip)
+        shared = self._merge_base(seen.tip, other_tip)
         if shared is None:
             return seen.tip
         return seen.base if shared == seen.base or self._repo.is_ancestor(shared, seen.base) else shared
@@ -179,6 +185,20 @@ class Observer:
             return True
         result = code.resolve(edit.path, tuple(edit.name.split(".")))
         return False if result.found else True if result.missing else None
+
+    def _means_another(self, planned: Scope, edit: Edit, seen: Observation) -> bool:
+        """Case is ignored in a plan, but not where the file has, or is to get, both `Config` and `config`."""
+        spelled = {name.lower(): name for name in edit.name.split(".")}
+        names = shape(planned).names
+        others = {name for name in names if spelled.get(name.lower(), name) != name} - {*spelled.values()}
+        return bool(others) and (
+            (planned.operation == "add" and names[-1] in others)
+            or any(
+                name.rpartition(".")[2] in others
+                for commit in (seen.base, seen.tip)
+                for name in self._codebase(commit).outline(edit.path).definitions
+            )
+        )
 
     def _is_the_only(self, edit: Edit, planned: Scope, commit: str) -> bool:
         """Whether a scope that was declared without its module can only mean the symbol that this edit is in."""
@@ -220,30 +240,3 @@ def _is_public(edit: Edit, planned: Scope | None) -> bool:
     leaf = edit.name.rpartition(".")[2]
     is_named = planned is not None and shape(planned).parts[-1] == shape(scope_of(edit)).parts[-1]
     return is_named or not (leaf.startswith(("_", "#")) or _TEST_PATH.search(edit.path))
-
-
-def _severity(edit: Edit) -> Severity:
-    """A move loses nothing, and an import mends it."""
-    return "HIGH" if edit.effect in ("remove", "rename") else "MEDIUM"
-
-
-def _told(edit: Edit) -> str:
-    what = f"the import of {edit.name}" if edit.role == "import" else edit.name
-    done = f"{DONE[edit.effect]} {what} ({place_of(edit)})" if what else f"{DONE[edit.effect]} {edit.path}"
-    return f"{done} to {edit.to}" if edit.to else done
-
-
-def _use(giver: Party, user: Party, found: Break) -> dict[str, Any]:
-    edit, use = found
-    return {
-        "symbol": edit.name or edit.path,
-        "operation": edit.effect,
-        "to": edit.to,
-        "definition": {
-            "intent_id": giver.intent.id,
-            "agent": giver.intent.agent_name,
-            "path": edit.path,
-            "line": edit.line or None,
-        },
-        "use": {"intent_id": user.intent.id, "agent": user.intent.agent_name, "path": use.path, "line": use.line},
-    }

@@ -48,7 +48,7 @@ class Conflict:
     source_intent_id: str
     """The intent whose change brought it to light."""
     target_intent_id: str | None
-    """None for `scope_drift`, which has one party."""
+    """None where there is one party: for `scope_drift`, and for a clash with what has already landed."""
     scope: dict[str, str] | None
     explanation: str
     suggestion: str

@@ -23,7 +23,7 @@ def leave(ledger: Ledger, intent_id: str) -> None:
     release_claims(ledger, intent_id)
     discarded = ledger.find("intents", "int", intent_id)["status"] == "DISCARDED"
     for conflict in open_rows(ledger, intent_id):
-        lasting = conflict["severity"] == "HIGH" or conflict["kind"].endswith("_in_use")
+        lasting = conflict["other"] and (conflict["severity"] == "HIGH" or conflict["kind"].endswith("_in_use"))
         if discarded or not lasting or ledger.find("intents", "int", conflict["other"])["status"] not in LIVE:
             outcome = "was discarded" if discarded else "has landed"
             close(ledger, conflict["id"], "DISMISSED", "lapsed", f"{intent_id} {outcome}")

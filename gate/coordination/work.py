@@ -53,7 +53,7 @@ def adopt_work(workspace: Workspace, intent_id: str, reason: str, *, agent_id: s
         intent, agent = named_intent(workspace, intent_id), acting_agent(workspace, agent_id)
         require_live(intent, "adopted")
         if agent.id != intent.agent_id:
-            ledger.update("intents", intent.id, agent_id=agent.id, updated_at=timestamp())
+            ledger.update("intents", intent.id, agent_id=agent.id, adopted=True, updated_at=timestamp())
             record(ledger, "intent.adopted", intent.id, agent_id=agent.id, before=intent.agent_id, reason=reason)
             release_claims(ledger, intent.id)
             deliver(ledger, agent, intent.agent_id, f"I adopted {intent.id}: {reason}")
@@ -81,6 +81,7 @@ def discard_intent(ledger: Ledger, intent_id: str, reason: str, **details: objec
         require_live(intent, "discarded")
         standing = f"SELECT id FROM changesets WHERE intent_id = ? AND status NOT IN {(*LANDED, 'SUPERSEDED')}"
         move_intent(ledger, intent.id, "DISCARDED", reason=reason, **details)
+        ledger.update("intents", intent.id, landed_commit=details.get("landed_commit"))
         for changeset in ledger.rows(standing, intent.id):
             move_changeset(ledger, changeset["id"], "DISCARDED")
         return get_intent(ledger, intent.id)

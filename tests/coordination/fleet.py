@@ -1,8 +1,26 @@
 """Agents of one repository, driven in-process where a sweep through the command line would cost too much."""
 
+from gate.acceptance.changesets import changeset_for
 from gate.coordination.agents import register_agent
+from gate.coordination.conflicts import list_conflicts
 from gate.coordination.plans import publish_intent
 from gate.coordination.scopes import parse_scope
+from gate.workspace import Workspace
+
+
+def call(repo, operation, *arguments, **options):
+    with Workspace(repo.root) as workspace:
+        return operation(workspace, *arguments, **options)
+
+
+def offer(repo, files=None):
+    """Commit, record the changeset as `verify` does, and return the open conflicts."""
+    if files:
+        repo.commit(files)
+    with Workspace(repo.root) as workspace:
+        head = workspace.repo.head()
+        changeset_for(workspace, head, workspace.repo.merge_base(head.commit, workspace.trunk.commit))
+        return list_conflicts(workspace, status="OPEN")
 
 
 def declare(workspace, name, *scopes, summary=None, **options):

@@ -6,13 +6,12 @@ import sys
 
 import pytest
 
-from gate.acceptance.changesets import changeset_for
 from gate.coordination.code import parsing
-from gate.coordination.conflicts import list_conflicts
+from gate.coordination.conflicts import resolve_conflict
 from gate.coordination.plans import publish_intent, revise_intent
 from gate.coordination.scopes import parse_scope
 from gate.workspace import Workspace
-from tests.coordination.fleet import kinds, resolve
+from tests.coordination.fleet import call, kinds, offer, resolve
 from tests.support.repos import VERIFIED
 
 SERVICE = "class PaymentService:\n    def charge(self):\n        return 1\n"
@@ -28,16 +27,6 @@ DRIFT = [("MEDIUM", "scope_drift")]
 def main(project):
     files = {"shop/__init__.py": "", "shop/pay.py": SERVICE, "shop/util.py": f"{HELPER}\n\n{OTHER}"}
     return project('[checks.test]\ncommand = ["true"]\n', files)
-
-
-def offer(repo, files=None):
-    """Commit, record the changeset as `verify` does, and return the open conflicts."""
-    if files:
-        repo.commit(files)
-    with Workspace(repo.root) as workspace:
-        head = workspace.repo.head()
-        changeset_for(workspace, head, workspace.repo.merge_base(head.commit, workspace.trunk.commit))
-        return list_conflicts(workspace, status="OPEN")
 
 
 def declare(repo, *scopes):
@@ -171,6 +160,35 @@ def test_a_removal_that_lands_still_blocks_the_work_that_it_breaks(main):
     assert ann.run("land").code == 0
     assert kinds(offer(bob, {"notes.txt": "still calls it"})) == IN_USE
     assert offer(bob, {"shop/report.py": None}) == []
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["the removal landed", "the use landed"])
+def test_a_change_is_held_against_what_its_target_has_gained(main, order):
+    landed, own = [{"shop/util.py": OTHER}, {"shop/report.py": CALLER}][::order]
+    ann = main.worktree("ann")
+    assert offer(ann, own) == []
+    main.commit(landed)
+    (conflict,) = offer(ann)
+    assert (kinds([conflict]), conflict.target_intent_id) == (IN_USE, None)
+    assert all(part in conflict.explanation for part in ("work on main", "shop/util.py:1", "shop/report.py:1"))
+    ann.git("merge", "-q", "main")
+    assert offer(ann, {"shop/report.py": None}) == []
+
+
+def test_what_was_settled_with_an_agent_stays_settled_once_that_has_landed(main):
+    ann, bob = main.worktree("ann"), main.worktree("bob")
+    offer(ann, {"shop/util.py": OTHER})
+    call(bob, resolve_conflict, offer(bob, {"shop/report.py": CALLER})[0].id, "agreed", "dead code")
+    main.git("merge", "-q", "ann")
+    assert offer(bob) == []
+
+
+def test_names_that_differ_in_case_are_two_things_where_the_file_has_both(main):
+    main.commit({"c.py": "class Config: ...\ndef config(): ...\nclass Other: ...\n"})
+    declare(main.worktree("ann"), "symbol:c.py::Config=extend", "symbol:c.py::other=extend")
+    bob = main.worktree("bob")
+    assert offer(bob, {"c.py": "class Config: ...\nclass Other: ...\n"}) == []
+    assert kinds(offer(bob, {"c.py": "class Config: ...\n"})) == CLASH
 
 
 def test_other_files_are_observed_by_path_and_odd_sources_harm_nothing(main):

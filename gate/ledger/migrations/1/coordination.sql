@@ -23,6 +23,8 @@ CREATE TABLE intents (
     metadata JSON TEXT NOT NULL DEFAULT '{}',
     status TEXT NOT NULL,
     inferred INTEGER NOT NULL DEFAULT 0,
+    adopted INTEGER NOT NULL DEFAULT 0,
+    landed_commit TEXT, -- where its content is, if it was discarded for having landed some other way
     worktree TEXT,
     branch TEXT,
     target TEXT, -- the branch that the work is for, where that is not the trunk
@@ -41,7 +43,8 @@ CREATE TABLE observations (
     changeset_id TEXT NOT NULL,
     base TEXT NOT NULL,
     tip TEXT NOT NULL,
-    record JSON TEXT NOT NULL
+    record JSON TEXT NOT NULL,
+    target_tip TEXT -- of the branch that the work is for, when it was last held against that
 );
 
 -- The search terms of live intents only, so that a search never wades through finished work.
