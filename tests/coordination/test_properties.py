@@ -11,6 +11,7 @@ from checks.errors import GateError
 from gate.acceptance.changesets import Changeset, get_changeset, offer
 from gate.acceptance.clearance import require_clear
 from gate.acceptance.policy import Overrides
+from gate.coordination.answering import Answered
 from gate.coordination.claims import claim_work
 from gate.coordination.conflicts import list_conflicts, resolve_conflict
 from gate.coordination.lifecycle import LIVE, move_changeset
@@ -25,7 +26,7 @@ from tests.coordination.fleet import declare
 
 KEYS = [
     *(f"symbol:{key}" for key in ("Cart", "cart::total", "shop.Cart", "shop/cart.py::Cart.total", "total", "shop")),
-    *("file:shop/", "file:shop/cart.py", "component:Cart", "schema:cart", "schema:cart.total"),
+    *("file:shop/", "file:shop/cart.py", "symbol:shop.cart.Cart", "component:Cart", "schema:cart", "schema:cart.total"),
 ]
 scope = st.builds("{}{}".format, st.sampled_from(KEYS), st.sampled_from(["", *(f"={each}" for each in OPERATIONS)]))
 scopes = st.lists(scope, max_size=3)
@@ -132,7 +133,9 @@ def test_no_sequence_of_calls_makes_an_illegal_move_or_loses_a_conflict(workspac
                 self.changesets[intent.id] = offer(workspace, intent.id, draft).id
             elif intent.status == "PROVISIONAL":
                 with self.may_refuse():
-                    require_clear(ledger, get_changeset(ledger, self.changesets[intent.id]), None, Overrides())
+                    changeset = get_changeset(ledger, self.changesets[intent.id])
+                    answered = Answered([ledger.find("intents", "int", intent.id)], [])
+                    require_clear(workspace, changeset, answered, None, Overrides())
                     assert "HIGH" not in [
                         each.severity for each in list_conflicts(workspace, status="OPEN", intent_id=intent.id)
                     ]
