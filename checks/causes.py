@@ -5,12 +5,16 @@ import re
 from collections.abc import Iterator, Mapping
 
 from checks.checkout import joined
+from checks.commands import Invocation, Reach, reach
+from checks.diagnosis import files_of
+from checks.dropped import dropped
 from checks.environment import withheld_variables
 from checks.findings import Finding
 from checks.hidden import absent_source
 from checks.memo import list_folder
 from checks.probe import Probe
 from checks.programs import locate
+from checks.references import crlf_shebang
 from checks.registry import FILE_NAME
 from checks.sources import is_dotenv
 from checks.text import some
@@ -21,7 +25,8 @@ _NODE_MODULE = r"Cannot find (?:module|package) '([^'\n\0]+)'"
 
 
 def likely_causes(probe: Probe, exit_code: int | None, output: str, caller: Mapping[str, str]) -> list[Finding]:
-    found = [*_absent_programs(probe, exit_code, output), *_absent_modules(probe, output)]
+    found = [*_absent_programs(probe, exit_code, output), *_absent_tools(probe, output)]
+    found += [] if found else _absent_modules(probe, output)
     if withheld := withheld_variables(output, probe.env, caller):
         message = f"The output names {some(withheld)}, which is set here but is not passed to checks"
         fix = f"Add it to pass_env of checks.{probe.check.name} in the trunk's {FILE_NAME}"
@@ -36,12 +41,45 @@ def _absent_programs(probe: Probe, exit_code: int | None, output: str) -> Iterat
     """Sure only where the shell says so of a program that the check's text names, and it is indeed not there."""
     if exit_code != _NOT_FOUND and f"Error {_NOT_FOUND}" not in output:
         return
-    for name, call in {call.argv[0]: call for call in probe.invocations}.items():
+    found = reach(probe.check.command, probe.check.cwd, files_of(probe.checkout))
+    for name, call in {call.argv[0]: call for call in (*_named_by_variables(probe, found), *probe.invocations)}.items():
         is_installed = "/" not in name or "/bin/" in name or "/.bin/" in name
         complaint = rf"(?m)(?:^|[ '‘]){re.escape(name)}['’]?: (?:command not found|not found|No such file)"  # noqa: RUF001
         if is_installed and re.search(complaint, output) and not locate(probe, call):
             message = f"{name} is not on the check's PATH"
             yield Finding("missing-program", message, True, path=name, fix=f"Install {name}")
+        # Only a script that decides what runs, which is protected. Any other is the candidate's code.
+        is_blamed = joined(call.cwd, name) in found.scripts and re.search(rf"{re.escape(name)}: |\\r", output)
+        if is_blamed and (gap := crlf_shebang(name, probe.which(call) or "")):
+            yield Finding(gap.kind, gap.message, True, path=name, fix=gap.advice)
+
+
+def _named_by_variables(probe: Probe, found: Reach) -> Iterator[Invocation]:
+    """What `$TOOL` starts, where the check's own text or `env` gives the value."""
+    values = [*probe.check.env.items(), *(word.partition("=")[::2] for word, _ in found.assigned)]
+    for call in found.computed:
+        for name, value in values:
+            if call.argv[0] in (f"${name}", f"${{{name}}}") and value.split():
+                yield call._replace(argv=tuple(value.split()))
+
+
+def _absent_tools(probe: Probe, output: str) -> Iterator[Finding]:
+    """What `python -m` or `npx` could not find. If the project once had it, its loss is the candidate's failure."""
+    checkout = probe.checkout
+    module = re.search(r"(?m)^\S*(?:python|pypy)[\d.]*: No module named (\w+)\s*\Z", output)
+    for call in probe.invocations:
+        if module and call.module == module[1] and call.certain and not probe.check.after:
+            name, manifests = module[1], ["pyproject.toml", "requirements.txt", "requirements-dev.txt"]
+            is_own = bool(checkout.git.ever_tracked([f"{name}.py", f"{name}/*.py"]))
+        elif call.launcher == "npx" and f'missing packages and no YES option: ["{call.argv[0]}@' in output:
+            name, manifests, is_own = call.argv[0], ["package.json"], False
+        else:
+            continue
+        paths = [joined(call.cwd, manifest) for manifest in manifests]
+        if not is_own and not dropped(checkout, paths, {name, name.replace("_", "-")}):
+            fix = f"Add {name} to the project's development dependencies, and install them"
+            yield Finding("missing-program", f"{name} is not installed", True, path=name, fix=fix)
+        return
 
 
 def _absent_modules(probe: Probe, output: str) -> Iterator[Finding]:

@@ -76,8 +76,14 @@ class Questions(Protocol):
     def ignore_rule(self, path: str) -> str | None:
         """`FILE:LINE:PATTERN`, or None where the path is not ignored."""
 
-    def file_matching(self, expression: str, globs: Sequence[str]) -> str | None:
-        """A tracked file with a line that this POSIX extended expression matches."""
+    def files_matching(self, expression: str, globs: Sequence[str]) -> list[str]:
+        """The tracked files with a line that this POSIX extended expression matches."""
+
+    def removed_lines(self, paths: Sequence[str]) -> str:
+        """What the latest commits to these files, and any uncommitted edits, took out of them."""
+
+    def ever_tracked(self, endings: Sequence[str]) -> list[str]:
+        """Those of `endings` with which a path ends, in HEAD or in any commit before it. They may hold a `*`."""
 
     def changed_since(self, paths: Sequence[str], seconds: int) -> list[str]:
         """Those of `paths` whose content is not what HEAD had at that time."""

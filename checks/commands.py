@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from checks.checkout import joined
 from checks.recipes import Recipes
 from checks.registry import Command
-from checks.shell import simple_commands
+from checks.shell import simple_commands, stops_at_failure
 
 SHELLS = frozenset(["sh", "bash", "dash", "zsh", "ksh"])
 PACKAGE_MANAGERS = frozenset(["npm", "pnpm", "yarn", "bun"])
@@ -60,6 +60,8 @@ class Invocation(NamedTuple):
     """The check cannot pass unless this program is found on its PATH."""
     launcher: str | None = None
     """The tool that finds and starts it, such as `uv`, `poetry` or `npx`, where PATH alone does not."""
+    vital: bool = False
+    """The check goes no further unless this runs and succeeds."""
 
     @property
     def program(self) -> str:
@@ -107,9 +109,9 @@ class Files(NamedTuple):
 def reach(command: Command, cwd: str, files: Files) -> Reach:
     reader = _Reader(files)
     if isinstance(command, str):
-        reader.shell(command, Invocation((), cwd, certain=True), nested=False)
+        reader.shell(command, Invocation((), cwd, certain=True, vital=True), nested=False)
     else:
-        reader.command(Invocation(tuple(command), cwd, certain=True), nested=False)
+        reader.command(Invocation(tuple(command), cwd, certain=True, vital=True), nested=False)
     found = list(reader.invocations), list(reader.scripts), list(reader.package_scripts)
     return Reach(*found, reader.sourced, reader.assigned, reader.computed, reader.file_targets)
 
@@ -163,7 +165,8 @@ class _Reader:
     def shell(self, text: str, parent: Invocation, *, nested: bool, script: str = "") -> None:
         """`nested`: the text is from a file, not from the registry."""
         folders = [parent.cwd]
-        for words, certain, depth in simple_commands(text):
+        stops = parent.vital and (not (nested or parent.argv) or stops_at_failure(text))  # the registry's has -e
+        for words, certain, vital, depth in simple_commands(text):
             folders = (folders + folders[-1:] * depth)[: depth + 1]
             certain = certain and "$" not in words[0]
             words = [self._anchored(word, script, folders[-1]) for word in words]
@@ -172,7 +175,7 @@ class _Reader:
                     parent = parent._replace(certain=False)
                 else:
                     folders[-1] = joined(folders[-1], words[-1])
-            call = Invocation(tuple(words), folders[-1], parent.certain and certain, parent.launcher)
+            call = Invocation(tuple(words), folders[-1], parent.certain and certain, parent.launcher, stops and vital)
             if words[0] in (".", "source") and len(words) > 1:
                 self.sourced.append(joined(call.cwd, words[1]))
                 self._script(words[1], call, nested=nested, is_shell=True)
@@ -333,5 +336,5 @@ class _Reader:
         for name in (f"{hook}{name}" for name in names for hook in ("pre", "", "post")):
             if (manifest, name) not in self.package_scripts:
                 self.package_scripts[manifest, name] = None
-                parent = Invocation((), posixpath.dirname(manifest) or ".", False, call.program)
+                parent = Invocation((), posixpath.dirname(manifest) or ".", False, call.program, call.vital)
                 self.shell(str(scripts.get(name, "")), parent, nested=True)

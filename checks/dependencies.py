@@ -7,6 +7,7 @@ from pathlib import Path
 
 from checks.checkout import Checkout, is_within
 from checks.exam import Exam, Gap, Remedy
+from checks.links import borrowed
 from checks.memo import Reads, memoised
 from checks.registry import FILE_NAME, Dependency, Registry
 from checks.setups import Setups
@@ -33,6 +34,9 @@ def examine_declared(checkout: Checkout, registry: Registry, exams: list[Exam], 
             if dependency.setup or sources_in(checkout.root, path, Reads()):
                 for exam in needing:
                     exam.foreign(path, path, "is a link to", _usable(checkout, dependency), aside=path)
+        elif link := _inner_link(checkout, dependency):
+            for exam in needing:
+                exam.foreign(path, link, "has a link to", _usable(checkout, dependency), aside=path)
         elif dependency.inputs and not setups.is_incomplete(path):
             gap = setups.outdated(remedy, {name for exam in exams for name in exam.vouched.get(path, ())})
             if gap and not dependency.setup:
@@ -93,6 +97,15 @@ def _can_be_copied(checkout: Checkout, primary: Path, path: str) -> bool:
     is_checkout = any(is_within(str(other), str(primary / path)) for other in (checkout.root, *checkout.others))
     is_install = is_installed_by(f"{path}/") or (primary / path / "pyvenv.cfg").exists()
     return not (is_checkout or is_install or is_cache(path))
+
+
+def _inner_link(checkout: Checkout, dependency: Dependency) -> str | None:
+    """As `cp -rs` makes. The ecosystems look into installs, and what is only copied may share its data."""
+    path = dependency.path
+    if not checkout.others or is_installed_by(f"{path}/") or not os.path.isdir(checkout.root / path):
+        return None
+    search = partial(borrowed, checkout, path, only_source=not dependency.setup)
+    return memoised(checkout, ("inner-link", path, bool(dependency.setup), checkout.others), search)
 
 
 def _usable(checkout: Checkout, dependency: Dependency) -> Remedy | None:

@@ -38,7 +38,7 @@ class Diagnosis(NamedTuple):
 
 
 def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], caller: Mapping[str, str]) -> Diagnosis:
-    files, setups = _files_of(checkout), Setups(checkout)
+    files, setups = files_of(checkout), Setups(checkout)
     exams, languages = [], {}
     environments: dict[str, dict[str, str]] = {}  # most checks share one, and each entry costs a walk of its path
 
@@ -56,7 +56,7 @@ def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], ca
     incomplete = examine_layout(checkout, exams)
     unneeded = examine_declared(checkout, registry, exams, setups)
     included, spare = examine_included(checkout, registry, exams)
-    examine_hidden(checkout, languages, [*registry.dependencies, *included, *setups.products])
+    examine_hidden(checkout, languages, registry.dependencies, [*included, *setups.products])
 
     harmless = [*([] if registry.checks else incomplete), *unneeded, *spare]
     placed: list[tuple[str | None, Gap]] = [(None, gap._replace(blocking=False)) for gap in harmless]
@@ -81,7 +81,7 @@ def explain_failure(probe: Probe, exit_code: int | None, output: str, caller: Ma
     return likely_causes(probe, exit_code, output, caller)
 
 
-def _files_of(checkout: Checkout) -> Files:
+def files_of(checkout: Checkout) -> Files:
     def read(path: str) -> str | None:
         file = checkout.root / path
         is_script = not is_installed_by(path) and os.path.isfile(file) and file.stat().st_size < _MAX_SCRIPT_BYTES

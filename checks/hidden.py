@@ -2,13 +2,13 @@
 
 import os
 import posixpath
-import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from checks import ecosystems
 from checks.checkout import Checkout, is_within, joined
 from checks.exam import Exam, Gap, Remedy
+from checks.links import borrowed
 from checks.memo import Reads, memoised
 from checks.outputs import ignored_outputs
 from checks.registry import FILE_NAME
@@ -17,29 +17,46 @@ from checks.sources import INSTALLS, is_cache, is_found_unasked, is_generated, i
 # At the top of a project these are builds. Deeper down, `build/` is as likely a package that a broad rule has hidden.
 _BUILDS = frozenset("build _build dist out target vendor coverage site public storybook-static".split())  # noqa: SIM905
 _NODE_BUILDS = frozenset(["lib", "es", "esm", "cjs", "types"])
-_PERSONAL = ("local_settings.", "settings_local.", "local.", ".local.")
+_PERSONAL = ("local_settings.", "settings_local.")
+_TOOL_FOLDERS = frozenset(
+    """.agents .angular .astro .bundle .cargo .claude .codex .contentlayer .cursor .direnv .docusaurus .eggs .expo
+    .gemini .git .github .husky .idea .next .nuxt .output .pnpm-store .react-router .source .svelte-kit .terraform
+    .vercel .vscode .worktrees .wrangler .yarn""".split()  # noqa: SIM905
+)
 _MAX_SEARCHES = 50
 
 
-def examine_hidden(checkout: Checkout, languages: Mapping[Exam, list[str]], accounted: list[str]) -> None:
-    """`languages` has the ecosystems that each check may use; `accounted`, the paths that are declared or set up."""
+def examine_hidden(
+    checkout: Checkout, languages: Mapping[Exam, list[str]], declared: Collection[str], provided: list[str]
+) -> None:
+    """`languages` has the ecosystems that each check may use; `provided`, the paths that are included or set up."""
+    accounted = [*declared, *provided]
     outputs = ignored_outputs(checkout)
     entries = [entry for entry in checkout.ignored if entry not in outputs and _may_hold_source(entry)]
 
-    def survey(reads: Reads) -> list[tuple[str, str | None, str, str]]:
+    def survey(reads: Reads) -> list[tuple[str, str | None, str, str, str | None]]:
         reads.watch(checkout.git.index)
-        found = [(entry, sources_in(checkout.root, entry, reads)) for entry in entries]
-        return [
-            _judged(checkout, entry, files, accounted, reads, may_search=number < _MAX_SEARCHES)
-            for number, (entry, files) in enumerate(each for each in found if each[1])
-        ]
+        found: list[tuple[str, str | None, str, str, str | None]] = []
+        for entry in entries:
+            link = borrowed(checkout, entry.rstrip("/"), reads, only_source=True)
+            if files := sources_in(checkout.root, link or entry, reads):
+                judged = _judged(checkout, entry, files, accounted, reads, may_search=len(found) < _MAX_SEARCHES)
+                is_loaded = link and (judged[2] == "build" or _importer(checkout, entry.rstrip("/"), judged[1]))
+                found.append((*judged, link if is_loaded else None))
+        return [each for each in found if each[2] != "unused"]
 
-    for entry, language, role, rule in memoised(checkout, ("hidden", entries, accounted), survey) if entries else ():
+    key = ("hidden", entries, accounted, checkout.others)
+    for entry, language, role, rule, link in memoised(checkout, key, survey) if entries else ():
         path = entry.rstrip("/")
         for exam in (exam for exam, used in languages.items() if language is None or language in used):
-            if os.path.islink(checkout.root / path) and checkout.foreign_owner(path):
+            if link or (os.path.islink(checkout.root / path) and checkout.foreign_owner(path)):
                 if role != "accounted" and path not in ("target", "vendor"):  # their ecosystems see to those
-                    exam.foreign(path, path, "is a link to", Remedy(path), aside=path)
+                    exam.foreign(path, link or path, "has a link to" if link else "is a link to", Remedy(path), path)
+            elif language == "node" and role in ("build", "accounted") and path not in declared:
+                from checks.ecosystems.node.builds import examine_build
+
+                if role == "build" or _is_build(checkout, path, Reads()):
+                    examine_build(exam, path)
             elif role == "stray" or (role == "idle" and path in exam.reach.scripts):
                 message = f"{path} is in no commit, and Git ignores it" + (f" because of {rule}" if rule else "")
                 advice = f"git add -f {shlex.quote(path)}  # or, if it is generated, declare it in {FILE_NAME}"
@@ -62,11 +79,16 @@ def absent_source(checkout: Checkout, path: str, importer: str) -> Gap:
 
 def _may_hold_source(entry: str) -> bool:
     parts = entry.rstrip("/").split("/")
-    if is_cache(entry) or not INSTALLS.isdisjoint(parts) or any(part[0] == "." for part in parts[:-1]):
+    if is_cache(entry) or not (INSTALLS | _TOOL_FOLDERS).isdisjoint(parts) or any(map(is_cache, parts)):
         return False
-    if entry.endswith("/"):
-        return parts[-1][0] != "."
-    return is_source(entry) or entry.endswith((".so", ".node")) or "." not in parts[-1]  # the last may be a link
+    is_folder = entry.endswith("/") or "." not in parts[-1][1:]  # or a link to one
+    return is_folder or is_source(entry) or entry.endswith((".so", ".node"))
+
+
+def _is_personal(file: str, entry: str) -> bool:
+    """Somebody's own settings. A `local.py` is that only if it is hidden by its name, and not with its folder."""
+    name = posixpath.basename(file)
+    return name.startswith(_PERSONAL) or ".local." in name or (name.startswith("local.") and file == entry)
 
 
 def _judged(
@@ -77,6 +99,10 @@ def _judged(
     language = next(filter(None, map(ecosystems.of_file, files)), None)
     if all(any(is_within(file, each) for each in accounted) for file in files):
         return entry, language, "accounted", ""
+    # Most folders with a leading dot are a tool's own, and only Node can import from one.
+    is_dotted = "/." in "/" + (posixpath.dirname(path) if path in files else path)
+    if is_dotted and not (language == "node" and may_search and _importer(checkout, path, language)):
+        return entry, language, "unused", ""
     if _is_build(checkout, path, reads) or reads.watch(root / path / ".git"):
         return entry, language, "build", ""
     is_linked = checkout.primary not in (None, root)
@@ -84,7 +110,7 @@ def _judged(
         file
         for file in files
         if not (is_linked and reads.watch(f"{checkout.primary}/{file}"))
-        and not any(mark in posixpath.basename(file) for mark in _PERSONAL)
+        and not _is_personal(file, entry)
         and not is_generated(root, file, reads)
     ]
     if not own:
@@ -95,7 +121,7 @@ def _judged(
     is_stray = (
         (is_linked and is_beside_source)
         or (path in own and is_found_unasked(path) and (is_beside_source or not parent))
-        or (may_search and _importer(checkout, path, language, "[[:space:]]*") is not None)
+        or (may_search and _importer(checkout, path, language) is not None)
     )
     return entry, language, "stray" if is_stray else "idle", checkout.git.ignore_rule(own[0]) or ""
 
@@ -105,30 +131,18 @@ def _is_build(checkout: Checkout, path: str, reads: Reads) -> bool:
     folder = checkout.root / parent
     if name in _NODE_BUILDS and reads.watch(folder / "package.json"):
         return reads.watch(folder / "tsconfig.json") or '"build' in reads.text(folder / "package.json")
-    if name not in _BUILDS and not name.startswith(("build-", "cmake-build", "dist-")):
+    if name.startswith(".") and name in reads.text(folder / "package.json"):
+        return True
+    if name.lstrip(".") not in _BUILDS and not name.startswith(("build-", "cmake-build", "dist-")):
         return False
     manifests = (manifest for traits in ecosystems.ECOSYSTEMS.values() for manifest in traits.manifests)
     return parent in ("", "docs", "doc") or any(os.path.exists(folder / manifest) for manifest in manifests)
 
 
-def _importer(checkout: Checkout, path: str, language: str | None, indent: str) -> str | None:
-    """A tracked file that loads `path`, by the look of a line that starts with the expression `indent`."""
-    name = re.sub(r"[^\w-]", ".", posixpath.basename(path).partition(".")[0] or posixpath.basename(path))
-    end = "([^[:alnum:]_]|$)"
-    python = f"^{indent}(import ([^#]*[ .,])?{name}{end}|from ([^ ]*\\.)?{name}[ .]"
-    if "/" in path:  # `from package import name`
-        package = re.sub(r"\W", ".", posixpath.basename(posixpath.dirname(path)))
-        python += f"|from (\\.+|([^ ]*\\.)?{package}) import (.*[ ,(])?{name}{end}"
-    expressions = {
-        "python": python + ")",
-        "node": f"""^{indent}([^ /*].*)?(from|import|require)[ (]*["'][.@~#]([^"']*/)?{name}[/."']""",
-        "rust": f"^{indent}(pub[^ ]* )?mod {name};",
-        "go": f'/{name}(/[^"]*)?"$',
-    }
-    globs = [f"*{suffix}" for suffix in ecosystems.ECOSYSTEMS[language].suffixes] if language else []
-    mention = re.sub(r"[^\w-]", ".", path if "." not in posixpath.basename(path) else posixpath.basename(path))
-    expression = expressions.get(language or "", f"""[/"' ]{mention}[/"']""")
-    return checkout.git.file_matching(expression, globs or ["*.sh", "*.c", "*.cc", "*.cpp", "*.h", "*Makefile"])
+def _importer(checkout: Checkout, path: str, language: str | None, *, indented: bool = True) -> str | None:
+    from checks.importers import importers
+
+    return next(importers(checkout, path, language, indented=indented), None)
 
 
 def _absent_imports(checkout: Checkout, exam: Exam, used: list[str]) -> Iterator[tuple[str, str]]:
@@ -154,7 +168,7 @@ def _absent_imports(checkout: Checkout, exam: Exam, used: list[str]) -> Iterator
             if any(ecosystems.of_file(file) == used[0] for file in sources_in(primary, path, reads)):
                 is_wanted = is_within(path, exam.check.cwd) and not _is_build(checkout, path, reads)
                 # An indented import is likely inside a `try`.
-                found.append((path, (is_wanted and _importer(checkout, path, used[0], "")) or ""))
+                found.append((path, (is_wanted and _importer(checkout, path, used[0], indented=False)) or ""))
         return [(path, importer) for path, importer in found if importer and not _is_shadowed(checkout, path)]
 
     yield from memoised(checkout, ("absent", used[0], exam.check.cwd), survey)

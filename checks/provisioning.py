@@ -5,14 +5,17 @@ import os
 import posixpath
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from checks.checkout import Checkout, is_within, joined, upwards
-from checks.dependencies import is_installed_by
+from checks.dependencies import included, is_installed_by
 from checks.environment import setup_environment
 from checks.exam import Remedy
+from checks.links import foreign_links, unshare
+from checks.masking import masked
 from checks.memo import Reads, list_folder
 from checks.outputs import ignored_outputs
 from checks.process import Request, run, tail
@@ -22,6 +25,8 @@ from checks.sources import INSTALLS, is_cache, is_dotenv, is_generated, is_repor
 
 SETUP_TIMEOUT_SECONDS = 1800
 _COMPLAINT_LINES = 30
+_MAX_SETTINGS_FILES = 200
+_MAX_SETTINGS_BYTES = 1 << 16
 
 Role = Literal["dependency", "cache", "output", "copy"]
 
@@ -45,13 +50,23 @@ def place_aside(checkout: Checkout, path: str) -> Path:
 
 def shared_installs(checkout: Checkout, remedy: Remedy) -> list[str]:
     """The links into other checkouts that a setup could write through, whether or not a check uses them."""
-    places = (joined(folder, name) for folder in upwards(remedy.cwd) for name in sorted(INSTALLS))
-    candidates = dict.fromkeys([*reversed(upwards(remedy.path)), *places]) if remedy.setup else ()
-    return [path for path in candidates if (checkout.root / path).is_symlink() and checkout.foreign_owner(path)]
+    found = []
+    for path in dict.fromkeys([*reversed(upwards(remedy.path)), *_written(remedy)]) if remedy.setup else ():
+        if (checkout.root / path).is_symlink() and checkout.foreign_owner(path):
+            found.append(path)
+        elif path in _written(remedy) and (links := foreign_links(checkout, path)):
+            # An install is mended where it stands, and so is a folder that cannot be moved for what is tracked in it.
+            found += links if _is_install(checkout, path) else [path, *links]
+    return found
+
+
+def _written(remedy: Remedy) -> list[str]:
+    installs = [joined(folder, name) for folder in upwards(remedy.cwd) for name in sorted(INSTALLS)]
+    return installs if remedy.stage == "checkout" else list(dict.fromkeys([remedy.path, *installs]))
 
 
 def carry_out(
-    checkout: Checkout, remedy: Remedy, caller: Mapping[str, str], log: Path, waiting: Callable[[], None], lock: int
+    checkout: Checkout, registry: Registry, remedy: Remedy, log: Path, waiting: Callable[[], None], lock: int
 ) -> str:
     """Returns what went wrong, or nothing. `lock` stays held for as long as any process of the setup lives."""
     target = checkout.root / remedy.path
@@ -64,16 +79,28 @@ def carry_out(
         except OSError as error:
             return f"it could not be copied: {error}"
     elif remedy.setup:
-        env = setup_environment(checkout, caller)
+        if stuck := shared_installs(checkout, remedy):
+            return f"providing it could write into {checkout.foreign_owner(stuck[-1])}, through {stuck[-1]}"
+        for path in _written(remedy):
+            unshare(checkout, path)
+        env = setup_environment(checkout, os.environ)
         request = Request(argv_of(remedy.setup), checkout.root / remedy.cwd, env, log, SETUP_TIMEOUT_SECONDS)
         outcome = run(request, waiting, [lock])
         if outcome.ending == "not-started":
             return f"`{spelled(remedy.setup)}` could not start: {outcome.error}"
         if not outcome.passed:
             ending = "timed out" if outcome.ending == "timeout" else "failed"
-            output = tail(log).rstrip().splitlines()[-_COMPLAINT_LINES:]
+            output = masked(tail(log), _settings(checkout, registry)).rstrip().splitlines()[-_COMPLAINT_LINES:]
             return "\n".join([f"`{spelled(remedy.setup)}` {ending} (log: {log})", *output])
     return ""
+
+
+def _settings(checkout: Checkout, registry: Registry) -> list[str]:
+    """The text of each file that is copied from the primary checkout, and of any other ignored .env."""
+    copied = [*(each.path for each in registry.dependencies.values() if each.copy), *included(checkout)]
+    files = [checkout.root / path for path in (*filter(is_dotenv, checkout.ignored), *copied)]
+    files += [file for path in copied for file in islice((checkout.root / path).rglob("*"), _MAX_SETTINGS_FILES)]
+    return [Reads().text(file, _MAX_SETTINGS_BYTES) for file in files]
 
 
 def _copy(source: Path, target: Path) -> None:

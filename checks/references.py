@@ -1,12 +1,14 @@
 """What a check's own text names, in any ecosystem: programs, folders, files and variables."""
 
 import os
+import re
 
 from checks.checkout import joined
 from checks.commands import Invocation
 from checks.exam import Exam, Gap, Remedy
+from checks.memo import read_start
 from checks.programs import PLAIN, interpreter_of, locate
-from checks.registry import FILE_NAME, argv_of
+from checks.registry import FILE_NAME
 from checks.sources import is_dotenv, is_source
 
 
@@ -47,15 +49,16 @@ def examine_references(exam: Exam) -> None:
 
 def examine_programs(exam: Exam) -> None:
     """Find the programs that the check cannot do without and that would not start."""
-    first = argv_of(exam.check.command)[0]
-    for call in exam.reach.invocations:
+    for position, call in enumerate(exam.reach.invocations):
         name = call.argv[0]
-        may_be_built = "/" in name and (exam.check.after or name != first)
+        may_be_built = "/" in name and (exam.check.after or position > 0)
         if not call.certain or may_be_built:
             continue
         if program := locate(exam.probe, call):
             interpreter = None if call.program in PLAIN else interpreter_of(program)
-            if interpreter and not exam.probe.which(call._replace(argv=(interpreter,))):
+            if interpreter and (gap := crlf_shebang(name, program)):
+                exam.add(gap)
+            elif interpreter and not exam.probe.which(call._replace(argv=(interpreter,))):
                 message = f"{name} cannot start: its interpreter, {interpreter}, is gone"
                 exam.add(Gap("missing-program", name, message, advice=f"Install {interpreter}, or {name} again"))
         elif "/" in name and (exam.checkout.root / call.cwd / name).is_file():
@@ -63,6 +66,14 @@ def examine_programs(exam: Exam) -> None:
         else:
             message = f"{name} does not exist" if "/" in name else f"{name} is not on the check's PATH"
             exam.add(Gap("missing-program", name, message, advice=f"Install {name}"))
+
+
+def crlf_shebang(name: str, program: str) -> Gap | None:
+    if not re.match(rb"#! *(?:\S*/env +)?\S+\r\n", read_start(program, 256)):
+        return None
+    message = f"{name} cannot start: its first line ends in CRLF, so it names no interpreter"
+    advice = f"Save {name} with LF line ends, and add `{os.path.basename(name)} text eol=lf` to .gitattributes"
+    return Gap("missing-program", name, message, advice=advice)
 
 
 def _examine_idle_target(exam: Exam, target: str) -> None:

@@ -2,7 +2,9 @@
 
 import hashlib
 import os
+import sys
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from checks.cache import digest
@@ -29,6 +31,8 @@ class Record(NamedTuple):
     """The gaps that it did not close."""
     is_by_setup: bool = False
     """Not a copy, and not somebody else's doing."""
+    left_at: int = 0
+    """After a failure, the time that each file must be newer than for the path to count as made anew."""
 
 
 class Setups:
@@ -59,13 +63,19 @@ class Setups:
         record = self.records.get(path)
         if record is None or record.status == "done":
             return False
-        if record.status == "failed" and record.content != content_of(self._checkout, path):
+        is_rewritten = (
+            record.status == "failed" and min(_write_times(self._checkout.root / path), default=0) > record.left_at
+        )
+        if is_rewritten and record.content != content_of(self._checkout, path):
             self.save(path, Record("done", {}, products=record.products))
             return False
         return True
 
-    def outdated(self, remedy: Remedy, vouched: Collection[str]) -> Gap | None:
-        """Whether the path was made from other inputs than today's. `vouched` are inputs that are known to fit it."""
+    def outdated(self, remedy: Remedy, vouched: Collection[str], *, trusts_rewrite: bool = False) -> Gap | None:
+        """Whether the path was made from other inputs than today's. `vouched` are inputs that are known to fit it.
+
+        `trusts_rewrite`: being written after its inputs makes it fresh, even if it came out the same.
+        """
         checkout, path = self._checkout, remedy.path
         now, record = input_contents(checkout, remedy.inputs), self.records.get(path)
         known = record.inputs if record else {}
@@ -76,7 +86,7 @@ class Setups:
         newer = [name for name in changed if name in now and _last_write_ns(f"{checkout.root}/{name}") >= made_at]
         if not known:
             changed = self._changed_before_first_sight(remedy, content, now, newer, made_at)
-        elif record and content != record.content and not newer:
+        elif record and not newer and (content != record.content or (trusts_rewrite and {*changed} <= {*now})):
             changed = []  # somebody ran the setup by hand
         if changed:
             return Gap("stale-dependency", path, f"{path} was made before {some(changed)} changed", remedy)
@@ -111,7 +121,16 @@ def content_of(checkout: Checkout, path: str) -> str:
     return Fingerprints(checkout).of(Installed(checkout.root / path))
 
 
+def left_at(checkout: Checkout, path: str) -> int:
+    """See `Record.left_at`. In a folder that was left empty, no file can show that the work was done again."""
+    return max(_write_times(checkout.root / path), default=sys.maxsize if (checkout.root / path).exists() else 0)
+
+
 def _last_write_ns(path: str) -> int:
+    return max(_write_times(Path(path)) or [os.lstat(path).st_ctime_ns])
+
+
+def _write_times(path: Path) -> list[int]:
     walk = ((folder, names) for folder, _, names in os.walk(path) if not folder.endswith("__pycache__"))
-    files = [os.path.join(folder, name) for folder, names in walk for name in names]
-    return max(os.lstat(file).st_ctime_ns for file in files or [path])
+    files = [str(path)] if path.is_file() else [os.path.join(folder, name) for folder, names in walk for name in names]
+    return [os.lstat(file).st_ctime_ns for file in files]

@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Mapping
+from glob import glob
 from typing import NamedTuple
 
 from checks import ecosystems
@@ -11,6 +12,7 @@ from checks.checkout import Checkout, is_within
 from checks.commands import Files, reach
 from checks.exam import Remedy
 from checks.memo import list_folder
+from checks.probe import Probe
 from checks.recipes import recipe_lines
 from checks.registry import Command
 from checks.sources import is_dotenv
@@ -20,6 +22,11 @@ _MAX_DEPTH = 3
 _MAX_PROJECTS = 20
 _NOT_PROJECTS = r"(?:^|/)(?:\.[^/]+|tests?|testing|testdata|(?:__)?fixtures(?:__)?|examples?|samples?|docs?|bench\w*|vendor|third_party|templates?|fuzz|node_modules)(?:/|$)"  # noqa: E501
 _IDLE_PROGRAMS = frozenset(["make", "npm", "pnpm", "yarn", "bun", "echo", "true", "printf", "sleep"])
+_GIVEN_FILES = frozenset(["tape", "tap", "mocha", "ava", "jasmine"])
+_NO_TESTS = r"""(?mx) ^[=\ ]*no\ tests\ ran | ^Ran\ 0\ tests | ^\W+tests\ 0$ | ^\ *0\ passing | ^running\ 0\ tests
+    | No\ tests?\ (?:files\ )?(?:found|executed) | \[no\ test\ files\] | ^0\ examples"""
+_SOME_TESTS = r"""(?mx) \b[1-9]\d*\ (?:pass|fail|error|examples) | ^(?:Ran|running)\ [1-9] | ^\W+tests\ [1-9]
+    | ^(?:ok|FAIL|ERROR)\b"""
 _MAKE_TARGETS = {"test": ("test", "tests", "check"), "lint": ("lint",)}
 
 
@@ -108,6 +115,17 @@ def settings_files(checkout: Checkout) -> list[str]:
         for name in list_folder(checkout.root)
         if is_dotenv(name) and name in checkout.ignored and (checkout.root / name).is_file()
     ]
+
+
+def ran_no_tests(probe: Probe, output: str) -> bool:
+    """Whether a finished run found nothing to test, by its own report or because its files are not there."""
+    if re.search(_NO_TESTS, output) and not re.search(_SOME_TESTS, output):
+        return True
+    calls = [call for call in probe.invocations if call.program in _GIVEN_FILES or "--test" in call.argv[1:2]]
+    named = [(call.cwd, word) for call in calls for word in call.operands if re.search(r"\.[cm]?[jt]s$", word)]
+    is_plain = all(not re.search(r"[{($]", word) for _, word in named) and not re.search(_SOME_TESTS, output)
+    root = probe.checkout.root
+    return bool(named) and is_plain and not any(glob(word, root_dir=root / cwd, recursive=True) for cwd, word in named)
 
 
 def _is_python_test(path: str) -> bool:

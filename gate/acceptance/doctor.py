@@ -36,16 +36,18 @@ class Health:
 
 def doctor(workspace: Workspace, *, fix: bool = False, everywhere: bool = False) -> Health:
     """Diagnose this worktree, or with `everywhere` each of the repository's. `fix` applies the remedies first."""
+    branch = Git(workspace.repo.root, "branch", "--show-current")
     rules = rules_in_force(workspace)
     health = Health(True, list(_repository_findings(workspace)))
     if everywhere:
         from gate.acceptance.clean_checkout import LOCK_REASON
 
+        branch.wait()
         for worktree in workspace.repo.worktrees():
             if not worktree.bare and worktree.locked != LOCK_REASON:
                 _examine_other(workspace, worktree, rules, health, fix=fix)
     else:
-        _examine(workspace, None, rules, health, fix=fix)
+        _examine(workspace, branch.text() or None, rules, health, fix=fix)
     if differs_on_disk(workspace, rules):
         message = f"{FILE_NAME} here differs from the one in force, which is on {rules.trunk.name}"
         health.findings.append(Finding("repository", message, path=FILE_NAME, worktree=str(workspace.repo.root)))

@@ -15,7 +15,7 @@ from checks.process import Request, run, tail
 from checks.registry import FILE_NAME, Registry, argv_of, spelled
 from checks.registry_schema import validate
 from checks.sources import is_source
-from checks.starter import Proposal, dependencies_of, propose, registry_text, settings_files
+from checks.starter import Proposal, dependencies_of, propose, ran_no_tests, registry_text, settings_files
 from checks.text import duration, some
 from gate.acceptance.doctor import make_ready
 from gate.acceptance.rules import registry_at
@@ -40,6 +40,8 @@ class Choice:
     note: str
     output_tail: str
     """Of a trial that failed."""
+    could_run: bool = True
+    """False where its install failed, or its program is missing."""
 
 
 @dataclass
@@ -66,9 +68,11 @@ def init(workspace: Workspace, *, trial: bool = True) -> Initialised:
         checkout = site.checkout()
         proposals = propose(checkout)
         outputs: dict[str, str] = {}
+        blocked: set[str] = set()
         if trial:
             trials = _Trials(workspace, site, proposals)
-            proposals, outputs = [trials.judged(each, settings) for each in proposals], trials.outputs
+            proposals = [trials.judged(each, settings) for each in proposals]
+            outputs, blocked = trials.outputs, trials.blocked
         else:
             proposals = [each._replace(is_registered=each.is_test, note="Not tried.") for each in proposals]
         needs = dependencies_of(checkout, proposals)
@@ -77,7 +81,15 @@ def init(workspace: Workspace, *, trial: bool = True) -> Initialised:
     with path.open("xb") as file:
         file.write(content)
     choices = [
-        Choice(it.name, spelled(it.commands[0]), it.folder, it.is_registered, it.note, outputs.get(it.name, ""))
+        Choice(
+            it.name,
+            spelled(it.commands[0]),
+            it.folder,
+            it.is_registered,
+            it.note,
+            outputs.get(it.name, ""),
+            it.name not in blocked,
+        )
         for it in proposals
     ]
     setups = {remedy.path: spelled(remedy.setup or "") for remedy in needs.values()}
@@ -128,6 +140,8 @@ class _Trial(NamedTuple):
     duration_ms: int = 0
     rewrites: list[str] | None = None
     is_slow: bool = False
+    is_empty: bool = False
+    """It found no tests."""
 
 
 class _Trials:
@@ -135,6 +149,7 @@ class _Trials:
         self._workspace, self._site = workspace, site
         self._needs = dependencies_of(site.checkout(), proposals)
         self.outputs: dict[str, str] = {}
+        self.blocked: set[str] = set()
         make_ready(site, self._registry(proposals))  # a setup that fails shows in each check's diagnosis
 
     def judged(self, proposal: Proposal, settings: list[str]) -> Proposal:
@@ -160,15 +175,18 @@ class _Trials:
             tried = proposal._replace(commands=[command])
             trial = self._run(tried)
             if not trial.problem:
+                self.blocked.discard(proposal.name)
                 progress.step(proposal.name, "done", f"passed in {duration(trial.duration_ms)}")
                 return tried._replace(note=f"Passed in {duration(trial.duration_ms)}.", rewrites=trial.rewrites)
-            failures.append(trial)
+            failures.append((command, trial))
             if trial.is_slow:
                 proposal = proposal._replace(timeout_seconds=_SLOW_TIMEOUT_SECONDS)
                 break
-        problem, self.outputs[proposal.name] = failures[0].problem, failures[0].output
-        progress.step(proposal.name, "failed", problem)
-        return proposal._replace(is_registered=proposal.is_test, note=f"In a fresh copy, {problem}.")
+        command, trial = min(failures, key=lambda failure: failure[1].is_empty)
+        self.outputs[proposal.name] = trial.output
+        progress.step(proposal.name, "failed", trial.problem)
+        is_registered, note = proposal.is_test and not trial.is_empty, f"In a fresh copy, {trial.problem}."
+        return proposal._replace(commands=[command], is_registered=is_registered, note=note)
 
     def _registry(self, proposals: list[Proposal]) -> Registry:
         text = registry_text(proposals, self._needs, [])
@@ -179,6 +197,7 @@ class _Trials:
         diagnosis = diagnose(self._site.checkout(), registry, registry.checks.values(), os.environ)
         if obstacle := next((finding for finding in diagnosis.findings if finding.blocking), None):
             cause, _, output = obstacle.message.partition(", and ")
+            self.blocked.add(proposal.name)
             return _Trial(f"it could not run: {cause}", output)
         probe, log = diagnosis.probes[proposal.name], self._workspace.new_log(new_id("init"))
         request = Request(argv_of(probe.check.command), probe.cwd, probe.env, log, _TRIAL_SECONDS)
@@ -192,6 +211,8 @@ class _Trials:
         Git(repo.root, "checkout-index", "--force", "--", *edited).wait()
         if outcome.ending == "timeout":
             return _Trial(f"it took over {duration(_TRIAL_SECONDS * 1000)}", is_slow=True)
+        if proposal.is_test and ran_no_tests(probe, tail(log)):
+            return _Trial("it found no tests to run", is_empty=True)
         if not outcome.passed:
             return _Trial("it failed", "\n".join(tail(log).rstrip().splitlines()[-_SHOWN_LINES:]))
         if edited or added:

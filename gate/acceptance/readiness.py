@@ -16,7 +16,7 @@ from checks.locks import locked
 from checks.memo import Reads
 from checks.provisioning import carry_out, move_aside, place_aside, shared_installs
 from checks.registry import Registry, spelled
-from checks.setups import Record, Setups, content_of, input_contents
+from checks.setups import Record, Setups, content_of, input_contents, left_at
 from checks.sources import is_cache, is_generated
 from gate.git.command import Git
 from gate.ledger.store import new_id
@@ -87,7 +87,7 @@ class Provisioner:
             self._progress.step(path, "running", doing)
             stack.enter_context(self._leaving_nothing_uncommitted(checkout, remedy))
             log = self._workspace.new_log(new_id("setup"))
-            complaint = carry_out(checkout, remedy, os.environ, log, self._progress.checkpoint, lock)
+            complaint = carry_out(checkout, self._registry, remedy, log, self._progress.checkpoint, lock)
         appeared = {*self._workspace.checkout().ignored} - {*checkout.ignored}
         products = [each for each in appeared if not (is_within(path, each) or is_cache(each))]
         record = Record(
@@ -97,6 +97,7 @@ class Provisioner:
             complaint=complaint,
             products=tuple(sorted(each for each in {*earlier, *products} if os.path.lexists(self._root / each))),
             is_by_setup=not copies and remedy.stage != "checkout",
+            left_at=left_at(checkout, path) if complaint else 0,
         )
         setups.save(path, record)
         self._progress.step(path, "failed" if complaint else "done")

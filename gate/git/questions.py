@@ -3,11 +3,14 @@
 import os
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from checks.checkout import Layout, is_within
 from gate.git.command import Git
 from gate.git.repository import ANY_EXIT, Repository
+
+_RECENT_COMMITS = 20
 
 
 class GitQuestions:
@@ -27,7 +30,7 @@ class GitQuestions:
     def layout(self) -> Layout:
         listing = "\0" + os.fsdecode(Git(self._root, "ls-files", "-z", "--stage").output())
         links, submodules = (re.findall(f"\0{mode} [^\t]*\t([^\0]*)", listing) for mode in ("120000", "160000"))
-        uses_lfs = ".gitattributes\0" in listing and self.file_matching("filter=lfs", ["*.gitattributes"])
+        uses_lfs = ".gitattributes\0" in listing and self.files_matching("filter=lfs", ["*.gitattributes"])
         large_files = Git(self._root, "ls-files", "-z", "--", ":(attr:filter=lfs)").fields() if uses_lfs else []
         return Layout(links, submodules, large_files)
 
@@ -50,9 +53,21 @@ class GitQuestions:
         reply = Git(self._root, "check-ignore", "-vz", "--stdin", stdin=os.fsencode(f"./{path}"), ok=ANY_EXIT).fields()
         return ":".join(reply[:3]) if reply and not reply[2].startswith("!") else None
 
-    def file_matching(self, expression: str, globs: Sequence[str]) -> str | None:
+    def files_matching(self, expression: str, globs: Sequence[str]) -> list[str]:
         search = ("grep", "-lzIE", "--no-color", "--no-recurse-submodules", "-e", expression, "--", *globs)
-        return next(iter(Git(self._root, *search, ok=(0, 1)).fields()), None)
+        return Git(self._root, *search, ok=(0, 1)).fields()
+
+    def removed_lines(self, paths: Sequence[str]) -> str:
+        patch = ("-p", "-U0", "--text", "--no-color", "--no-ext-diff", "--no-textconv", "HEAD", "--", *paths)
+        commands = (("diff-index",), ("log", f"-{_RECENT_COMMITS}", "--first-parent", "--format="))
+        running = [Git(self._root, *command, *patch, ok=ANY_EXIT) for command in commands] if paths else []
+        return "\n".join(line for git in running for line in re.findall(r"(?m)^-(?!-- ).*", os.fsdecode(git.output())))
+
+    def ever_tracked(self, endings: Sequence[str]) -> list[str]:
+        log = ("log", "-z", "--format=", "--name-only", "--no-renames", "--diff-filter=A", "--root", "HEAD", "--")
+        globs = [f":(glob)**/{ending}" for ending in endings]
+        paths = Git(self._root, *log, *globs, ok=ANY_EXIT).fields() if endings else []
+        return [ending for ending in endings if any(fnmatchcase(f"/{path}", f"*/{ending}") for path in paths)]
 
     def changed_since(self, paths: Sequence[str], seconds: int) -> list[str]:
         then = Git(self._root, "ls-tree", "-rz", f"HEAD@{{{seconds}}}", "--", *paths, ok=ANY_EXIT)

@@ -132,6 +132,20 @@ def test_with_nothing_to_verify_no_check_is_invented(project, script):
     assert written(main) == {"policy": "strict"}
 
 
+@pytest.mark.parametrize("recipe", ["echo 'no tests ran in 0.01s'; grep -q a /dev/null", "./tape test/absent.js"])
+def test_a_run_that_finds_no_tests_is_nothing_to_verify(project, recipe):
+    main = project(files={"Makefile": f"test:\n\t@{recipe}\n", "tape": "#!/bin/sh\n"})
+    assert "checks policy advisory" in main.run("init", text=True).stdout
+    assert written(main) == {"policy": "strict"}
+
+
+def test_an_install_that_failed_comes_before_the_commit(project, monkeypatch):
+    tools.use(monkeypatch, "node", "npm")
+    package = {"scripts": {"test": "node a.js"}, "dependencies": {"a": "file:./absent.tgz"}}
+    main = project(files={"package.json": json.dumps(package)})
+    assert "Next: test could not run" in main.run("init", text=True).stdout
+
+
 def test_a_registry_is_never_overwritten(main):
     assert main.run("init").data["created"] is False
     assert main.git("status", "--porcelain") == ""

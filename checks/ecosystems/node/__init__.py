@@ -7,6 +7,8 @@ from functools import partial
 
 from checks.checkout import Checkout, joined, upwards
 from checks.commands import PACKAGE_MANAGERS, Invocation
+from checks.dropped import dropped
+from checks.ecosystems.node.own_install import folder_of, is_install, surely_installs
 from checks.ecosystems.node.project import Project, packages_in, project_near
 from checks.exam import Candidate, Exam, Gap, Remedy
 from checks.memo import Reads, list_folder, memoised, per_index
@@ -46,19 +48,12 @@ def provision(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> R
 
 
 def probe(exam: Exam, calls: list[Invocation]) -> None:
-    verbs = (call.operands[:1] for call in calls if call.program in PACKAGE_MANAGERS)
-    installs_itself = any(verb in (["ci"], ["install"], ["i"]) for verb in verbs)
     by_project: dict[str, tuple[Project, list[Invocation]]] = {}
     for call in calls:
-        named = (value for name, value in call.options.items() if name in ("--prefix", "--dir", "--cwd", "-C"))
-        folder = joined(call.cwd, next(named, ".")) if call.program in PACKAGE_MANAGERS else call.cwd
-        project = project_near(exam.checkout, folder)
+        project = project_near(exam.checkout, folder_of(call))
         by_project.setdefault(project.folder, (project, []))[1].append(call)
     for project, its_calls in by_project.values():
-        before = len(exam.gaps)
         _examine(exam, project, its_calls)
-        if installs_itself:
-            exam.gaps[before:] = [gap for gap in exam.gaps[before:] if gap.aside]
 
 
 def _examine(exam: Exam, project: Project, calls: list[Invocation]) -> None:
@@ -70,9 +65,12 @@ def _examine(exam: Exam, project: Project, calls: list[Invocation]) -> None:
     if any([_leads_elsewhere(exam, project, folder) for folder in present]):  # noqa: C419  (each must be reported)
         return
     exam.loads(*present, *([install] if os.path.isfile(checkout.root / install) else []))
-    borrowed = _examine_parents(exam, project, calls, present)
+    is_renewed = surely_installs(calls, project.folder, is_locked=bool(project.lock))
+    borrowed = _examine_parents(exam, project, calls, present, is_renewed=is_renewed)
     if os.path.exists(checkout.root / install):
-        _examine_install(exam, project)
+        _examine_install(exam, project, calls, is_renewed=is_renewed)
+    elif any(map(is_install, calls)) and not borrowed:
+        return  # if that install does not happen, the check can only fail
     elif _is_needed(exam, project, calls, present) and (borrowed or not _is_provided(exam, project)):
         dangling = install if os.path.islink(checkout.root / install) else None
         advice = f"Add what the check needs to {joined(project.folder, 'package.json')}, and install it"
@@ -101,7 +99,9 @@ def _leads_elsewhere(exam: Exam, project: Project, folder: str) -> bool:
     return False
 
 
-def _examine_parents(exam: Exam, project: Project, calls: list[Invocation], present: list[str]) -> bool:
+def _examine_parents(
+    exam: Exam, project: Project, calls: list[Invocation], present: list[str], *, is_renewed: bool
+) -> bool:
     """Node looks in every folder up to `/`. Returns whether that would find another checkout's packages."""
     checkout = exam.checkout
     outer = [str(parent / "node_modules") for parent in checkout.root.parents]
@@ -111,10 +111,14 @@ def _examine_parents(exam: Exam, project: Project, calls: list[Invocation], pres
             exam.loads(folder)
             continue
         own = {name for each in present for name in packages_in(checkout.root / each, Reads())}
-        lacking = sorted(set(packages_in(folder, Reads())) - own)
+        coming = (
+            {*project.members, *(name for wants in project.wants.values() for name in wants)} if is_renewed else set()
+        )
+        lacking = sorted(set(packages_in(folder, Reads())) - own - coming)
         wanted = [name for name in lacking if any(name in wants for wants in project.wants.values())]
         programs = [call.program for call in calls if not _is_own_program(exam, call, present)]
         found = [name for name in programs if os.path.exists(f"{folder}/.bin/{name}")]
+        found = [name for name in found if not _comes_with(f"{folder}/.bin/{name}", coming)]
         if names := wanted or found or _imported(exam, calls, lacking):
             message = f"Node would take {some(names, 3)} from {folder}, in another checkout, since this one lacks it"
             advice = "Add it to package.json and install it, or move this worktree out of the other checkout"
@@ -122,6 +126,12 @@ def _examine_parents(exam: Exam, project: Project, calls: list[Invocation], pres
             exam.add(Gap("foreign-code", project.install, message, remedy, advice, misleads=True))
             return True
     return False
+
+
+def _comes_with(program: str, packages: set[str]) -> bool:
+    """npm and Yarn link to a package's program, and pnpm writes a script that names it."""
+    target = os.path.realpath(program) if os.path.islink(program) else Reads().text(program, 4096)
+    return any(f"/{name}/" in target for name in packages)
 
 
 def _is_own_program(exam: Exam, call: Invocation, present: list[str]) -> bool:
@@ -137,7 +147,7 @@ def _imported(exam: Exam, calls: list[Invocation], names: list[str]) -> list[str
         return rf"""(from|import|require|resolve)[ (]*[\\]?["'`]({choices})[/"'`\\]"""
 
     def search() -> list[str]:
-        file = checkout.git.file_matching(expression(names), _SOURCES)
+        file = next(iter(checkout.git.files_matching(expression(names), _SOURCES)), None)
         found = re.search(expression(names), checkout.read_text(file) or "") if file else None
         return [found[2]] if found else []
 
@@ -161,7 +171,10 @@ def _is_needed(exam: Exam, project: Project, calls: list[Invocation], present: l
             if is_absent or call.program in wanted or checkout.in_primary(f"{project.install}/.bin/{call.program}"):
                 return True
     if checkout.in_primary(project.install):
-        wanted += packages_in(f"{checkout.primary}/{project.install}", Reads())
+        theirs = packages_in(f"{checkout.primary}/{project.install}", Reads())
+        wanted += sorted(
+            {*theirs} - {*_dropped(checkout, project, theirs)} - {*wanted}
+        )  # to use one of those is to fail
     return bool(_imported(exam, calls, wanted + sorted(project.members)))
 
 
@@ -173,23 +186,42 @@ def _is_provided(exam: Exam, project: Project) -> bool:
     return bool(wanted) and all(any((home / name).exists() for home in homes) for name in wanted)
 
 
-def _examine_install(exam: Exam, project: Project) -> None:
+def _dropped(checkout: Checkout, project: Project, names: list[str]) -> list[str]:
+    manifests = [*filter(None, [project.lock]), *(joined(folder, "package.json") for folder in project.wants)]
+    return dropped(checkout, manifests, names)
+
+
+def _left_behind(exam: Exam, project: Project, calls: list[Invocation], extras: list[str]) -> list[str]:
+    names, programs = _dropped(exam.checkout, project, extras), f"{exam.checkout.root}/{project.install}/.bin"
+    run = [name for name in names if any(_comes_with(f"{programs}/{call.program}", {name}) for call in calls)]
+    return run or _imported(exam, calls, names)
+
+
+def _examine_install(exam: Exam, project: Project, calls: list[Invocation], *, is_renewed: bool) -> None:
     checkout, install = exam.checkout, project.install
     if not install.endswith("node_modules"):
         return  # with Plug'n'Play, Yarn itself refuses to run on a stale install
 
-    def judge(reads: Reads) -> tuple[list[str], list[str]]:
-        from checks.ecosystems.node.freshness import differing_copies, unmet
+    def judge(reads: Reads) -> tuple[list[str], list[str], list[str]]:
+        from checks.ecosystems.node.freshness import differing_copies, extras, unmet
 
-        return unmet(checkout, project, reads), differing_copies(checkout, project, reads)
+        return (
+            unmet(checkout, project, reads),
+            differing_copies(checkout, project, reads),
+            extras(checkout, project, reads),
+        )
 
-    problems, copies = memoised(checkout, ("node-install", project), judge)
+    problems, copies, extras = memoised(checkout, ("node-freshness", project), judge)
     if copies:
         message = f"{install} holds a copy of this project's code, which differs from the source in {some(copies)}"
         remedy = provision(checkout, project.folder)
         exam.add(Gap("stale-dependency", install, message, remedy, aside=install, misleads=True))
-    elif problems:
+    elif problems and not is_renewed:
         message = f"{install} does not satisfy {project.lock or 'package.json'}: {some(problems, 3)}"
         exam.add(Gap("stale-dependency", install, message, provision(checkout, project.folder), inferred=True))
+    elif not is_renewed and (used := _left_behind(exam, project, calls, extras)):
+        message = f"{install} still holds {some(used, 3)}, which the project has dropped and still uses"
+        remedy = provision(checkout, project.folder) or Remedy(install)
+        exam.add(Gap("stale-dependency", install, message, remedy, aside=install, misleads=True, inferred=True))
     if project.lock:
         exam.vouched[install] = {project.lock, *(joined(folder, "package.json") for folder in project.wants)}

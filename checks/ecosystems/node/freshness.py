@@ -22,6 +22,21 @@ def unmet(checkout: Checkout, project: Project, reads: Reads) -> list[str]:
     return sorted(set(problems))
 
 
+def extras(checkout: Checkout, project: Project, reads: Reads) -> list[str]:
+    """The installed packages that nothing asks for."""
+    modules = checkout.root / project.install
+    names = packages_in(modules, reads)
+    if project.lock and not project.lock.endswith(".lockb"):
+        lock = reads.text(checkout.root / project.lock).replace("node_modules/", " ")
+        asked = set(re.findall(r"""[\s"']/?((?:@[\w.-]+/)?\w[\w.-]*)[@"/]""", lock))
+    else:
+        homes = [*(modules / name for name in names), *(checkout.root / folder for folder in project.wants)]
+        kinds = ("dependencies", "optionalDependencies", "peerDependencies")
+        manifests = [reads.json(home / "package.json") for home in homes]
+        asked = {name for manifest in manifests for kind in kinds for name in table(manifest, kind)}
+    return sorted(set(names).difference(asked, project.members, *project.wants.values()))
+
+
 def differing_copies(checkout: Checkout, project: Project, reads: Reads) -> list[str]:
     """A `file:` dependency may be installed as a copy, and `cp -L` turns a workspace's links into copies."""
     local = {(project.folder, name): source for name, source in project.members.items()}

@@ -5,9 +5,10 @@ from collections.abc import Collection
 
 from checks.checkout import Checkout, is_within, joined, upwards
 from checks.commands import Invocation
-from checks.ecosystems.python import environments, installed
+from checks.ecosystems.python import environments, imports, installed
 from checks.ecosystems.python.environments import Environment
 from checks.ecosystems.python.extensions import examine_extensions
+from checks.ecosystems.python.own_install import MANAGERS, OwnInstall, tool_of
 from checks.ecosystems.python.project import Project, normalised, project_at, project_near
 from checks.exam import Candidate, Exam, Gap, Kind, Remedy
 from checks.memo import Reads, list_folder, memoised
@@ -23,7 +24,6 @@ _IMPORT_NOTHING = frozenset(
 _TEST_RUNNERS = frozenset(["pytest", "py.test", "coverage", "nose2"])
 _TOOLS = _TEST_RUNNERS | {"mypy", "dmypy", "pyright", "ruff", "black", "isort", "flake8", "pylint", "tox", "nox"}
 _PACKAGES = {"py.test": "pytest", "dmypy": "mypy"}
-_MANAGERS = frozenset(["uv", "poetry", "pdm", "pipenv", "hatch", "rye"])
 
 
 def detect(checkout: Checkout, folder: str) -> list[Candidate]:
@@ -40,41 +40,30 @@ def provision(checkout: Checkout, folder: str, tools: Collection[str]) -> Remedy
 
 
 def probe(exam: Exam, calls: list[Invocation]) -> None:
-    installs_itself = any(map(_is_install, calls))
     for call in {(call.argv[0], call.module, call.cwd, call.launcher): call for call in reversed(calls)}.values():
-        _Call(exam, call, installs_itself=installs_itself).examine()
-
-
-def _tool(call: Invocation) -> str:
-    return (call.module or call.program).partition(".")[0] if call.program != "py.test" else "pytest"
-
-
-def _is_install(call: Invocation) -> bool:
-    verbs = {"install", "sync", "venv"}
-    is_manager = _tool(call) in _MANAGERS | {"pip", "pip3"} and "run" not in call.operands
-    return _tool(call) in ("venv", "virtualenv") or (is_manager and not verbs.isdisjoint(call.operands))
+        _Call(exam, call).examine()
 
 
 class _Call:
     """One call of a Python program, and the environment that would answer it."""
 
-    def __init__(self, exam: Exam, call: Invocation, *, installs_itself: bool) -> None:
+    def __init__(self, exam: Exam, call: Invocation) -> None:
         self.exam, self.checkout, self.call = exam, exam.checkout, call
-        self.tool = _tool(call)
+        self.tool = tool_of(call)
         self.project: Project = project_near(self.checkout, environments.project_folder(exam, call))
         self.imports = self.tool not in _IMPORT_NOTHING or normalised(self.tool) == self.project.name
         self.venv = environments.own_venv(exam, call, self.project)
         declines = any("--no-sync" in each.argv or "--no-project" in each.argv for each in exam.reach.invocations)
         self.syncs = call.launcher == "uv" and "pyproject.toml" in self.project.manifests and not declines
-        self.installs_itself = installs_itself
+        self.own_install = OwnInstall(exam, call, self.project)
 
     def remedy(self, *, anew: bool = False) -> Remedy:
         """`anew`: what is there will be moved aside."""
         from checks.ecosystems.python.installers import installer
 
         calls = [self.call, *(call for call in self.exam.all_calls() if is_within(call.cwd, self.project.workspace))]
-        tools = {_PACKAGES.get(name, name) for name in map(_tool, calls) if name in _TOOLS | _MANAGERS}
-        tools |= {name for name in map(_tool, calls) if name in self.project.mentions}
+        tools = {_PACKAGES.get(name, name) for name in map(tool_of, calls) if name in _TOOLS | MANAGERS}
+        tools |= {name for name in map(tool_of, calls) if name in self.project.mentions}
         keep = not anew and os.path.exists(self.checkout.root / self.venv / "pyvenv.cfg")
         return installer(self.checkout, self.project, self.venv, tools, keep=keep)
 
@@ -86,7 +75,7 @@ class _Call:
             self._examine_daemon()
         if self._leads_elsewhere():
             return
-        if (self.tool in _MANAGERS and not call.module) or call.launcher in ("uvx", "hatch"):
+        if (self.tool in MANAGERS and not call.module) or call.launcher in ("uvx", "hatch"):
             return  # what it launches is a call of its own, or runs in an environment that it builds
         exam.installs.setdefault(venv, self.remedy)
         exists = (self.checkout.root / venv / "pyvenv.cfg").exists()
@@ -94,11 +83,16 @@ class _Call:
         program = self._program(chosen)
         environment = environments.of_program(exam, call, program) if program else None
         if not exists and not chosen and self._misses_venv(program, environment):
-            dangling = venv if os.path.islink(self.checkout.root / venv) else None
-            gap = Gap("missing-dependency", venv, f"{venv} is missing", self.remedy(), aside=dangling)
-            self._add_unless_installed(gap)
-            if call.certain or self.installs_itself:
+            is_named = bool(call.launcher or exam.reach.sourced) or environments.named_venv(exam, call) == venv
+            if self.own_install.may_make_venv and is_named:
                 return
+            if is_named or not self.own_install.is_possible or self.checkout.in_primary(venv):
+                dangling = venv if os.path.islink(self.checkout.root / venv) else None
+                exam.add(Gap("missing-dependency", venv, f"{venv} is missing", self.remedy(), aside=dangling))
+                if call.certain:
+                    return
+        if self.own_install.is_possible and self.imports and not environments.is_python(call.program):
+            self._examine_destination(chosen, environment)
         is_in_chosen = bool(chosen and program and program.startswith(chosen))
         if (
             self.syncs
@@ -119,9 +113,19 @@ class _Call:
         is_supposed = call.argv == ("python",)
         return found or (locate(self.exam.probe, call._replace(argv=("python3",))) if is_supposed else None)
 
-    def _add_unless_installed(self, gap: Gap) -> None:
-        if not self.installs_itself:
-            self.exam.add(gap)
+    def _examine_destination(self, chosen: str | None, found: Environment | None) -> None:
+        """The check may yet install the program, and it would then run beside the `python` that is first on PATH."""
+        python = self.call._replace(argv=("python3",))
+        program = f"{chosen}/bin/python" if chosen else locate(self.exam.probe, python)
+        environment = environments.of_program(self.exam, python, program) if program else None
+        if environment and environment != found and (not found or self.checkout.relative(environment.prefix)):
+            self._examine_environment(environment, own=False)
+
+    def _unimportable(self, environment: Environment | None) -> str | None:
+        is_judged = self.tool in ("pytest", "py.test") and not (self.syncs or self.own_install.is_possible)
+        if not (is_judged and environment and self.project.exists) or self.exam.check.after:
+            return None
+        return imports.unimportable(self.exam, self.call, self.project, environment.sites)
 
     def _leads_elsewhere(self) -> bool:
         """A virtualenv that is a link to another's, or a copy of one, or whose interpreter is gone."""
@@ -134,6 +138,9 @@ class _Call:
                 message = f"{venv} is a link to {path.resolve()}, which {other} uses too"
                 exam.add(Gap("foreign-code", venv, message, self.remedy(anew=True), aside=venv, misleads=True))
                 return True
+        for part in (f"{path}/pyvenv.cfg", f"{path}/bin", *environments.sites_of(str(path))):
+            if self.checkout.foreign_owner(part):
+                return exam.foreign(venv, part, "has a link to", self.remedy(anew=True), aside=venv)
         for script, origin in installed.origins(self.checkout, str(path)):
             if self.checkout.foreign_owner(origin):
                 return exam.foreign(
@@ -155,6 +162,8 @@ class _Call:
         call, checkout = self.call, self.checkout
         if environments.named_venv(self.exam, call) == self.venv:
             return not (checkout.root / self.venv / "bin").is_dir()
+        if "/" not in call.argv[0] and self._unimportable(environment):
+            return True
         if environment and environment.prefix in (self.exam.env.get("VIRTUAL_ENV"), self.exam.env.get("CONDA_PREFIX")):
             return False
         if "/" not in call.argv[0] and checkout.in_primary(f"{self.venv}/bin/{call.program}"):
@@ -190,9 +199,9 @@ class _Call:
             return False
         message = f"{self.tool} is not installed in {self.checkout.relative(prefix) or prefix}"
         advice = f"Add {self.tool} to the project's development dependencies, and install them"
-        if not (self.syncs and self.tool in self.project.mentions):
-            self._add_unless_installed(Gap("missing-program", self.tool, message, self.remedy(), advice))
-        return not (self.syncs or self.installs_itself)
+        if not ((self.syncs and self.tool in self.project.mentions) or self.own_install.is_possible):
+            self.exam.add(Gap("missing-program", self.tool, message, self.remedy(), advice))
+        return not (self.syncs or self.own_install.is_possible)
 
     def _examine_environment(self, environment: Environment, *, own: bool) -> None:
         exam, checkout = self.exam, self.checkout
@@ -206,21 +215,28 @@ class _Call:
         exam.loads(*environment.shared_sites, deep=False)
         if self.imports:
             for site in environment.sites:
-                self._examine_site(site, label, aside=inside if site not in environment.shared_sites else None)
+                self._examine_site(
+                    site, environment.prefix, aside=inside if site not in environment.shared_sites else None
+                )
             pythonpath = exam.env.get("PYTHONPATH", "").split(os.pathsep)
             exam.depends_on("PYTHONPATH", [joined(self.call.cwd, entry) for entry in pythonpath if entry])
         if self.imports and inside == self.venv:
             examine_extensions(exam, self.project, self.venv)
         if (inside == self.venv or own) and not self.syncs and self.project.exists:
             self._examine_requirements(environment, label)
+        if (inside == self.venv or own) and self.project.exists and not self.own_install.syncs(exactly=True):
+            self._examine_leftovers(environment, label)
 
     def _replacement(self, aside: str | None = None) -> Remedy | None:
         """This worktree's own virtualenv comes first on PATH, which does nothing for a program named by its path."""
         is_replaced = "/" not in self.call.argv[0] or environments.named_venv(self.exam, self.call) == self.venv
         return self.remedy(anew=aside == self.venv) if is_replaced else None
 
-    def _examine_site(self, site: str, label: str, aside: str | None) -> None:
+    def _examine_site(self, site: str, prefix: str, aside: str | None) -> None:
         exam, checkout = self.exam, self.checkout
+        label = checkout.relative(prefix) or prefix
+        if exam.foreign(label, site, "keeps its packages in", self._replacement(aside), aside):
+            return
         found = installed.scan(checkout, site)
         for path, file in found.paths.items():
             if checkout.foreign_owner(path):
@@ -235,12 +251,14 @@ class _Call:
                 message = f"{label} imports {name} from {origin}, which is another copy of this project"
                 exam.add(Gap("foreign-code", label, message, self._replacement(aside), aside=aside, misleads=True))
             elif not is_editable and (differing := installed.differences(checkout, site, metadata, folder)):
+                build = installed.build_with_deleted(checkout, folder, differing)
+                if self.own_install.reinstalls(folder, prefix) and not build:
+                    continue
                 message = (
                     f"{label} holds an installed copy of {name}, which differs from the source in {some(differing)}"
                 )
                 advice = f"{label}/bin/python -m pip install -e {folder}"
-                gap = Gap("stale-dependency", label, message, self._replacement(), advice, misleads=True)
-                self._add_unless_installed(gap)
+                exam.add(Gap("stale-dependency", label, message, self._replacement(), advice, build, misleads=True))
 
     def _examine_requirements(self, environment: Environment, label: str) -> None:
         checkout, project = self.checkout, self.project
@@ -252,13 +270,30 @@ class _Call:
 
             return unmet(checkout, project.folder, environment.sites, reads, with_tests=is_ours)
 
-        if problems := memoised(checkout, ("unmet", project.folder, environment.sites, is_ours), judge):
+        problems = memoised(checkout, ("unmet", project.folder, environment.sites, is_ours), judge)
+        if module := self._unimportable(environment):
+            problems = problems or [f"{module} is not installed"]
+        if problems and not project.lock:
+            provided = self.own_install.packages(environment.prefix)
+            problems = [problem for problem in problems if problem.split()[0] not in provided]
+        if problems and not self.own_install.syncs():
             source = project.lock or "the project's requirements"
             message = f"{label} does not satisfy {source}: {some(problems, 3)}"
-            self._add_unless_installed(Gap("stale-dependency", label, message, self.remedy(), inferred=True))
+            self.exam.add(Gap("stale-dependency", label, message, self.remedy(), inferred=True))
         if project.lock:
             manifests = [joined(folder, "pyproject.toml") for folder in upwards(project.folder)]
             self.exam.vouched[self.venv] = {project.lock, *manifests}
+
+    def _examine_leftovers(self, environment: Environment, label: str) -> None:
+        """Only `uv sync` removes a package, so the virtualenv is made anew."""
+        sites = [site for site in environment.sites if site not in environment.shared_sites]
+        programs = sorted({tool_of(call) for call in self.exam.reach.invocations})
+        if used := imports.left_behind(self.checkout, self.project, sites, programs):
+            message = f"{label} still holds {some(used, 3)}, which the project has dropped and still uses"
+            remedy, aside = (self.remedy(anew=True), label) if label == self.venv else (None, None)
+            self.exam.add(
+                Gap("stale-dependency", label, message, remedy, "poetry sync", aside, misleads=True, inferred=True)
+            )
 
     def _examine_tool_environments(self, folder: str) -> None:
         exam, root = self.exam, self.checkout.root

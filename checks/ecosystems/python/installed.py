@@ -12,6 +12,7 @@ from checks.programs import interpreter_of
 from checks.sources import is_generated
 
 _HOOKS = ("sitecustomize.py", "usercustomize.py")
+_MAX_PATHS_ASKED = 200
 _ABSOLUTE_PATH = r"""["'](/[^"'\n]+/[^"'\n]+)["']"""
 
 Distribution = tuple[str, str, str, bool]
@@ -105,13 +106,15 @@ def differences(checkout: Checkout, site: str, metadata: str, folder: str) -> li
         if any(name.endswith(".pth") for name in copies) and all("/" not in name for name in copies):
             return []  # editable, by a tool that does not say so
         tracked = set(checkout.tracked.under(folder))
-        differing, packages = [], {}
+        differing, unmatched, packages = [], [], {}
         for name in copies:
             source = _source_of(name, folder, tracked)
             if source is None:
-                is_code = name.endswith((".so", ".py")) and (name.endswith(".so") or "/" in name)
-                if is_code and (name.endswith(".so") or not is_generated(checkout.root, f"{base}/{name}", reads)):
+                is_module = name.endswith(".py") and "/" in name
+                if name.endswith(".so") or (is_module and not is_generated(checkout.root, f"{base}/{name}", reads)):
                     differing.append(name)
+                elif not is_module and not name.endswith("_version.py"):
+                    unmatched.append(name)
             elif reads.content(f"{base}/{name}") != reads.content(checkout.root / source):
                 differing.append(source)
             if source and "/" in name:
@@ -119,9 +122,17 @@ def differences(checkout: Checkout, site: str, metadata: str, folder: str) -> li
         for package, top in packages.items():
             modules = (path for path in tracked if is_within(path, package) and path.endswith(".py"))
             differing += [path for path in modules if path[len(top) :] not in copies and "test" not in path[len(top) :]]
-        return sorted(differing)
+        # A build makes such files too, so only the history can tell that one was deleted.
+        return sorted(differing + checkout.git.ever_tracked(unmatched[:_MAX_PATHS_ASKED]))
 
     return memoised(checkout, ("copy", site, metadata, folder), compare)
+
+
+def build_with_deleted(checkout: Checkout, folder: str, differing: list[str]) -> str | None:
+    """setuptools never empties its build folder, so a deleted module would come back with the next install."""
+    build = joined(folder, "build")
+    deleted = (name for name in differing if not os.path.exists(checkout.root / name))
+    return build if any(os.path.exists(checkout.root / build / "lib" / name) for name in deleted) else None
 
 
 def _copied_files(site: str, metadata: str, reads: Reads) -> tuple[str, dict[str, None]]:
@@ -142,5 +153,5 @@ def _copied_files(site: str, metadata: str, reads: Reads) -> tuple[str, dict[str
 
 def _source_of(name: str, folder: str, tracked: set[str]) -> str | None:
     usual = (joined(folder, top, name) for top in ("src", ".", "lib", "python"))
-    others = (path for path in tracked if path.endswith(f"/{name}") and "/" in name)
+    others = (path for path in tracked if path.endswith(f"/{name}"))
     return next((path for path in usual if path in tracked), None) or min(others, key=len, default=None)

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from checks.registry import FILE_NAME
+from checks.text import some
 from gate.cli.app import Context
 from gate.cli.console import Cell, Console, Styled
 
@@ -42,11 +43,18 @@ def _show(console: Console, result: "Initialised") -> None:
     console.table(rows, indent="  ")
     for path, setup in result.dependencies.items():
         console.say(" ", Styled("needs", "cyan"), f"{path}:", setup)
-    if not any(check.registered for check in result.checks):
+    registered = [check for check in result.checks if check.registered]
+    if not registered:
         console.say("No check was found, so nothing can be VERIFIED yet, and `accept` refuses all work. Either:")
         console.say(
             "  foremerge checks set test -- COMMAND   registers a command that fails when the project is broken"
         )
         console.say("  foremerge checks policy advisory       accepts unchecked work, and records it as UNVERIFIED")
-    then = ", then run `foremerge doctor --fix` and `foremerge verify` in any worktree" if rows else ""
-    console.say(Styled("Next:", "bold"), f"commit {FILE_NAME} on {result.trunk or 'the trunk'}{then}.")
+    step = f"commit {FILE_NAME} on {result.trunk or 'the trunk'}"
+    if blocked := [check.name for check in registered if not check.could_run]:
+        step = (
+            f"{some(blocked)} could not run, so nothing can be VERIFIED yet. Mend the install, or its `setup` in "
+            f"{FILE_NAME}, for the cause shown above. Only then {step}"
+        )
+    then = ", then run `foremerge doctor --fix` and `foremerge verify` in any worktree" if registered else ""
+    console.say(Styled("Next:", "bold"), f"{step}{then}.")

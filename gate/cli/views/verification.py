@@ -105,7 +105,8 @@ def _show_checks(console: Console, checks: list[CheckResult], *, every: bool) ->
 def _row(check: CheckResult) -> list[Cell]:
     ran = check.exit_code is not None and not check.reused
     memory = f"{check.peak_memory_bytes / 2**20:.0f} MB" if check.peak_memory_bytes else ""
-    note = f"reused from {check.reused_from}" if check.reused else f"ran again: {check.why}" if ran else check.why
+    is_rerun = ran and check.status != "not-run"
+    note = f"reused from {check.reused_from}" if check.reused else f"ran again: {check.why}" if is_rerun else check.why
     notes = [note if check.reused or check.why else None, "flaky" if check.flaky else None]
     remark = Styled("; ".join(filter(None, notes)), "dim")
     return [coloured(check.status), check.name, duration(check.duration_ms) if ran else "", memory, remark]

@@ -1,0 +1,65 @@
+"""A build that the tests import and that the check does not make. Unlike source, it does not follow edits."""
+
+import posixpath
+import re
+
+from checks.checkout import Checkout, is_within, joined
+from checks.commands import PACKAGE_MANAGERS, package_scripts
+from checks.ecosystems import ECOSYSTEMS
+from checks.ecosystems.node.own_install import is_install
+from checks.ecosystems.node.project import project_near
+from checks.exam import Exam, Remedy
+from checks.memo import Reads, memoised
+from checks.setups import Setups
+
+_RUNNERS = frozenset(["node", "jest", "vitest", "mocha", "ava", "tap", "tape", "uvu", "jasmine"])
+_BUILD_NOTHING = PACKAGE_MANAGERS | {"npx", "nyc", "c8", "cross-env", "env", "eslint", "prettier", "standard", "xo"}
+_TEST = r"(?:^|[/._-])(?:tests?|specs?)(?:[/._-]|$)"
+_NOT_BUILT = ("!*.test.*", "!*.spec.*", "!*.stories.*", "!**/__tests__/**", "!**/__mocks__/**")
+
+
+def examine_build(exam: Exam, path: str) -> None:
+    """Only for a bare run of the tests: anything more may build first."""
+    checkout, folder = exam.checkout, posixpath.dirname(path) or "."
+    calls = [call for call in exam.reach.invocations if call.program not in _BUILD_NOTHING]
+    if exam.check.after or exam.reach.computed or len(calls) != 1 or calls[0].program not in _RUNNERS:
+        return
+    cwd, operands = calls[0].cwd, calls[0].operands
+    if any(map(is_install, exam.reach.invocations)):  # its `prepare` script may build
+        return
+    is_run = any(is_within(joined(cwd, operand), path) for operand in operands)
+
+    def survey(reads: Reads) -> tuple[str | None, bool]:
+        reads.watch(checkout.git.index)
+        homes = (joined(folder, name) for name in ("src", "source", "lib"))
+        home = next((each for each in homes if each != path and any(checkout.tracked.under(each))), None)
+        is_used = home and (is_run or _is_tested(checkout, path, cwd, reads))
+        return home if is_used else None, "build" in package_scripts(
+            reads.text(checkout.root / folder / "package.json")
+        )
+
+    home, has_script = memoised(checkout, ("node-build", path, cwd, is_run), survey)
+    if not home:
+        return
+    inputs = (*(f"/{home}/**/*{suffix}" for suffix in ECOSYSTEMS["node"].suffixes), *_NOT_BUILT)
+    setup = [project_near(checkout, folder).manager, "run", "build"] if has_script else None
+    remedy, setups = Remedy(path, setup, folder, inputs, stage="declared"), Setups(checkout)
+    exam.installs.setdefault(path, lambda: remedy)
+    if not setups.is_incomplete(path) and (gap := setups.outdated(remedy, (), trusts_rewrite=True)):
+        exam.add(gap._replace(remedy=remedy if setup else None, advice=f"Build {path} again", misleads=True))
+
+
+def _is_tested(checkout: Checkout, path: str, cwd: str, reads: Reads) -> bool:
+    """Whether a test imports the build, or the folder of a package whose `main` it holds."""
+    from checks.importers import importers, node_specifiers
+
+    def is_test(file: str) -> bool:
+        return is_within(file, cwd) and re.search(_TEST, file) is not None
+
+    folder = posixpath.dirname(path) or "."
+    if any(map(is_test, importers(checkout, path, "node"))):
+        return True
+    if not is_within(joined(folder, str(reads.json(checkout.root / folder / "package.json").get("main"))), path):
+        return False
+    files = filter(is_test, checkout.git.files_matching(r"""["']\.[./]*["']""", ["*.js", "*.cjs", "*.ts"]))
+    return any(joined(file, "..", each) == folder for file in files for each in node_specifiers(checkout, file))

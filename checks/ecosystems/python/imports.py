@@ -1,0 +1,116 @@
+"""Holds what the project's code imports against what an environment has."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+
+from checks.checkout import Checkout, is_within, joined, upwards
+from checks.commands import Invocation
+from checks.dropped import dropped
+from checks.ecosystems.python import installed
+from checks.ecosystems.python.project import Project, name_of, normalised
+from checks.exam import Exam
+from checks.memo import Reads, memoised
+
+_PYTEST_FILES = ("pyproject.toml", "pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "setup.cfg")
+_PACKAGING = frozenset(["pip", "setuptools", "wheel"])
+
+
+def unimportable(exam: Exam, call: Invocation, project: Project, sites: list[str]) -> str | None:
+    """A module that the tests need and that only installing the project would give them. None wherever in doubt."""
+    checkout = exam.checkout
+    if "PYTHONPATH" in exam.env or any(word.startswith("PYTHONPATH=") for word, _ in exam.reach.assigned):
+        return None
+
+    def find(reads: Reads) -> str | None:
+        found = [installed.read_site(site, reads) for site in sites]
+        present = {name for site in found for name in site.distributions}
+        if project.name in present:
+            return None
+        from checks.importers import python_importers
+
+        reads.watch(checkout.git.index)
+        places = [*sites, *(path for site in found for path in site.paths)]
+        places += [str(checkout.root / call.cwd)] if call.module else []
+        own = dict(_own_modules(checkout, project, reads)) if project.is_installable else {}
+        locked = [name_of(each) for each in project.runtime if project.lock and ";" not in each]
+        wanted = [*own, *(name.replace("-", "_") for name in locked if name not in present)]
+        absent = {name for name in wanted if not any(_holds(place, name, reads) for place in places)}
+        uses = [use for use in python_importers(checkout, absent, indented=False) if is_within(use[0], call.cwd)]
+        needed = [name for file, name in uses if name not in own or posixpath.basename(file).startswith("test_")]
+        if needed and not _edits_path(checkout, call, reads):
+            return next((name for name in needed if name not in own or not _is_root(checkout, own[name])), None)
+        return None
+
+    return memoised(checkout, ("unimportable", project, sites, call.cwd, call.argv), find)
+
+
+def left_behind(checkout: Checkout, project: Project, sites: list[str], programs: list[str]) -> list[str]:
+    """The installed packages that the project has dropped, and that its code or one of these programs still uses."""
+    manifests = [project.lock] if project.lock else [joined(project.folder, name) for name in _manifests(project)]
+
+    def find_extras(reads: Reads) -> dict[str, str]:
+        homes = {
+            name: f"{site}/{fields[1]}"
+            for site in sites
+            for name, fields in installed.read_site(site, reads).distributions.items()
+            if name != project.name
+        }
+        if project.lock:
+            listed = re.findall(r'(?m)^name = "(.+)"', reads.text(checkout.root / project.lock))
+        else:
+            texts = (reads.text(f"{home}/METADATA") for home in homes.values())
+            listed = [name for text in texts for name in re.findall(r"(?m)^Requires-Dist: ([\w.-]+)(?!.*extra)", text)]
+        known = {*map(normalised, listed), *project.mentions, *_PACKAGING}
+        return {name: home for name, home in homes.items() if name not in known}
+
+    extras = memoised(checkout, ("extras", project, sites), find_extras)
+    names = dropped(checkout, manifests, extras, normalised)
+
+    def find_used(reads: Reads) -> list[str]:
+        from checks.importers import python_importers
+
+        reads.watch(checkout.git.index)
+        files = {name: reads.text(f"{extras[name]}/RECORD") for name in names}
+        owners = {top: name for name in names for top in re.findall(r"(?m)^(\w+)(?:/|\.py,|\.\S*so,)", files[name])}
+        used = {owners[top] for file, top in python_importers(checkout, owners) if is_within(file, project.workspace)}
+        for name in names:
+            is_plugin = "pytest" in programs and "[pytest11]" in reads.text(f"{extras[name]}/entry_points.txt")
+            is_run = any(owners.get(each) == name or f"/bin/{each}," in files[name] for each in programs)
+            used |= {name} if is_plugin or is_run else set()
+        return sorted(used)
+
+    return memoised(checkout, ("left-behind", sites, names, programs), find_used) if names else []
+
+
+def _manifests(project: Project) -> list[str]:
+    return [*project.manifests, *(name.removeprefix("file:") for name in project.bundles if name.startswith("file:"))]
+
+
+def _holds(folder: str, module: str, reads: Reads) -> bool:
+    return any(reads.watch(f"{folder}/{module}{end}") for end in ("", ".py"))
+
+
+def _own_modules(checkout: Checkout, project: Project, reads: Reads) -> Iterator[tuple[str, str]]:
+    """The project's top-level modules, each with the folder that holds it."""
+    source, flat = joined(project.folder, "src"), project.name.replace("-", "_")
+    yield from ((name.removesuffix(".py"), source) for name in reads.names(checkout.root / source))
+    if flat and _holds(f"{checkout.root}/{project.folder}", flat, reads):
+        yield flat, project.folder
+
+
+def _edits_path(checkout: Checkout, call: Invocation, reads: Reads) -> bool:
+    settings = (reads.text(checkout.root / folder / name) for folder in upwards(call.cwd) for name in _PYTEST_FILES)
+    is_set = any(re.search(r"(?i)python_?path|import-mode", text) for text in (*settings, *call.argv))
+    return is_set or bool(checkout.git.files_matching(r"sys\.path|addsitedir", ["*test*.py"]))
+
+
+def _is_root(checkout: Checkout, folder: str) -> bool:
+    """Whether pytest puts `folder` on the path, as it does the first folder above a test that is not a package."""
+    tests = (file for file in checkout.tracked.under(folder) if re.search(r"test[^/]*\.py$", file))
+    for parent in {posixpath.dirname(file) or "." for file in tests}:
+        outside = (each for each in upwards(parent) if not os.path.exists(checkout.root / each / "__init__.py"))
+        if next(outside, None) == folder:
+            return True
+    return False

@@ -1,0 +1,82 @@
+"""What a check installs for itself, as `uv sync && pytest` does. That excuses only what it surely provides."""
+
+import os
+import re
+from itertools import takewhile
+
+from checks.checkout import joined
+from checks.commands import Invocation
+from checks.ecosystems.python.project import Project, name_of
+from checks.exam import Exam
+
+MANAGERS = frozenset(["uv", "poetry", "pdm", "pipenv", "hatch", "rye"])
+_PARTIAL = ("--dry-run", "--check", "--only", "--no-root", "--no-self", "--no-install", "--no-editable", "--package")
+_ELSEWHERE = frozenset(["--target", "-t", "--prefix", "--root", "--user", "--system", "--project", "--directory", "-C"])
+
+
+def tool_of(call: Invocation) -> str:
+    return (call.module or call.program).partition(".")[0] if call.program != "py.test" else "pytest"
+
+
+class OwnInstall:
+    """The installs that come before one call of a check."""
+
+    def __init__(self, exam: Exam, call: Invocation, project: Project) -> None:
+        self._checkout, self._project = exam.checkout, project
+        earlier = takewhile(lambda each: each != call or _is_install(call), exam.reach.invocations)
+        self._sure = [each for each in earlier if each.vital and _is_install(each) and _is_whole(each)]
+        every = [each for each in exam.reach.invocations if _is_install(each)]
+        self.is_possible = bool(every)
+        """Enough to excuse a gap that could only make the check fail."""
+        self.may_make_venv = any(not _is_pip(each) for each in every)
+
+    def syncs(self, *, exactly: bool = False) -> bool:
+        """Whether the project's manager installs all of it. `exactly`: and removes whatever else is there."""
+        folders = (self._project.folder, self._project.workspace)
+        return any(
+            call.operands[:1] in (["sync"], ["install"])
+            and (not exactly or (call.operands[0] == "sync" and call.program != "pdm" and "--inexact" not in call.argv))
+            for call in self._sure
+            if call.program in MANAGERS and call.cwd in folders
+        )
+
+    def reinstalls(self, folder: str, prefix: str) -> bool:
+        """Whether the source in `folder` is installed anew in the environment at `prefix`."""
+        is_synced = folder == self._project.folder and self.syncs()
+        return is_synced or any(joined(cwd, word.partition("[")[0]) == folder for word, cwd in self._wanted(prefix))
+
+    def packages(self, prefix: str) -> set[str]:
+        """The names of the requirements that pip is given."""
+        project, words = self._project, [word for word, _ in self._wanted(prefix)]
+        if self.reinstalls(project.folder, prefix):
+            extras = (name for word in words for name in re.findall(r"[\w-]+", word.partition("[")[2]))
+            words += project.runtime + [each for name in extras for each in project.bundles.get(f"extra:{name}", [])]
+        return set(map(name_of, words))
+
+    def _wanted(self, prefix: str) -> list[tuple[str, str]]:
+        """Each requirement or path that pip installs at `prefix`, with the folder that it is relative to."""
+        found = []
+        for call in filter(_is_pip, self._sure):
+            home = os.path.dirname(self._checkout.root / call.cwd / call.argv[0]) if "/" in call.argv[0] else None
+            is_here = os.path.exists(f"{prefix}/bin/{call.program}") and home in (None, f"{prefix}/bin")
+            if is_here or call.program == "uv":
+                words = call.operands[call.operands.index("install") + 1 :] if "install" in call.operands else []
+                files = re.findall(r" (?:-r|--requirement)[ =]?(\S+)", " ".join(call.argv))
+                text = "\n".join(self._checkout.read_text(joined(call.cwd, file)) or "" for file in files)
+                words += re.findall(r"(?m)^(?:-e +)?([\w.]\S*)", text)
+                found += [(word, call.cwd) for word in words]
+        return found
+
+
+def _is_install(call: Invocation) -> bool:
+    is_manager = tool_of(call) in MANAGERS | {"pip", "pip3"} and "run" not in call.operands
+    has_verb = not {"install", "sync", "venv"}.isdisjoint(call.operands)
+    return tool_of(call) in ("venv", "virtualenv") or (is_manager and has_verb)
+
+
+def _is_pip(call: Invocation) -> bool:
+    return tool_of(call) in ("pip", "pip3") or call.operands[:1] == ["pip"]
+
+
+def _is_whole(call: Invocation) -> bool:
+    return _ELSEWHERE.isdisjoint(call.options) and not any(option.startswith(_PARTIAL) for option in call.options)

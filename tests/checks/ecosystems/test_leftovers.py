@@ -1,0 +1,153 @@
+"""Old or borrowed code that a check could pass on: behind its own install, a dropped package, a link or a build."""
+
+import json
+import os
+import sys
+
+import pytest
+
+from tests.support import tools
+from tests.support.doctoring import APP, BROKEN, fix, gaps, health, pyproject, registry
+from tests.support.tools import sh
+
+SITE = f".venv/lib/python3.{sys.version_info.minor}/site-packages"
+STALE_VENV, STALE_MODULES = [("stale-dependency", ".venv")], [("stale-dependency", "node_modules")]
+
+
+def under(main, command, repo=None):
+    """The gaps once the trunk registers this command."""
+    main.commit({"foremerge.toml": registry(command)})
+    return [gap for gap in gaps(repo or main) if gap != ("repository", "foremerge.toml")]
+
+
+def node_project(version, **fields):
+    wants = {"ms": version} if version else {}
+    lock = {"packages": {f"node_modules/{name}": {"version": each} for name, each in wants.items()}}
+    manifest = {"dependencies": wants, "scripts": {"test": "node test.js"}, **fields}
+    return {"package.json": json.dumps(manifest, indent=2), "package-lock.json": json.dumps(lock, indent=2)}
+
+
+@pytest.fixture
+def node(project, monkeypatch):
+    tools.use(monkeypatch, "node", "npm")
+    files = {"test.js": "require('ms')\n", "tools/package.json": "{}", ".gitignore": "node_modules\n.claude\n"}
+    main = project(registry("npm test"), files | node_project("1.0.0"))
+    main.write({"node_modules/ms/package.json": '{"version": "1.0.0"}'})
+    return main
+
+
+def test_c6_c7_a_checks_own_npm_install_excuses_only_what_it_surely_provides(node):
+    nested = node.worktree("agent", path=node.root / ".claude/agent")
+    assert ("foreign-code", "node_modules") in under(node, "(cd tools && npm install) && npm test", nested)
+    assert under(node, "npm ci && npm test", nested) == []
+    node.write(node_project("2.0.0") | {"sure.sh": "set -eu\nnpm ci\nnpm test\n", "lax.sh": "npm ci\nnpm test\n"})
+    for command in ("npm ci; npm test", "sh sure.sh"):
+        assert under(node, command) == [], command
+    for command in (
+        "[ -d node_modules ] || npm ci; npm test",
+        "sh lax.sh",
+        "npm i -g a; npm test",
+        "npm ci --dry-run; npm t",
+    ):
+        assert under(node, command) == STALE_MODULES, command
+
+
+def test_c7_a_node_package_that_the_project_dropped_and_not_one_that_was_added_by_hand(node):
+    node.commit({"node_modules/mine/package.json": "{}", "tool.js": "require('mine')\n"})
+    assert gaps(node) == []
+    agent = node.worktree("agent", node_project(None) | {"tool.js": None})
+    assert gaps(agent) == []  # it will fail, and that is no fault of its environment
+    node.commit(node_project(None) | {"test.js": ""})
+    assert gaps(node) == []
+    node.commit({"test.js": "require('ms')\n"})
+    assert gaps(node) == STALE_MODULES
+    fix(node)
+    assert not (node.root / "node_modules/ms").exists()
+
+
+def test_c14_a_checks_own_pip_install_excuses_only_what_it_surely_provides(project, wheels):
+    files = {"req.txt": "extra\n", "self.txt": "-e .\n", "src/helper.py": "", ".gitignore": ".venv\nbuild\n"}
+    main = project(registry("runner"), APP | files)
+    sh(main, "uv venv -q && uv pip install -q .")
+    assert gaps(main) == []
+    main.commit({"src/helper.py": None})
+    assert "helper.py" in health(main).findings[0].message
+    for command in ("uv pip install . && runner", "uv pip install -r self.txt; runner", "uv sync && runner"):
+        assert under(main, command) == [], command
+    # This virtualenv has no pip, so the one on PATH would install elsewhere.
+    for command in ("uv pip install -r req.txt && runner", "uv sync || true; runner", "pip install . && runner"):
+        assert under(main, command) == STALE_VENV, command
+    main.write({"build/lib/helper.py": ""})
+    assert under(main, "uv pip install . && runner") == STALE_VENV
+
+
+def test_c4_c7_a_dropped_python_package_and_a_linked_site_packages(project, wheels):
+    main = project(registry("uv run runner"), APP | {"pyproject.toml": pyproject("extra"), "tool.py": "import extra\n"})
+    sh(main, "uv sync -q")
+    main.commit()
+    agent = main.worktree("agent")
+    sh(agent, f"uv venv -q && rm -r {SITE} && ln -s {main.root}/{SITE} {SITE}")
+    assert gaps(agent) == [("foreign-code", ".venv")]
+    fix(agent)
+    assert (main.root / SITE / "app.pth").read_text() == f"{main.root}/src"
+
+    agent.commit({f"{SITE}/mine-1.dist-info/RECORD": "mine.py,,\n", "scratch.py": "import mine\n"})
+    assert gaps(agent) == []
+    sh(agent, "uv remove -q --no-sync extra")
+    agent.commit()
+    assert gaps(agent) == STALE_VENV
+    fix(agent)
+    assert not (agent.root / SITE / "extra.py").exists()
+
+
+def test_c1_c15_a_global_pytest_serves_only_if_it_can_import_the_project(project, wheels):
+    main = project(registry("pytest -q"), APP | {"tests/test_a.py": "import app\n"})
+    assert gaps(main) == [("missing-dependency", ".venv")]
+    flat = {"src/app/__init__.py": None, "app/__init__.py": ""}
+    for files in (
+        {"pytest.ini": "[pytest]\npythonpath = src\n"},
+        {"pytest.ini": None, "tests/conftest.py": "import sys\nsys.path.insert(0, 'src')\n"},
+        {"tests/conftest.py": None, "tests/__init__.py": "", **flat},
+    ):
+        main.commit(files)
+        assert gaps(main) == [], files
+    main.commit({"tests/__init__.py": None})
+    assert gaps(main) == [("missing-dependency", ".venv")]
+    assert under(main, "python -m pytest") == []
+
+
+def test_the_clean_checkout_makes_its_own_install_beside_an_active_editable_one(project, wheels, tmp_path):
+    main, active = project(registry("runner"), APP), tmp_path / "active"
+    sh(main, f"uv lock -q && uv venv -q {active} && uv pip install -q --python {active} -e .")
+    main.commit()
+    agent = main.worktree("agent", BROKEN)
+    shell = {"VIRTUAL_ENV": str(active), "PATH": f"{active}/bin:{os.environ['PATH']}"}
+    assert [each.verify("--clean", env=shell).code for each in (main, agent)] == [0, 1]
+    assert (active / SITE.removeprefix(".venv/") / "app.pth").read_text() == f"{main.root}/src"
+
+
+@pytest.mark.parametrize(("build", "link"), [("dist", "cp -Rs"), (".build", "ln -s")])
+def test_a_build_that_tests_import_must_be_this_checkouts_and_of_todays_source(project, monkeypatch, build, link):
+    tools.use(monkeypatch, "node", "npm")
+    script = f"mkdir -p {build} && cp src/a.js {build}"
+    files = {"src/a.js": "1", "test.js": f"require('./{build}/a.js')\n", ".gitignore": f"{build}\n"}
+    files["package.json"] = json.dumps({"scripts": {"build": script, "test": "node test.js"}})
+    main = project(registry("npm test"), files)
+    sh(main, script)
+    agent = main.worktree("agent", {"src/a.js": "2"})
+    sh(agent, f"{link} {main.root}/{build} {build}")
+    assert (gaps(main), gaps(agent)) == ([], [("foreign-code", build)])
+
+    main.commit({"src/a.test.js": "", "README.md": "new"})
+    sh(main, "touch src/a.js")
+    assert gaps(main) == []
+    main.commit({"src/a.js": "3"})
+    assert gaps(main) == [("stale-dependency", build)]
+    assert under(main, "npm run build && npm test") == []
+    assert under(main, "npm test") == [("stale-dependency", build)]
+    sh(main, script)
+    assert gaps(main) == []
+    if build == "dist":
+        main.commit({"src/a.js": "4"})
+        fix(main)
+        assert (main.root / "dist/a.js").read_text() == "4"
