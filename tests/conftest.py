@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.preloaded import preloaded
 from tests.support.repos import Repo
 
 settings.register_profile(
@@ -28,6 +29,14 @@ _GITCONFIG = """\
 [maintenance]
     auto = false
 """
+
+
+def pytest_addoption(parser):
+    parser.addoption("--cold", action="store_true", help="start the installed program for every call of the CLI")
+
+
+def pytest_configure(config):
+    preloaded.enabled = not config.getoption("--cold")
 
 
 @pytest.fixture(autouse=True)

@@ -7,6 +7,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.preloaded import preloaded
+
 FOREMERGE = str(Path(sys.executable).with_name("foremerge"))
 PATIENCE_SECONDS = 180
 
@@ -16,6 +18,9 @@ class Reply:
     code: int
     stdout: str
     stderr: str
+
+    def __post_init__(self):
+        assert "Traceback (most recent call last)" not in self.stderr, self.stderr
 
     @property
     def data(self):
@@ -56,8 +61,11 @@ def finish(process):
         stdout, stderr = process.communicate(timeout=PATIENCE_SECONDS)
     finally:
         process.kill()
-    assert "Traceback (most recent call last)" not in stderr, stderr
     return Reply(process.returncode, stdout, stderr)
+
+
+def _argv(args, text):
+    return [FOREMERGE, *([] if text else ["--json"]), *map(str, args)]
 
 
 @dataclass
@@ -126,15 +134,17 @@ class Repo:
     def start(self, *args, env=None, cwd=".", text=False, **popen):
         """Start `foremerge`, with `--json` unless `text`."""
         return subprocess.Popen(
-            [FOREMERGE, *([] if text else ["--json"]), *map(str, args)],
+            _argv(args, text),
             cwd=self.root / cwd,
             env=os.environ | (env or {}),
             encoding="utf-8",
             **{"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | popen,
         )
 
-    def run(self, *args, **options):
-        return finish(self.start(*args, **options))
+    def run(self, *args, env=None, cwd=".", text=False, **popen):
+        call = _argv(args, text), self.root / cwd, os.environ | (env or {}), PATIENCE_SECONDS
+        ended = None if popen else preloaded.run(*call)
+        return Reply(*ended) if ended else finish(self.start(*args, env=env, cwd=cwd, text=text, **popen))
 
     def verify(self, *args, **options):
         return self.run("verify", *args, **options)
