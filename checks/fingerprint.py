@@ -10,7 +10,7 @@ import marshal
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from checks.checkout import Checkout
 from checks.probe import Installed
 
 Stamp = tuple[int, int, int, int, int]
+Stamper = Callable[[os.stat_result], Stamp]
 
 # What tools write as they run, or fill with the time and place of the install. Each entry is how a folder's name
 # ends, with how the names to pass over in it start.
@@ -38,6 +39,11 @@ CLOCK_TICK_NS = 20_000_000
 def stamp(status: os.stat_result) -> Stamp:
     """Changes whenever the file does. Programs can set mtime, but not ctime."""
     return status.st_ctime_ns, status.st_mtime_ns, status.st_ino, status.st_size, status.st_mode
+
+
+def _shared_stamp(status: os.stat_result) -> Stamp:
+    """uv and pnpm install by hard link, so an install anywhere on the machine changes such a file's ctime."""
+    return (0, *stamp(status)[1:]) if status.st_nlink > 1 else stamp(status)
 
 
 class Fingerprints:
@@ -60,12 +66,12 @@ class Fingerprints:
 
     def _digest(self, path: str, deep: bool) -> str:
         if not path.startswith(self._root + "/"):
-            return digest([_summary(stamps) for _, stamps in _folders(path, deep)])
+            return digest([_summary(stamps) for _, stamps in _folders(path, deep, _shared_stamp)])
         # Remembered by the folder and not by the file, so that memory stays small however many files there are.
         earlier = self._checkout.state.get(("fingerprint", path)) or {}
         settled, contents, links = {}, hashlib.sha256(), set[str]()
         horizon = time.time_ns() - CLOCK_TICK_NS  # a file written in this tick could change and keep its stamp
-        for folder, stamps in _folders(path, deep):
+        for folder, stamps in _folders(path, deep, stamp):
             summary = _summary((folder, stamps))
             known = earlier.get(summary)
             content, leads_to = known or self._read(folder, stamps)
@@ -102,7 +108,7 @@ def _summary(value: Any) -> bytes:
     return hashlib.sha256(marshal.dumps(value, 2)).digest()  # version 2 writes equal values as equal bytes
 
 
-def _folders(path: str, deep: bool) -> Iterator[tuple[str, list[tuple[str, Stamp]]]]:
+def _folders(path: str, deep: bool, stamp: Stamper) -> Iterator[tuple[str, list[tuple[str, Stamp]]]]:
     """Each folder with its files' stamps, in a fixed order. A lone file comes as its folder's only one."""
     if not os.path.isdir(path):
         with contextlib.suppress(OSError):
@@ -112,7 +118,7 @@ def _folders(path: str, deep: bool) -> Iterator[tuple[str, list[tuple[str, Stamp
     while pending:
         folder = pending.pop()
         with contextlib.suppress(OSError):
-            stamps, inner = _scan(folder)
+            stamps, inner = _scan(folder, stamp)
             if deep:
                 pending += [f"{folder}/{entry.name}" for entry in inner]
             else:
@@ -124,7 +130,7 @@ def _folders(path: str, deep: bool) -> Iterator[tuple[str, list[tuple[str, Stamp
                 yield folder, stamps
 
 
-def _scan(folder: str) -> tuple[list[tuple[str, Stamp]], list[os.DirEntry[str]]]:
+def _scan(folder: str, stamp: Stamper) -> tuple[list[tuple[str, Stamp]], list[os.DirEntry[str]]]:
     """The stamps of a folder's files, and its subfolders."""
     volatile = _VOLATILE[""]
     if folder.endswith(_SPECIAL_FOLDERS):
