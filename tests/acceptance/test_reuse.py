@@ -209,3 +209,12 @@ def test_a_pass_earned_beside_an_ignored_file_stands_only_where_that_file_is(pro
         FAILED,
         "it passed beside the ignored data/fixture.json",
     )
+
+
+def test_an_install_elsewhere_that_links_to_the_same_files_changes_nothing(project, tmp_path):
+    tool = tmp_path / "bin/tool"
+    main = project(f'[checks.test]\ncommand = ["{tool}"]\n', {tool: "#!/bin/sh\n"})
+    (tmp_path / "cached").hardlink_to(tool)
+    main.verify()
+    (tmp_path / "installed-elsewhere").hardlink_to(tool)
+    assert reused(main.verify())
