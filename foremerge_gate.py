@@ -6,10 +6,12 @@ Ours are installed in a private folder beside this file, and this process alone 
 
 import gc
 import os
+import signal
 import sys
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback for a Ctrl-C that comes before `run` takes it over
     here = os.path.dirname(os.path.abspath(__file__))
     installed = os.path.join(here, "_foremerge_gate")
     if python_path := os.environ.get("PYTHONPATH"):
