@@ -346,6 +346,7 @@ def test_a_warm_diagnosis_starts_no_process_and_loads_only_what_it_needs(project
         sys.addaudithook(lambda event, arguments: event == "subprocess.Popen" and print(arguments[1]))
         assert not diagnose(checkout, registry, registry.checks.values(), os.environ).findings
         unwanted = ("packaging", "pathspec", "tomllib", "checks.ecosystems.node", "checks.ecosystems.rust")
+        unwanted += ("checks.ecosystems.python.installers", "checks.importers")
         print(*(name for name in unwanted if name in sys.modules), end="")
     """
     runs = (subprocess.check_output([sys.executable, "-c", script], cwd=agent.root, text=True) for _ in range(3))

@@ -66,6 +66,7 @@ def test_a_python_project_from_init_to_verified_and_failed(project, monkeypatch)
         ({"pyproject.toml": BUILT, "tox.ini": "[testenv]\ndeps =\n  pytest\n  a\n  old: b\n"}, "-e . pytest a"),
         ({"pyproject.toml": BUILT + '[tool.poetry.group.test.dependencies]\npytest = "^8.1"'}, "-e . 'pytest>=8.1'"),
         ({"pyproject.toml": '\ufeff[project]\r\nname = "site"\r\ndependencies = ["a"]\r\n'}, "a pytest"),
+        ({"pyproject.toml": '[project]\nname = "a"\n[tool.setuptools]\npy-modules = ["a"]'}, "-e . pytest"),
         ({"pyproject.toml": "[project\n"}, "pytest"),
         ({}, "pytest"),
     ],

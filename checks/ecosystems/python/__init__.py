@@ -235,7 +235,8 @@ class _Call:
     def _examine_site(self, site: str, prefix: str, aside: str | None) -> None:
         exam, checkout = self.exam, self.checkout
         label = checkout.relative(prefix) or prefix
-        if exam.foreign(label, site, "keeps its packages in", self._replacement(aside), aside):
+        if checkout.foreign_owner(site):
+            exam.foreign(label, site, "keeps its packages in", self._replacement(aside), aside)
             return
         found = installed.scan(checkout, site)
         for path, file in found.paths.items():
@@ -273,9 +274,8 @@ class _Call:
         problems = memoised(checkout, ("unmet", project.folder, environment.sites, is_ours), judge)
         if module := self._unimportable(environment):
             problems = problems or [f"{module} is not installed"]
-        if problems and not project.lock:
-            provided = self.own_install.packages(environment.prefix)
-            problems = [problem for problem in problems if problem.split()[0] not in provided]
+        if not project.lock:
+            problems = [problem for problem in problems if not self.own_install.mends(problem, environment.prefix)]
         if problems and not self.own_install.syncs():
             source = project.lock or "the project's requirements"
             message = f"{label} does not satisfy {source}: {some(problems, 3)}"

@@ -54,7 +54,8 @@ def read_project(checkout: Checkout, folder: str, reads: Reads) -> Project:
     locks = [joined(workspace, lock) for lock in _LOCKS if reads.watch(checkout.root / workspace / lock)]
     has_package = bool(name) and any(reads.watch(base / each) for each in ("src", name.replace("-", "_")))
     is_refused = poetry.get("package-mode") is False or table(pyproject, "tool", "uv").get("package") is False
-    is_installable = "setup.py" in manifests or (bool(name) and ("build-system" in pyproject or has_package))
+    is_built = "build-system" in pyproject or bool(table(pyproject, "tool", "setuptools"))
+    is_installable = "setup.py" in manifests or (bool(name) and (is_built or has_package))
     return Project(
         folder=folder,
         exists=bool(manifests or files),

@@ -4,13 +4,16 @@ import os
 import re
 from itertools import takewhile
 
-from checks.checkout import joined
+from checks.checkout import is_within, joined
 from checks.commands import Invocation
 from checks.ecosystems.python.project import Project, name_of
 from checks.exam import Exam
 
 MANAGERS = frozenset(["uv", "poetry", "pdm", "pipenv", "hatch", "rye"])
-_PARTIAL = ("--dry-run", "--check", "--only", "--no-root", "--no-self", "--no-install", "--no-editable", "--package")
+_PARTIAL = tuple(
+    """--dry-run --check --only --without --package --prod --no-root --no-self --no-install --no-editable --no-dev
+    --no-group --no-default""".split()  # noqa: SIM905
+)
 _ELSEWHERE = frozenset(["--target", "-t", "--prefix", "--root", "--user", "--system", "--project", "--directory", "-C"])
 
 
@@ -45,13 +48,14 @@ class OwnInstall:
         is_synced = folder == self._project.folder and self.syncs()
         return is_synced or any(joined(cwd, word.partition("[")[0]) == folder for word, cwd in self._wanted(prefix))
 
-    def packages(self, prefix: str) -> set[str]:
-        """The names of the requirements that pip is given."""
+    def mends(self, problem: str, prefix: str) -> bool:
+        """Whether pip is given the requirement that is unmet. A bare name leaves a wrong version as it is."""
         project, words = self._project, [word for word, _ in self._wanted(prefix)]
-        if self.reinstalls(project.folder, prefix):
+        if self.reinstalls(project.folder, prefix) and all("--no-deps" not in call.argv for call in self._sure):
             extras = (name for word in words for name in re.findall(r"[\w-]+", word.partition("[")[2]))
             words += project.runtime + [each for name in extras for each in project.bundles.get(f"extra:{name}", [])]
-        return set(map(name_of, words))
+        named = [word for word in words if name_of(word) == problem.split()[0]]
+        return any(problem.endswith("not installed") or re.search("[<>=]", word) for word in named)
 
     def _wanted(self, prefix: str) -> list[tuple[str, str]]:
         """Each requirement or path that pip installs at `prefix`, with the folder that it is relative to."""
@@ -59,7 +63,8 @@ class OwnInstall:
         for call in filter(_is_pip, self._sure):
             home = os.path.dirname(self._checkout.root / call.cwd / call.argv[0]) if "/" in call.argv[0] else None
             is_here = os.path.exists(f"{prefix}/bin/{call.program}") and home in (None, f"{prefix}/bin")
-            if is_here or call.program == "uv":
+            python = self._checkout.root / call.cwd / call.options.get("--python", prefix)
+            if (is_here or call.program == "uv") and is_within(os.path.normpath(python), prefix):
                 words = call.operands[call.operands.index("install") + 1 :] if "install" in call.operands else []
                 files = re.findall(r" (?:-r|--requirement)[ =]?(\S+)", " ".join(call.argv))
                 text = "\n".join(self._checkout.read_text(joined(call.cwd, file)) or "" for file in files)

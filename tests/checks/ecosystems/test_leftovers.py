@@ -70,7 +70,11 @@ def test_c14_a_checks_own_pip_install_excuses_only_what_it_surely_provides(proje
     main = project(registry("runner"), APP | files)
     sh(main, "uv venv -q && uv pip install -q .")
     assert gaps(main) == []
-    main.commit({"src/helper.py": None})
+    sh(main, "uv pip install -q extra==1")
+    main.write({"requirements.txt": "extra==2\n"})
+    assert under(main, "uv pip install -r requirements.txt && runner") == []
+    assert under(main, "uv pip install -r req.txt && runner") == STALE_VENV
+    main.commit({"src/helper.py": None, "requirements.txt": None})
     assert "helper.py" in health(main).findings[0].message
     for command in ("uv pip install . && runner", "uv pip install -r self.txt; runner", "uv sync && runner"):
         assert under(main, command) == [], command
