@@ -1,12 +1,11 @@
 """Reads and edits a client's project-level configuration, whether it is JSON or TOML."""
 
 import json
+import tomllib
 from pathlib import Path
 from typing import Any
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-
+from checks import toml_edits
 from checks.errors import GateError
 from checks.user_files import UserFile
 from gate.clients import jsonc
@@ -24,8 +23,8 @@ class ConfigFile(UserFile):
     def get(self, *path: str) -> Any:
         """None where nothing is at `path`."""
         try:
-            value = tomlkit.parse(self.text).unwrap() if self._is_toml else jsonc.loads(self.text.strip() or "{}")
-        except (json.JSONDecodeError, TOMLKitError, RecursionError) as error:
+            value = tomllib.loads(self.text) if self._is_toml else jsonc.loads(self.text.strip() or "{}")
+        except (json.JSONDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
             raise self.malformed(str(error)) from None
         for depth, key in enumerate(path):
             if not isinstance(value, dict):
@@ -36,15 +35,10 @@ class ConfigFile(UserFile):
         return value
 
     def put(self, path: list[str | int], value: object) -> None:
-        if not self._is_toml:
+        if self._is_toml:
+            self.text = toml_edits.put(self.text, [str(key) for key in path], value, self.name)
+        else:
             self.text = jsonc.put(self.text if self.text.strip() else "{}\n", path, value)
-            return
-        document = tomlkit.parse(self.text)
-        table: Any = document
-        for key in path[:-1]:
-            table = table.setdefault(key, tomlkit.table(is_super_table=True))
-        table[path[-1]] = value
-        self.text = tomlkit.dumps(document)
 
     def malformed(self, cause: str) -> GateError:
         return GateError("INVALID_INPUT", f"{self.name} is malformed: {cause}", "Repair it; nothing was changed.")

@@ -119,3 +119,18 @@ def test_edits_at_the_same_moment_all_arrive(project):
     for run in [main.start("checks", "set", f"c{number}", "--", "true") for number in range(4)]:
         finish(run)
     assert len(main.run("checks", "list").data["checks"]) == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'checks.a.command = "true"\npolicy = "advisory"\n',
+        'policy = "advisory"\nchecks = { a = { command = "true" } }\n',
+        'policy = "advisory"\n[checks]\na.command = "true"\n[landing]\n',
+    ],
+)
+def test_a21_however_the_tables_are_spelled_an_edit_moves_no_other_key(project, text):
+    main = project(text)
+    assert [main.run("checks", *edit).code for edit in (["set", "b", "--", "true"], ["remove", "a"])] == [0, 0]
+    edited = tomllib.loads((main.root / "foremerge.toml").read_text())
+    assert (edited["policy"], edited["checks"]) == ("advisory", {"b": {"command": ["true"]}})

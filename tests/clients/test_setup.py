@@ -102,3 +102,10 @@ def test_an_edit_sets_one_value_and_leaves_valid_json(document, key, value, inde
     text = json.dumps(document, indent=indent)
     assert jsonc.loads(f"// a\n{text} /* b */") == document
     assert json.loads(jsonc.put(text, [key], value)) == document | {key: value}
+
+
+def test_keys_that_follow_a_dotted_key_stay_at_the_top(main):
+    main.write({".codex/config.toml": 'mcp_servers.other.command = "x"\nsandbox_mode = "read-only"\n'})
+    main.run("setup", "codex")
+    config = tomllib.loads((main.root / ".codex/config.toml").read_text())
+    assert (config["sandbox_mode"], list(config["mcp_servers"])) == ("read-only", ["other", "foremerge"])
