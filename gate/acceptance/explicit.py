@@ -9,7 +9,7 @@ from pathlib import Path
 from checks.errors import GateError
 from checks.registry import spelled
 from gate.acceptance.accept import accept
-from gate.acceptance.changesets import Changeset, get_changeset, require_current
+from gate.acceptance.changesets import Changeset, get_changeset
 from gate.acceptance.judge import Options
 from gate.acceptance.policy import Overrides
 from gate.acceptance.publishing import resolved
@@ -85,8 +85,9 @@ def accept_changeset(
     if changeset.status in ACCEPTED_OR_LATER and git_ref is None:
         return changeset
     site = _site(workspace, changeset, None)
-    if git_ref is not None:
-        require_current(changeset, resolved(site.repo, git_ref))
+    if git_ref is not None and (commit := resolved(site.repo, git_ref)) != changeset.git_ref:
+        message = f"{changeset.id} is {changeset.git_ref[:8]}, and {git_ref} is {commit[:8]}"
+        raise GateError("STALE_CHANGESET", message, "Name the changeset of that commit, or leave the ref out.")
     if changeset.status not in ACCEPTED_OR_LATER:
         accept(site, overrides, named=changeset)
     return get_changeset(workspace.ledger, changeset.id)

@@ -1,5 +1,6 @@
 """Long operations. Each runs on a thread of its own, which calls wait for, leave and join again."""
 
+import re
 import threading
 import time
 from collections.abc import Callable
@@ -12,6 +13,8 @@ from checks.errors import GateError
 from gate.acceptance.explicit import Validation
 from gate.acceptance.situation import situation
 from gate.acceptance.verdicts import Verification
+from gate.documents import to_json
+from gate.ledger.events import last_seq
 from gate.progress import Interrupted, Progress, State
 from gate.service.requests import Long, Request
 from gate.workspace import Workspace
@@ -62,6 +65,7 @@ class _Run(Progress):
         self.began, self.ended = time.monotonic(), float("inf")
         self._before: str | None = None
         self._after: str | None = None
+        self._last_event: int | None = None
 
     def step(self, name: str, state: State, detail: str = "") -> None:
         self.steps = self.steps | {name: (state, detail)}  # a new dict, since other threads read it
@@ -77,6 +81,7 @@ class _Run(Progress):
                 self._before = situation(site) if site else None
                 try:
                     result = self.request.run(workspace)
+                    self._last_event = last_seq(workspace.ledger)
                 finally:
                     self._after = situation(site) if site and self.shared and not self.stopped else None
             self.result.set_result(result)
@@ -103,9 +108,19 @@ class _Run(Progress):
     def holds_for(self, site: Workspace | None) -> bool:
         if site is None or self._before is None:
             return True
+        if self._was_overtaken(site):
+            return False
         if not self.was_disturbed:
             return situation(site) == self._before
         return self.forgiving and situation(site) == self._after and _commit_of(site) == self.commit
+
+    def _was_overtaken(self, site: Workspace) -> bool:
+        """Whether a changeset that the result speaks of has moved on since, as by a discard."""
+        if self._last_event is None:
+            return False
+        named = re.findall(r"\bchg_[0-9a-f]+", to_json(self.result.result()))
+        query = "SELECT 1 FROM events WHERE seq > ? AND subject IN (SELECT value FROM json_each(?)) LIMIT 1"
+        return site.ledger.row(query, self._last_event, named) is not None
 
 
 class Runs:
@@ -129,7 +144,7 @@ class Runs:
         while True:
             run, is_own = self._join(key, _Run(request, _commit_of(site), forgiving=forgiving))
             if not self._wait(run, caller, deadline):
-                steps = {name: " ".join(report).strip() for name, report in run.steps.items()}
+                steps = {name: _spelled(*report) for name, report in run.steps.items()}
                 return Running("running", round(time.monotonic() - run.began), steps)
             with self._lock:
                 if self._joinable.get(key) is run:
@@ -184,6 +199,10 @@ class Runs:
             with self._lock:
                 run.waiters, run.shared = run.waiters - 1, True
                 run.stopped |= caller.cancelled and not run.waiters
+
+
+def _spelled(state: State, detail: str) -> str:
+    return f"{state} ({detail})" if detail else state
 
 
 def _commit_of(site: Workspace | None) -> str | None:

@@ -173,3 +173,17 @@ def test_landing_again_after_another_commit_lands_that_commit(held):
         held.agent.commit({"more.txt": "more\n"})
         assert data(call("land")).succeeded
     assert held.main.git("show", "main:more.txt") == "more"
+
+
+def test_an_acceptance_that_was_discarded_meanwhile_is_not_handed_over(agent):
+    service = Service(agent.root, None)
+
+    def call(name, **fields):
+        operation = next(each for each in TOOLS if each.name == name)
+        return asyncio.run(service.call(operation, fields, Caller()))["data"]
+
+    assert isinstance(call("accept", wait_seconds=0), Running)
+    eventually(lambda: not service.runs.busy)
+    discarded = agent.run("log").data[0]["changeset_id"]
+    call("discard_work", reason="no longer wanted")
+    assert call("accept").id != discarded
