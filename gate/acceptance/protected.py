@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from checks.commands import package_scripts, reach
@@ -73,12 +73,24 @@ def review_changes(workspace: Workspace, protected: Protected, base: str, commit
     return [Finding(**fields) for fields in reviewed]
 
 
+def review_uncommitted(protected: Protected, paths: list[str]) -> list[Finding]:
+    """Only the files that are protected whole. The others are reviewed once they are committed."""
+    return [
+        Finding("protected-path", f"{path} is protected, and has uncommitted changes", True, path=path)
+        for path in _wholly_protected(protected, paths)[:100]
+    ]
+
+
+def _wholly_protected(protected: Protected, paths: Collection[str]) -> list[str]:
+    return sorted({*matching(paths, protected.patterns), *set(protected.files).intersection(paths)})
+
+
 def _violations(
     protected: Protected, changes: list[Change], old: Tree, new: Tree, trunk: Tree
 ) -> Iterator[tuple[str, str]]:
     """Taking over the trunk's own version, as a cherry-pick does, changes nothing that the trunk has not."""
     changed = {change.path: change for change in changes}
-    for path in sorted({*matching(changed, protected.patterns), *changed.keys() & protected.files}):
+    for path in _wholly_protected(protected, changed):
         if changed[path].new != trunk.entry(path)[0]:
             yield path, f"{path} is protected, and this branch changes it"
     for manifest, name in protected.package_scripts:

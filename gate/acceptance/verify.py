@@ -7,7 +7,7 @@ from checks.registry import Registry
 from checks.text import bounded
 from gate.acceptance.changesets import Changeset, changeset_for, observed, require_current
 from gate.acceptance.judge import Options, judge, open_verification
-from gate.acceptance.protected import find_protected, review_changes
+from gate.acceptance.protected import find_protected, review_changes, review_uncommitted
 from gate.acceptance.rules import Rules, registry_at, rules_in_force, rules_of_candidate
 from gate.acceptance.verdicts import Verification
 from gate.git.snapshot import Snapshot
@@ -37,7 +37,7 @@ def verify(
 
     verification = open_verification(workspace, head, rules)
     fork_point = repo.merge_base(head.commit, rules.trunk.commit)
-    protected = _review(workspace, rules, verification, fork_point or rules.trunk.commit)
+    protected = _review(workspace, rules, verification, fork_point or rules.trunk.commit, snapshot)
     verification.override_reason = allow_protected_because if verification.reasons else None
     if changeset := named or changeset_for(workspace, head, fork_point):
         verification.intent_id, verification.changeset_id = changeset.intent_id, changeset.id
@@ -58,7 +58,9 @@ def require_registered(names: Sequence[str], registry: Registry) -> None:
             raise GateError("NOT_FOUND", message, "`foremerge checks list` shows the checks in force.")
 
 
-def _review(workspace: Workspace, rules: Rules, verification: Verification, base: str) -> list[str]:
+def _review(
+    workspace: Workspace, rules: Rules, verification: Verification, base: str, snapshot: Snapshot | None
+) -> list[str]:
     """Add the objections to how the candidate treats the gate. Returns patterns for the protected files."""
     trunk = rules.trunk
     standing = rules.registry if rules.source == "trunk" else None
@@ -72,6 +74,8 @@ def _review(workspace: Workspace, rules: Rules, verification: Verification, base
     protected = find_protected(workspace, standing or rules.registry, base, trunk.commit)
     if standing:
         verification.findings += review_changes(workspace, protected, base, verification.commit)
+        if snapshot and verification.branch != trunk.name:  # on the trunk, committing them is the way
+            verification.findings += review_uncommitted(protected, [*snapshot.edited, *snapshot.untracked])
         if any(finding.blocking for finding in verification.findings):
             verification.reasons.append("protected-path")
     elif rules.registry.checks:

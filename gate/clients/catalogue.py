@@ -34,6 +34,8 @@ class Client(NamedTuple):
     skills: str
     hook: StopHook | None
     after_setup: str = ""
+    off_switches: tuple[tuple[str, str], ...] = ()
+    """Each a file and a key that disables our hook or server, by being true or by listing the server."""
 
 
 def _nested(timeout: int) -> Callable[[str], dict[str, Any]]:
@@ -59,6 +61,11 @@ CLIENTS: dict[str, Client] = {
             skills=".claude/skills",
             hook=StopHook(".claude/settings.json", "Stop", _nested(HOOK_TIMEOUT_SECONDS)),
             after_setup="Claude Code asks once to approve the server.",
+            off_switches=tuple(
+                (f".claude/{name}.json", key)
+                for name in ("settings", "settings.local")
+                for key in ("disableAllHooks", "disabledMcpjsonServers")
+            ),
         ),
         Client(
             name="codex",

@@ -1,5 +1,6 @@
 """The stop hook: keeps an agent from saying "done" over work that fails, a few times at most."""
 
+import os
 from typing import Any
 
 from gate.acceptance.evidence import Evidence
@@ -19,7 +20,8 @@ class StopEvent:
     """What a client sends when its agent stops. Each names things its own way, and unknown fields are ignored."""
 
     def __init__(self, fields: dict[str, Any]) -> None:
-        self.cwd = str(fields.get("cwd") or next(iter(fields.get("workspace_roots") or []), "."))
+        roots = sorted(fields.get("workspace_roots") or ["."], key=lambda root: not os.path.exists(f"{root}/.git"))
+        self.cwd = str(fields.get("cwd") or roots[0])
         self.session = str(fields.get("session_id") or fields.get("conversation_id"))[:200]
         self.was_aborted = fields.get("status") in ("aborted", "error")
         self.ends_a_new_turn = fields.get("loop_count", fields.get("stop_hook_active")) in (0, False)

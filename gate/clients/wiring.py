@@ -24,12 +24,18 @@ def wiring_findings(workspace: Workspace, client: Client) -> list[Finding]:
     root = workspace.repo.root
     try:
         problems = list(_problems(workspace, client))
+        switched_off = list(_switched_off(root, client))
     except GateError as error:
         return [Finding("client", f"{client.title}: {error.message}", True, worktree=str(root), fix=error.hint)]
-    return [
-        Finding("client", f"{client.title}: {message}", True, None, path, str(root), f"foremerge setup {options}")
-        for path, message, options in problems
-    ]
+    found = [(path, message, f"foremerge setup {options}") for path, message, options in problems] + switched_off
+    return [Finding("client", f"{client.title}: {what}", True, None, path, str(root), fix) for path, what, fix in found]
+
+
+def _switched_off(root: Path, client: Client) -> Iterator[tuple[str, str, str]]:
+    for name, key in client.off_switches:
+        value = ConfigFile(root, name).get(key)
+        if value is True or (isinstance(value, list) and SERVER_NAME in value):
+            yield name, f"{key} in {name} turns the gate off", f"Change {key} in {name}"
 
 
 def _problems(workspace: Workspace, client: Client) -> Iterator[tuple[str, str, str]]:

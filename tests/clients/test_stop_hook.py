@@ -46,15 +46,16 @@ def test_repeats_are_capped_until_the_user_speaks_and_the_work_changes(agent):
     assert stop(agent)
 
 
-def test_a_gutted_gate_is_pointed_out_once(agent):
-    agent.commit({"foremerge.toml": ""})
+@pytest.mark.parametrize("how", ["write", "commit"])
+def test_a_gutted_gate_is_pointed_out_once(agent, how):
+    getattr(agent, how)({"foremerge.toml": ""})
     assert "protected-path" in stop(agent)["reason"]
     assert stop(agent, stop_hook_active=True) is None
 
 
 def test_cursor_names_its_worktree_and_takes_its_answer_in_its_own_way(agent):
     agent.commit({"state.txt": "bad"})
-    event = {"conversation_id": "c", "workspace_roots": [str(agent.root)], "loop_count": 0}
+    event = {"conversation_id": "c", "workspace_roots": ["/", str(agent.root)], "loop_count": 0}
     assert stop(agent, json.dumps(event | {"status": "aborted"})) is None
     assert "FAILED" in stop(agent, json.dumps(event | {"status": "completed"}))["followup_message"]
 

@@ -19,3 +19,9 @@ def test_a_server_that_does_not_start_is_reported_in_its_own_words(main):
         [finding] = main.run("doctor", "--client", "opencode").findings("client")
         assert words in finding["message"]
         assert finding["fix"] == "foremerge setup opencode --force"
+
+
+def test_wiring_that_is_switched_off_is_not_ready(main):
+    main.write({".claude/settings.local.json": '{"disableAllHooks": true, "disabledMcpjsonServers": ["other"]}'})
+    fixes = [each["fix"] for each in main.run("doctor", "--client", "claude").findings("client")]
+    assert fixes[3:] == ["Change disableAllHooks in .claude/settings.local.json"]

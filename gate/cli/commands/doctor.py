@@ -28,6 +28,7 @@ def command(
         from gate.clients.wiring import wiring_findings
 
         problems = wiring_findings(ctx.obj.workspace, CLIENTS[client])
+        ctx.obj.progress.step(CLIENTS[client].title, "failed" if problems else "done", "" if problems else "wired")
         health.findings += problems
         health.ready = health.ready and not problems
     ctx.obj.reply(health, _show_all if everywhere else _show, OK if health.ready else UNVERIFIED)
