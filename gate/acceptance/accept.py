@@ -13,6 +13,7 @@ from gate.acceptance.verify import verify
 from gate.coordination.answering import answered_for
 from gate.coordination.lifecycle import ACCEPTED_OR_LATER, move_changeset
 from gate.git.command import Git
+from gate.git.linked import operation_under_way
 from gate.git.snapshot import Snapshot
 from gate.workspace import Workspace
 
@@ -65,7 +66,7 @@ def accept_on(workspace: Workspace, verification: Verification, overrides: Overr
         changeset = require_current(get_changeset(ledger, verification.changeset_id), verification.commit)
         answered = answered_for(workspace, changeset.id)
         flags = require_acceptable(ledger, answered, verification, overrides)
-        if operation := workspace.repo.unfinished_operation():
+        if operation := operation_under_way(workspace.repo.git_dir):
             message = f"Not accepted: a {operation} is under way, so HEAD is not the finished work"
             raise GateError("REFUSED", message, f"Finish or abort the {operation}, and run `foremerge accept` again.")
         flags += require_clear(workspace, changeset, answered, verification, overrides)

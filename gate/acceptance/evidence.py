@@ -8,6 +8,7 @@ from checks.outputs import remember_outputs, untracked_outputs
 from checks.sources import is_source
 from checks.text import some
 from gate.acceptance.verdicts import Reason
+from gate.git.linked import operation_under_way
 from gate.git.listings import matching, unseen_by_status
 from gate.git.snapshot import Snapshot
 from gate.git.trees import GITLINK, Entry
@@ -56,7 +57,7 @@ class Evidence:
             objections["changed-during-run"] = _per_path("changed-during-run", self._changed, "changed during the run")
         if paths := sorted([*self.uncommitted, *self._more_uncommitted]):
             findings = objections["uncommitted-changes"] = _per_path("uncommitted-changes", paths, "is not committed")
-            if operation := self.snapshot.repo.unfinished_operation():
+            if operation := operation_under_way(self.snapshot.repo.git_dir):
                 findings.append(
                     Finding("unfinished-operation", f"A {operation} is under way: finish or abort it first")
                 )

@@ -11,14 +11,6 @@ from gate.git.command import Git
 
 GATE_FOLDER = "foremerge-gate"
 ANY_EXIT = range(-64, 256)
-_UNFINISHED = {
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-    "BISECT_LOG": "bisect",
-}
 
 
 class Head(NamedTuple):
@@ -93,10 +85,6 @@ class Repository(NamedTuple):
             raise GateError("NO_COMMITS", "This branch has no commits yet", "Commit something first.")
         commit, tree, ref = reply.text().split("\n")[:3]
         return Head(commit, tree, ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None)
-
-    def unfinished_operation(self) -> str | None:
-        """The Git command that has stopped halfway in this worktree, if any."""
-        return next((name for mark, name in _UNFINISHED.items() if (self.git_dir / mark).exists()), None)
 
     def resolve(self, revision: str, kind: str = "commit") -> str | None:
         spec = f"{revision}^{{{kind}}}"
