@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -10,6 +11,7 @@ import gate
 from checks.cache import Cache, remove_older
 from checks.checkout import Checkout
 from checks.errors import GateError
+from checks.locks import locked
 from gate.git.listings import describe
 from gate.git.repository import GATE_FOLDER, Repository
 from gate.git.trunk import Trunk, find_trunk
@@ -67,6 +69,10 @@ class Workspace:
     @property
     def locks(self) -> Path:
         return self.folder / "locks"
+
+    def shared_git_folder(self, step: str = "worktree") -> AbstractContextManager[int]:
+        """Two of Git's own commands that add or remove a worktree, or write the config, make each other fail."""
+        return locked(self.locks / "shared-git-folder", lambda: self.progress.waiting(step, "another worktree"))
 
     def checkout(self, ignored: tuple[str, ...] | None = None) -> Checkout:
         checkout = describe(self.repo, self.cache, ignored)

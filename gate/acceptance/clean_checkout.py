@@ -51,7 +51,8 @@ def _prepare(workspace: Workspace, commit: str, registry: Registry) -> Workspace
     shutil.rmtree(root, ignore_errors=True)
     root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     add = ("worktree", "add", "-q", "-f", "-f", "--detach", "--lock", "--reason", LOCK_REASON, str(root), commit)
-    Git(workspace.repo.root, *_PLAIN_CHECKOUT, *add).wait()
+    with workspace.shared_git_folder("clean checkout"):
+        Git(workspace.repo.root, *_PLAIN_CHECKOUT, *add).wait()
     return workspace.at(root)
 
 

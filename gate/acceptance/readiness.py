@@ -83,7 +83,7 @@ class Provisioner:
         setups.save(path, Record("unfinished", {}, products=earlier))
         with contextlib.ExitStack() as stack:
             if remedy.stage == "checkout":  # two of these at once would meet on the lock of .git/config
-                stack.enter_context(self._lock("shared-git-folder", path))
+                stack.enter_context(self._workspace.shared_git_folder(path))
             self._progress.step(path, "running", doing)
             stack.enter_context(self._leaving_nothing_uncommitted(checkout, remedy))
             log = self._workspace.new_log(new_id("setup"))

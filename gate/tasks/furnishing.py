@@ -12,7 +12,7 @@ from gate.git.command import Git
 from gate.git.excludes import exclude_everywhere, exclude_here
 from gate.git.repository import Repository
 from gate.git.working_files import read_file
-from gate.tasks.records import Task, shared_git_folder, update_task
+from gate.tasks.records import Task, update_task
 from gate.workspace import Workspace
 
 CONTEXT_FILE, PARENT_FILE = ".agent-context", ".agent-parent-branch"
@@ -34,7 +34,7 @@ def copy_client_config(site: Workspace, task: Task, sources: list[Path]) -> list
             _copy(originals[path], target, root)
             copied.append(path)
     if exposed := _not_ignored(site.repo, copied):
-        with shared_git_folder(site):
+        with site.shared_git_folder():
             exclude_here(site.repo, exposed)
     # Left there, these would count as the agent's uncommitted work.
     exposed = _not_ignored(site.repo, exposed)
@@ -49,7 +49,7 @@ def copy_client_config(site: Workspace, task: Task, sources: list[Path]) -> list
 def write_briefing(site: Workspace, task: Task, context: str) -> None:
     """A file that the project tracks, or that somebody has edited, stays as it is."""
     texts = {CONTEXT_FILE: f"{context}\n", PARENT_FILE: f"{task.parent}\n"}
-    with shared_git_folder(site):
+    with site.shared_git_folder():
         exclude_everywhere(site.repo, texts)
     ours = [name for name in texts if not os.path.lexists(site.repo.root / name) or is_as_copied(site.repo, task, name)]
     for name in ours:

@@ -23,7 +23,7 @@ from gate.git.command import Git
 from gate.git.linked import git_dirs
 from gate.tasks.furnishing import copy_client_config, write_briefing
 from gate.tasks.places import all_places, place_of
-from gate.tasks.records import Task, close_task, marker, open_task, open_tasks, shared_git_folder
+from gate.tasks.records import Task, close_task, marker, open_task, open_tasks
 from gate.tasks.removal import remove_task
 from gate.workspace import Workspace
 
@@ -63,7 +63,7 @@ def create_task(workspace: Workspace, task: Task, scopes: Sequence[Scope]) -> tu
     open_task(workspace.ledger, task)
     with undone_on_failure(workspace, task):
         workspace.progress.step("worktree", "running", task.worktree)
-        with shared_git_folder(workspace):
+        with workspace.shared_git_folder():
             try:
                 create_worktree(workspace, task.branch, Path(task.worktree), f"refs/heads/{task.parent}")
             finally:  # a post-checkout hook can fail, and leave the worktree made

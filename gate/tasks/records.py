@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -94,11 +94,6 @@ def is_busy(workspace: Workspace, task: Task) -> bool:
 def is_own_agent(task: Task) -> bool:
     """Whether this process was started by the task's agent."""
     return os.environ.get("FOREMERGE_TASK") == task.id
-
-
-def shared_git_folder(workspace: Workspace) -> AbstractContextManager[int]:
-    """Two of Git's own commands that add or remove a worktree, or write the config, make each other fail."""
-    return locked(workspace.locks / "shared-git-folder", lambda: workspace.progress.waiting("worktree", "another task"))
 
 
 def _lock(workspace: Workspace, name: str) -> Path:

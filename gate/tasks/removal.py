@@ -18,7 +18,7 @@ from gate.tasks import keeping
 from gate.tasks.contents import Census, census
 from gate.tasks.keeping import Reason
 from gate.tasks.places import Place, place_of
-from gate.tasks.records import Task, close_task, shared_git_folder, update_task
+from gate.tasks.records import Task, close_task, update_task
 from gate.workspace import Workspace
 
 _NEW_FOR = timedelta(days=1)
@@ -124,7 +124,7 @@ def _delete(home: Workspace, place: Place, task: Task, landed_tip: str | None) -
     repo, ref = home.repo, f"refs/heads/{task.branch}"
     linked.preserve_reflogs(place.git_dir, task.branch)
     _delete_folder(aside_of(task))
-    with shared_git_folder(home):
+    with home.shared_git_folder():
         if not place.is_gone:
             raise GateError("IO_ERROR", f"Something new has been put at {place.root}", "Move it away.")
         Git(repo.root, "worktree", "remove", "--", str(place.root)).wait()  # with the folder gone, just the entry
