@@ -28,6 +28,13 @@ def create_worktree(workspace: Workspace, branch: str, path: Path, base: str = "
     commit = repo.resolve(base)
     if commit is None:
         raise GateError("NOT_FOUND", f"There is no commit {base[:80]!r}")
-    Git(repo.root, "worktree", "add", "--quiet", "-b", branch, "--", str(folder), commit).wait()
+    try:
+        Git(repo.root, "worktree", "add", "--quiet", "-b", branch, "--", str(folder), commit).wait()
+    except GateError as error:
+        if not (folder / ".git").exists():  # Git takes the worktree back after any failure but the hook's
+            raise
+        hook = Git(folder, "rev-parse", "--path-format=absolute", "--git-path", "hooks/post-checkout").text()
+        message = f"The post-checkout hook failed in the new worktree, so {error.message}"
+        raise GateError("GIT_ERROR", message, f"Mend {hook}", **error.details) from None
     record(ledger, "worktree.created", branch, path=folder, base=commit)
     return NewWorktree(str(folder), branch, commit)

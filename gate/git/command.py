@@ -78,5 +78,6 @@ class Git:
         if self._process.returncode not in self._ok:
             verb = next(word for word in self._args if not word.startswith("-") and "=" not in word)
             complaint = os.fsdecode(self._streams[1]).strip().removeprefix("fatal: ")
+            complaint = complaint or f"exit code {self._process.returncode}, and no message"
             raise GateError("GIT_ERROR", f"git {verb} failed: {complaint}", exit_code=self._process.returncode)
         return self._streams
