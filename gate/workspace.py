@@ -54,6 +54,12 @@ class Workspace:
         other.ledger = self.ledger
         return other
 
+    def for_another_thread(self) -> Self:
+        """It knows what this one does, and opens its own connection to the ledger."""
+        other = object.__new__(type(self))
+        vars(other).update({name: value for name, value in vars(self).items() if name != "ledger"})
+        return other
+
     @cached_property
     def ledger(self) -> Ledger:
         return Ledger(self.database)

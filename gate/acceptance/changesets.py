@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 from checks.errors import GateError
-from gate.coordination.intents import current_intent_id, infer_intent, intent_here, parent_tip, target_tip
+from gate.coordination.intents import current_intent_id, infer_intent, intent_here, parent_of, target_tip, task_at
 from gate.coordination.lifecycle import ACCEPTED_OR_LATER, LANDED, Status, follow_changesets, move_changeset
 from gate.git.repository import Head
 from gate.git.trees import changes_between
@@ -109,10 +109,14 @@ def _forget_dropped_work(workspace: Workspace, intent_id: str | None, head: Head
 
 
 def base_for(workspace: Workspace, intent_id: str | None, head: Head, fork_point: str | None) -> str | None:
-    """Where the work starts: on the intent's target branch, else at `fork_point`, its merge base with the trunk."""
+    """Where the work starts: beneath a task's own commits, else at `fork_point`, its merge base with the trunk."""
     repo, trunk = workspace.repo, workspace.trunk
-    if parent := parent_tip(workspace, intent_id):
-        return repo.merge_base(head.commit, parent)
+    task = task_at(workspace.ledger, repo.root, head.branch)
+    if parent := parent_of(workspace.ledger, intent_id) or (task and task["parent"]):
+        from gate.coordination.own_commits import Origin, known_tips, own_base
+
+        origin = Origin(parent, task["start"], repo.git_dir) if task else None
+        return own_base(repo, origin, head.commit, known_tips(workspace, parent) or [trunk.commit])
     if head.branch == trunk.name:
         return repo.merge_base(head.commit, trunk.upstream_commit) if trunk.upstream_commit else head.commit
     return fork_point

@@ -52,12 +52,21 @@ def _carries_on(workspace: Workspace, intent: Row, head: Head) -> bool:
 
 
 def place_intent(ledger: Ledger, id: str, repo: Repository, branch: str | None) -> None:
-    """Make an intent this worktree's and this branch's."""
+    """Make an intent this worktree's and this branch's. In a task, it is bound for that task's parent."""
     with ledger.transaction():
         if not ledger.row("SELECT 1 FROM intents WHERE id = ? AND worktree = ? AND branch IS ?", id, repo.root, branch):
             ledger.update("intents", id, worktree=repo.root, branch=branch)
             record(ledger, "intent.placed", id, worktree=repo.root, branch=branch)
+        # Left with no target, it would take a task's later work to the trunk.
+        if task := task_at(ledger, repo.root, branch):
+            ledger.execute("UPDATE intents SET target = ? WHERE id = ? AND target IS NULL", task["parent"], id)
     repo.state.put(("intent", id), True)
+
+
+def task_at(ledger: Ledger, worktree: Path, branch: str | None) -> Row | None:
+    """The open task that has this branch, or else this worktree."""
+    query = "SELECT * FROM tasks WHERE state = 'open' AND (branch = ?1 OR worktree = ?2) ORDER BY branch = ?1 DESC"
+    return ledger.row(f"{query}, seq DESC LIMIT 1", branch, worktree)
 
 
 def infer_intent(workspace: Workspace, branch: str | None, summary: str) -> str:
@@ -98,11 +107,12 @@ def earlier_plans(workspace: Workspace, intent: Row) -> list[Row]:
     )
 
 
-def parent_tip(workspace: Workspace, intent_id: str | None) -> str | None:
-    """The tip of the branch that an intent is for, where that is not the trunk."""
-    intent = workspace.ledger.row("SELECT target FROM intents WHERE id = ?", intent_id)
-    return workspace.repo.resolve(f"refs/heads/{intent['target']}") if intent and intent["target"] else None
+def parent_of(ledger: Ledger, intent_id: str | None) -> str | None:
+    """The branch that an intent is for, where a task has named one."""
+    intent = ledger.row("SELECT target FROM intents WHERE id = ?", intent_id)
+    return intent["target"] if intent else None
 
 
 def target_tip(workspace: Workspace, intent_id: str) -> str:
-    return parent_tip(workspace, intent_id) or workspace.trunk.commit
+    parent = parent_of(workspace.ledger, intent_id)
+    return (parent and workspace.repo.resolve(f"refs/heads/{parent}")) or workspace.trunk.commit

@@ -102,7 +102,9 @@ def publish_intent(
                     f"If this plan replaces it, run `foremerge work discard {earlier.id} --reason replaced`."
                 )
         plan |= task_of(task or (head and head.branch) or summary[:200])
-        plan |= {"agent_id": owner, "inferred": target is not None, "target": target or (earlier and earlier.target)}
+        plan |= {"agent_id": owner, "inferred": target is not None}
+        if bound_for := target or (earlier and earlier.target):
+            plan["target"] = bound_for
         if head:
             place_intent(ledger, id, site.repo, head.branch)
         _write(workspace, "intent.published", id, summary=summary, scopes=scopes, depends_on=depends_on, **plan)

@@ -7,6 +7,7 @@ from checks.text import count, some
 from gate.acceptance.verdicts import Verification
 from gate.delivery.chain import AlreadyThere, Chain, Link, waits_for
 from gate.delivery.examiner import Examiner
+from gate.delivery.footing import first_step
 from gate.delivery.journal import publish
 from gate.delivery.landings import ALREADY_INTEGRATED, Failure, Reason, fail, get_landing, last_landing, succeed
 from gate.delivery.order import Entry
@@ -138,7 +139,8 @@ class Batch:
                 f"{route} fails its checks already, and with this merged {failed} still fails. Repair {route} first."
             )
         else:
-            message = f"{failed} fails once this is merged into {route}. Rebase or merge, fix it, and land it again."
+            first = first_step(self._workspace, route, self._tip, link.base) or "Rebase or merge"
+            message = f"{failed} fails once this is merged into {route}. {first}, fix it, and land it again."
         paths = sorted({finding.path for finding in blocking if finding.path})
         self._fail(link.entry, Failure(reason, message, paths, verification.id))
 

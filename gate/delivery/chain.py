@@ -7,6 +7,7 @@ from typing import NamedTuple
 from checks.text import some
 from gate.acceptance.changesets import Changeset
 from gate.delivery.examiner import Examiner
+from gate.delivery.footing import first_step, has_had, landing_commit_of, was_landed_in
 from gate.delivery.landing_commit import write_landing_commit
 from gate.delivery.landings import Failure, base_of, last_landing, was_sent_back, way_out
 from gate.delivery.order import Entry
@@ -55,9 +56,9 @@ class Chain:
         fate = trace(self._workspace, base, commit, top, landed=entry.landing.status_before == "COMMITTED")
         if fate.counts and fate.held_at:
             return AlreadyThere(fate.held_at, base)
-        if unmet := [each for each in entry.prerequisites.needed if not self._has_had(each)]:
+        if unmet := [each for each in entry.prerequisites.needed if not self._is_met(each)]:
             return waits_for(unmet)
-        if fate.state == "undone" or fork == commit or self._was_landed(entry.changeset):
+        if fate.state == "undone" or fork == commit or was_landed_in(self._workspace, entry.changeset, self._tip):
             return _undone(entry, str(self._target.route), fate.paths)
         if dropped := self._dropped_locally(entry):
             return dropped
@@ -89,7 +90,7 @@ class Chain:
         earlier = last_landing(self._workspace.ledger, changeset.id, "landed")
         if not (landed and earlier and earlier.target == route.target) or fate.counts:
             return None
-        if fate.content == "unknown" and self._was_landed(changeset, local):
+        if fate.content == "unknown" and was_landed_in(self._workspace, changeset, local):
             return None
         message = (
             f"It had landed in the local {route.target}, which now lacks its changes to {some(fate.paths)}. "
@@ -125,7 +126,7 @@ class Chain:
         with sandbox(self._repo, keep=True) as scratch:
             tree, conflicts = scratch.merge(top, commit, None if over == fork else over)
         if conflicts is not None:
-            return self._conflict(conflicts)
+            return self._conflict(conflicts, base)
         if objection := self._examiner.objection(top, tree, entry.terms):
             if not entry.terms.own_registry:
                 return objection
@@ -166,18 +167,15 @@ class Chain:
 
     def _has_had(self, changeset: Changeset) -> bool:
         """Whether the changeset has reached the chain, whatever became of it there."""
-        if any(link.entry.changeset.id == changeset.id for link in self.links) or self._was_landed(changeset):
-            return True
-        base = base_of(self._workspace.ledger, changeset)
-        return trace(self._workspace, base, changeset.git_ref, self.top).state != "absent"
+        is_linked = any(link.entry.changeset.id == changeset.id for link in self.links)
+        return is_linked or has_had(self._workspace, changeset, self.top)
 
-    def _was_landed(self, changeset: Changeset, tip: str | None = None) -> bool:
-        earlier = self._earlier_commit(changeset)
-        return earlier is not None and self._includes(tip or self._tip, earlier)
-
-    def _earlier_commit(self, changeset: Changeset) -> str | None:
-        landed = last_landing(self._workspace.ledger, changeset.id, "landed")
-        return self._repo.resolve(landed.integration_commit) if landed and landed.integration_commit else None
+    def _is_met(self, needed: Changeset) -> bool:
+        """Work that was discarded as landed some other way is met by the commit that was named for it."""
+        by_hand = self._workspace.ledger.find("intents", "int", needed.intent_id)["landed_commit"]
+        return bool(by_hand and self._repo.resolve(by_hand) and self._includes(self.top, by_hand)) or self._has_had(
+            needed
+        )
 
     def _includes(self, commit: str, ancestor: str) -> bool:
         return commit == ancestor or self._repo.is_ancestor(ancestor, commit)
@@ -190,7 +188,7 @@ class Chain:
     def _commit(self, entry: Entry, tree: str, parents: list[str], base: str) -> str:
         root = self._repo.root
         # Pushing the very commit that landed here keeps the local branch and the remote's in step.
-        earlier = self._earlier_commit(entry.changeset)
+        earlier = landing_commit_of(self._workspace, entry.changeset)
         if earlier and Git(root, "rev-parse", f"{earlier}^{{tree}}", f"{earlier}^@").text().split() == [tree, *parents]:
             return earlier
         if self._draft:
@@ -198,10 +196,11 @@ class Chain:
             return Git(root, *identity, "commit-tree", *(f"-p{each}" for each in parents), "-mDraft", tree).text()
         return write_landing_commit(self._repo, entry.changeset, self._target.route.target, tree, parents, base)
 
-    def _conflict(self, paths: list[str]) -> Failure:
+    def _conflict(self, paths: list[str], base: str) -> Failure:
         rivals = [link.entry.name for link in self.links if set(paths) & set(link.entry.changeset.files)]
         message = f"It conflicts with {some(rivals) or self._target.route} in {some(paths) or 'a renamed folder'}."
-        return Failure("merge-conflict", f"{message} Rebase or merge, and land it again.", paths)
+        first = first_step(self._workspace, self._target.route, self.top, base) or "Rebase or merge"
+        return Failure("merge-conflict", f"{message} {first}, and land it again.", paths)
 
 
 def _undone(entry: Entry, where: str, paths: list[str]) -> Failure:

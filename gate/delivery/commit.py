@@ -5,9 +5,10 @@ from checks.text import some
 from gate.acceptance.changesets import Changeset, get_changeset
 from gate.acceptance.publishing import resolved
 from gate.coordination.lifecycle import LANDED
+from gate.coordination.own_commits import known_tips
 from gate.delivery.landings import Route, base_of, begin, last_landing, succeed
 from gate.delivery.proof import trace
-from gate.delivery.routes import known_tips, target_of
+from gate.delivery.routes import target_of
 from gate.workspace import Workspace
 
 

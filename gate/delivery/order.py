@@ -92,8 +92,13 @@ def _rank(workspace: Workspace, entry: Entry) -> tuple[int, str]:
 def _within(workspace: Workspace, changeset: Changeset) -> list[Changeset]:
     """The changesets of the commits below this one's own, nearest first."""
     commits = commits_between(workspace.repo, changeset.base_ref, changeset.git_ref) if changeset.base_ref else []
+    return changesets_of(workspace, commits[1:])
+
+
+def changesets_of(workspace: Workspace, commits: list[str]) -> list[Changeset]:
+    """In the order of `commits`."""
     query = "SELECT changesets.* FROM json_each(?) AS commits JOIN changesets ON git_ref = value ORDER BY commits.key"
-    return [Changeset.from_row(row) for row in workspace.ledger.rows(query, commits[1:])] if commits[1:] else []
+    return [Changeset.from_row(row) for row in workspace.ledger.rows(query, commits)] if commits else []
 
 
 def _is_unfinished_work_of_another(workspace: Workspace, other: Changeset, changeset: Changeset) -> bool:

@@ -6,6 +6,7 @@ from checks.errors import GateError
 from checks.registry import Registry
 from gate.acceptance.changesets import Changeset
 from gate.acceptance.rules import registry_at, rules_in_force
+from gate.coordination.own_commits import known_tips
 from gate.delivery.landings import Route
 from gate.git.command import Git
 from gate.git.history import is_on_line
@@ -26,13 +27,6 @@ def is_own_line(workspace: Workspace, changeset: Changeset, branch: str) -> bool
     return branch == changeset.branch or any(
         is_on_line(repo, changeset.git_ref, tip) for tip in known_tips(workspace, branch)
     )
-
-
-def known_tips(workspace: Workspace, branch: str) -> list[str]:
-    """The local branch's, and the remote's as last fetched."""
-    remote = workspace.trunk.remote
-    refs = [f"refs/heads/{branch}", *([tracking_ref(remote, branch)] if remote else [])]
-    return [tip for ref in refs if (tip := workspace.repo.resolve(ref))]
 
 
 def route_to(workspace: Workspace, target: str, *, push: bool, repair: str | None = None) -> Route:

@@ -4,6 +4,7 @@ These questions are put to the Git folder alone, so they are answered even where
 """
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,6 +22,7 @@ _OPERATIONS = {
 }
 # A rebase only rewrites commits, and a checkout or a reset only visits them.
 _MAKES_A_COMMIT = ("commit", "cherry-pick", "revert", "am:")
+_REPLAYS = re.compile(r"(rebase|pull)[^(]*\((pick|reword|edit|squash|fixup|continue)\)")
 _REMOVED = "refs/foremerge/removed"
 
 
@@ -56,6 +58,17 @@ def stashes_on(git_dir: Path, branch: str) -> list[str]:
 def commits_made(git_dir: Path, *refs: str) -> list[str]:
     """The commits that the reflogs of `refs` say were made here."""
     return [commit for commit, subject in _reflog(git_dir, *refs) if subject.startswith(_MAKES_A_COMMIT)]
+
+
+def commits_written(git_dir: Path) -> list[str]:
+    """As `commits_made` for HEAD, with the copies that a rebase made of them."""
+    steps = _reflog(git_dir, "HEAD")
+    return [commit for commit, subject in steps if subject.startswith(_MAKES_A_COMMIT) or _REPLAYS.match(subject)]
+
+
+def on_no_other_branch(git_dir: Path, commit: str, branch: str) -> list[str]:
+    """What `commit` leads to, and no tag or branch but `branch` does, here or as last fetched."""
+    return _beyond(git_dir, [commit], f"--exclude={branch}", "--branches", "--tags", "--remotes")
 
 
 def stray_commits(git_dir: Path) -> list[str]:

@@ -47,8 +47,19 @@ def copy_client_config(site: Workspace, task: Task, sources: list[Path]) -> list
 
 
 def write_briefing(site: Workspace, task: Task, context: str) -> None:
+    _write(site, task, {CONTEXT_FILE: f"{context}\n", PARENT_FILE: f"{task.parent}\n"})
+
+
+def note_new_parent(site: Workspace, task: Task, earlier: str) -> None:
+    texts = {PARENT_FILE: f"{task.parent}\n"}
+    if is_as_copied(site.repo, task, CONTEXT_FILE):
+        context = os.fsdecode((site.repo.root / CONTEXT_FILE).read_bytes())
+        texts[CONTEXT_FILE] = context.replace(f"is bound for {earlier}.", f"is bound for {task.parent}.", 1)
+    _write(site, task, texts)
+
+
+def _write(site: Workspace, task: Task, texts: dict[str, str]) -> None:
     """A file that the project tracks, or that somebody has edited, stays as it is."""
-    texts = {CONTEXT_FILE: f"{context}\n", PARENT_FILE: f"{task.parent}\n"}
     with site.shared_git_folder():
         exclude_everywhere(site.repo, texts)
     ours = [name for name in texts if not os.path.lexists(site.repo.root / name) or is_as_copied(site.repo, task, name)]

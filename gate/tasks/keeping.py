@@ -16,7 +16,7 @@ from gate.git.repository import Repository
 from gate.tasks.contents import Census, Contents
 from gate.tasks.places import Place
 from gate.tasks.records import Task, open_tasks
-from gate.tasks.standing import Landed, find_parent, has_landed, is_on_record_as_landed
+from gate.tasks.standing import base_of_own, base_of_unlanded, find_parent, has_landed
 from gate.workspace import Workspace
 
 Kind = Literal[
@@ -52,22 +52,26 @@ def about_paths(kind: Kind, what: str, paths: list[str]) -> list[Reason]:
     return [Reason(kind, f"{what}: {some(paths)}", paths[:_MAX_PATHS])] if paths else []
 
 
-def landing_of(home: Workspace, task: Task, commit: str) -> Landed:
-    on_record = is_on_record_as_landed(home.ledger, commit)
-    return has_landed(home, commit, find_parent(home, task.parent), on_record=on_record)
-
-
-def in_commits(home: Workspace, task: Task, commits: Iterable[str]) -> Iterator[Reason]:
+def in_commits(home: Workspace, place: Place, task: Task, commits: Iterable[str]) -> Iterator[Reason]:
     """That these have not landed, or that other work is to land in them."""
+    parent = find_parent(home, task.parent)
     for commit in dict.fromkeys(commits):
-        if (landed := landing_of(home, task, commit)) == "unknown":
+        if (landed := has_landed(home, place.origin, commit, parent)) == "unknown":
             message = f"{task.parent} has other edits to the lines that it changed, so it may not have landed"
             yield Reason("unmerged-commits", message)
         elif landed == "no":
-            tips = find_parent(home, task.parent).tips
-            ahead = len(commits_between(home.repo, tips[0], commit)) if tips else 0
+            base = base_of_unlanded(home, place.origin, commit, parent, parent.tips[0]) if parent.tips else None
+            ahead = len(commits_between(home.repo, base, commit)) if base else 0
             what = f"the content of {count(ahead, 'commit')}" if ahead else "its content"
             yield Reason("unmerged-commits", f"{task.parent} lacks {what}, up to {commit[:8]}")
+        elif start := base_of_own(home, place.origin, commit, []):
+            orphans = linked.on_no_other_branch(home.repo.common_dir, start, task.branch)
+            if orphans and has_landed(home, None, start, parent) != "yes":
+                message = (
+                    f"it started from {count(len(orphans), 'commit')} that no other branch has now, up to {start[:8]};"
+                    f" put a branch there, or let go with `foremerge sync {task.name}`"
+                )
+                yield Reason("stray-commits", message)
     if children := [each.name for each in open_tasks(home.ledger) if each.parent == task.branch]:
         yield Reason("parent-of-task", f"other tasks are bound for its branch: {some(children)}")
 

@@ -15,11 +15,10 @@ from gate.acceptance.rules import registry_at, rules_in_force
 from gate.git.command import Git
 from gate.git.first_proofs import prove_side_by_side, unproven
 from gate.git.linked import commits_made, operation_under_way
-from gate.git.merges import sandbox
 from gate.git.snapshot import Snapshot
 from gate.tasks.places import Place, all_places
 from gate.tasks.records import is_busy
-from gate.tasks.standing import Landed, Parent, find_parent, has_landed, is_on_record_as_landed
+from gate.tasks.standing import Landed, Parent, base_of_unlanded, conflicts_of, destination_of, find_parent, has_landed
 from gate.workspace import Workspace
 
 _MAX_PATHS = 50
@@ -56,6 +55,7 @@ class Line:
     uncommitted_paths: list[str] = field(default_factory=list)
     ready: bool | None = None
     ahead: int | None = None
+    """Its own commits that have yet to land."""
     behind: int | None = None
     last_verification: Verdict | None = None
     conflicts: list[str] | None = None
@@ -69,11 +69,12 @@ class Listing:
 
 
 class _Known(NamedTuple):
-    """What the ledger says of a worktree. It is read first, since its connection is for one thread."""
+    """What is looked up once, before the worktrees are examined side by side."""
 
     place: Place
     parent: Parent
-    on_record: bool
+    merged_into: str | None
+    """The tip that a landing would start from."""
     verification: dict[str, Any] | None
 
 
@@ -82,15 +83,18 @@ def list_worktrees(workspace: Workspace) -> Listing:
     with contextlib.suppress(GateError):  # under a malformed one nothing is ready, and the rest can still be told
         registry = rules_in_force(workspace).registry
     parents = cache(lambda name: find_parent(workspace, name))
+    destinations = cache(lambda name: destination_of(workspace, parents(name))[1] if parents(name).tips else None)
     known = []
     for place in all_places(workspace):
         parent = parents(place.task.parent if place.task else trunk.name)
+        tip = destinations(parent.name)
         if place.worktree.branch == parent.name == trunk.name:
-            parent = Parent(f"{trunk.remote}/{trunk.name}", [trunk.upstream_commit] if trunk.upstream_commit else [])
+            tip = trunk.upstream_commit
+            parent = Parent(f"{trunk.remote}/{trunk.name}", [tip] if tip else [])
         last = (ledger.row(_LAST_VERIFICATION, place.root) or {}).get("record")
         if last and place.task and last["started_at"] < place.task.created_at:
             last = None  # it was of an earlier task with this name
-        known.append(_Known(place, parent, is_on_record_as_landed(ledger, place.worktree.commit or ""), last))
+        known.append(_Known(place, parent, tip, last))
     _read_new_worktrees(workspace, [each.place for each in known])
     with ThreadPoolExecutor(workspace.settings.jobs + 1) as pool:
         return Listing(list(pool.map(lambda each: _line(workspace, registry, each), known)))
@@ -113,7 +117,8 @@ def _line(workspace: Workspace, registry: Registry | None, known: _Known) -> Lin
     line.operation = operation_under_way(place.git_dir)
     try:
         if commit and commit.strip("0") and (task or known.parent.tips):
-            _measure(workspace, line, commit, known)
+            with workspace.for_another_thread() as own:
+                _measure(own, line, commit, known)
         _look_inside(place.enter(workspace), registry, line)
     except (GateError, OSError) as error:
         line.problem = error.message if isinstance(error, GateError) else f"{error.filename}: {error.strerror}"
@@ -135,27 +140,24 @@ def _look_inside(site: Workspace, registry: Registry | None, line: Line) -> None
 
 
 def _measure(workspace: Workspace, line: Line, commit: str, known: _Known) -> None:
-    parent, remember = known.parent, workspace.cache.remember
-    line.parent, line.landed = parent.name, has_landed(workspace, commit, parent, on_record=known.on_record)
+    parent, origin, tip = known.parent, known.place.origin, known.merged_into
+    line.parent, line.landed = parent.name, has_landed(workspace, origin, commit, parent)
     if line.landed == "empty" and known.place.task and commit in commits_made(known.place.git_dir, "HEAD"):
         line.landed = "yes"  # by a fast-forward
-    if not parent.tips:
+    if tip is None:
         return
-    tip = parent.tips[0]
-    walk = ("rev-list", "--left-right", "--count", f"{commit}...{tip}", "--")
-    counts = remember(("ahead-behind", commit, tip), lambda: Git(workspace.repo.root, *walk).text())
-    line.ahead, line.behind = map(int, counts.split())
-    if line.ahead and line.behind and line.landed != "yes":
-        (line.conflicts,) = remember(("conflicts", commit, tip), lambda: [_conflicts(workspace, commit, tip)])
+    base = base_of_unlanded(workspace, origin, commit, parent, tip)
+    line.ahead, line.behind = _count(workspace, commit, base or tip, tip), _count(workspace, parent.tips[0], commit)
+    if line.ahead and line.landed != "yes":
+        conflicts = conflicts_of(workspace, base, commit, tip) if base else []
+        line.conflicts = conflicts and conflicts[:_MAX_PATHS]
 
 
-def _conflicts(workspace: Workspace, commit: str, tip: str) -> list[str] | None:
-    """By the same merge that landing makes."""
-    if workspace.repo.merge_base(commit, tip) is None:
-        return []
-    with sandbox(workspace.repo) as scratch:
-        conflicts = scratch.merge(tip, commit).conflicts
-    return conflicts and conflicts[:_MAX_PATHS]
+def _count(workspace: Workspace, commit: str, *floors: str) -> int:
+    if commit in floors:
+        return 0
+    walk = ("rev-list", "--count", commit, "--not", *floors, "--")
+    return workspace.cache.remember(walk, lambda: int(Git(workspace.repo.root, *walk).text()))
 
 
 def _was_judged_by(workspace: Workspace, trunk_commit: str, registry: Registry | None) -> bool:

@@ -1,17 +1,23 @@
 """`merge`: accepts a worktree's work, lands it in its parent, and cleans up."""
 
 import shlex
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from checks.errors import GateError
+from gate.acceptance.changesets import get_changeset
 from gate.delivery.land import Result, land
+from gate.delivery.routes import branch_named
 from gate.delivery.selection import Request
-from gate.git.linked import operation_under_way
+from gate.git.command import Git
+from gate.git.history import commits_between
+from gate.git.linked import commits_made, operation_under_way
 from gate.tasks.cleanup import Tidied, tidy
+from gate.tasks.furnishing import note_new_parent
 from gate.tasks.opening import ensure_intent
 from gate.tasks.places import Place, find_place, home_of, tasks_hint
-from gate.tasks.records import update_task
-from gate.tasks.standing import find_parent, is_on_record_as_landed
+from gate.tasks.records import Task, open_tasks, rebind, unless_agent_runs
+from gate.tasks.standing import find_parent, first_step_for, has_landed, is_on_record_as_landed
 from gate.workspace import Workspace
 
 
@@ -26,6 +32,7 @@ class Merge:
     results: list[Result]
     cleanup: Tidied | None = None
     next_step: str | None = None
+    notes: list[str] = field(default_factory=list)
 
 
 def merge(workspace: Workspace, named: str | None = None, *, cleanup: bool = True, into: str | None = None) -> Merge:
@@ -34,11 +41,24 @@ def merge(workspace: Workspace, named: str | None = None, *, cleanup: bool = Tru
     if place.is_primary:
         raise GateError("USAGE", f"{place.root} is the primary checkout", tasks_hint(workspace))
     site, task, name = place.enter(workspace), place.task, shlex.quote(place.name)
-    head = site.repo.head()
-    if task:
-        if into is not None and into != task.parent and find_parent(site, into).tips:
-            update_task(site.ledger, task, parent=into)
-        into = task.parent if into is None else into
+    if into is not None:
+        into = branch_named(site, into)
+        _require_another_branch(site, place, into)
+    with unless_agent_runs(workspace, task):
+        merged = _land(site, place, into or (task.parent if task else None))
+        if task and merged.landed:
+            merged.notes = [*_follow(site, task, merged), *_side_branches(site, place, task)]
+    if not merged.landed:
+        merged.next_step = _after_failure(site, place, merged.results)
+    elif cleanup:
+        merged.cleanup = tidy(home_of(workspace), place, finished=True)
+        if task and merged.cleanup.action == "kept":
+            merged.next_step = f"Once that is dealt with, `foremerge merge {name}` removes the worktree."
+    return merged
+
+
+def _land(site: Workspace, place: Place, into: str | None) -> Merge:
+    head, task, name = site.repo.head(), place.task, shlex.quote(place.name)
     try:
         _require_whole(site, place, into)
         if task and not is_on_record_as_landed(site.ledger, head.commit):
@@ -46,21 +66,63 @@ def merge(workspace: Workspace, named: str | None = None, *, cleanup: bool = Tru
         report = land(site, Request(into=into))
     except GateError as error:
         again = f"Send the agent back with `foremerge attach {name}`, or finish it there" if task else "Finish it there"
-        kept = f"The worktree stays: {place.root}\n{again} and run `foremerge merge {name}`."
+        kept = f"The worktree stays: {place.root}\n{again} and run `{_command(place, into)}`."
         error.hint = f"{error.hint}\n{kept}" if error.hint else kept
         raise
-    merged = Merge(str(place.root), head.branch, into, report.succeeded, report.results)
-    if not report.succeeded:
-        clashes = any(result.reason in ("merge-conflict", "checks-failed") for result in report.results)
-        first = f"Rebase it on {report.results[-1].target} and mend it" if clashes else "Deal with the cause"
-        merged.next_step = f"{first}, then run `foremerge merge {name}`."
-        if task and clashes:
-            merged.next_step += f" Or have the agent do that: foremerge attach {name} {shlex.quote(first)}"
-    elif cleanup:
-        merged.cleanup = tidy(home_of(workspace), place, finished=True)
-        if task and merged.cleanup.action == "kept":
-            merged.next_step = f"Once that is dealt with, `foremerge merge {name}` removes the worktree."
-    return merged
+    return Merge(str(place.root), head.branch, into, report.succeeded, report.results)
+
+
+def _command(place: Place, into: str | None) -> str:
+    is_usual = into is None or (place.task is not None and into == place.task.parent)
+    return shlex.join(["foremerge", "merge", place.name, *(() if is_usual else ("--into", str(into)))])
+
+
+def _after_failure(site: Workspace, place: Place, results: list[Result]) -> str:
+    target = results[-1].target
+    then = f"then run `{_command(place, target if place.task or target != site.trunk.name else None)}`."
+    if not any(result.reason in ("merge-conflict", "checks-failed") for result in results):
+        return f"Deal with the cause, {then}"
+    if first := first_step_for(site, place.origin, site.repo.head().commit, find_parent(site, target)):
+        return f"{first}, {then}"
+    first = f"Rebase it on {target} and mend it"
+    attach = shlex.join(["foremerge", "attach", place.name, first])
+    return f"{first}, {then}" + (f" Or have the agent do that: {attach}" if place.task else "")
+
+
+def _follow(site: Workspace, task: Task, merged: Merge) -> Iterator[str]:
+    """The branch that its work went to becomes the task's parent."""
+    if merged.parent and merged.parent != (earlier := task.parent):
+        head = site.repo.head().commit
+        landed = (get_changeset(site.ledger, result.changeset_id) for result in merged.results)
+        start = next((each.base_ref for each in landed if each.git_ref == head), head)
+        rebind(site.ledger, task, merged.parent, start or task.start)
+        note_new_parent(site, task, earlier)
+        yield f"The parent of {task.name} is now {task.parent}, in place of {earlier}."
+
+
+def _side_branches(site: Workspace, place: Place, task: Task) -> Iterator[str]:
+    """An agent may have committed on another branch and switched back."""
+    repo, parent = site.repo, find_parent(site, task.parent)
+    own = commits_between(repo, task.start, "HEAD") if repo.resolve(task.start) else []
+    elsewhere = [commit for commit in dict.fromkeys(commits_made(place.git_dir, "HEAD")) if commit not in own]
+    newest: dict[str, str] = {}
+    for commit in elsewhere:
+        listing = Git(repo.root, "for-each-ref", "--format=%(refname:lstrip=2)", f"--contains={commit}", "refs/heads")
+        newest = dict.fromkeys(listing.text().split(), commit) | newest
+    for branch, commit in sorted(newest.items()):
+        if branch != task.branch and has_landed(site, place.origin, commit, parent) in ("no", "unknown"):
+            yield f"Commits that were made in this worktree are on the branch {branch}, and have not landed."
+
+
+def _require_another_branch(site: Workspace, place: Place, into: str) -> None:
+    """Work that went to its own branch, or to one that is bound for that, would only seem to have landed."""
+    own = {site.repo.head().branch, place.task.branch if place.task else None} - {place.task and place.task.parent}
+    parents, branch = {task.branch: task.parent for task in open_tasks(site.ledger)}, into
+    while branch not in own and branch in parents:
+        branch = parents.pop(branch)
+    if branch in own:
+        what = "the worktree's own branch" if branch == into else f"itself bound for {branch}"
+        raise GateError("INVALID_INPUT", f"Not merged: {into} is {what}", "Leave out --into, or name another branch.")
 
 
 def _require_whole(site: Workspace, place: Place, parent: str | None) -> None:

@@ -49,12 +49,13 @@ def plan_task(workspace: Workspace, name: str, prompt: str | None, scopes: Seque
         raise GateError("INVALID_INPUT", f"{name[:80]!r} is not a name that a task can have", hint)
     bounded("The prompt", prompt or "")
     checked_scopes(scopes, repo.root)
-    parent = repo.head().branch
+    start, _, parent = repo.head()
     if parent is None:
         message = "HEAD is detached, so the task would have no branch to return to"
         raise GateError("INVALID_INPUT", message, "Switch to the branch that the work is for.")
     rules_in_force(workspace)
-    return Task(name, str(_folder_for(workspace, name)), f"agent/{name}", parent, (prompt or "").strip() or None)
+    folder = str(_folder_for(workspace, name))
+    return Task(name, folder, f"agent/{name}", parent, start, (prompt or "").strip() or None)
 
 
 def create_task(workspace: Workspace, task: Task, scopes: Sequence[Scope]) -> tuple[Workspace, Briefing]:
@@ -65,7 +66,7 @@ def create_task(workspace: Workspace, task: Task, scopes: Sequence[Scope]) -> tu
         workspace.progress.step("worktree", "running", task.worktree)
         with workspace.shared_git_folder():
             try:
-                create_worktree(workspace, task.branch, Path(task.worktree), f"refs/heads/{task.parent}")
+                create_worktree(workspace, task.branch, Path(task.worktree), task.start)
             finally:  # a post-checkout hook can fail, and leave the worktree made
                 _mark(workspace, task)
             site = workspace.at(Path(task.worktree))

@@ -8,6 +8,7 @@ from checks.errors import GateError
 from checks.memo import read_start
 from checks.text import some
 from gate.acceptance.clean_checkout import LOCK_REASON
+from gate.coordination.own_commits import Origin
 from gate.git.linked import git_dirs
 from gate.git.repository import Worktree
 from gate.tasks.records import Task, marker, open_tasks
@@ -28,6 +29,10 @@ class Place(NamedTuple):
     def name(self) -> str:
         """What to call it in a command."""
         return self.task.name if self.task else str(self.root)
+
+    @property
+    def origin(self) -> Origin | None:
+        return Origin(self.task.parent, self.task.start, self.git_dir) if self.task else None
 
     @property
     def is_gone(self) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -10,7 +10,7 @@ from typing import Literal
 from checks.cache import digest
 from checks.errors import GateError
 from checks.locks import is_held, locked
-from gate.coordination.lifecycle import UNACCEPTED
+from gate.coordination.lifecycle import LIVE, UNACCEPTED
 from gate.git.repository import GATE_FOLDER
 from gate.ledger.events import record
 from gate.ledger.store import Ledger, new_id, timestamp
@@ -28,6 +28,8 @@ class Task:
     """Where it was made, or last seen."""
     branch: str
     parent: str
+    start: str
+    """The parent's commit that it was made from, or last synced on. Its own commits lie above this."""
     prompt: str | None = None
     client: str | None = None
     argv: list[str] = field(default_factory=list)
@@ -42,6 +44,20 @@ class Task:
 def open_tasks(ledger: Ledger) -> list[Task]:
     rows = ledger.rows("SELECT * FROM tasks WHERE state IN ('open', 'removing') ORDER BY seq")
     return [Task(**{name: value for name, value in row.items() if name != "seq"}) for row in rows]
+
+
+def rebind(ledger: Ledger, task: Task, parent: str, start: str) -> None:
+    """Give it another parent. Its live intents go along, and so does the work that has landed there."""
+    landed_there = (
+        "SELECT intent_id FROM changesets JOIN landings ON changeset_id = changesets.id"
+        " WHERE branch = ?1 AND state = 'landed' AND landings.target = ?2"
+    )
+    with ledger.transaction():
+        query = f"SELECT id FROM intents WHERE branch = ?1 AND (+status IN {LIVE} OR id IN ({landed_there}))"
+        for row in ledger.rows(query, task.branch, parent):
+            ledger.update("intents", row["id"], target=parent)
+            record(ledger, "intent.revised", row["id"], target=parent)
+        update_task(ledger, task, parent=parent, start=start)
 
 
 def open_task(ledger: Ledger, task: Task) -> None:
@@ -75,7 +91,7 @@ def marker(git_dir: Path) -> Path:
 
 @contextmanager
 def holding(workspace: Workspace, name: str) -> Iterator[None]:
-    """Held while a task is made, has an agent running, is synced or is removed."""
+    """Held while a task is made, has an agent running, is synced, merged or removed."""
     tries = iter(range(_TRIES_FOR_A_LOCK))
 
     def give_up() -> None:
@@ -87,13 +103,14 @@ def holding(workspace: Workspace, name: str) -> Iterator[None]:
         yield
 
 
+def unless_agent_runs(workspace: Workspace, task: Task | None) -> AbstractContextManager[None]:
+    """As `holding`, but the task's own agent may go ahead."""
+    is_own_agent = task is not None and os.environ.get("FOREMERGE_TASK") == task.id
+    return holding(workspace, task.name) if task and not is_own_agent else nullcontext()
+
+
 def is_busy(workspace: Workspace, task: Task) -> bool:
     return is_held(_lock(workspace, task.name))
-
-
-def is_own_agent(task: Task) -> bool:
-    """Whether this process was started by the task's agent."""
-    return os.environ.get("FOREMERGE_TASK") == task.id
 
 
 def _lock(workspace: Workspace, name: str) -> Path:

@@ -19,6 +19,7 @@ from gate.tasks.contents import Census, census
 from gate.tasks.keeping import Reason
 from gate.tasks.places import Place, place_of
 from gate.tasks.records import Task, close_task, update_task
+from gate.tasks.standing import find_parent, has_landed
 from gate.workspace import Workspace
 
 _NEW_FOR = timedelta(days=1)
@@ -47,7 +48,7 @@ def remove_task(
 
     reasons = list(keeping.in_git_folder(place, task))
     commits = [commit for commit in (place.worktree.commit if is_there else None, tip) if commit]
-    unmerged = list(keeping.in_commits(home, task, commits))
+    unmerged = list(keeping.in_commits(home, place, task, commits))
     if is_there:
         reasons += [*unmerged, *keeping.in_folder(place.enter(home), task, counted, unused=unused)]
         if not (reasons or finished or unused) and _is_new(home, place, task):
@@ -83,7 +84,7 @@ def _delete_folder(folder: Path) -> None:
 def _is_new(home: Workspace, place: Place, task: Task) -> bool:
     if datetime.now(UTC) - datetime.fromisoformat(task.created_at) > _NEW_FOR:
         return False
-    is_empty = keeping.landing_of(home, task, place.worktree.commit or "") == "empty"
+    is_empty = has_landed(home, place.origin, place.worktree.commit or "", find_parent(home, task.parent)) == "empty"
     return is_empty and not linked.commits_made(place.git_dir, "HEAD")
 
 

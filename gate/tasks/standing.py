@@ -1,10 +1,19 @@
 """How a commit stands to the branch that it is bound for. Nothing here fetches."""
 
+import contextlib
+from collections.abc import Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
+from checks.errors import GateError
 from gate.coordination.lifecycle import LANDED
+from gate.coordination.own_commits import Origin, known_tips, later, own_base
+from gate.delivery.footing import first_step, past_landed_work
+from gate.delivery.landings import Route
 from gate.delivery.proof import last_held_at, prove
+from gate.delivery.routes import route_to
 from gate.git.history import fork_point
+from gate.git.merges import sandbox
 from gate.git.remotes import tracking_ref
 from gate.git.trees import changes_between
 from gate.ledger.store import Ledger
@@ -21,23 +30,68 @@ class Parent(NamedTuple):
 
 
 def find_parent(workspace: Workspace, name: str) -> Parent:
-    repo, remote = workspace.repo, workspace.trunk.remote
-    local, fetched = repo.resolve(f"refs/heads/{name}"), repo.resolve(tracking_ref(remote, name)) if remote else None
-    if not (local and fetched):
-        return Parent(name, [tip for tip in (local, fetched) if tip])
-    base = repo.merge_base(local, fetched)
-    return Parent(name, [tip for tip in (local, fetched) if tip != base] or [local])
+    tips = known_tips(workspace, name)
+    base = workspace.repo.merge_base(*tips) if tips[1:] else None
+    return Parent(name, [tip for tip in tips if tip != base] or tips[:1])
+
+
+def destination_of(workspace: Workspace, parent: Parent) -> tuple[Route, str]:
+    """The route that work for this parent takes, and the tip that it is merged into. The parent must exist."""
+    with contextlib.suppress(GateError):  # under a malformed registry nothing is pushed
+        route = route_to(workspace, parent.name, push=False)
+        if route.remote and (fetched := workspace.repo.resolve(tracking_ref(route.remote, parent.name))):
+            return route, fetched
+    return Route(parent.name), parent.tips[0]
+
+
+def base_of_own(workspace: Workspace, origin: Origin | None, commit: str, tips: Sequence[str]) -> str | None:
+    """As `own_base`, and remembered."""
+    key = ("own base", origin and origin[:2], commit, tips)
+    return workspace.cache.remember(key, lambda: [own_base(workspace.repo, origin, commit, tips)])[0]
+
+
+def base_of_unlanded(workspace: Workspace, origin: Origin | None, commit: str, parent: Parent, tip: str) -> str | None:
+    """Above this lie the task's own commits that `tip` has yet to get. None where they share no history."""
+    base = base_of_own(workspace, origin, commit, parent.tips)
+    if base is None or base == commit:
+        return base
+    key = ("unlanded", base, commit, tip)
+    return workspace.cache.remember(key, lambda: past_landed_work(workspace, base, commit, tip))
+
+
+def first_step_for(workspace: Workspace, origin: Origin | None, commit: str, parent: Parent) -> str | None:
+    """What to do about a clash with the parent, where a plain rebase will not do."""
+    route, tip = destination_of(workspace, parent)
+    base = base_of_unlanded(workspace, origin, commit, parent, tip)
+    return base and first_step(workspace, route, tip, base)
+
+
+def conflicts_of(workspace: Workspace, base: str, commit: str, tip: str) -> list[str] | None:
+    """By the same merge that landing makes. None where that is clean."""
+
+    def merge() -> list[list[str] | None]:
+        over = None if base == workspace.repo.merge_base(tip, commit) else base
+        with sandbox(workspace.repo) as scratch:
+            return [scratch.merge(tip, commit, over).conflicts]
+
+    return None if base in (commit, tip) else workspace.cache.remember(("conflicts", base, commit, tip), merge)[0]
 
 
 def is_on_record_as_landed(ledger: Ledger, commit: str) -> bool:
     return ledger.row(f"SELECT 1 FROM changesets WHERE git_ref = ? AND +status IN {LANDED}", commit) is not None
 
 
-def has_landed(workspace: Workspace, commit: str, parent: Parent, *, on_record: bool) -> Landed:
-    """By content; the record settles only what content cannot. The trunk stands in for a parent that is gone."""
-    answers = set()
+def has_landed(workspace: Workspace, origin: Origin | None, commit: str, parent: Parent) -> Landed:
+    """Of a task's own commits, by content; the record settles only what content cannot.
+
+    The trunk stands in for a parent that is gone.
+    """
+    answers, on_record = set(), is_on_record_as_landed(workspace.ledger, commit)
+    start = origin and base_of_own(workspace, origin, commit, [])
     for tip in parent.tips or find_parent(workspace, workspace.trunk.name).tips:
-        answers.add(workspace.cache.remember(("landed", commit, tip), lambda: _held(workspace, commit, tip)))  # noqa: B023
+        answers.add(
+            workspace.cache.remember(("landed", start, commit, tip), partial(_held, workspace, start, commit, tip))
+        )
     if answers & {"empty", "yes"}:
         return "yes" if on_record or "empty" not in answers else "empty"
     if on_record and answers & {"unknown", "undone"}:
@@ -45,10 +99,11 @@ def has_landed(workspace: Workspace, commit: str, parent: Parent, *, on_record: 
     return "unknown" if "unknown" in answers else "no"
 
 
-def _held(workspace: Workspace, commit: str, tip: str) -> str:
+def _held(workspace: Workspace, start: str | None, commit: str, tip: str) -> str:
     """As `Landed`, or `undone` for commits that cancel out, which any branch would seem to hold."""
     repo = workspace.repo
-    base = fork_point(repo, commit, tip)
+    fork = fork_point(repo, commit, tip)
+    base = fork and later(repo, start, fork)
     if base is None or base == commit:
         return "empty" if base else "no"
     content = prove(workspace, base, commit, tip).content

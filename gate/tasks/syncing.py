@@ -1,9 +1,9 @@
-"""`sync`: rebases a clean worktree on its parent, or leaves it exactly as it was."""
+"""`sync`: rebases a clean worktree's own commits on its parent, or leaves it exactly as it was."""
 
-import contextlib
 import os
 import shlex
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from checks.checkout import upwards
 from checks.errors import GateError
@@ -11,6 +11,7 @@ from checks.findings import Finding
 from checks.text import some
 from gate.acceptance.doctor import make_ready
 from gate.acceptance.rules import rules_in_force
+from gate.delivery.footing import first_step, is_unpushed
 from gate.git.command import Git
 from gate.git.history import commits_between
 from gate.git.linked import operation_under_way
@@ -18,8 +19,8 @@ from gate.git.repository import ANY_EXIT
 from gate.git.trees import changes_between, parse_raw_diff
 from gate.tasks.contents import Contents
 from gate.tasks.places import Place, find_place, tasks_hint
-from gate.tasks.records import holding, is_own_agent
-from gate.tasks.standing import find_parent
+from gate.tasks.records import unless_agent_runs, update_task
+from gate.tasks.standing import Parent, base_of_own, base_of_unlanded, conflicts_of, destination_of, find_parent
 from gate.workspace import Workspace
 
 # Left to the user's settings, a rebase stashes, squashes, or moves other branches along.
@@ -35,15 +36,27 @@ class Synced:
     after: str
     behind: int
     """How many of the parent's commits it lacked."""
+    left_out: int
+    """How many commits beneath its own it has shed: those that the parent has dropped, or has had as a squash."""
     findings: list[Finding] = field(default_factory=list)
     """What keeps a check from running, now that the dependencies have been brought up to date too."""
+    note: str | None = None
+    """Why it would not land even so."""
+
+
+class _Span(NamedTuple):
+    """`base..head` is replayed on `tip`."""
+
+    base: str
+    head: str
+    tip: str
 
 
 def sync(workspace: Workspace, named: str | None = None) -> Synced:
     """A worktree that is no task's has the trunk for its parent."""
     place = find_place(workspace, named)
     site, task = place.enter(workspace), place.task
-    with holding(workspace, task.name) if task and not is_own_agent(task) else contextlib.nullcontext():
+    with unless_agent_runs(workspace, task):
         head, parent = site.repo.head(), find_parent(site, task.parent if task else site.trunk.name)
         if operation := operation_under_way(place.git_dir):
             raise _refusal(f"a {operation} is under way", "Finish or abort it.")
@@ -53,26 +66,41 @@ def sync(workspace: Workspace, named: str | None = None) -> Synced:
             raise GateError("USAGE", f"{place.root} is on {parent.name} itself", tasks_hint(workspace))
         if not parent.tips:
             raise GateError("NOT_FOUND", f"Its parent, the branch {parent.name}, is gone")
-        tip = parent.tips[0]
-        behind = len(commits_between(site.repo, head.commit, tip))
-        synced = Synced(str(place.root), head.branch, parent.name, head.commit, head.commit, behind)
-        if behind:
-            _require_nothing_at_risk(site, place, head.commit, tip, parent.name)
-            _rebase(site, tip, parent.name)
-            synced.after = site.repo.head().commit
+        repo, own = site.repo, base_of_own(site, place.origin, head.commit, parent.tips)
+        tip = next((tip for tip in parent.tips if own and repo.is_ancestor(own, tip)), parent.tips[0])
+        base = base_of_unlanded(site, place.origin, head.commit, parent, tip) or tip
+        behind, left_out = len(commits_between(repo, head.commit, tip)), len(commits_between(repo, tip, base))
+        synced = Synced(str(place.root), head.branch, parent.name, head.commit, head.commit, behind, left_out)
+        if behind or left_out:
+            # Given the tip itself, Git also skips the commits that the parent has copies of.
+            span = _Span(base if left_out else tip, head.commit, tip)
+            _require_nothing_at_risk(site, place, span, parent.name)
+            _rebase(site, span, parent.name)
+            synced.after = repo.head().commit
+            if task and head.branch == task.branch:
+                update_task(site.ledger, task, start=tip)
             synced.findings = make_ready(site, rules_in_force(site).registry) if task else []
+        synced.note = _clash_with_remote(site, parent, tip, synced.after)
         return synced
 
 
-def _require_nothing_at_risk(site: Workspace, place: Place, head: str, tip: str, parent: str) -> None:
+def _clash_with_remote(site: Workspace, parent: Parent, base: str, head: str) -> str | None:
+    route, tip = destination_of(site, parent)
+    if is_unpushed(site, route, tip, base) and (paths := conflicts_of(site, base, head, tip)):
+        return f"It would conflict with {route} in {some(paths)}. {first_step(site, route, tip, base)}."
+    return None
+
+
+def _require_nothing_at_risk(site: Workspace, place: Place, span: _Span, parent: str) -> None:
+    base, head, tip = span
     repo, contents = site.repo, Contents(site, place.task)
     if uncommitted := contents.uncommitted():
         raise _refusal(f"{some(uncommitted)} is not committed", "Commit or remove it.", uncommitted)
-    if Git(repo.root, "rev-list", "--merges", "-1", head, f"^{tip}", "--").text():
+    if Git(repo.root, "rev-list", "--merges", "-1", head, f"^{base}", "--").text():
         cause = "the branch has a merge commit, and a rebase would drop what was decided in it"
         raise _refusal(cause, f"Merge again instead: git merge {shlex.quote(parent)}")
     # Git overwrites an ignored file without a word, even for a commit that the next one takes back.
-    replayed = "".join(f"{commit}\n" for commit in commits_between(repo, tip, head)).encode()
+    replayed = "".join(f"{commit}\n" for commit in commits_between(repo, base, head)).encode()
     steps = Git(repo.root, "diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "--raw", stdin=replayed)
     changes = [*changes_between(repo, head, tip), *parse_raw_diff(steps.fields())]
     written = {change.path for change in changes if change.new}
@@ -88,10 +116,11 @@ def _require_nothing_at_risk(site: Workspace, place: Place, head: str, tip: str,
         raise _refusal(f"the rebase would overwrite {some(in_the_way)}, which Git ignores", "Move it.", in_the_way)
 
 
-def _rebase(site: Workspace, tip: str, parent: str) -> None:
-    root = site.repo.root
+def _rebase(site: Workspace, span: _Span, parent: str) -> None:
+    root, (base, _, tip) = site.repo.root, span
     site.progress.step("rebase", "running", f"on {parent}")
-    rebase = Git(root, "-c", "maintenance.auto=false", "-c", "submodule.recurse=false", *_REBASE, tip, ok=ANY_EXIT)
+    settings = ("-c", "maintenance.auto=false", "-c", "submodule.recurse=false")
+    rebase = Git(root, *settings, *_REBASE, "--onto", tip, base, ok=ANY_EXIT)
     try:
         failed = rebase.wait()
         conflicts = Git(root, "diff-files", "-z", "--name-only", "--diff-filter=U").fields() if failed else []
@@ -101,7 +130,8 @@ def _rebase(site: Workspace, tip: str, parent: str) -> None:
             Git(root, "rebase", "--abort").wait()
     site.progress.step("rebase", "failed" if failed else "done")
     if conflicts:
-        hint = f"Nothing changed. To settle it by hand, in {root}: git rebase {shlex.quote(parent)}"
+        words = [parent] if base == tip else ["--onto", parent, base[:12]]
+        hint = f"Nothing changed. To settle it by hand, in {root}: git rebase {shlex.join(words)}"
         raise _refusal(f"it conflicts with {parent} in {some(sorted({*conflicts}))}", hint, sorted({*conflicts}))
     if failed:
         raise GateError("GIT_ERROR", f"git rebase failed: {rebase.stderr()}", "Nothing changed.")

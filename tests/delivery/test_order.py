@@ -22,6 +22,7 @@ from tests.delivery.team import (
     refused,
     tips,
 )
+from tests.tasks.crew import call
 
 
 def declare(change, **columns):
@@ -104,3 +105,14 @@ def test_a_task_lands_in_its_parent_which_stays_local_until_the_remote_has_it(ma
     accepted(feature)
     assert landed(main) == {"feature": DELIVERED}
     assert {"child.txt", "feature.txt"} <= files(main.origin)
+
+
+def test_a_dependency_that_was_discarded_as_landed_is_not_waited_for(solo):
+    user, library = offer(solo, "user"), offer(solo, "library")
+    declare(user, needs=library)
+    library.commit({"library.txt": "as it was merged\n"})
+    call(library, verify, Options())
+    solo.git("merge", "-q", "--squash", "library")
+    solo.commit()
+    call(library, discard_work, None, "merged by hand", landed_ref="main")
+    assert landed(solo, user) == {"user": COMMITTED}

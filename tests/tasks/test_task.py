@@ -130,9 +130,10 @@ def test_what_exists_already_is_refused_and_left_alone(main):
     assert traces(main) == before
 
 
-def test_a_failing_hook_leaves_no_half_made_task(main):
-    main.write({".git/hooks/post-checkout": "#!/bin/sh\necho no luck >&2; exit 1\n"})
-    with pytest.raises(GateError, match="no luck"):
+@pytest.mark.parametrize(("script", "cause"), [("echo no luck >&2; exit 1", "no luck"), ("exit 7", "exit code [17]")])
+def test_a_failing_hook_leaves_no_half_made_task(main, script, cause):
+    main.write({".git/hooks/post-checkout": f"#!/bin/sh\n{script}\n"})
+    with pytest.raises(GateError, match=f"post-checkout hook failed.*{cause}"):
         task(main, "one")
     assert traces(main) == []
 

@@ -15,7 +15,7 @@ def command(
     ctx: Context,
     worktree: WorktreeArgument = None,
     no_cleanup: Annotated[bool, Option("--no-cleanup", help="Keep the worktree and its branch.")] = False,
-    into: Annotated[str | None, Option(metavar="BRANCH", help="Make this the task's parent.")] = None,
+    into: Annotated[str | None, Option(metavar="BRANCH", help="Land here. That makes it the task's parent.")] = None,
 ) -> None:
     """Accept a worktree's work, land it in its parent, and clean up. Exits as `land` does."""
     merged = merge(ctx.obj.workspace, worktree, cleanup=not no_cleanup, into=into)

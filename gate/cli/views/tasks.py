@@ -17,8 +17,7 @@ _MAX_CONFLICTS = 10
 def show_opening(console: Console, run: TaskRun) -> None:
     show_findings(console, run.findings)
     show_conflicts(console, run.conflicts[:_MAX_CONFLICTS])
-    for note in run.notes:
-        console.say(Styled("Note:", "yellow"), note)
+    _show_notes(console, run.notes)
     state = Styled("Ready", "green") if run.ready else Styled("Not ready", "yellow")
     console.say(state, run.worktree, Styled(f"({run.branch}, bound for {run.parent})", "dim"))
 
@@ -38,6 +37,7 @@ def show_run(console: Console, run: TaskRun) -> None:
 
 def show_merge(console: Console, merge: Merge) -> None:
     show_landing(console, Report(merge.results, message="nothing to land"))
+    _show_notes(console, merge.notes)
     if merge.cleanup:
         _show_tidied(console, merge.cleanup)
     else:
@@ -47,11 +47,17 @@ def show_merge(console: Console, merge: Merge) -> None:
 
 def show_synced(console: Console, synced: Synced) -> None:
     show_findings(console, synced.findings)
-    if synced.behind:
+    if synced.behind or synced.left_out:
         moved = Styled(f"({synced.before[:8]} is now {synced.after[:8]})", "dim")
-        console.say(f"Rebased {synced.branch} on {count(synced.behind, 'new commit')} of {synced.parent}", moved)
+        news = f"{count(synced.behind, 'new commit')} of " if synced.behind else ""
+        console.say(f"Rebased {synced.branch} on {news}{synced.parent}", moved)
     else:
         console.say(f"{synced.branch} is up to date with {synced.parent}.")
+    if synced.left_out:
+        console.say(
+            f"Left out {count(synced.left_out, 'commit')} that had landed, or that {synced.parent} no longer has."
+        )
+    _show_notes(console, [synced.note] if synced.note else [])
 
 
 def show_cleanup(console: Console, cleanup: Cleanup) -> None:
@@ -71,6 +77,11 @@ def _show_tidied(console: Console, tidied: Tidied, *, dry_run: bool = False) -> 
     remarks = ["its folder is gone"] * (tidied.action == "forgotten") + ["its branch stays"] * tidied.branch_remains
     remark = Styled(f"({'; '.join(remarks)})" if remarks else "", "dim")
     console.say(Styled(planned if dry_run else done, "green"), tidied.worktree, remark)
+
+
+def _show_notes(console: Console, notes: list[str]) -> None:
+    for note in notes:
+        console.say(Styled("Note:", "yellow"), note)
 
 
 def _show_next(console: Console, step: str | None) -> None:

@@ -1,0 +1,124 @@
+"""Only a task's own commits land, and `list`, `sync`, `merge` and `cleanup` agree on which those are."""
+
+import pytest
+
+from gate.tasks.syncing import sync
+from tests.tasks.crew import FILES, REGISTRY, call, cleaned, files, listed, merged, task, traces
+
+
+@pytest.fixture
+def cloned(project):
+    repo = project(f'{REGISTRY}[landing]\nremote = "origin"\n', FILES)
+    repo.origin = repo.with_remote()
+    return repo
+
+
+def test_a_commit_that_the_parent_dropped_is_never_pushed(cloned):
+    cloned.commit({"secret": "s\n"})
+    worktree = task(cloned, "one")
+    cloned.git("reset", "-q", "--hard", "origin/main")
+    assert (listed(cloned)["one"].landed, merged(cloned, "one", cleanup=False).results) == ("empty", [])
+    worktree.commit({"a.txt": "a\n"})
+    assert [reason.kind for reason in merged(cloned, "one").cleanup.reasons] == ["stray-commits"]
+    assert cloned.origin.git("log", "--all", "--format=%H", "--", "secret") == ""
+    assert "a.txt" in files(cloned.origin)
+    call(worktree, sync)
+    assert cleaned(cloned) == {"one": "removed"}
+
+
+@pytest.mark.parametrize("got_by", ["starting", "sync", "rebase", "merge"])
+def test_a_commit_that_the_parent_amended_does_not_come_back(main, got_by):
+    worktree = None if got_by == "starting" else task(main, "one", {"a.txt": "a\n"})
+    main.commit({"secret": "s\n", "fine": "f\n"})
+    worktree = worktree or task(main, "one", {"a.txt": "a\n"})
+    if got_by == "sync":
+        call(worktree, sync)
+    elif got_by != "starting":
+        worktree.git(got_by, "-q", "main")
+    main.git("rm", "-q", "secret")
+    main.git("commit", "-q", "--amend", "--no-edit")
+    assert merged(main, "one", cleanup=False).landed
+    assert (files(main) >= {"a.txt", "fine"}, main.git("log", "--full-history", "--", "secret")) == (True, "")
+
+
+def test_a_plain_rebase_does_not_make_a_dropped_commit_its_own(main):
+    main.commit({"secret": "s\n"}, "Oops")
+    worktree = task(main, "one", {"a.txt": "a\n"})
+    main.git("reset", "-q", "--hard", "@~")
+    main.commit({"b.txt": "b\n"})
+    worktree.git("rebase", "-q", "main")
+    assert merged(main, "one", cleanup=False).landed
+    assert {"a.txt", "secret"} & files(main) == {"a.txt"}
+
+
+def test_work_amended_into_the_start_is_its_own(main):
+    main.commit({"b.txt": "b\n"})
+    worktree = task(main, "one")
+    worktree.write({"a.txt": "a\n"})
+    worktree.git("add", "-A")
+    worktree.git("commit", "-q", "--amend", "--no-edit")
+    assert (merged(main, "one").cleanup.action, "a.txt" in files(main)) == ("removed", True)
+
+
+def test_sync_sheds_what_the_parent_dropped(main):
+    main.commit({"secret": "s\n"})
+    worktree = task(main, "one", {"a.txt": "a\n"})
+    main.git("reset", "-q", "--hard", "@~")
+    assert listed(main)["one"].ahead == 1
+    assert call(worktree, sync).left_out == 1
+    assert files(worktree, "HEAD") - files(main) == {"a.txt"}
+
+
+def test_its_own_commits_stay_its_own_when_the_parent_takes_and_drops_them(main):
+    worktree = task(main, "one", {"a.txt": "a\n"})
+    main.git("merge", "-q", "--ff-only", "agent/one")
+    main.git("reset", "-q", "--hard", "@~")
+    assert (cleaned(main), call(worktree, sync).left_out) == ({"one": {"unmerged-commits"}}, 0)
+
+
+def test_unpushed_commits_beneath_a_task_do_not_keep_it(cloned):
+    cloned.commit({"mine": "m\n"})
+    task(cloned, "one", {"a.txt": "a\n"})
+    assert merged(cloned, "one", cleanup=False).results[0].status == "DELIVERED"
+    assert (listed(cloned)["one"].landed, cleaned(cloned)) == ("yes", {"one": "removed"})
+    assert "mine" not in files(cloned.origin)
+
+
+def test_work_that_needs_unpushed_commits_is_told_so(cloned):
+    cloned.commit({"notes.txt": "mine\n"})
+    worktree = task(cloned, "one", {"notes.txt": "the agent's\n"})
+    assert listed(cloned)["one"].conflicts == ["notes.txt"]
+    result = merged(cloned, "one")
+    for advice in (result.next_step, result.results[0].message, call(worktree, sync).note):
+        assert "Push or land main's own commits first" in advice
+    cloned.git("push", "-q", "origin", "main")
+    assert merged(cloned, "one").cleanup.action == "removed"
+
+
+def test_a_task_that_only_caught_up_with_the_remote_has_nothing_to_land(cloned):
+    worktree = task(cloned, "one")
+    cloned.commit({"theirs": "t\n"})
+    cloned.git("push", "-q", "origin", "main")
+    cloned.git("reset", "-q", "--hard", "@~")
+    assert call(worktree, sync).behind == 1
+    assert (merged(cloned, "one").results, traces(cloned)) == ([], [])
+
+
+def test_work_that_follows_a_squash_conflicts_with_nothing(project):
+    main = project(f'{REGISTRY}[landing]\nstrategy = "squash"\n', FILES)
+    worktree = task(main, "one", {"notes.txt": "first\n"})
+    merged(main, "one", cleanup=False)
+    worktree.commit({"notes.txt": "second\n"})
+    line = listed(main)["one"]
+    assert (line.ahead, line.conflicts, call(worktree, sync).left_out) == (1, None, 1)
+    assert (merged(main, "one").cleanup.action, main.git("show", "main:notes.txt")) == ("removed", "second")
+
+
+def test_into_takes_only_its_own_commits_and_then_changes_the_parent(main):
+    main.git("switch", "-qc", "feat")
+    main.commit({"feat.txt": "f\n"})
+    worktree = task(main, "one", {"a.txt": "a\n"})
+    result = merged(main, "one", into="main", cleanup=False)
+    assert result.notes == ["The parent of one is now main, in place of feat."]
+    assert (worktree.root / ".agent-parent-branch").read_text() == "main\n"
+    assert ({"a.txt", "feat.txt"} & files(main), cleaned(main)) == ({"a.txt"}, {"one": "removed"})
