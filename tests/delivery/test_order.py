@@ -110,9 +110,8 @@ def test_a_task_lands_in_its_parent_which_stays_local_until_the_remote_has_it(ma
 def test_a_dependency_that_was_discarded_as_landed_is_not_waited_for(solo):
     user, library = offer(solo, "user"), offer(solo, "library")
     declare(user, needs=library)
-    library.commit({"library.txt": "as it was merged\n"})
-    call(library, verify, Options())
-    solo.git("merge", "-q", "--squash", "library")
-    solo.commit()
-    call(library, discard_work, None, "merged by hand", landed_ref="main")
+    carrier = solo.worktree("carrier", {"library.txt": "library\n"})
+    call(library, discard_work, None, "it goes in with other work", landed_ref=carrier.head)
+    solo.git("merge", "-q", "--no-ff", "--no-commit", "carrier")
+    solo.commit({"library.txt": "reworded in the merge\n"})
     assert landed(solo, user) == {"user": COMMITTED}

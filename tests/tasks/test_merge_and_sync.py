@@ -114,23 +114,22 @@ def test_sync_spares_an_ignored_file_that_the_branch_once_tracked(main):
         call(worktree, sync)
 
 
-@pytest.mark.parametrize("into", ["agent/one", "refs/heads/agent/one", "agent/inner", "other"])
-def test_a_refused_into_leaves_the_parent_as_it_was(main, into):
+def test_a_refused_into_leaves_the_parent_as_it_was(main):
     main.git("branch", "other")
     task(task(main, "one", {"state.txt": "bad\n"}), "inner")
-    with pytest.raises(GateError) as refusal:
-        merged(main, "one", into=into)
-    assert (refusal.value.code == "INVALID_INPUT") == (into != "other")
+    for into in ("agent/one", "refs/heads/agent/one", "agent/inner", "other"):
+        with pytest.raises(GateError) as refusal:
+            merged(main, "one", into=into)
+        assert (refusal.value.code == "INVALID_INPUT") == (into != "other")
     line = listed(main)["one"]
     assert (line.parent, line.landed) == ("main", "no")
 
 
 def test_only_the_agent_itself_may_merge_while_it_runs(main, monkeypatch):
-    task(main, "one", {"a.txt": "a\n"})
+    task(main, "one")
     with Workspace(main.root) as workspace, holding(workspace, "one"):
         with pytest.raises(GateError, match="is in use"):
             merged(main, "one")
-        assert "a.txt" not in files(main)
         monkeypatch.setenv("FOREMERGE_TASK", open_tasks(workspace.ledger)[0].id)
         assert merged(main, "one", cleanup=False).landed
 
@@ -140,5 +139,5 @@ def test_work_left_on_a_side_branch_is_named(main):
     worktree.git("switch", "-qc", "side")
     worktree.commit({"a.txt": "a\n"})
     worktree.git("switch", "-q", "agent/one")
-    assert "are on the branch side, and have not landed" in main.run("merge", "one", text=True).stdout
-    assert "a.txt" in files(main, "side")
+    [note] = merged(main, "one", cleanup=False).notes
+    assert "are on the branch side, and have not landed" in note

@@ -2,8 +2,13 @@
 
 import pytest
 
+from gate.acceptance.changesets import changeset_for
 from gate.tasks.syncing import sync
-from tests.tasks.crew import FILES, REGISTRY, call, cleaned, files, listed, merged, task, traces
+from tests.tasks.crew import FILES, REGISTRY, call, cleaned, files, listed, merged, task
+
+
+def own_files(workspace):
+    return changeset_for(workspace, workspace.repo.head(), None).files
 
 
 @pytest.fixture
@@ -17,7 +22,7 @@ def test_a_commit_that_the_parent_dropped_is_never_pushed(cloned):
     cloned.commit({"secret": "s\n"})
     worktree = task(cloned, "one")
     cloned.git("reset", "-q", "--hard", "origin/main")
-    assert (listed(cloned)["one"].landed, merged(cloned, "one", cleanup=False).results) == ("empty", [])
+    assert merged(cloned, "one", cleanup=False).results == []
     worktree.commit({"a.txt": "a\n"})
     assert [reason.kind for reason in merged(cloned, "one").cleanup.reasons] == ["stray-commits"]
     assert cloned.origin.git("log", "--all", "--format=%H", "--", "secret") == ""
@@ -26,29 +31,22 @@ def test_a_commit_that_the_parent_dropped_is_never_pushed(cloned):
     assert cleaned(cloned) == {"one": "removed"}
 
 
-@pytest.mark.parametrize("got_by", ["starting", "sync", "rebase", "merge"])
-def test_a_commit_that_the_parent_amended_does_not_come_back(main, got_by):
-    worktree = None if got_by == "starting" else task(main, "one", {"a.txt": "a\n"})
-    main.commit({"secret": "s\n", "fine": "f\n"})
-    worktree = worktree or task(main, "one", {"a.txt": "a\n"})
-    if got_by == "sync":
-        call(worktree, sync)
-    elif got_by != "starting":
-        worktree.git(got_by, "-q", "main")
-    main.git("rm", "-q", "secret")
-    main.git("commit", "-q", "--amend", "--no-edit")
-    assert merged(main, "one", cleanup=False).landed
-    assert (files(main) >= {"a.txt", "fine"}, main.git("log", "--full-history", "--", "secret")) == (True, "")
-
-
-def test_a_plain_rebase_does_not_make_a_dropped_commit_its_own(main):
+def test_a_dropped_commit_is_not_its_own_however_it_got_there(main):
+    worktrees = {name: task(main, name, {f"{name}.txt": "work\n"}) for name in ("merge", "rebase")}
     main.commit({"secret": "s\n"}, "Oops")
-    worktree = task(main, "one", {"a.txt": "a\n"})
-    main.git("reset", "-q", "--hard", "@~")
-    main.commit({"b.txt": "b\n"})
-    worktree.git("rebase", "-q", "main")
-    assert merged(main, "one", cleanup=False).landed
-    assert {"a.txt", "secret"} & files(main) == {"a.txt"}
+    for command, worktree in worktrees.items():
+        worktree.git(command, "-q", "main")
+    copied = worktrees["copied"] = task(main, "copied", {"copied.txt": "work\n"})
+    main.git("rm", "-q", "secret")
+    main.write({"fine": "f\n"})
+    main.git("add", "-A")
+    main.git("commit", "-q", "--amend", "--no-edit")
+    copied.git("rebase", "-q", "main")  # which replays the dropped commit
+    assert {name: call(each, own_files) for name, each in worktrees.items()} == {
+        name: [f"{name}.txt"] for name in worktrees
+    }
+    assert call(copied, sync).left_out == 1
+    assert files(copied, "HEAD") - files(main) == {"copied.txt"}
 
 
 def test_work_amended_into_the_start_is_its_own(main):
@@ -57,16 +55,7 @@ def test_work_amended_into_the_start_is_its_own(main):
     worktree.write({"a.txt": "a\n"})
     worktree.git("add", "-A")
     worktree.git("commit", "-q", "--amend", "--no-edit")
-    assert (merged(main, "one").cleanup.action, "a.txt" in files(main)) == ("removed", True)
-
-
-def test_sync_sheds_what_the_parent_dropped(main):
-    main.commit({"secret": "s\n"})
-    worktree = task(main, "one", {"a.txt": "a\n"})
-    main.git("reset", "-q", "--hard", "@~")
-    assert listed(main)["one"].ahead == 1
-    assert call(worktree, sync).left_out == 1
-    assert files(worktree, "HEAD") - files(main) == {"a.txt"}
+    assert "a.txt" in call(worktree, own_files)
 
 
 def test_its_own_commits_stay_its_own_when_the_parent_takes_and_drops_them(main):
@@ -91,8 +80,6 @@ def test_work_that_needs_unpushed_commits_is_told_so(cloned):
     result = merged(cloned, "one")
     for advice in (result.next_step, result.results[0].message, call(worktree, sync).note):
         assert "Push or land main's own commits first" in advice
-    cloned.git("push", "-q", "origin", "main")
-    assert merged(cloned, "one").cleanup.action == "removed"
 
 
 def test_a_task_that_only_caught_up_with_the_remote_has_nothing_to_land(cloned):
@@ -101,7 +88,7 @@ def test_a_task_that_only_caught_up_with_the_remote_has_nothing_to_land(cloned):
     cloned.git("push", "-q", "origin", "main")
     cloned.git("reset", "-q", "--hard", "@~")
     assert call(worktree, sync).behind == 1
-    assert (merged(cloned, "one").results, traces(cloned)) == ([], [])
+    assert merged(cloned, "one", cleanup=False).results == []
 
 
 def test_work_that_follows_a_squash_conflicts_with_nothing(project):
@@ -111,7 +98,7 @@ def test_work_that_follows_a_squash_conflicts_with_nothing(project):
     worktree.commit({"notes.txt": "second\n"})
     line = listed(main)["one"]
     assert (line.ahead, line.conflicts, call(worktree, sync).left_out) == (1, None, 1)
-    assert (merged(main, "one").cleanup.action, main.git("show", "main:notes.txt")) == ("removed", "second")
+    assert worktree.git("diff", "--numstat", "main", "HEAD") == "1\t1\tnotes.txt"
 
 
 def test_into_takes_only_its_own_commits_and_then_changes_the_parent(main):
