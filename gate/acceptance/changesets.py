@@ -113,10 +113,10 @@ def base_for(workspace: Workspace, intent_id: str | None, head: Head, fork_point
     repo, trunk = workspace.repo, workspace.trunk
     task = task_at(workspace.ledger, repo.root, head.branch)
     if parent := parent_of(workspace.ledger, intent_id) or (task and task["parent"]):
-        from gate.coordination.own_commits import Origin, known_tips, own_base
+        from gate.coordination.own_commits import Origin, known_tips, own_base, own_start
 
-        origin = Origin(parent, task["start"], repo.git_dir) if task else None
-        return own_base(repo, origin, head.commit, known_tips(workspace, parent) or [trunk.commit])
+        start = own_start(repo, Origin(parent, task["start"], repo.git_dir), head.commit) if task else None
+        return own_base(repo, start, head.commit, known_tips(workspace, parent) or [trunk.commit])
     if head.branch == trunk.name:
         return repo.merge_base(head.commit, trunk.upstream_commit) if trunk.upstream_commit else head.commit
     return fork_point

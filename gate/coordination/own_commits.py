@@ -19,9 +19,9 @@ class Origin(NamedTuple):
     git_dir: Path
 
 
-def own_base(repo: Repository, origin: Origin | None, commit: str, tips: Iterable[str] = ()) -> str | None:
+def own_base(repo: Repository, start: str | None, commit: str, tips: Iterable[str]) -> str | None:
     """The last commit beneath `commit` that is the task's start or that one of `tips` has. None with no such commit."""
-    base = _start(repo, origin, commit) if origin else None
+    base = start
     for tip in dict.fromkeys(tips):
         base = later(repo, base, repo.merge_base(commit, tip))
     return base
@@ -39,8 +39,11 @@ def later(repo: Repository, base: str | None, other: str | None) -> str | None:
     return other if other and (base in (None, other) or repo.is_ancestor(str(base), other)) else base
 
 
-def _start(repo: Repository, origin: Origin, commit: str) -> str | None:
-    """A rebase or a merge by hand moves it too, which only the parent's reflog shows once the parent has gone back."""
+def own_start(repo: Repository, origin: Origin, commit: str) -> str | None:
+    """The last commit beneath `commit` that the task was given.
+
+    A rebase or a merge by hand moves it too, which only the parent's reflog shows once the parent has gone back.
+    """
     start = repo.merge_base(commit, origin.start) if repo.resolve(origin.start) else None
     if start and start != origin.start:
         start = _past_copies(repo, origin, start, commit)

@@ -16,7 +16,7 @@ from gate.git.repository import Repository
 from gate.tasks.contents import Census, Contents
 from gate.tasks.places import Place
 from gate.tasks.records import Task, open_tasks
-from gate.tasks.standing import base_of_own, base_of_unlanded, find_parent, has_landed
+from gate.tasks.standing import base_of_unlanded, find_parent, has_landed, start_of
 from gate.workspace import Workspace
 
 Kind = Literal[
@@ -64,7 +64,7 @@ def in_commits(home: Workspace, place: Place, task: Task, commits: Iterable[str]
             ahead = len(commits_between(home.repo, base, commit)) if base else 0
             what = f"the content of {count(ahead, 'commit')}" if ahead else "its content"
             yield Reason("unmerged-commits", f"{task.parent} lacks {what}, up to {commit[:8]}")
-        elif start := base_of_own(home, place.origin, commit, []):
+        elif start := start_of(home, place.origin, commit):
             orphans = linked.on_no_other_branch(home.repo.common_dir, start, task.branch)
             if orphans and has_landed(home, None, start, parent) != "yes":
                 message = (

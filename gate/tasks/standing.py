@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from checks.errors import GateError
 from gate.coordination.lifecycle import LANDED
-from gate.coordination.own_commits import Origin, known_tips, later, own_base
+from gate.coordination.own_commits import Origin, known_tips, later, own_base, own_start
 from gate.delivery.footing import first_step, past_landed_work
 from gate.delivery.landings import Route
 from gate.delivery.proof import last_held_at, prove
@@ -44,10 +44,18 @@ def destination_of(workspace: Workspace, parent: Parent) -> tuple[Route, str]:
     return Route(parent.name), parent.tips[0]
 
 
+def start_of(workspace: Workspace, origin: Origin | None, commit: str) -> str | None:
+    """As `own_start`, and remembered. A worktree that is no task's has none."""
+    if origin is None:
+        return None
+    key = ("own start", origin.parent, origin.start, commit)
+    return workspace.cache.remember(key, lambda: [own_start(workspace.repo, origin, commit)])[0]
+
+
 def base_of_own(workspace: Workspace, origin: Origin | None, commit: str, tips: Sequence[str]) -> str | None:
     """As `own_base`, and remembered."""
-    key = ("own base", origin and origin[:2], commit, tips)
-    return workspace.cache.remember(key, lambda: [own_base(workspace.repo, origin, commit, tips)])[0]
+    question = start_of(workspace, origin, commit), commit, tips
+    return workspace.cache.remember(("own base", *question), lambda: [own_base(workspace.repo, *question)])[0]
 
 
 def base_of_unlanded(workspace: Workspace, origin: Origin | None, commit: str, parent: Parent, tip: str) -> str | None:
@@ -87,7 +95,7 @@ def has_landed(workspace: Workspace, origin: Origin | None, commit: str, parent:
     The trunk stands in for a parent that is gone.
     """
     answers, on_record = set(), is_on_record_as_landed(workspace.ledger, commit)
-    start = origin and base_of_own(workspace, origin, commit, [])
+    start = start_of(workspace, origin, commit)
     for tip in parent.tips or find_parent(workspace, workspace.trunk.name).tips:
         answers.add(
             workspace.cache.remember(("landed", start, commit, tip), partial(_held, workspace, start, commit, tip))
