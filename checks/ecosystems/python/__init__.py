@@ -269,7 +269,7 @@ class _Call:
         def judge(reads: Reads) -> list[str]:
             from checks.ecosystems.python.requirements import unmet
 
-            return unmet(checkout, project.folder, environment.sites, reads, with_tests=is_ours)
+            return unmet(checkout, project.folder, environment.sites, reads, is_ours=is_ours)
 
         problems = memoised(checkout, ("unmet", project.folder, environment.sites, is_ours), judge)
         if module := self._unimportable(environment):

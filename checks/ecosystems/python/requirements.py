@@ -16,16 +16,33 @@ from checks.ecosystems.python.project import Project, normalised
 from checks.memo import Reads, items, table
 
 
-def unmet(checkout: Checkout, folder: str, sites: list[str], reads: Reads, *, with_tests: bool) -> list[str]:
-    """Requirements that hold only on some platforms or Pythons are never missed: their markers are not evaluated."""
+def unmet(checkout: Checkout, folder: str, sites: list[str], reads: Reads, *, is_ours: bool) -> list[str]:
+    """`is_ours`: `doctor --fix` made the environment, so it is meant to hold all that the project names.
+
+    Requirements that hold only on some platforms or Pythons are never missed: their markers are not evaluated.
+    """
     project = read_project(checkout, folder, reads)
-    found = (read_site(site, reads).distributions for site in reversed(sites))
-    versions = {name: fields[0] for distributions in found for name, fields in distributions.items()}
+    found = [(site, *each) for site in reversed(sites) for each in read_site(site, reads).distributions.items()]
+    versions = {name: fields[0] for _, name, fields in found}
     if project.lock:
-        packages = [table(each) for each in items(reads.toml(checkout.root / project.lock).get("package"))]
-        problems = list(_against_lock(project, packages, versions))
+        locked: dict[str, list[dict[str, Any]]] = {}
+        for package in map(table, items(reads.toml(checkout.root / project.lock).get("package"))):
+            locked.setdefault(normalised(str(package.get("name"))), []).append(package)
+        required, differing = _required(project, locked), dict(_differing(locked, versions))
+        # Somebody who picked a few tools with pip never followed the lockfile, and has not fallen behind it.
+        installers = [reads.text(f"{site}/{fields[1]}/INSTALLER") for site, name, fields in found if name in required]
+        was_synced = is_ours or 2 * sum(each.strip() != "pip" for each in installers) >= len(required)
+        once_locked = checkout.git.removed_lines([project.lock]) if differing and not is_ours else ""
+        problems = [
+            problem
+            for name, problem in differing.items()
+            if is_ours or (was_synced and name in required) or f'version = "{versions[name]}"' in once_locked
+        ]
+        for name in required if was_synced else ():
+            if name not in versions and not table(locked[name][0], "source").get("virtual"):
+                problems.append(f"{name} is not installed")
         return sorted({*problems, *_against_requirements(project.runtime, versions)})
-    bundles = bundles_for(project, []) if with_tests else ["file:requirements.txt"]
+    bundles = bundles_for(project, []) if is_ours else ["file:requirements.txt"]
     wanted = project.runtime + [each for bundle in bundles for each in project.bundles.get(bundle, [])]
     return sorted(set(_against_requirements(wanted, versions)))
 
@@ -43,17 +60,11 @@ def _against_requirements(wanted: list[str], versions: dict[str, str]) -> Iterat
                 yield f"{name} is {versions[name]}, not {requirement.specifier}"
 
 
-def _against_lock(project: Project, packages: list[dict[str, Any]], versions: dict[str, str]) -> Iterator[str]:
-    locked: dict[str, list[dict[str, Any]]] = {}
-    for package in packages:
-        locked.setdefault(normalised(str(package.get("name"))), []).append(package)
-    for name in _required(project, locked):
-        if name not in versions and not table(locked[name][0], "source").get("virtual"):
-            yield f"{name} is not installed"
+def _differing(locked: dict[str, list[dict[str, Any]]], versions: dict[str, str]) -> Iterator[tuple[str, str]]:
     for name in locked.keys() & versions.keys() - {"pip", "setuptools", "wheel"}:
         allowed = [str(each["version"]) for each in locked[name] if "version" in each and not _is_local(each)]
         if allowed and canonicalize_version(versions[name]) not in map(canonicalize_version, allowed):
-            yield f"{name} is {versions[name]}, not {' or '.join(allowed)}"
+            yield name, f"{name} is {versions[name]}, not {' or '.join(allowed)}"
 
 
 def _is_local(package: dict[str, Any]) -> bool:

@@ -226,6 +226,21 @@ def test_c7_a_changed_lockfile_is_stale_and_a_changed_time_is_not(app):
     assert "extra is not installed" in health(agent).findings[0].message
 
 
+def test_c7_a_virtualenv_picked_by_hand_owes_the_lockfile_nothing_until_that_moves_on(app):
+    names = ["extra", "docs", "lint", "release"]
+
+    def lock(extra):
+        needs = ", ".join(f'{{ name = "{name}" }}' for name in names)
+        own = f'[[package]]\nname = "app"\nsource = {{ editable = "." }}\ndev-dependencies.dev = [{needs}]\n'
+        return {"uv.lock": own + "".join(f'[[package]]\nname = "{name}"\nversion = "{extra}"\n' for name in names)}
+
+    main = app(files=lock(3), install=f"{INSTALL} extra==2")
+    assert gaps(main) == []
+    main.commit(lock(2))
+    main.commit(lock(4))
+    assert health(main).findings[0].message.endswith("extra is 2, not 4")
+
+
 def test_c7_without_a_lockfile_the_requirements_decide(app):
     main = app(files={"requirements.txt": "extra==1\n"}, install=f"{INSTALL} -r requirements.txt")
     assert gaps(main) == []
