@@ -22,18 +22,20 @@ def examine_build(exam: Exam, path: str) -> None:
     """Only for a bare run of the tests: anything more may build first."""
     checkout, folder = exam.checkout, posixpath.dirname(path) or "."
     calls = [call for call in exam.reach.invocations if call.program not in _BUILD_NOTHING]
-    if exam.check.after or exam.reach.computed or len(calls) != 1 or calls[0].program not in _RUNNERS:
+    if exam.check.after or exam.reach.computed or not calls or any(call.program not in _RUNNERS for call in calls):
         return
-    cwd, operands = calls[0].cwd, calls[0].operands
+    if len(calls) > 1 and any(call.program == "node" and not re.search(_TEST, " ".join(call.argv)) for call in calls):
+        return  # one of several scripts may be the build
+    cwd = posixpath.commonpath([call.cwd for call in calls]) or "."
     if any(map(is_install, exam.reach.invocations)):  # its `prepare` script may build
         return
-    is_run = any(is_within(joined(cwd, operand), path) for operand in operands)
+    is_run = any(is_within(joined(call.cwd, operand), path) for call in calls for operand in call.operands)
 
     def survey(reads: Reads) -> tuple[str | None, bool]:
         reads.watch(checkout.git.index)
         homes = (joined(folder, name) for name in ("src", "source", "lib"))
         home = next((each for each in homes if each != path and any(checkout.tracked.under(each))), None)
-        is_used = home and (is_run or _is_tested(checkout, path, cwd, reads))
+        is_used = home and (is_run or _is_tested(checkout, path, cwd, reads) or _is_named(checkout, path, cwd, reads))
         return home if is_used else None, "build" in package_scripts(
             reads.text(checkout.root / folder / "package.json")
         )
@@ -63,3 +65,22 @@ def _is_tested(checkout: Checkout, path: str, cwd: str, reads: Reads) -> bool:
         return False
     files = filter(is_test, checkout.git.files_matching(r"""["']\.[./]*["']""", ["*.js", "*.cjs", "*.ts"]))
     return any(joined(file, "..", each) == folder for file in files for each in node_specifiers(checkout, file))
+
+
+def _is_named(checkout: Checkout, path: str, cwd: str, reads: Reads) -> bool:
+    """Whether the code under test imports, by its name, a package of the workspace whose entry point is the build."""
+    folder, build = posixpath.split(path)
+    manifest = reads.json(checkout.root / folder / "package.json")
+    entry_points = str([manifest.get(key) for key in ("main", "module", "exports")])
+    if not manifest.get("name") or not re.search(rf"'(?:\./)?{re.escape(build)}[/']", entry_points):
+        return False
+    settings = ["*jest.config.*", "*vite.config.*", "*vitest.config.*", "*package.json"]
+    if checkout.git.files_matching("moduleNameMapper|tsconfigPaths|alias *:", settings):
+        return False  # the name may be mapped to the source
+    name = re.sub(r"[^\w@/-]", ".", str(manifest["name"]))
+    expression = f"""^[^*/]*(from|import|require)[ (]*["']{name}["'/]"""
+    files = checkout.git.files_matching(expression, [f"*{suffix}" for suffix in ECOSYSTEMS["node"].suffixes])
+    # A package's own examples name it too, and are not under test.
+    return any(
+        is_within(file, cwd) and (not is_within(file, folder or ".") or re.search(_TEST, file)) for file in files
+    )

@@ -155,3 +155,19 @@ def test_a_build_that_tests_import_must_be_this_checkouts_and_of_todays_source(p
         main.commit({"src/a.js": "4"})
         fix(main)
         assert (main.root / "dist/a.js").read_text() == "4"
+
+
+def test_a_workspace_packages_build_is_stale_for_those_who_import_it_by_name(project, monkeypatch):
+    tools.use(monkeypatch, "node")
+    files = {
+        "lib/package.json": json.dumps({"name": "@shop/lib", "exports": {".": "./dist/a.js"}}),
+        "lib/src/a.js": "1",
+        "app/index.js": "require('@shop/lib')\n",
+        "app/test.js": "require('./index.js')\n",
+        ".gitignore": "dist\n",
+    }
+    main = project(registry(["node", "--test", "app/test.js"]), files)
+    main.write({"lib/dist/a.js": "1"})
+    assert gaps(main) == []
+    main.commit({"lib/src/a.js": "2"})
+    assert gaps(main) == [("stale-dependency", "lib/dist")]
