@@ -19,6 +19,7 @@ class NewWorktree:
 
 
 def create_worktree(workspace: Workspace, branch: str, path: Path, base: str = "HEAD") -> NewWorktree:
+    """The caller holds `shared_git_folder`."""
     repo, ledger, folder = workspace.repo, workspace.ledger, (workspace.cwd / path).resolve()
     if branch.startswith("-") or Git(repo.root, "check-ref-format", f"refs/heads/{branch}", ok=ANY_EXIT).wait():
         raise GateError("INVALID_INPUT", f"{branch[:80]!r} is not a name that a branch can have")

@@ -18,5 +18,6 @@ def create(
     base: Annotated[str, Option(metavar="REF", help="Where the branch starts.")] = "HEAD",
 ) -> None:
     """Make a worktree on a new branch. `foremerge doctor --fix` there installs what its checks need."""
-    made = create_worktree(ctx.obj.workspace, branch, path, base)
+    with ctx.obj.workspace.shared_git_folder():
+        made = create_worktree(ctx.obj.workspace, branch, path, base)
     ctx.obj.reply(made, lambda console, _: console.say(f"Made {made.path} on {made.branch}, from {made.base[:8]}"))
