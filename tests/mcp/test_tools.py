@@ -75,7 +75,7 @@ def test_cutting_a_reply_keeps_the_bad_news_and_every_new_message():
     checks = [{"name": str(n), "status": "passed", "output_tail": "ok", "command": "x" * 500} for n in range(300)]
     checks[250] |= {"status": "failed", "output_tail": "noise\n" * 2500 + "the cause"}
     messages = [{"id": n, "message": "m" * 60_000, "read_at": None} for n in range(20)]
-    plans = [{"metadata": {str(n): n for n in range(5000)}, "summary": "s" * 60_000}] * 1000
+    plans = [{"metadata": {str(n): n for n in range(5000)}, "summary": "s" * 60_000}] * 60
     results = [tool_result({"ok": True, "data": each}) for each in ({"checks": checks}, messages, plans)]
     assert all(len(each.content[0].text) <= MAX_CHARACTERS and each.structured_content["abridged"] for each in results)
     assert results[0].structured_content["data"]["checks"][-1]["output_tail"].endswith("the cause")
