@@ -14,7 +14,6 @@ from gate.coordination.answering import answered_for
 from gate.coordination.lifecycle import ACCEPTED_OR_LATER, move_changeset
 from gate.git.command import Git
 from gate.git.linked import operation_under_way
-from gate.git.snapshot import Snapshot
 from gate.workspace import Workspace
 
 
@@ -48,7 +47,7 @@ def accept(
     else:
         changeset = changeset_for(workspace, head, repo.merge_base(head.commit, workspace.trunk.commit))
     # An agent that forgot to commit must not be told that all is well.
-    if _is_settled(changeset, overrides) and (clean or not _has_uncommitted_work(workspace)):
+    if _is_settled(changeset, overrides) and (clean or not Evidence(workspace).uncommitted):
         return changeset or NothingToAccept()
     verification = verify(workspace, Options(clean=clean), overrides.protected_because, named)
     if verification.changeset_id is None:
@@ -98,8 +97,3 @@ def _is_settled(changeset: Changeset | None, overrides: Overrides) -> bool:
     if changeset and changeset.status == "ACCEPTED":
         return changeset.override is not None and overrides.reason is None
     return changeset is None or changeset.status in ACCEPTED_OR_LATER
-
-
-def _has_uncommitted_work(workspace: Workspace) -> bool:
-    snapshot = Snapshot(workspace.repo)
-    return bool(Evidence(snapshot, workspace.checkout(snapshot.ignored)).uncommitted)

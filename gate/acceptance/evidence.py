@@ -2,7 +2,6 @@
 
 import os
 
-from checks.checkout import Checkout
 from checks.findings import Finding
 from checks.outputs import remember_outputs, untracked_outputs
 from checks.sources import is_source
@@ -13,13 +12,16 @@ from gate.git.listings import matching, unseen_by_status
 from gate.git.snapshot import Snapshot
 from gate.git.trees import GITLINK, Entry
 from gate.git.working_files import Reading
+from gate.workspace import Workspace
 
 _MAX_PATHS = 50
 
 
 class Evidence:
-    def __init__(self, snapshot: Snapshot, checkout: Checkout) -> None:
-        self.snapshot, self.checkout = snapshot, checkout
+    def __init__(self, site: Workspace, snapshot: Snapshot | None = None) -> None:
+        """As of `snapshot`, or else of now."""
+        self.snapshot = snapshot = snapshot or Snapshot(site.repo)
+        self.checkout = checkout = site.checkout(snapshot.ignored)
         self._outputs = untracked_outputs(checkout)
         self.uncommitted: dict[str, Entry | None] = dict(snapshot.edited)
         """How the worktree differs from HEAD, less nested worktrees and what runs have left."""

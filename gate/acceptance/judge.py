@@ -56,8 +56,8 @@ def judge(
     """
     began = time.monotonic()
     checks = registry.with_predecessors(options.names or registry.checks)
-    checkout = site.checkout(snapshot.ignored)
-    evidence = Evidence(snapshot, checkout)
+    evidence = Evidence(site, snapshot)
+    checkout = evidence.checkout
     diagnosis = diagnose(checkout, registry, checks, os.environ)
     results = {check.name: CheckResult(check.name, command=spelled(check.command)) for check in checks}
     verification.checks = [results[name] for name in registry.checks if name in results]

@@ -10,16 +10,15 @@ from gate.acceptance.evidence import Evidence
 from gate.acceptance.keys import reuse_keys
 from gate.acceptance.rules import rules_in_force
 from gate.git.content import Content
-from gate.git.snapshot import Snapshot
 from gate.workspace import Workspace
 
 
 def situation(site: Workspace) -> str:
     """HEAD, the files, the registry in force, and what is installed. Where they cannot be read, why not."""
     try:
-        registry, snapshot = rules_in_force(site).registry, Snapshot(site.repo)
-        checkout = site.checkout(snapshot.ignored)
-        content = Content(snapshot, Evidence(snapshot, checkout).uncommitted, site.cache)
+        registry, evidence = rules_in_force(site).registry, Evidence(site)
+        snapshot, checkout = evidence.snapshot, evidence.checkout
+        content = Content(snapshot, evidence.uncommitted, site.cache)
         checks = registry.with_predecessors(registry.checks)
         diagnosis = diagnose(checkout, registry, checks, os.environ)
         probes = [diagnosis.probes[check.name] for check in checks]

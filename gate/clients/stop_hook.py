@@ -36,8 +36,8 @@ def objection(workspace: Workspace, event: StopEvent) -> Verification | None:
     repo = workspace.repo
     if event.was_aborted or not rules_in_force(workspace).registry.checks:
         return None
-    snapshot = Snapshot(repo)
-    uncommitted = Evidence(snapshot, workspace.checkout(snapshot.ignored)).uncommitted
+    evidence = Evidence(workspace)
+    snapshot, uncommitted = evidence.snapshot, evidence.uncommitted
     if not uncommitted and not _has_own_commits(workspace, snapshot):
         return None
 

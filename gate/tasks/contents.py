@@ -15,7 +15,6 @@ from checks.sources import is_cache
 from gate.acceptance.evidence import Evidence
 from gate.acceptance.rules import rules_in_force
 from gate.git.linked import staged_paths
-from gate.git.snapshot import Snapshot
 from gate.tasks.furnishing import is_as_copied
 from gate.tasks.records import Task
 from gate.workspace import Workspace
@@ -33,15 +32,15 @@ WHERE check_runs.worktree = ? GROUP BY verification_id
 class Contents:
     def __init__(self, site: Workspace, task: Task | None) -> None:
         self._site, self._task = site, task
-        self.snapshot = Snapshot(site.repo)
-        self.checkout = site.checkout(self.snapshot.ignored)
+        self._evidence = Evidence(site)
+        self.snapshot, self.checkout = self._evidence.snapshot, self._evidence.checkout
 
     def uncommitted(self) -> list[str]:
         """Whether or not `git status` shows it."""
         staged = staged_paths(self._site.repo.git_dir)
         for path, inner in self.snapshot.submodules.items():
             staged += [f"{path}/{name}" for name in staged_paths(inner.repo.git_dir)]
-        return sorted({*Evidence(self.snapshot, self.checkout).uncommitted, *staged})
+        return sorted({*self._evidence.uncommitted, *staged})
 
     def irreplaceable(self) -> list[str]:
         """What Git ignores, and is not a dependency, a cache, a check's output or an unchanged copy."""

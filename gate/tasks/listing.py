@@ -15,7 +15,6 @@ from gate.acceptance.rules import registry_at, rules_in_force
 from gate.git.command import Git
 from gate.git.first_proofs import prove_side_by_side, unproven
 from gate.git.linked import commits_made, operation_under_way
-from gate.git.snapshot import Snapshot
 from gate.tasks.places import Place, all_places
 from gate.tasks.records import is_busy
 from gate.tasks.standing import Landed, Parent, base_of_unlanded, conflicts_of, destination_of, find_parent, has_landed
@@ -131,9 +130,8 @@ def _line(workspace: Workspace, registry: Registry | None, known: _Known) -> Lin
 
 
 def _look_inside(site: Workspace, registry: Registry | None, line: Line) -> None:
-    snapshot = Snapshot(site.repo)
-    checkout = site.checkout(snapshot.ignored)
-    paths = sorted(Evidence(snapshot, checkout).uncommitted)
+    evidence = Evidence(site)
+    checkout, paths = evidence.checkout, sorted(evidence.uncommitted)
     line.uncommitted, line.uncommitted_paths = len(paths), paths[:_MAX_PATHS]
     findings = diagnose(checkout, registry, registry.checks.values(), os.environ).findings if registry else []
     line.ready = registry is not None and not any(finding.blocking for finding in findings)
