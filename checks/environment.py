@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from checks.checkout import Checkout
+from checks.checkout import Checkout, upwards
 from checks.registry import Check
 
 # What `git rev-parse --local-env-vars` lists, and two of its kin. A hook sets them, and they would aim any Git
@@ -55,7 +55,7 @@ def check_environment(check: Check, checkout: Checkout, caller: Mapping[str, str
         if name in _ALLOWED or any(fnmatchcase(name, pattern) for pattern in check.pass_env)
     }
     env = _without_other_checkouts(passed, checkout) | check.env
-    folders = _up_to_root(checkout.root, check.cwd)
+    folders = [checkout.root / folder for folder in upwards(check.cwd)]
     tools = [folder / "node_modules/.bin" for folder in folders]
     if virtualenv := _own_virtualenv(folders):
         # Another active environment would answer for whatever this one lacks.
@@ -74,10 +74,6 @@ def withheld_variables(output: str, env: Mapping[str, str], caller: Mapping[str,
     """The caller's variables that `output` names and that the check was not given."""
     named = set(re.findall(r"\b[A-Z][A-Z0-9_]{2,}\b", output))
     return sorted(named & caller.keys() - env.keys() - GIT_REPOSITORY_VARIABLES - {"PWD", "OLDPWD", "TERM"})
-
-
-def _up_to_root(root: Path, cwd: str) -> list[Path]:
-    return [root / folder for folder in (Path(cwd), *Path(cwd).parents)]
 
 
 def _own_virtualenv(folders: list[Path]) -> Path | None:

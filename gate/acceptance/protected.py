@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from checks.commands import package_scripts, reach
 from checks.findings import Finding
 from checks.registry import FILE_NAME, Registry
-from gate.git.listings import matching
+from gate.git.listings import matching, pattern_for
 from gate.git.trees import Change, Tree, changes_between
 from gate.workspace import Workspace
 
@@ -25,10 +25,9 @@ class Protected(NamedTuple):
     def as_patterns(self) -> list[str]:
         """Every file that holds something protected, in gitignore syntax."""
         paths = [*self.files, *(manifest for manifest, _ in self.package_scripts)]
-        literal = ["/" + "".join(f"\\{each}" if each in "\\*?[ " else each for each in path) for path in paths]
         settings = ("*.toml", "*.ini", "setup.cfg")
         nearby = [posixpath.join("/", folder, name) for folder in self.pytest_folders for name in settings]
-        return [*self.patterns, *literal, *nearby]
+        return [*self.patterns, *map(pattern_for, paths), *nearby]
 
 
 def find_protected(workspace: Workspace, registry: Registry, *commits: str) -> Protected:

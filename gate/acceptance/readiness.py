@@ -3,7 +3,6 @@
 import contextlib
 import os
 import posixpath
-import re
 import shutil
 from collections.abc import Iterator
 
@@ -19,6 +18,7 @@ from checks.registry import Registry, spelled
 from checks.setups import Record, Setups, content_of, input_contents, left_at
 from checks.sources import is_cache, is_generated
 from gate.git.command import Git
+from gate.git.listings import pattern_for
 from gate.ledger.store import new_id
 from gate.workspace import Workspace
 
@@ -144,7 +144,7 @@ class Provisioner:
         if target.is_dir() and not target.is_symlink():
             file, line = target / ".gitignore", "*"
         elif os.path.lexists(target):
-            file, line = self._workspace.repo.common_dir / "info/exclude", "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path)
+            file, line = self._workspace.repo.common_dir / "info/exclude", pattern_for(path)
             self.actions.append(f"added {line} to {file}")
         else:
             return

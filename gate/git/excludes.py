@@ -1,12 +1,12 @@
 """Makes Git ignore files without an edit to any .gitignore. Callers hold the lock on the shared Git folder."""
 
 import os
-import re
 import time
 from collections.abc import Iterable
 from pathlib import Path
 
 from gate.git.command import Git
+from gate.git.listings import pattern_for
 from gate.git.repository import ANY_EXIT, GATE_FOLDER, Repository
 
 _CONFIG_ATTEMPTS = 10
@@ -61,4 +61,4 @@ def _configure(repo: Repository, *args: str) -> None:
 
 
 def _pattern(path: str) -> bytes:
-    return os.fsencode("/" + re.sub(r"[\r\n]", "?", re.sub(r"[\\*?\[ ]", r"\\\g<0>", path)))
+    return os.fsencode(pattern_for(path))

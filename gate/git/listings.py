@@ -1,6 +1,7 @@
 """Lists a checkout's files by what Git makes of them, and describes the checkout for `checks`."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -67,3 +68,8 @@ def unseen_by_status(repo: Repository, paths: list[str]) -> list[str]:
     listing = Git(repo.root, "--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "--", *paths)
     shown = [line[3:] for line in listing.fields()]
     return [path for path in paths if not any(f"{path}/".startswith(entry.rstrip("/") + "/") for entry in shown)]
+
+
+def pattern_for(path: str) -> str:
+    """The gitignore pattern for this very path. A line break cannot be spelled, so any character stands for it."""
+    return "/" + re.sub(r"[\r\n]", "?", re.sub(r"[\\*?\[ ]", r"\\\g<0>", path))
