@@ -75,6 +75,14 @@ def test_f5_a_remote_that_takes_the_push_and_loses_the_content(main, loss):
     assert (failure(agent).paths, main.head) == (["notes.txt"], tip)
 
 
+def test_f5_the_command_line_does_not_call_lost_content_delivered(main):
+    agent = offer(main, "agent")
+    hook(main.origin, "post-receive", "read old new ref; git update-ref $ref $old")
+    reply = agent.run("land")
+    [result] = reply.data["results"]
+    assert (reply.code, result["status"], result["reason"]) == (4, "ACCEPTED", "remote-content-mismatch")
+
+
 def test_what_the_remote_has_lost_since_is_landed_again(main):
     agent, tip = offer(main, "agent"), main.head
     assert landed(main) == {"agent": DELIVERED}
