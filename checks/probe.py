@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from checks.checkout import Checkout
-from checks.commands import Invocation
-from checks.registry import Check
+from checks.commands.analysis import Invocation
+from checks.config.registry import Check
+from checks.files.checkout import Checkout
 
 
-class Installed(NamedTuple):
+class ExternalInput(NamedTuple):
     """A file or a folder, outside Git's view, whose content can change a check's result."""
 
     path: Path
@@ -22,7 +22,7 @@ class Probe(NamedTuple):
     checkout: Checkout
     env: dict[str, str]
     invocations: list[Invocation]
-    installed: list[Installed]
+    installed: list[ExternalInput]
 
     @property
     def cwd(self) -> Path:

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from checks.cache import digest
-from checks.checkout import Checkout
-from checks.exam import Gap, Remedy
-from checks.fingerprint import Fingerprints
-from checks.memo import Reads, memoised
-from checks.probe import Installed
-from checks.text import some
+from checks.context import Fix, Gap
+from checks.files.checkout import Checkout
+from checks.files.fingerprint import Fingerprints
+from checks.files.memo import Reads, memoised
+from checks.probe import ExternalInput
+from checks.text import format_list
 
 _MAX_PATHS_ASKED = 200
 
@@ -71,7 +71,7 @@ class Setups:
             return False
         return True
 
-    def outdated(self, remedy: Remedy, vouched: Collection[str], *, trusts_rewrite: bool = False) -> Gap | None:
+    def outdated(self, remedy: Fix, vouched: Collection[str], *, trusts_rewrite: bool = False) -> Gap | None:
         """Whether the path was made from other inputs than today's. `vouched` are inputs that are known to fit it.
 
         `trusts_rewrite`: being written after its inputs makes it fresh, even if it came out the same.
@@ -89,12 +89,12 @@ class Setups:
         elif record and not newer and (content != record.content or (trusts_rewrite and {*changed} <= {*now})):
             changed = []  # somebody ran the setup by hand
         if changed:
-            return Gap("stale-dependency", path, f"{path} was made before {some(changed)} changed", remedy)
+            return Gap("stale-dependency", path, f"{path} was made before {format_list(changed)} changed", remedy)
         self.save(path, (record or Record("done", {}))._replace(inputs=now, content=content))
         return None
 
     def _changed_before_first_sight(
-        self, remedy: Remedy, content: str, now: dict[str, str], newer: list[str], made_at: int
+        self, remedy: Fix, content: str, now: dict[str, str], newer: list[str], made_at: int
     ) -> list[str]:
         """With no record, the primary checkout's copy and Git's reflog are the witnesses."""
         checkout = self._checkout
@@ -118,7 +118,7 @@ def input_contents(checkout: Checkout, patterns: Sequence[str]) -> dict[str, str
 
 
 def content_of(checkout: Checkout, path: str) -> str:
-    return Fingerprints(checkout).of(Installed(checkout.root / path))
+    return Fingerprints(checkout).of(ExternalInput(checkout.root / path))
 
 
 def left_at(checkout: Checkout, path: str) -> int:

@@ -33,7 +33,7 @@ def one_line(text: str) -> str:
     return printable(text).replace("\n", "\\n")
 
 
-def some(names: Sequence[str], limit: int = 5) -> str:
+def format_list(names: Sequence[str], limit: int = 5) -> str:
     """`a, b, c and 4 more`."""
     shown = ", ".join(map(one_line, names[:limit]))
     return f"{shown} and {len(names) - limit} more" if len(names) > limit else shown

@@ -9,8 +9,8 @@ from typing import Self
 
 import gate
 from checks.cache import Cache, remove_older
-from checks.checkout import Checkout
 from checks.errors import GateError
+from checks.files.checkout import Checkout
 from checks.locks import locked
 from gate.git.listings import describe
 from gate.git.repository import GATE_FOLDER, Repository
@@ -76,7 +76,7 @@ class Workspace:
     def locks(self) -> Path:
         return self.folder / "locks"
 
-    def shared_git_folder(self, step: str = "worktree") -> AbstractContextManager[int]:
+    def lock_common_dir(self, step: str = "worktree") -> AbstractContextManager[int]:
         """Two of Git's own commands that add or remove a worktree, or write the config, make each other fail."""
         return locked(self.locks / "shared-git-folder", lambda: self.progress.waiting(step, "another worktree"))
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from gate.workspace import Workspace
 from tests.support.preloaded import preloaded
 from tests.support.repos import Repo
 
@@ -76,3 +77,10 @@ def main(project):
 def agent(main):
     """A linked worktree of `main`, on the branch `agent`, with one harmless commit."""
     return main.worktree("agent", {"feature.txt": "new\n"})
+
+
+@pytest.fixture
+def workspace(main):
+    with Workspace(main.root) as workspace:
+        workspace.ledger.execute("PRAGMA synchronous = OFF")
+        yield workspace

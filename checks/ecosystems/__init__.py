@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
 
-from checks.checkout import Checkout, upwards
-from checks.commands import Invocation
-from checks.exam import Candidate, Exam, Remedy, uncertain
-from checks.programs import PLAIN, interpreter_of, locate
+from checks.commands.analysis import Invocation
+from checks.commands.programs import PLAIN, interpreter_of, locate
+from checks.context import Candidate, Exam, Fix, uncertain
+from checks.files.checkout import Checkout, upwards
 
 
 class Ecosystem(Protocol):
@@ -21,7 +21,7 @@ class Ecosystem(Protocol):
     def probe(self, exam: Exam, calls: list[Invocation]) -> None:
         """Find what these calls would load, and what is wrong with it."""
 
-    def provision(self, checkout: Checkout, folder: str, tools: Collection[str]) -> Remedy | None:
+    def provision(self, checkout: Checkout, folder: str, tools: Collection[str]) -> Fix | None:
         """How to install what the project in `folder` needs, with these tools. None if it needs nothing."""
 
 
@@ -129,16 +129,16 @@ def _provider_of(checkout: Checkout, call: Invocation) -> str | None:
 
 def _suspected(exam: Exam) -> list[str]:
     """Where the reading of a command ends, the programs that its text names; failing that, all that the project has."""
-    reach, checkout = exam.reach, exam.checkout
-    indirect = [call for call in reach.invocations if call.program in ("find", "xargs")]
-    words = [word for call in (*reach.computed, *indirect) for word in call.argv]
-    words += [word for word, _ in reach.assigned if "$(" in word or "`" in word]
-    words += [word for call in reach.invocations for word in call.argv if "$(" in word or "`" in word]
+    analyze_command, checkout = exam.reach, exam.checkout
+    indirect = [call for call in analyze_command.invocations if call.program in ("find", "xargs")]
+    words = [word for call in (*analyze_command.computed, *indirect) for word in call.argv]
+    words += [word for word, _ in analyze_command.assigned if "$(" in word or "`" in word]
+    words += [word for call in analyze_command.invocations for word in call.argv if "$(" in word or "`" in word]
     words = re.findall(r"[\w.-]+", " ".join(words)) if words else []
-    for script in reach.scripts:
+    for script in analyze_command.scripts:
         if of_file(script) and (text := checkout.read_text(script)):
             words += re.findall(r"""["'`]([a-z0-9]+)["'` ]""", text)
     names = [_BY_PROGRAM[word] for word in words if word in _BY_PROGRAM]
-    if reach.computed or any(call.program in _RUNNERS for call in reach.invocations):
+    if analyze_command.computed or any(call.program in _RUNNERS for call in analyze_command.invocations):
         names += [name for name, traits in ECOSYSTEMS.items() if checkout.nearest(exam.check.cwd, *traits.manifests)]
     return names

@@ -7,12 +7,12 @@ from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 
-from checks.checkout import Checkout, joined
-from checks.commands import Invocation
-from checks.exam import Candidate, Exam, Gap, Remedy, uncertain
-from checks.memo import list_folder, read_start
-from checks.programs import locate
-from checks.text import some
+from checks.commands.analysis import Invocation
+from checks.commands.programs import locate
+from checks.context import Candidate, Exam, Fix, Gap, uncertain
+from checks.files.checkout import Checkout, joined
+from checks.files.memo import list_folder, read_start
+from checks.text import format_list
 
 
 def detect(checkout: Checkout, folder: str) -> list[Candidate]:
@@ -26,7 +26,7 @@ def detect(checkout: Checkout, folder: str) -> list[Candidate]:
     return found
 
 
-def provision(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Remedy | None:
+def provision(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Fix | None:
     """None where gems are installed machine-wide, so that a worktree has nothing of its own."""
     own = _configured_path(checkout.root / folder)
     path = own or (_configured_path(checkout.primary / folder) if checkout.primary else None)
@@ -34,7 +34,7 @@ def provision(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> R
         return None
     setup = "bundle install" if own else f"bundle config set --local path {shlex.quote(path)} && bundle install"
     inputs = tuple(f"/{joined(folder, name)}" for name in ("Gemfile", "Gemfile.lock"))
-    return Remedy(joined(folder, path), setup, folder, inputs)
+    return Fix(joined(folder, path), setup, folder, inputs)
 
 
 def probe(exam: Exam, calls: list[Invocation]) -> None:
@@ -58,7 +58,7 @@ def _configured_path(folder: Path) -> str | None:
     return named[1] if named else None
 
 
-def _examine_gems(exam: Exam, remedy: Remedy, lock: str) -> None:
+def _examine_gems(exam: Exam, remedy: Fix, lock: str) -> None:
     path = remedy.path
     if not (exam.checkout.root / path).exists():
         exam.add(Gap("missing-dependency", path, f"{path} is missing", remedy))
@@ -67,7 +67,7 @@ def _examine_gems(exam: Exam, remedy: Remedy, lock: str) -> None:
     gems = "".join(re.findall(r"(?ms)^GEM\n(.*?)(?=^\S|\Z)", lock))
     locked = {f"{name}-{version}" for name, version in re.findall(r"(?m)^    (\S+) \(([^-)]+)", gems)}
     if absent := sorted(gem for gem in locked if not any(f"{each}-".startswith(f"{gem}-") for each in installed)):
-        message = f"{path} does not satisfy Gemfile.lock: it lacks {some(absent, 3)}"
+        message = f"{path} does not satisfy Gemfile.lock: it lacks {format_list(absent, 3)}"
         exam.add(Gap("stale-dependency", path, message, remedy, inferred=True))
 
 

@@ -4,11 +4,11 @@ import os
 from collections.abc import Collection
 from functools import partial
 
-from checks.checkout import Checkout, joined
-from checks.commands import Invocation
-from checks.exam import Candidate, Exam, Gap, Remedy
-from checks.memo import Reads, items, memoised, table
-from checks.text import some
+from checks.commands.analysis import Invocation
+from checks.context import Candidate, Exam, Fix, Gap
+from checks.files.checkout import Checkout, joined
+from checks.files.memo import Reads, items, memoised, table
+from checks.text import format_list
 
 
 def detect(checkout: Checkout, folder: str) -> list[Candidate]:
@@ -20,10 +20,10 @@ def detect(checkout: Checkout, folder: str) -> list[Candidate]:
     return [Candidate("test", [[f"{_vendor(manifest)}/bin/{program}"]]) for program in found[:1]]
 
 
-def provision(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Remedy:
+def provision(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Fix:
     vendor = joined(folder, _vendor(Reads().json(checkout.root / folder / "composer.json")))
     inputs = tuple(f"/{joined(folder, name)}" for name in ("composer.json", "composer.lock"))
-    return Remedy(vendor, ["composer", "install", "--no-interaction"], folder, inputs)
+    return Fix(vendor, ["composer", "install", "--no-interaction"], folder, inputs)
 
 
 def probe(exam: Exam, calls: list[Invocation]) -> None:
@@ -41,7 +41,7 @@ def probe(exam: Exam, calls: list[Invocation]) -> None:
             if is_needed or checkout.in_primary(vendor):
                 exam.add(Gap("missing-dependency", vendor, f"{vendor} is missing", remedy))
         elif problems:
-            message = f"{vendor} does not satisfy composer.lock: {some(problems, 3)}"
+            message = f"{vendor} does not satisfy composer.lock: {format_list(problems, 3)}"
             exam.add(Gap("stale-dependency", vendor, message, remedy, inferred=True))
         elif (checkout.root / folder / "composer.lock").exists():
             exam.vouched[vendor] = {joined(folder, "composer.lock")}

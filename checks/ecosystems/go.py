@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Collection
 
-from checks.checkout import Checkout, joined
-from checks.commands import Invocation
-from checks.exam import Candidate, Exam, Remedy
+from checks.commands.analysis import Invocation
+from checks.context import Candidate, Exam, Fix
+from checks.files.checkout import Checkout, joined
 
 
 def detect(checkout: Checkout, folder: str) -> list[Candidate]:
@@ -37,10 +37,7 @@ def probe(exam: Exam, calls: list[Invocation]) -> None:
         for manifest in manifests:
             exam.depends_on(manifest, _paths_in(checkout, manifest))
         vendor = joined(module, "vendor")
-        if (
-            not exam.foreign(vendor, vendor, "is a link to", Remedy(vendor), vendor)
-            and f"{vendor}/" in checkout.ignored
-        ):
+        if not exam.foreign(vendor, vendor, "is a link to", Fix(vendor), vendor) and f"{vendor}/" in checkout.ignored:
             exam.loads(vendor)
 
 

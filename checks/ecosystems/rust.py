@@ -7,11 +7,11 @@ from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
 
-from checks.checkout import Checkout, joined, upwards
-from checks.commands import Invocation
-from checks.exam import Candidate, Exam, Gap, uncertain
-from checks.memo import Reads, items, memoised, read_start, table
-from checks.programs import locate
+from checks.commands.analysis import Invocation
+from checks.commands.programs import locate
+from checks.context import Candidate, Exam, Gap, uncertain
+from checks.files.checkout import Checkout, joined, upwards
+from checks.files.memo import Reads, items, memoised, read_start, table
 
 _FOLDER_VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")
 

@@ -10,7 +10,7 @@ from gate.cli.console import Console, Styled
 from gate.cli.session import OK, REFUSED, UNVERIFIED, Session
 from gate.cli.views.tasks import show_opening, show_run
 from gate.clients.catalogue import ClientName
-from gate.tasks.running import Launch, TaskRun
+from gate.tasks.run import Launch, TaskRun
 
 Agent = Annotated[ClientName | None, Option("--agent", help="Default: the `agent` setting, else the one installed.")]
 NoMerge = Annotated[bool, Option("--no-merge", help="Leave the work in its worktree when the agent exits.")]

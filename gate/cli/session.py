@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from checks.errors import GateError
 from gate.cli.console import Console, Styled
 from gate.cli.progress import StderrProgress
-from gate.coordination.notices import notices_for
 from gate.documents import failure, success, to_json
+from gate.work.notices import notices_for
 from gate.workspace import Workspace
 
 T = TypeVar("T")
@@ -75,7 +75,7 @@ class Session:
     def acting_as(self, agent: str | None) -> str | None:
         """Take the value of `--agent`, and return the full id."""
         if agent is not None:
-            from gate.coordination.agents import get_agent
+            from gate.work.agents import get_agent
 
             self.agent_id = get_agent(self.workspace.ledger, agent).id
         return self.agent_id

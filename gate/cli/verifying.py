@@ -1,10 +1,10 @@
 """`verify` once its arguments are parsed. It stands apart from the command so that it can run without typer."""
 
-from gate.acceptance.judge import Options
-from gate.acceptance.verdicts import Verification
-from gate.acceptance.verify import verify
 from gate.cli.session import FAILED, OK, UNVERIFIED, Session
 from gate.cli.views.verification import show_verification
+from gate.verify.pipeline import Options
+from gate.verify.verdicts import Verification
+from gate.verify.verify import verify
 
 
 def run_verify(session: Session, options: Options | None = None, allow_protected_because: str | None = None) -> None:

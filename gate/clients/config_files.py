@@ -5,9 +5,9 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from checks import toml_edits
+from checks.config import toml_edits
+from checks.config.user_files import UserFile
 from checks.errors import GateError
-from checks.user_files import UserFile
 from gate.clients import jsonc
 
 

@@ -3,13 +3,13 @@
 import os
 from typing import Any
 
-from gate.acceptance.evidence import Evidence
-from gate.acceptance.judge import Options
-from gate.acceptance.rules import rules_in_force
-from gate.acceptance.verdicts import Verification
-from gate.acceptance.verify import verify
 from gate.git.content import Content
 from gate.git.snapshot import Snapshot
+from gate.registry import active_registry
+from gate.verify.pipeline import Options
+from gate.verify.verdicts import Verification
+from gate.verify.verify import verify
+from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
 
 MAX_BLOCKS = 3
@@ -34,9 +34,9 @@ class StopEvent:
 def objection(workspace: Workspace, event: StopEvent) -> Verification | None:
     """The verification to stop the agent with, or None to let it go."""
     repo = workspace.repo
-    if event.was_aborted or not rules_in_force(workspace).registry.checks:
+    if event.was_aborted or not active_registry(workspace).registry.checks:
         return None
-    evidence = Evidence(workspace)
+    evidence = WorktreeState(workspace)
     snapshot, uncommitted = evidence.snapshot, evidence.uncommitted
     if not uncommitted and not _has_own_commits(workspace, snapshot):
         return None

@@ -5,8 +5,8 @@ import subprocess
 from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
-from checks.environment import GIT_REPOSITORY_VARIABLES
 from checks.errors import GateError
+from checks.run.environment import GIT_REPOSITORY_VARIABLES
 
 # Configuration given through the environment (safe.directory in CI) is the user's wish, so it stays.
 _DROPPED = GIT_REPOSITORY_VARIABLES - {"GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"} | {

@@ -32,8 +32,8 @@ def steps_touching(
 
     The newest come first.
     """
-    reach = "--full-history" if merged_too else "--first-parent"
-    walk = ("rev-list", reach, "--no-commit-header", "--format=%H %P", f"--max-count={limit}")
+    scope = "--full-history" if merged_too else "--first-parent"
+    walk = ("rev-list", scope, "--no-commit-header", "--format=%H %P", f"--max-count={limit}")
     listing = Git(repo.root, "--literal-pathspecs", *walk, tip, f"^{base}", "--", *as_pathspecs(paths)).text()
     return [Step(*ids[:2]) for ids in map(str.split, listing.splitlines()) if len(ids) > 1]
 

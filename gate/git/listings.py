@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from checks.cache import Cache
-from checks.checkout import Checkout, TrackedPaths
-from checks.sources import LITTER
+from checks.files.checkout import Checkout, TrackedPaths
+from checks.files.kinds import ALWAYS_IGNORED
 from gate.git.command import Git
-from gate.git.proven_index import on_index
-from gate.git.questions import GitQuestions
+from gate.git.queries import CheckoutQueries
 from gate.git.repository import Repository
+from gate.git.stat_index import on_index
 
-_OTHERS = ("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={pattern}" for pattern in LITTER))
+_OTHERS = ("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={pattern}" for pattern in ALWAYS_IGNORED))
 
 
 def start_untracked(repo: Repository, index: Path) -> Git:
@@ -49,7 +49,7 @@ def describe(repo: Repository, cache: Cache, ignored: tuple[str, ...] | None = N
         ignored=tuple(path for path in found if not path.endswith("/") or repo.root / path not in others),
         cache=cache,
         state=repo.state,
-        git=GitQuestions(repo.root, repo.git_dir),
+        git=CheckoutQueries(repo.root, repo.git_dir),
     )
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checks.errors import GateError
-from checks.process import Request, run, tail
+from checks.run.process import Request, run, tail
 from gate.git.command import GIT, Git, git_environment
 from gate.git.repository import Repository
 

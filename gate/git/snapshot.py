@@ -9,25 +9,25 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from checks.errors import GateError
-from checks.fingerprint import stamp
+from checks.files.fingerprint import stamp
 from gate.git.command import Git
 from gate.git.listings import outermost, start_ignored, start_untracked
-from gate.git.proven_index import ProvenIndex, on_index, trust_horizon_ns
 from gate.git.repository import Head, Repository
+from gate.git.stat_index import StatIndex, on_index, racy_cutoff_ns
 from gate.git.trees import GITLINK, Entry, parse_raw_diff, start_diff
-from gate.git.working_files import Reading, as_checked_out, read_file, same_reading
+from gate.git.working_files import FileState, as_checked_out, read_file, same_state
 
 _BACKDATED_NS = 50_000_000
 _MANY_SUSPECTS = 2000
 
 
-class Disturbance(NamedTuple):
+class SnapshotChanges(NamedTuple):
     tracked: list[str]
     """Written to since the snapshot, even if they were put back."""
     restored: list[str]
     """Those of `tracked` that hold again what they held."""
     head_moved: bool
-    untracked: dict[str, Reading | None]
+    untracked: dict[str, FileState | None]
     """New, written to or gone."""
     newly_ignored: set[str]
 
@@ -51,11 +51,11 @@ class Snapshot:
         self._reflog = repo.git_dir / "logs" / "HEAD"
         self._reflog_size = self._reflog.stat().st_size if self._reflog.exists() else 0
         self.head = head or repo.head()
-        earlier = ProvenIndex.load(repo)
+        earlier = StatIndex.load(repo)
         self.index, survey = _survey(repo, self.head.tree, earlier)
         self.moved = survey.moved
         """How HEAD differs from the index's tree."""
-        horizon = trust_horizon_ns()
+        horizon = racy_cutoff_ns()
         self._readings = {path: None if path in survey.missing else read_file(repo, path) for path in survey.expected}
         backdated = self._backdated(freshen) if earlier else set()
         self.edited = self._differences(survey.expected)
@@ -77,14 +77,14 @@ class Snapshot:
                 self.edited[path] = Entry(GITLINK, inner.head.commit)
         self.untracked |= {path: read_file(repo, path) for path in self._in_place_of_submodules()}
 
-    def disturbance(self) -> Disturbance:
+    def changes(self) -> SnapshotChanges:
         """What has happened since."""
         repo = self.repo
         unvouched, listing = _start_unvouched(repo, self.index), start_untracked(repo, self.index.path)
         ignored = start_ignored(repo, self.index.path)
         head_moved = self._head_moved()
         now = {path: read_file(repo, path) for path in self._readings}
-        tracked = [path for path, reading in now.items() if not same_reading(reading, self._readings[path])]
+        tracked = [path for path, reading in now.items() if not same_state(reading, self._readings[path])]
         before = {path: reading and reading.entry for path, reading in self._readings.items()}
         for change in parse_raw_diff(unvouched.fields()):
             if change.path not in now:
@@ -100,15 +100,15 @@ class Snapshot:
         untracked = {
             path: reading
             for path, reading in readings.items()
-            if path not in self.untracked or not same_reading(reading, self.untracked[path])
+            if path not in self.untracked or not same_state(reading, self.untracked[path])
         }
         for path, inner in self.submodules.items():
-            found = inner.disturbance()
+            found = inner.changes()
             tracked += [path] * found.head_moved + [f"{path}/{name}" for name in found.tracked]
             restored += [f"{path}/{name}" for name in found.restored]
             untracked |= {f"{path}/{name}": reading for name, reading in found.untracked.items()}
         newly_ignored = {*outermost(ignored.fields())} - {*self.ignored}
-        return Disturbance(sorted(tracked), restored, head_moved, untracked, newly_ignored)
+        return SnapshotChanges(sorted(tracked), restored, head_moved, untracked, newly_ignored)
 
     def _backdated(self, freshen: bool) -> set[str]:
         paths = {path for path, reading in self._readings.items() if reading and _is_backdated(reading.status)}
@@ -142,7 +142,7 @@ class Snapshot:
             def is_proven(path: str, status: os.stat_result, _: Entry) -> bool:
                 return path in proven and stamp(status) == stamp(proven[path])
 
-            self.index, self.moved = ProvenIndex.write(self.repo, self.head.tree, self.index, is_proven), {}
+            self.index, self.moved = StatIndex.write(self.repo, self.head.tree, self.index, is_proven), {}
             for path in proven.keys() | deleted:
                 del self._readings[path]
 
@@ -162,7 +162,7 @@ class Snapshot:
             return any(line.split(b" ")[1:2] != [self.head.commit.encode()] for line in reflog)
 
 
-def _start_unvouched(repo: Repository, index: ProvenIndex) -> Git:
+def _start_unvouched(repo: Repository, index: StatIndex) -> Git:
     return on_index(repo, index.path, "diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=all")
 
 
@@ -170,27 +170,27 @@ def _is_backdated(status: os.stat_result) -> bool:
     return status.st_mtime_ns < status.st_ctime_ns - _BACKDATED_NS
 
 
-def _survey(repo: Repository, tree: str, earlier: ProvenIndex | None) -> tuple[ProvenIndex, _Survey]:
+def _survey(repo: Repository, tree: str, earlier: StatIndex | None) -> tuple[StatIndex, _Survey]:
     if earlier:
         try:
             if survey := _survey_with(repo, tree, earlier, _MANY_SUSPECTS):
                 return earlier, survey
         except GateError:  # the index is damaged, or its tree was pruned
             earlier = None
-    horizon = trust_horizon_ns()
+    horizon = racy_cutoff_ns()
 
     def holds(path: str, status: os.stat_result, entry: Entry) -> bool:
         if status.st_ctime_ns >= horizon or (earlier and _is_backdated(status)):
             return False
         return read_file(repo, path, status) == (status, entry)
 
-    index = ProvenIndex.write(repo, tree, earlier, holds)
+    index = StatIndex.write(repo, tree, earlier, holds)
     survey = _survey_with(repo, tree, index, index.size)
     assert survey, "an index of HEAD's own tree always serves"
     return index, survey
 
 
-def _survey_with(repo: Repository, tree: str, index: ProvenIndex, most_suspects: int) -> _Survey | None:
+def _survey_with(repo: Repository, tree: str, index: StatIndex, most_suspects: int) -> _Survey | None:
     """An index of an earlier commit serves too, which spares rewriting it at each commit. None where it cannot."""
     unvouched = _start_unvouched(repo, index)
     others, ignored = start_untracked(repo, index.path), start_ignored(repo, index.path)

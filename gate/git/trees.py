@@ -5,8 +5,8 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from checks.checkout import TrackedPaths
-from checks.commands import Files
+from checks.commands.analysis import Files
+from checks.files.checkout import TrackedPaths
 from gate.git.command import Git
 from gate.git.repository import Repository
 

@@ -7,21 +7,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from checks.fingerprint import stamp
-from gate.git.proven_index import index_info, on_index, trust_horizon_ns
+from checks.files.fingerprint import stamp
 from gate.git.repository import Repository
+from gate.git.stat_index import index_info, on_index, racy_cutoff_ns
 from gate.git.trees import EXECUTABLE, REGULAR, SYMLINK, Entry
 
 _LARGE_BYTES = 1 << 20
 
 
-class Reading(NamedTuple):
+class FileState(NamedTuple):
     status: os.stat_result
     """Taken before the content was read, so a later write cannot hide behind it."""
     entry: Entry
 
 
-def read_file(repo: Repository, path: str, status: os.stat_result | None = None) -> Reading | None:
+def read_file(repo: Repository, path: str, status: os.stat_result | None = None) -> FileState | None:
     """None where nothing that Git could track is there."""
     full = f"{repo.root}/{path}"
     try:
@@ -30,10 +30,10 @@ def read_file(repo: Repository, path: str, status: os.stat_result | None = None)
         entry = _hash_large(repo, full, status) if is_large else _hash(full, status, repo.hash_name)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    return Reading(status, entry) if entry else None
+    return FileState(status, entry) if entry else None
 
 
-def same_reading(one: Reading | None, other: Reading | None) -> bool:
+def same_state(one: FileState | None, other: FileState | None) -> bool:
     if one and other:
         return one.entry == other.entry and stamp(one.status) == stamp(other.status)
     return one is other
@@ -55,7 +55,7 @@ def _hash_large(repo: Repository, full: str, status: os.stat_result) -> Entry | 
     known = repo.state.get(("large-file", full))
     if known and known[0] == stamp(status):
         return Entry(*known[1])
-    settled = status.st_ctime_ns < trust_horizon_ns()
+    settled = status.st_ctime_ns < racy_cutoff_ns()
     entry = _hash(full, status, repo.hash_name)
     if entry and settled:
         repo.state.put(("large-file", full), (stamp(status), tuple(entry)))

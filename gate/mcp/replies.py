@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from mcp.types import CallToolResult, TextContent
 
-from checks.text import some
+from checks.text import format_list
 from gate.documents import to_json
 from gate.service.calls import Document
 
@@ -40,7 +40,7 @@ def tool_result(document: Document) -> CallToolResult:
         cuts: dict[str, None] = {}
         reply = _cut(plain, "", limits, cuts)
         if cuts:
-            reply["abridged"] = f"Cut to fit: {some(list(cuts))}. A check's `log` file and the CLI have it all."
+            reply["abridged"] = f"Cut to fit: {format_list(list(cuts))}. A check's `log` file and the CLI have it all."
         text = json.dumps(reply, ensure_ascii=False, separators=(",", ":"))
         if len(text) <= MAX_CHARACTERS:
             break

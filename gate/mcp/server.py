@@ -10,8 +10,8 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from checks.config.validation import nearest
 from checks.errors import GateError
-from checks.validation import nearest
 from gate import __version__
 from gate.documents import failure
 from gate.mcp.replies import encodable, tool_result

@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import Any
 
 from checks.errors import GateError, unexpected
-from gate.acceptance.clean_checkout import LOCK_REASON
-from gate.coordination.agents import site_at
-from gate.coordination.notices import notices_for
 from gate.documents import failure, success
 from gate.progress import Interrupted, Progress
 from gate.service.operations import Operation
 from gate.service.requests import InWorktree, Long, Request
 from gate.service.runs import Caller, Runs
+from gate.verify.clean_checkout import LOCK_REASON
+from gate.work.agents import workspace_at
+from gate.work.notices import notices_for
 from gate.workspace import Workspace
 
 Document = dict[str, Any]
@@ -56,7 +56,7 @@ class Service:
     def workspace(self, request: Request, progress: Progress) -> Iterator[Workspace]:
         with copy.copy(self.home) as here:
             here.progress = progress
-            yield site_at(here, request.worktree) if isinstance(request, InWorktree) and request.worktree else here
+            yield workspace_at(here, request.worktree) if isinstance(request, InWorktree) and request.worktree else here
 
     def _answer(
         self, operation: Operation, fields: Mapping[str, Any], caller: Caller, afterwards: contextlib.ExitStack
@@ -92,11 +92,11 @@ class Service:
                     beside["notices"] = notices
 
 
-def _whereabouts(request: Request, site: Workspace) -> Document:
+def _whereabouts(request: Request, workspace: Workspace) -> Document:
     """A server is often started in the primary checkout, whose verdict an agent elsewhere must not take for its own."""
-    root = site.repo.root
+    root = workspace.repo.root
     if isinstance(request, InWorktree) and not os.path.isabs(request.worktree or ""):
-        others = (each for each in site.repo.worktrees() if each.path != root and each.locked != LOCK_REASON)
+        others = (each for each in workspace.repo.worktrees() if each.path != root and each.locked != LOCK_REASON)
         if any(not each.bare for each in others):
             note = f"This reply is about {root} only. If you work elsewhere, pass that absolute path as `worktree`."
             return {"worktree": root, "note": note}

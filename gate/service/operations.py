@@ -3,7 +3,8 @@
 import inspect
 from typing import Any, Literal, NamedTuple, get_type_hints
 
-from gate.service import judging, planning, reading
+from gate.service import planning, reading
+from gate.service import verifying as judging
 from gate.service.requests import Long, Request
 from gate.service.runs import Running
 

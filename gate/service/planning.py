@@ -4,18 +4,18 @@ from typing import Annotated, Any, get_args
 
 from pydantic import Field
 
-from gate.acceptance.publishing import ChangesetDetail, publish_changeset
-from gate.coordination.agents import Agent, get_agent, register_agent
-from gate.coordination.assessments import Action, Assessment, AssessmentVerdict, record_assessment
-from gate.coordination.claims import Claimed, claim_work
-from gate.coordination.conflicts import resolve_conflict
-from gate.coordination.messages import Message, read_inbox, send_message
-from gate.coordination.plans import ConflictReport, Published, check_conflicts, publish_intent
-from gate.coordination.records import Conflict, Intent
-from gate.coordination.scopes import KINDS, OPERATIONS, Scope
-from gate.coordination.work import start_work
-from gate.delivery.discard import discard_work
+from gate.conflicts.resolution import resolve_conflict
+from gate.conflicts.scopes import KINDS, OPERATIONS, Scope
+from gate.landing.discard import discard_work
 from gate.service.requests import Arguments, ByAgent, InWorktree, Limit, among
+from gate.work.agents import Agent, get_agent, register_agent
+from gate.work.assessments import Action, Assessment, AssessmentVerdict, record_assessment
+from gate.work.claims import Claimed, claim_work
+from gate.work.messages import Message, read_inbox, send_message
+from gate.work.ownership import start_work
+from gate.work.plans import ConflictReport, Published, check_conflicts, publish_intent
+from gate.work.publishing import ChangesetDetail, publish_changeset
+from gate.work.records import Conflict, Intent
 from gate.workspace import Workspace
 
 

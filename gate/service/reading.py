@@ -4,23 +4,23 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gate.acceptance.explicit import Validation, list_attempts
-from gate.acceptance.graph import Graph, work_graph
-from gate.acceptance.publishing import ChangesetDetail, show_changeset
-from gate.acceptance.status import FleetStatus, fleet_status
-from gate.acceptance.verdicts import Verdict, Verification
-from gate.acceptance.verifications import audit, get_verification, list_verifications
-from gate.coordination.agents import Agent, list_agents
-from gate.coordination.assessments import Assessment, list_assessments
-from gate.coordination.conflicts import Detection, list_conflicts, list_detections
-from gate.coordination.lifecycle import STATUSES
-from gate.coordination.records import Conflict, Intent, get_intent
-from gate.coordination.scopes import parse_scope
-from gate.coordination.work import Work, query_work
+from gate.accept.protocol import Validation, list_attempts
+from gate.conflicts.resolution import Detection, list_conflicts, list_detections
+from gate.conflicts.scopes import parse_scope
 from gate.ledger.events import Audit, Event, list_events
-from gate.service.board import Board, CheckLog, check_log, fleet_board
+from gate.reports.board import Board, CheckLog, check_log, fleet_board
+from gate.reports.graph import Graph, work_graph
+from gate.reports.status import FleetStatus, fleet_status
 from gate.service.planning import Place
 from gate.service.requests import Limit, Request, among
+from gate.verify.verdicts import Verdict, Verification
+from gate.verify.verifications import audit, get_verification, list_verifications
+from gate.work.agents import Agent, list_agents
+from gate.work.assessments import Assessment, list_assessments
+from gate.work.lifecycle import STATUSES
+from gate.work.ownership import Work, query_work
+from gate.work.publishing import ChangesetDetail, show_changeset
+from gate.work.records import Conflict, Intent, get_intent
 from gate.workspace import Workspace
 
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from checks.config.validation import dotted, nearest
 from checks.errors import GateError
-from checks.validation import dotted, nearest
-from gate.coordination.agents import get_agent
 from gate.ledger.store import MAX_PAGE
+from gate.work.agents import get_agent
 from gate.workspace import Workspace
 
 Limit = Annotated[int, Field(json_schema_extra={"minimum": 1, "maximum": MAX_PAGE})]

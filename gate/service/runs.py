@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from checks.errors import GateError
-from gate.acceptance.explicit import Validation
-from gate.acceptance.situation import situation
-from gate.acceptance.verdicts import Verification
+from gate.accept.protocol import Validation
 from gate.documents import to_json
 from gate.ledger.events import last_seq
 from gate.progress import Interrupted, Progress, State
 from gate.service.requests import Long, Request
+from gate.verify.state_digest import state_digest
+from gate.verify.verdicts import Verification
 from gate.workspace import Workspace
 
 Opener = Callable[[Request, Progress], AbstractContextManager[Workspace]]
@@ -78,12 +78,12 @@ class _Run(Progress):
         try:
             with open_workspace(self.request, self) as workspace:
                 site = self.request.subject(workspace)
-                self._before = situation(site) if site else None
+                self._before = state_digest(site) if site else None
                 try:
                     result = self.request.run(workspace)
                     self._last_event = last_seq(workspace.ledger)
                 finally:
-                    self._after = situation(site) if site and self.shared and not self.stopped else None
+                    self._after = state_digest(site) if site and self.shared and not self.stopped else None
             self.result.set_result(result)
         except BaseException as error:
             self.result.set_exception(error)
@@ -111,8 +111,8 @@ class _Run(Progress):
         if self._was_overtaken(site):
             return False
         if not self.was_disturbed:
-            return situation(site) == self._before
-        return self.forgiving and situation(site) == self._after and _commit_of(site) == self.commit
+            return state_digest(site) == self._before
+        return self.forgiving and state_digest(site) == self._after and _commit_of(site) == self.commit
 
     def _was_overtaken(self, site: Workspace) -> bool:
         """Whether a changeset that the result speaks of has moved on since, as by a discard."""
@@ -131,25 +131,25 @@ class Runs:
         self._live: list[_Run] = []
         self._closed = False
 
-    def attend(self, request: Long, site: Workspace | None, caller: Caller) -> object:
-        """The operation's result, or `Running` once the caller has waited long enough. `site` is what it judges.
+    def attend(self, request: Long, workspace: Workspace | None, caller: Caller) -> object:
+        """The operation's result, or `Running` once the caller has waited long enough. `workspace` is what it judges.
 
         A run that another call began answers this one only if the worktree is still as that run found it. Else the
         operation runs again. A check that itself edits the worktree would make that endless, so the run that follows a
         disturbed one is forgiven, and its verdict says `changed-during-run`.
         """
         deadline = time.monotonic() + (caller.wait_seconds if request.wait_seconds is None else request.wait_seconds)
-        key = type(request), site and site.repo.root, repr(request.keywords(wait_seconds=None))
+        key = type(request), workspace and workspace.repo.root, repr(request.keywords(wait_seconds=None))
         forgiving = False
         while True:
-            run, is_own = self._join(key, _Run(request, _commit_of(site), forgiving=forgiving))
+            run, is_own = self._join(key, _Run(request, _commit_of(workspace), forgiving=forgiving))
             if not self._wait(run, caller, deadline):
                 steps = {name: _spelled(*report) for name, report in run.steps.items()}
                 return Running("running", round(time.monotonic() - run.began), steps)
             with self._lock:
                 if self._joinable.get(key) is run:
                     del self._joinable[key]
-            if is_own or run.holds_for(site):
+            if is_own or run.holds_for(workspace):
                 return run.result.result()
             forgiving = run.was_disturbed
 
@@ -205,5 +205,5 @@ def _spelled(state: State, detail: str) -> str:
     return f"{state} ({detail})" if detail else state
 
 
-def _commit_of(site: Workspace | None) -> str | None:
-    return site.repo.resolve("HEAD") if site else None
+def _commit_of(workspace: Workspace | None) -> str | None:
+    return workspace.repo.resolve("HEAD") if workspace else None

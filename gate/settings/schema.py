@@ -6,8 +6,8 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from checks.config.validation import first_problem, nearest, read_toml
 from checks.errors import GateError
-from checks.validation import first_problem, nearest, read_toml
 
 
 class _Settings(BaseSettings):

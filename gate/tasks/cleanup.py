@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from checks.errors import GateError
-from gate.tasks.keeping import Reason
-from gate.tasks.places import Place, all_places, home_of, place_of
 from gate.tasks.records import Task, close_task, holding, open_tasks
 from gate.tasks.removal import Removal, aside_of, remove_task
+from gate.tasks.removal_blockers import Reason
+from gate.tasks.worktrees import TaskWorktree, all_worktrees, primary_workspace, worktree_of
 from gate.workspace import Workspace
 
 
 @dataclass
-class Tidied:
+class CleanupResult:
     worktree: str
     branch: str | None
     task: str | None
@@ -27,17 +27,17 @@ class Tidied:
 
 @dataclass
 class Cleanup:
-    results: list[Tidied]
+    results: list[CleanupResult]
     dry_run: bool
     """The actions are what would be done."""
 
 
 def cleanup(workspace: Workspace, *, dry_run: bool = False, only: Container[str] | None = None) -> Cleanup:
     """`only` has the paths that a person agreed to."""
-    home = home_of(workspace)
-    places = all_places(home)
+    home = primary_workspace(workspace)
+    places = all_worktrees(home)
     chosen = [place for place in places if not place.is_primary and (only is None or str(place.root) in only)]
-    results = [tidy(home, place, dry_run=dry_run) for place in chosen]
+    results = [clean_up_worktree(home, place, dry_run=dry_run) for place in chosen]
     listed = {place.task.id for place in places if place.task}
     for task in [] if dry_run else open_tasks(home.ledger):
         if task.id not in listed:
@@ -45,7 +45,9 @@ def cleanup(workspace: Workspace, *, dry_run: bool = False, only: Container[str]
     return Cleanup(results, dry_run)
 
 
-def tidy(home: Workspace, place: Place, *, finished: bool = False, dry_run: bool = False) -> Tidied:
+def clean_up_worktree(
+    home: Workspace, place: TaskWorktree, *, finished: bool = False, dry_run: bool = False
+) -> CleanupResult:
     """One worktree. Whatever goes wrong is a reason to keep it."""
     task, was_gone = place.task, place.is_gone and not (place.task and aside_of(place.task).exists())
     home.progress.checkpoint()
@@ -64,11 +66,11 @@ def tidy(home: Workspace, place: Place, *, finished: bool = False, dry_run: bool
         removal = Removal([Reason("unreadable", f"{error.filename}: {error.strerror}")])
     action: Literal["removed", "forgotten"] = "forgotten" if was_gone else "removed"
     described = str(place.root), place.worktree.branch, task.name if task else None
-    return Tidied(*described, "kept" if removal.reasons else action, *removal)
+    return CleanupResult(*described, "kept" if removal.reasons else action, *removal)
 
 
 def _close_if_unlisted(home: Workspace, task: Task) -> None:
     """Somebody removed its worktree with Git alone. One that is only being made holds its lock."""
     with contextlib.suppress(GateError), holding(home, task.name):
-        if task in open_tasks(home.ledger) and not place_of(home, task):
+        if task in open_tasks(home.ledger) and not worktree_of(home, task):
             close_task(home.ledger, task, branch_remains=home.repo.resolve(f"refs/heads/{task.branch}") is not None)

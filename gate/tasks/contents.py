@@ -6,20 +6,20 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from checks.checkout import is_within
-from checks.fingerprint import Stamp, stamp
-from checks.memo import list_folder
-from checks.provisioning import role_of
-from checks.registry import Registry
-from checks.sources import is_cache
-from gate.acceptance.evidence import Evidence
-from gate.acceptance.rules import rules_in_force
-from gate.git.linked import staged_paths
-from gate.tasks.furnishing import is_as_copied
+from checks.config.registry import Registry
+from checks.files.checkout import is_within
+from checks.files.fingerprint import Stamp, stamp
+from checks.files.kinds import is_cache
+from checks.files.memo import list_folder
+from checks.install.provisioning import role_of
+from gate.git.worktrees import staged_paths
+from gate.registry import active_registry
+from gate.tasks.agent_files import is_as_copied
 from gate.tasks.records import Task
+from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
 
-Census = dict[str, Stamp | int]
+TreeStats = dict[str, Stamp | int]
 
 _COARSE_CLOCK_SECONDS = 0.02
 _RUNS = """
@@ -30,17 +30,17 @@ WHERE check_runs.worktree = ? GROUP BY verification_id
 
 
 class Contents:
-    def __init__(self, site: Workspace, task: Task | None) -> None:
-        self._site, self._task = site, task
-        self._evidence = Evidence(site)
-        self.snapshot, self.checkout = self._evidence.snapshot, self._evidence.checkout
+    def __init__(self, workspace: Workspace, task: Task | None) -> None:
+        self._workspace, self._task = workspace, task
+        self._state = WorktreeState(workspace)
+        self.snapshot, self.checkout = self._state.snapshot, self._state.checkout
 
     def uncommitted(self) -> list[str]:
         """Whether or not `git status` shows it."""
-        staged = staged_paths(self._site.repo.git_dir)
+        staged = staged_paths(self._workspace.repo.git_dir)
         for path, inner in self.snapshot.submodules.items():
             staged += [f"{path}/{name}" for name in staged_paths(inner.repo.git_dir)]
-        return sorted({*self._evidence.uncommitted, *staged})
+        return sorted({*self._state.uncommitted, *staged})
 
     def irreplaceable(self) -> list[str]:
         """What Git ignores, and is not a dependency, a cache, a check's output or an unchanged copy."""
@@ -49,7 +49,7 @@ class Contents:
     def _irreplaceable_in(self, entry: str) -> Iterator[str]:
         root, copies = self.checkout.root, self._task.copies if self._task else {}
         if self._task and entry in copies:
-            yield from () if is_as_copied(self._site.repo, self._task, entry) else [entry]
+            yield from () if is_as_copied(self._workspace.repo, self._task, entry) else [entry]
         elif entry.endswith("/") and any(is_within(copy, entry) for copy in copies):
             for path in (entry + name for name in list_folder(root / entry)):
                 yield from self._irreplaceable_in(path + "/" * _is_folder(root / path))
@@ -71,17 +71,17 @@ class Contents:
 
     @cached_property
     def _runs(self) -> list[list[float]]:
-        rows = self._site.ledger.rows(_RUNS, self.checkout.root)
+        rows = self._workspace.ledger.rows(_RUNS, self.checkout.root)
         return [[datetime.fromisoformat(time).timestamp() for time in row.values()] for row in rows]
 
     @cached_property
     def _registry(self) -> Registry:
-        return rules_in_force(self._site).registry
+        return active_registry(self._workspace).registry
 
 
-def census(root: Path) -> Census:
+def stat_tree(root: Path) -> TreeStats:
     """Every file with its stamp and every folder with its device, ignored or not. Any write gives another census."""
-    found: Census = {}
+    found: TreeStats = {}
     folders = [""]
     for folder in folders:
         with os.scandir(f"{root}/{folder}") as entries:

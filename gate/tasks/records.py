@@ -10,10 +10,10 @@ from typing import Literal
 from checks.cache import digest
 from checks.errors import GateError
 from checks.locks import is_held, locked
-from gate.coordination.lifecycle import LIVE, UNACCEPTED
 from gate.git.repository import GATE_FOLDER
 from gate.ledger.events import record
 from gate.ledger.store import Ledger, new_id, timestamp
+from gate.work.lifecycle import LIVE, UNACCEPTED
 from gate.workspace import Workspace
 
 State = Literal["open", "removing", "removed"]
@@ -75,7 +75,7 @@ def update_task(ledger: Ledger, task: Task, **columns: object) -> None:
 
 def close_task(ledger: Ledger, task: Task, *, branch_remains: bool = False) -> None:
     """Plans that were never accepted go with the branch, so that they hold up nobody."""
-    from gate.coordination.work import discard_intent
+    from gate.work.ownership import discard_intent
 
     with ledger.transaction():
         query = f"SELECT id FROM intents WHERE branch = ? AND status IN {UNACCEPTED}"

@@ -11,15 +11,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checks.errors import GateError
-from gate.git import linked
+from gate.git import worktrees
 from gate.git.command import Git
 from gate.git.excludes import drop_section, stop_excluding
-from gate.tasks import keeping
-from gate.tasks.contents import Census, census
-from gate.tasks.keeping import Reason
-from gate.tasks.places import Place, place_of
+from gate.tasks import removal_blockers
+from gate.tasks.contents import TreeStats, stat_tree
+from gate.tasks.merge_status import find_parent, has_landed
 from gate.tasks.records import Task, close_task, update_task
-from gate.tasks.standing import find_parent, has_landed
+from gate.tasks.removal_blockers import Reason
+from gate.tasks.worktrees import TaskWorktree, worktree_of
 from gate.workspace import Workspace
 
 _NEW_FOR = timedelta(days=1)
@@ -38,22 +38,24 @@ def remove_task(
     aside = aside_of(task)
     if task.state == "open" and aside.exists() and not dry_run:  # an earlier removal was killed while it looked
         _put_back(aside, Path(task.worktree))
-    if (place := place_of(home, task)) is None:
+    if (place := worktree_of(home, task)) is None:
         return Removal([Reason("changed-meanwhile", "Git no longer lists it")])
     is_half_deleted = task.state == "removing"
     is_there = not (place.is_gone or is_half_deleted)
     tip = home.repo.resolve(f"refs/heads/{task.branch}")
     history = _history(place)
-    counted = census(place.root) if is_there else {}
+    counted = stat_tree(place.root) if is_there else {}
 
-    reasons = list(keeping.in_git_folder(place, task))
+    reasons = list(removal_blockers.in_git_folder(place, task))
     commits = [commit for commit in (place.worktree.commit if is_there else None, tip) if commit]
-    unmerged = list(keeping.in_commits(home, place, task, commits))
+    unmerged = list(removal_blockers.in_commits(home, place, task, commits))
     if is_there:
-        reasons += [*unmerged, *keeping.in_folder(place.enter(home), task, counted, unused=unused)]
+        reasons += [*unmerged, *removal_blockers.in_folder(place.enter(home), task, counted, unused=unused)]
         if not (reasons or finished or unused) and _is_new(home, place, task):
             reasons.append(Reason("new", f"it is new, with no work yet; `foremerge merge {task.name}` removes it"))
-        reasons += keeping.in_processes(place.root, but_ours=finished, patient=(finished or unused) and not reasons)
+        reasons += removal_blockers.in_processes(
+            place.root, but_ours=finished, patient=(finished or unused) and not reasons
+        )
     elif aside.exists() and not is_half_deleted:
         reasons.append(Reason("changed-meanwhile", f"a removal was stopped; `foremerge cleanup` puts {aside} back"))
     if reasons or dry_run:
@@ -81,28 +83,28 @@ def _delete_folder(folder: Path) -> None:
         shutil.rmtree(folder)
 
 
-def _is_new(home: Workspace, place: Place, task: Task) -> bool:
+def _is_new(home: Workspace, place: TaskWorktree, task: Task) -> bool:
     if datetime.now(UTC) - datetime.fromisoformat(task.created_at) > _NEW_FOR:
         return False
     is_empty = has_landed(home, place.origin, place.worktree.commit or "", find_parent(home, task.parent)) == "empty"
-    return is_empty and not linked.commits_made(place.git_dir, "HEAD")
+    return is_empty and not worktrees.commits_made(place.git_dir, "HEAD")
 
 
-def _history(place: Place) -> object:
+def _history(place: TaskWorktree) -> object:
     """Differs after a commit, a switch, a `git add` or a lock."""
     files = [place.git_dir / name for name in ("HEAD", "logs/HEAD", "locked")]
-    return [file.read_bytes() for file in files if file.exists()], linked.staged_paths(place.git_dir)
+    return [file.read_bytes() for file in files if file.exists()], worktrees.staged_paths(place.git_dir)
 
 
-def _set_aside(place: Place, aside: Path, counted: Census, history: object) -> list[Reason]:
+def _set_aside(place: TaskWorktree, aside: Path, counted: TreeStats, history: object) -> list[Reason]:
     """With any reason to keep it after all, the folder is back in its place."""
     place.root.rename(aside)
     is_unchanged = False
     try:
         # Processes first: one that has gone by the time of the census has done all its writing.
-        reasons, now = keeping.in_processes(aside, but_ours=True), census(aside)
+        reasons, now = removal_blockers.in_processes(aside, but_ours=True), stat_tree(aside)
         changed = sorted(path for path in {*now, *counted} if now.get(path) != counted.get(path))
-        reasons += keeping.about_paths("changed-meanwhile", "changed a moment ago", changed)
+        reasons += removal_blockers.about_paths("changed-meanwhile", "changed a moment ago", changed)
         if _history(place) != history:
             reasons.append(Reason("changed-meanwhile", "Git was used there a moment ago"))
         is_unchanged = not reasons
@@ -120,12 +122,12 @@ def _put_back(aside: Path, root: Path) -> None:
         raise GateError("IO_ERROR", message, "Move away what is there now, and run `foremerge cleanup`.") from None
 
 
-def _delete(home: Workspace, place: Place, task: Task, landed_tip: str | None) -> bool:
+def _delete(home: Workspace, place: TaskWorktree, task: Task, landed_tip: str | None) -> bool:
     """The folder, Git's entry, and the branch if it is still at `landed_tip`. Returns whether the branch remains."""
     repo, ref = home.repo, f"refs/heads/{task.branch}"
-    linked.preserve_reflogs(place.git_dir, task.branch)
+    worktrees.preserve_reflogs(place.git_dir, task.branch)
     _delete_folder(aside_of(task))
-    with home.shared_git_folder():
+    with home.lock_common_dir():
         if not place.is_gone:
             raise GateError("IO_ERROR", f"Something new has been put at {place.root}", "Move it away.")
         Git(repo.root, "worktree", "remove", "--", str(place.root)).wait()  # with the folder gone, just the entry

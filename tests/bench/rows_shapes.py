@@ -6,8 +6,8 @@ import shutil
 import time
 from dataclasses import replace
 
-from gate.acceptance.verifications import list_verifications, store
 from gate.ledger.store import new_id, timestamp
+from gate.verify.verifications import list_verifications, store
 from gate.workspace import Workspace
 from tests.bench import inputs
 from tests.bench.harness import Side, call

@@ -16,25 +16,25 @@ def assert_clear(reply, words, code=5):
     assert words in reply.stderr
 
 
-def test_a20_not_a_repository(tmp_path):
+def test_not_a_repository(tmp_path):
     assert_clear(Repo(tmp_path).verify(text=True), "is not in a Git repository")
     assert Repo(tmp_path).verify().error["code"] == "NOT_A_REPOSITORY"
 
 
-def test_a20_no_commits_yet(tmp_path):
+def test_no_commits_yet(tmp_path):
     repo = Repo.create(tmp_path / "new")
     for command in ("verify", "accept", "doctor"):
         assert_clear(repo.run(command, text=True), "no commits yet")
     assert not repo.ledger.parent.exists()
 
 
-def test_a20_malformed_toml(project):
+def test_malformed_toml(project):
     main = project('[checks.test]\ncommand = ["true"\nx = 1\n')
     assert_clear(main.verify(text=True), "foremerge.toml on main is not valid TOML")
     assert not main.ledger.exists()
 
 
-def test_a20_a_read_only_git_folder(agent):
+def test_a_read_only_git_folder(agent):
     def give_up_roots_override():
         import ctypes
 
@@ -48,7 +48,7 @@ def test_a20_a_read_only_git_folder(agent):
     assert_clear(reply, "Permission denied")
 
 
-def test_a20_a_full_disk(agent):
+def test_a_full_disk(agent):
     agent.verify()
     reply = agent.verify("--fresh", text=True, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
     assert_clear(reply, "disk")
@@ -57,7 +57,7 @@ def test_a20_a_full_disk(agent):
 
 
 @pytest.mark.parametrize(("harm", "words"), [("garbage", "damaged"), ("newer", "Upgrade"), ("foreign", "another")])
-def test_a20_a_ledger_that_cannot_be_used_is_left_untouched(main, harm, words):
+def test_a_ledger_that_cannot_be_used_is_left_untouched(main, harm, words):
     main.verify()
     if harm == "garbage":
         main.ledger.write_bytes(b"not a database" * 500)

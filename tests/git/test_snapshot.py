@@ -10,9 +10,9 @@ import pytest
 
 from checks.cache import Cache
 from gate.git.content import Content
-from gate.git.proven_index import trust_horizon_ns
 from gate.git.repository import Repository
 from gate.git.snapshot import Snapshot
+from gate.git.stat_index import racy_cutoff_ns
 from tests.support.processes import eventually
 
 NAMES = ["a", "b", "d/a", "d/b", "d/e/a", "d-e", "e"]
@@ -20,7 +20,7 @@ NAMES = ["a", "b", "d/a", "d/b", "d/e/a", "d-e", "e"]
 
 def let_files_settle():
     now = time.time_ns()
-    eventually(lambda: trust_horizon_ns() > now)
+    eventually(lambda: racy_cutoff_ns() > now)
 
 
 def tree_from_scratch(repo, tmp_path):
@@ -64,7 +64,7 @@ def test_the_content_named_is_what_committing_everything_would_give(project, tmp
         expected = tree_from_scratch(repo, tmp_path)
         assert Content(snapshot, changes, Cache(tmp_path / "cache", "")).tree == expected
         assert bool(changes) == (expected != snapshot.head.tree)
-        assert snapshot.disturbance()[:4] == ([], [], False, {})
+        assert snapshot.changes()[:4] == ([], [], False, {})
 
 
 def test_a_file_that_the_index_vouches_for_cannot_change_unseen(project):
@@ -77,7 +77,7 @@ def test_a_file_that_the_index_vouches_for_cannot_change_unseen(project):
         repo.write({"f1": content})
         os.utime(repo.root / "f1", ns=(before.st_atime_ns, before.st_mtime_ns))
         assert list(Snapshot(repository).edited) == ["f1"] * (content == "1")
-    assert snapshot.disturbance()[:2] == (["f1"], ["f1"])
+    assert snapshot.changes()[:2] == (["f1"], ["f1"])
 
 
 def test_a_folder_swapped_for_a_hidden_link_to_equal_files_is_a_change(project, tmp_path):

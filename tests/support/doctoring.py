@@ -3,7 +3,7 @@
 import json
 import zipfile
 
-from gate.acceptance.doctor import doctor
+from gate.doctor.doctor import doctor
 from gate.workspace import Workspace
 
 RUNNER = """\

@@ -17,7 +17,7 @@ import threading
 import traceback
 from pathlib import Path
 
-_PRELOADED = ("checks.", "gate.acceptance.", "gate.cli.", "gate.coordination.", "gate.delivery.", "gate.settings.")
+_PRELOADED = ("checks.", "gate.cli.", "gate.conflicts.", "gate.doctor.", "gate.settings.", "gate.verify.")
 
 
 class Preloaded:

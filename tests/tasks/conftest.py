@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
+from tests.support.crew import FILES, REGISTRY
 from tests.support.repos import FOREMERGE
-from tests.tasks.crew import FILES, REGISTRY
 
 _TOOLS = "git sh bash cat grep sleep touch mkdir env mv rm sed stty uname dirname basename tr expr wc"
 

@@ -11,10 +11,10 @@ import pytest
 
 from checks.errors import GateError
 from gate.clients.launch import find_launcher
-from gate.tasks.running import Launch, attach, start_task
+from gate.tasks.run import Launch, attach, start_task
+from tests.support.crew import agent, call, cleaned, commits, files, task, traces
 from tests.support.processes import eventually, is_alive, lines, until_exists
 from tests.support.repos import FOREMERGE, Repo, finish
-from tests.tasks.crew import agent, call, cleaned, commits, files, task, traces
 
 
 def install(programs, *names):
@@ -79,7 +79,7 @@ def test_the_agent_is_not_led_into_the_primary_checkout(main, programs):
     assert ".venv" not in reply.stderr
 
 
-def test_f12_failing_or_uncommitted_work_stays_until_it_is_mended(main):
+def test_failing_or_uncommitted_work_stays_until_it_is_mended(main):
     before = main.head
     for command, script, outcome in [
         ("task", commits("state.txt", "bad"), (1, "CHECK_FAILED")),
@@ -93,7 +93,7 @@ def test_f12_failing_or_uncommitted_work_stays_until_it_is_mended(main):
     assert ("a.txt" in files(main), traces(main)) == (True, [])
 
 
-def test_f12_passing_work_of_an_agent_that_ended_badly_waits_for_a_person(main):
+def test_passing_work_of_an_agent_that_ended_badly_waits_for_a_person(main):
     reply = main.run("task", "one", *agent(f"{commits('a.txt')}; exit 7"), text=True)
     assert reply.code == 4
     assert "exited with 7" in reply.stdout
@@ -109,7 +109,7 @@ def test_attach_starts_the_same_agent_again(main):
     assert lines(main.root.parent / "runs") == ["ran", "ran"]
 
 
-def test_f11_a_running_agent_keeps_its_worktree_and_sigterm_reaches_it(main, tmp_path):
+def test_a_running_agent_keeps_its_worktree_and_sigterm_reaches_it(main, tmp_path):
     script = f"{commits('a.txt')}; foremerge merge; cd ..; echo $$ > pid; {until_exists('never')}"
     process = main.start("task", "one", *agent(script))
     (pid,) = eventually(lambda: lines(tmp_path / "pid"))

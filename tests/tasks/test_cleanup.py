@@ -5,12 +5,12 @@ import subprocess
 
 import pytest
 
-from gate.acceptance.accept import accept
-from gate.acceptance.policy import Overrides
-from gate.delivery.reconcile import reconcile
-from gate.tasks import keeping, removal
+from gate.accept.accept import accept
+from gate.accept.policy import Overrides
+from gate.landing.reconcile import reconcile
+from gate.tasks import removal, removal_blockers
+from tests.support.crew import FILES, REGISTRY, call, cleaned, landed_task, merged, task, traces
 from tests.support.repos import Repo
-from tests.tasks.crew import FILES, REGISTRY, call, cleaned, landed_task, merged, task, traces
 
 COMMIT = "git commit -q --allow-empty -m more"
 NESTED = "git init -q {0}; cd {0}; " + COMMIT
@@ -52,7 +52,7 @@ def contents(repo):
 
 
 @pytest.mark.parametrize(("script", "reason"), WORK.values(), ids=WORK)
-def test_f11_work_keeps_a_worktree(main, script, reason):
+def test_work_keeps_a_worktree(main, script, reason):
     worktree = landed_task(main)
     shell(worktree, script)
     before = contents(worktree)
@@ -60,7 +60,7 @@ def test_f11_work_keeps_a_worktree(main, script, reason):
     assert contents(worktree) == before
 
 
-def test_f11_new_busy_and_foreign_worktrees_are_kept(main):
+def test_new_busy_and_foreign_worktrees_are_kept(main):
     task(main, "new")
     main.worktree("foreign")
     shutil.rmtree(main.worktree("unmounted").root)
@@ -102,7 +102,7 @@ def test_a_checks_output_goes_but_not_a_file_saved_among_it(project):
     assert cleaned(main) == {"one": "removed"}
 
 
-def test_f11_a_submodule_keeps_the_worktree_until_its_commits_are_pushed(main, project):
+def test_a_submodule_keeps_the_worktree_until_its_commits_are_pushed(main, project):
     library = project(name="library")
     main.git("submodule", "add", "-q", library.root, "lib")
     main.git("commit", "-qm", "Add lib")
@@ -116,7 +116,7 @@ def test_f11_a_submodule_keeps_the_worktree_until_its_commits_are_pushed(main, p
     assert cleaned(main) == {"done": "removed"}
 
 
-def test_f14_a_pull_request_squashed_on_the_host(project):
+def test_a_pull_request_squashed_on_the_host(project):
     main = project(REGISTRY + '[landing]\nremote = "origin"\n', FILES)
     host = main.with_remote().clone("host")
     worktree = task(main, "one", {"a.txt": "a\n"})
@@ -173,9 +173,9 @@ def after(monkeypatch, module, name, action):
 
 
 @pytest.mark.parametrize("script", ["echo x > late.txt", "echo KEY=2 > .env", COMMIT])
-def test_f11_a_change_between_the_look_and_the_removal(main, monkeypatch, script):
+def test_a_change_between_the_look_and_the_removal(main, monkeypatch, script):
     worktree = landed_task(main)
-    after(monkeypatch, keeping, "in_processes", lambda: shell(worktree, script))
+    after(monkeypatch, removal_blockers, "in_processes", lambda: shell(worktree, script))
     assert cleaned(main) == {"done": {"changed-meanwhile"}}
     assert (worktree.root / "done.txt").exists()
 

@@ -5,12 +5,12 @@ import subprocess
 import pytest
 
 from checks.errors import GateError
-from gate.coordination.plans import publish_intent
-from gate.delivery.land import land
+from gate.landing.land import land
 from gate.tasks.records import holding, open_tasks
-from gate.tasks.syncing import sync
+from gate.tasks.sync import sync
+from gate.work.plans import publish_intent
 from gate.workspace import Workspace
-from tests.tasks.crew import FILES, REGISTRY, call, cleaned, files, listed, merged, task, traces
+from tests.support.crew import FILES, REGISTRY, call, cleaned, files, listed, merged, task, traces
 
 
 def test_merge_from_inside_the_worktree_lands_and_removes_it(main):

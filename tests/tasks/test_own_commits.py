@@ -2,9 +2,9 @@
 
 import pytest
 
-from gate.acceptance.changesets import changeset_for
-from gate.tasks.syncing import sync
-from tests.tasks.crew import FILES, REGISTRY, call, cleaned, files, listed, merged, task
+from gate.tasks.sync import sync
+from gate.work.changesets import changeset_for
+from tests.support.crew import FILES, REGISTRY, call, cleaned, files, listed, merged, task
 
 
 def own_files(workspace):

@@ -10,17 +10,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from checks.errors import GateError
-from gate.acceptance.judge import Options
-from gate.acceptance.status import fleet_status
-from gate.acceptance.verify import verify
-from gate.coordination.callers import named_intent
-from gate.coordination.scopes import parse_scope
-from gate.tasks.opening import plan_task
-from gate.tasks.running import start_task
+from gate.conflicts.scopes import parse_scope
+from gate.reports.status import fleet_status
+from gate.tasks.create import plan_task
+from gate.tasks.run import start_task
+from gate.verify.pipeline import Options
+from gate.verify.verify import verify
+from gate.work.callers import named_intent
 from gate.workspace import Workspace
+from tests.support.crew import FILES, REGISTRY, agent, call, cleaned, commits, files, merged, task, traces
 from tests.support.processes import eventually, until_exists
 from tests.support.repos import Repo, finish
-from tests.tasks.crew import FILES, REGISTRY, agent, call, cleaned, commits, files, merged, task, traces
 
 CONFIG = {".claude/settings.json": "{}", ".claude/hooks/stop.py": "pass", ".mcp.json": "{}", "CLAUDE.md": "Be brief"}
 
@@ -86,7 +86,7 @@ def test_a_clash_shows_before_the_agent_starts_and_the_agent_is_told(main):
     assert not call(main, fleet_status).open_conflicts  # the empty task took its plan with it
 
 
-def test_f15_eight_tasks_at_once_all_land_and_are_cleaned_up(main, tmp_path):
+def test_eight_tasks_at_once_all_land_and_are_cleaned_up(main, tmp_path):
     main.write(CONFIG)
     wait = until_exists(tmp_path / "go")
     script = "touch ../started-{0}; " + wait + "; " + commits("{0}.txt")
@@ -100,13 +100,13 @@ def test_f15_eight_tasks_at_once_all_land_and_are_cleaned_up(main, tmp_path):
 
 
 @pytest.mark.parametrize("words", [["../x"], ["-f"], ["x", "unquoted", "prompt"]])
-def test_f15_a_bad_name_is_refused(main, words):
+def test_a_bad_name_is_refused(main, words):
     reply = main.run("task", "--no-launch", *words)
     assert (reply.code, reply.error["code"]) in [(2, "USAGE"), (5, "INVALID_INPUT")]
     assert traces(main) == []
 
 
-def test_f15_every_name_that_is_taken_suits_git_and_stays_beside_the_repository(main):
+def test_every_name_that_is_taken_suits_git_and_stays_beside_the_repository(main):
     @given(st.lists(st.sampled_from([*"a-._/ ~@{\n\0é", "..", ".lock", "x" * 60]), max_size=4).map("".join))
     def check(name):
         with contextlib.suppress(GateError):

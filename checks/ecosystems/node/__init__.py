@@ -5,14 +5,14 @@ import re
 from collections.abc import Collection
 from functools import partial
 
-from checks.checkout import Checkout, joined, upwards
-from checks.commands import PACKAGE_MANAGERS, Invocation
-from checks.dropped import dropped
+from checks.commands.analysis import PACKAGE_MANAGERS, Invocation
+from checks.context import Candidate, Exam, Fix, Gap
+from checks.ecosystems.dropped_packages import dropped
 from checks.ecosystems.node.own_install import folder_of, is_install, surely_installs
 from checks.ecosystems.node.project import Project, packages_in, project_near
-from checks.exam import Candidate, Exam, Gap, Remedy
-from checks.memo import Reads, list_folder, memoised, per_index
-from checks.text import some
+from checks.files.checkout import Checkout, joined, upwards
+from checks.files.memo import Reads, list_folder, memoised, per_index
+from checks.text import format_list
 
 _SOURCES = ["*.js", "*.jsx", "*.mjs", "*.cjs", "*.ts", "*.tsx", "*.mts", "*.cts", "*.vue", "*.svelte", "*package.json"]
 _FROZEN = {
@@ -35,7 +35,7 @@ def detect(checkout: Checkout, folder: str) -> list[Candidate]:
     return candidates(checkout, folder, project_near(checkout, folder))
 
 
-def provision(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Remedy | None:
+def provision(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Fix | None:
     project = project_near(checkout, folder)
     if not any(project.wants.values()) and len(project.wants) < 2:
         return None
@@ -44,7 +44,7 @@ def provision(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> R
     if project.is_berry:
         setup = ["yarn", "install", *(["--immutable"] if project.lock else [])]
     inputs = [joined(project.folder, "package.json"), *filter(None, [project.lock])]
-    return Remedy(project.install, setup, project.folder, tuple(f"/{path}" for path in inputs))
+    return Fix(project.install, setup, project.folder, tuple(f"/{path}" for path in inputs))
 
 
 def probe(exam: Exam, calls: list[Invocation]) -> None:
@@ -94,7 +94,7 @@ def _leads_elsewhere(exam: Exam, project: Project, folder: str) -> bool:
     targets = [("", folder)] if os.path.islink(checkout.root / folder) else []
     for name, target in (*targets, *memoised(checkout, ("node-links", folder), outward)):
         if checkout.foreign_owner(target):
-            remedy = provision(checkout, project.folder) or Remedy(folder)
+            remedy = provision(checkout, project.folder) or Fix(folder)
             return exam.foreign(folder, target, f"has {name} from" if name else "is a link to", remedy, aside=folder)
     return False
 
@@ -120,7 +120,9 @@ def _examine_parents(
         found = [name for name in programs if os.path.exists(f"{folder}/.bin/{name}")]
         found = [name for name in found if not _comes_with(f"{folder}/.bin/{name}", coming)]
         if names := wanted or found or _imported(exam, calls, lacking):
-            message = f"Node would take {some(names, 3)} from {folder}, in another checkout, since this one lacks it"
+            message = (
+                f"Node would take {format_list(names, 3)} from {folder}, in another checkout, since this one lacks it"
+            )
             advice = "Add it to package.json and install it, or move this worktree out of the other checkout"
             remedy = provision(checkout, project.folder)
             exam.add(Gap("foreign-code", project.install, message, remedy, advice, misleads=True))
@@ -213,15 +215,17 @@ def _examine_install(exam: Exam, project: Project, calls: list[Invocation], *, i
 
     problems, copies, extras = memoised(checkout, ("node-freshness", project), judge)
     if copies:
-        message = f"{install} holds a copy of this project's code, which differs from the source in {some(copies)}"
+        message = (
+            f"{install} holds a copy of this project's code, which differs from the source in {format_list(copies)}"
+        )
         remedy = provision(checkout, project.folder)
         exam.add(Gap("stale-dependency", install, message, remedy, aside=install, misleads=True))
     elif problems and not is_renewed:
-        message = f"{install} does not satisfy {project.lock or 'package.json'}: {some(problems, 3)}"
+        message = f"{install} does not satisfy {project.lock or 'package.json'}: {format_list(problems, 3)}"
         exam.add(Gap("stale-dependency", install, message, provision(checkout, project.folder), inferred=True))
     elif not is_renewed and (used := _left_behind(exam, project, calls, extras)):
-        message = f"{install} still holds {some(used, 3)}, which the project has dropped and still uses"
-        remedy = provision(checkout, project.folder) or Remedy(install)
+        message = f"{install} still holds {format_list(used, 3)}, which the project has dropped and still uses"
+        remedy = provision(checkout, project.folder) or Fix(install)
         exam.add(Gap("stale-dependency", install, message, remedy, aside=install, misleads=True, inferred=True))
     if project.lock:
         exam.vouched[install] = {project.lock, *(joined(folder, "package.json") for folder in project.wants)}

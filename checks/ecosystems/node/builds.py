@@ -3,13 +3,13 @@
 import posixpath
 import re
 
-from checks.checkout import Checkout, is_within, joined
-from checks.commands import PACKAGE_MANAGERS, package_scripts
+from checks.commands.analysis import PACKAGE_MANAGERS, package_scripts
+from checks.context import Exam, Fix
 from checks.ecosystems import ECOSYSTEMS
 from checks.ecosystems.node.own_install import is_install
 from checks.ecosystems.node.project import project_near
-from checks.exam import Exam, Remedy
-from checks.memo import Reads, memoised
+from checks.files.checkout import Checkout, is_within, joined
+from checks.files.memo import Reads, memoised
 from checks.setups import Setups
 
 _RUNNERS = frozenset(["node", "jest", "vitest", "mocha", "ava", "tap", "tape", "uvu", "jasmine"])
@@ -45,7 +45,7 @@ def examine_build(exam: Exam, path: str) -> None:
         return
     inputs = (*(f"/{home}/**/*{suffix}" for suffix in ECOSYSTEMS["node"].suffixes), *_NOT_BUILT)
     setup = [project_near(checkout, folder).manager, "run", "build"] if has_script else None
-    remedy, setups = Remedy(path, setup, folder, inputs, stage="declared"), Setups(checkout)
+    remedy, setups = Fix(path, setup, folder, inputs, stage="declared"), Setups(checkout)
     exam.installs.setdefault(path, lambda: remedy)
     if not setups.is_incomplete(path) and (gap := setups.outdated(remedy, (), trusts_rewrite=True)):
         exam.add(gap._replace(remedy=remedy if setup else None, advice=f"Build {path} again", misleads=True))
@@ -53,7 +53,7 @@ def examine_build(exam: Exam, path: str) -> None:
 
 def _is_tested(checkout: Checkout, path: str, cwd: str, reads: Reads) -> bool:
     """Whether a test imports the build, or the folder of a package whose `main` it holds."""
-    from checks.importers import importers, node_specifiers
+    from checks.ecosystems.importers import importers, node_specifiers
 
     def is_test(file: str) -> bool:
         return is_within(file, cwd) and re.search(_TEST, file) is not None

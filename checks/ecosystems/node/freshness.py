@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from checks.checkout import Checkout, joined, upwards
 from checks.ecosystems.node.project import Project, packages_in
-from checks.memo import Reads, table
+from checks.files.checkout import Checkout, joined, upwards
+from checks.files.memo import Reads, table
 
 
 def unmet(checkout: Checkout, project: Project, reads: Reads) -> list[str]:

@@ -1,7 +1,7 @@
 """What a check installs for itself, as `npm ci && npm test` does."""
 
-from checks.checkout import joined
-from checks.commands import PACKAGE_MANAGERS, Invocation
+from checks.commands.analysis import PACKAGE_MANAGERS, Invocation
+from checks.files.checkout import joined
 
 _HARMLESS_OPTIONS = frozenset(
     """--prefix --dir --cwd -C --silent -s --quiet -q --loglevel --reporter --no-audit --no-fund --no-progress --offline

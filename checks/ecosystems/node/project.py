@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from checks.checkout import Checkout, joined, upwards
-from checks.memo import Reads, items, memoised, table
+from checks.files.checkout import Checkout, joined, upwards
+from checks.files.memo import Reads, items, memoised, table
 
 _LOCKS = {
     "pnpm-lock.yaml": "pnpm",

@@ -2,11 +2,11 @@
 
 import re
 
-from checks.checkout import Checkout, joined
-from checks.commands import package_scripts
+from checks.commands.analysis import package_scripts
+from checks.config.registry import Command
+from checks.context import Candidate
 from checks.ecosystems.node.project import Project
-from checks.exam import Candidate
-from checks.registry import Command
+from checks.files.checkout import Checkout, joined
 
 _SCRIPTS = {
     "test": ["test", "test:unit", "unit", "tests-only", "test-spec", "spec"],

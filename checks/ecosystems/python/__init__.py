@@ -3,18 +3,18 @@
 import os
 from collections.abc import Collection
 
-from checks.checkout import Checkout, is_within, joined, upwards
-from checks.commands import Invocation
+from checks.commands.analysis import Invocation
+from checks.commands.programs import locate
+from checks.context import Candidate, Exam, Fix, Gap, Kind
 from checks.ecosystems.python import environments, imports, installed
 from checks.ecosystems.python.environments import Environment
 from checks.ecosystems.python.extensions import examine_extensions
 from checks.ecosystems.python.own_install import MANAGERS, OwnInstall, tool_of
 from checks.ecosystems.python.project import Project, normalised, project_at, project_near
-from checks.exam import Candidate, Exam, Gap, Kind, Remedy
-from checks.memo import Reads, list_folder, memoised
-from checks.programs import locate
+from checks.files.checkout import Checkout, is_within, joined, upwards
+from checks.files.memo import Reads, list_folder, memoised
 from checks.setups import Setups
-from checks.text import some
+from checks.text import format_list
 
 # They read the code as text, or build an environment of their own, so what is installed beside them is not loaded.
 _IMPORT_NOTHING = frozenset(
@@ -32,7 +32,7 @@ def detect(checkout: Checkout, folder: str) -> list[Candidate]:
     return candidates(checkout, project_at(checkout, folder))
 
 
-def provision(checkout: Checkout, folder: str, tools: Collection[str]) -> Remedy:
+def provision(checkout: Checkout, folder: str, tools: Collection[str]) -> Fix:
     from checks.ecosystems.python.installers import installer
 
     project = project_at(checkout, folder)
@@ -57,7 +57,7 @@ class _Call:
         self.syncs = call.launcher == "uv" and "pyproject.toml" in self.project.manifests and not declines
         self.own_install = OwnInstall(exam, call, self.project)
 
-    def remedy(self, *, anew: bool = False) -> Remedy:
+    def remedy(self, *, anew: bool = False) -> Fix:
         """`anew`: what is there will be moved aside."""
         from checks.ecosystems.python.installers import installer
 
@@ -227,7 +227,7 @@ class _Call:
         if (inside == self.venv or own) and self.project.exists and not self.own_install.syncs(exactly=True):
             self._examine_leftovers(environment, label)
 
-    def _replacement(self, aside: str | None = None) -> Remedy | None:
+    def _replacement(self, aside: str | None = None) -> Fix | None:
         """This worktree's own virtualenv comes first on PATH, which does nothing for a program named by its path."""
         is_replaced = "/" not in self.call.argv[0] or environments.named_venv(self.exam, self.call) == self.venv
         return self.remedy(anew=aside == self.venv) if is_replaced else None
@@ -255,9 +255,7 @@ class _Call:
                 build = installed.build_with_deleted(checkout, folder, differing)
                 if self.own_install.reinstalls(folder, prefix) and not build:
                     continue
-                message = (
-                    f"{label} holds an installed copy of {name}, which differs from the source in {some(differing)}"
-                )
+                message = f"{label} holds an installed copy of {name}, which differs from the source in {format_list(differing)}"
                 advice = f"{label}/bin/python -m pip install -e {folder}"
                 exam.add(Gap("stale-dependency", label, message, self._replacement(), advice, build, misleads=True))
 
@@ -278,7 +276,7 @@ class _Call:
             problems = [problem for problem in problems if not self.own_install.mends(problem, environment.prefix)]
         if problems and not self.own_install.syncs():
             source = project.lock or "the project's requirements"
-            message = f"{label} does not satisfy {source}: {some(problems, 3)}"
+            message = f"{label} does not satisfy {source}: {format_list(problems, 3)}"
             self.exam.add(Gap("stale-dependency", label, message, self.remedy(), inferred=True))
         if project.lock:
             manifests = [joined(folder, "pyproject.toml") for folder in upwards(project.folder)]
@@ -289,7 +287,7 @@ class _Call:
         sites = [site for site in environment.sites if site not in environment.shared_sites]
         programs = sorted({tool_of(call) for call in self.exam.reach.invocations})
         if used := imports.left_behind(self.checkout, self.project, sites, programs):
-            message = f"{label} still holds {some(used, 3)}, which the project has dropped and still uses"
+            message = f"{label} still holds {format_list(used, 3)}, which the project has dropped and still uses"
             remedy, aside = (self.remedy(anew=True), label) if label == self.venv else (None, None)
             self.exam.add(
                 Gap("stale-dependency", label, message, remedy, "poetry sync", aside, misleads=True, inferred=True)
@@ -297,11 +295,11 @@ class _Call:
 
     def _examine_tool_environments(self, folder: str) -> None:
         exam, root = self.exam, self.checkout.root
-        if not exam.foreign(folder, folder, "is a link to", Remedy(folder), aside=folder):
+        if not exam.foreign(folder, folder, "is a link to", Fix(folder), aside=folder):
             for prefix in (f"{root}/{folder}/{name}" for name in list_folder(root / folder)):
                 exam.loads(*environments.sites_of(prefix))
                 for script, origin in installed.origins(self.checkout, prefix):
-                    exam.foreign(folder, origin, f"is a copy: its {script} uses", Remedy(folder), aside=folder)
+                    exam.foreign(folder, origin, f"is a copy: its {script} uses", Fix(folder), aside=folder)
 
     def _examine_daemon(self) -> None:
         """A copied status file makes dmypy ask the other checkout's daemon, which answers for its own files."""
@@ -310,4 +308,4 @@ class _Call:
         status = joined(self.call.cwd, *named or [".dmypy.json"])
         if folder := environments.daemon_folder(self.checkout.root / status):
             inside = self.checkout.relative(status)
-            self.exam.foreign(status, folder, "names a daemon that runs in", Remedy(status) if inside else None, inside)
+            self.exam.foreign(status, folder, "names a daemon that runs in", Fix(status) if inside else None, inside)

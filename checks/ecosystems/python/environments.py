@@ -8,13 +8,13 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from checks.checkout import joined, upwards
-from checks.commands import Invocation
+from checks.commands.analysis import Invocation
+from checks.commands.programs import answer_of, interpreter_of, locate
+from checks.context import Exam
 from checks.ecosystems.python.project import Project
-from checks.environment import VIRTUALENV_NAMES
-from checks.exam import Exam
-from checks.memo import Reads, list_folder, memoised, read_start, table
-from checks.programs import answer_of, interpreter_of, locate
+from checks.files.checkout import joined, upwards
+from checks.files.memo import Reads, list_folder, memoised, read_start, table
+from checks.run.environment import VIRTUALENV_NAMES
 
 _ASK_FOR_SITES = "import site; print('\\n'.join([site.getusersitepackages()] + site.getsitepackages()))"
 _PROJECT_LAUNCHERS = ("uv", "poetry", "pdm", "rye", "pipenv")

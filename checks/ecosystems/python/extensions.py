@@ -2,12 +2,12 @@
 
 import posixpath
 
-from checks.checkout import is_within, joined
-from checks.commands import Invocation
+from checks.commands.analysis import Invocation
+from checks.context import Exam, Fix
 from checks.ecosystems.python.project import Project
-from checks.exam import Exam, Remedy
-from checks.memo import read_start
-from checks.outputs import ignored_outputs
+from checks.files.checkout import is_within, joined
+from checks.files.memo import read_start
+from checks.files.outputs import ignored_outputs
 from checks.setups import Setups
 
 _COMPILED = ("c", "cc", "cpp", "cxx", "h", "hpp", "pyx", "pxd", "pxi", "rs", "f90")
@@ -26,7 +26,7 @@ def examine_extensions(exam: Exam, project: Project, venv: str) -> None:
             ["uv", "pip", "install", "--reinstall", "--python", python] if is_uvs else [python, "-m", "pip", "install"]
         )
         inputs = tuple(joined(project.folder, f"**/*.{suffix}") for suffix in _COMPILED)
-        remedy = Remedy(path, [*pip, "--no-deps", "-e", "."], project.folder, inputs)
+        remedy = Fix(path, [*pip, "--no-deps", "-e", "."], project.folder, inputs)
         setups = Setups(checkout)
         exam.installs[path] = lambda: remedy
         if not setups.is_incomplete(path) and (gap := setups.outdated(remedy, ())):

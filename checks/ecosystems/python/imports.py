@@ -5,13 +5,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from checks.checkout import Checkout, is_within, joined, upwards
-from checks.commands import Invocation
-from checks.dropped import dropped
+from checks.commands.analysis import Invocation
+from checks.context import Exam
+from checks.ecosystems.dropped_packages import dropped
 from checks.ecosystems.python import installed
 from checks.ecosystems.python.project import Project, name_of, normalised
-from checks.exam import Exam
-from checks.memo import Reads, memoised
+from checks.files.checkout import Checkout, is_within, joined, upwards
+from checks.files.memo import Reads, memoised
 
 _PYTEST_FILES = ("pyproject.toml", "pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "setup.cfg")
 _PACKAGING = frozenset(["pip", "setuptools", "wheel"])
@@ -28,7 +28,7 @@ def unimportable(exam: Exam, call: Invocation, project: Project, sites: list[str
         present = {name for site in found for name in site.distributions}
         if project.name in present:
             return None
-        from checks.importers import python_importers
+        from checks.ecosystems.importers import python_importers
 
         reads.watch(checkout.git.index)
         places = [*sites, *(path for site in found for path in site.paths)]
@@ -69,7 +69,7 @@ def left_behind(checkout: Checkout, project: Project, sites: list[str], programs
     names = dropped(checkout, manifests, extras, normalised)
 
     def find_used(reads: Reads) -> list[str]:
-        from checks.importers import python_importers
+        from checks.ecosystems.importers import python_importers
 
         reads.watch(checkout.git.index)
         files = {name: reads.text(f"{extras[name]}/RECORD") for name in names}

@@ -6,16 +6,16 @@ import shlex
 import shutil
 from collections.abc import Collection
 
-from checks.checkout import Checkout, joined
+from checks.context import Fix
 from checks.ecosystems.python.project import Project, name_of
-from checks.exam import Remedy
-from checks.memo import Reads, table
+from checks.files.checkout import Checkout, joined
+from checks.files.memo import Reads, table
 
 _MANAGERS = {"uv", "poetry", "pdm", "pipenv", "hatch", "rye"}
 _PURPOSES = (("test", "tests", "testing"), ("dev", "develop", "development"), ("testenv",))
 
 
-def installer(checkout: Checkout, project: Project, venv: str, tools: Collection[str], *, keep: bool) -> Remedy:
+def installer(checkout: Checkout, project: Project, venv: str, tools: Collection[str], *, keep: bool) -> Fix:
     """The manager that the lockfile or the check names, where it is installed; else venv and pip.
 
     `keep`: a virtualenv is there already, and keeps its interpreter, whichever that is.
@@ -39,7 +39,7 @@ def installer(checkout: Checkout, project: Project, venv: str, tools: Collection
         prefix = _archived_version(checkout, project)
         command = _with_pip(project, posixpath.relpath(venv, folder), bundles, packages, prefix, keep=keep)
     setup = command if "&&" in command or "=" in command.split()[0] else shlex.split(command)
-    return Remedy(venv, setup, folder, tuple(f"/{path}" for path in dict.fromkeys(inputs)))
+    return Fix(venv, setup, folder, tuple(f"/{path}" for path in dict.fromkeys(inputs)))
 
 
 def bundles_for(project: Project, packages: Collection[str]) -> list[str]:

@@ -9,10 +9,10 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from checks.checkout import Checkout, joined, upwards
 from checks.ecosystems import ECOSYSTEMS
 from checks.ecosystems.python.project import Project, name_of, normalised
-from checks.memo import Reads, items, table
+from checks.files.checkout import Checkout, joined, upwards
+from checks.files.memo import Reads, items, table
 
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock")
 _REQUIREMENT_FOLDERS = ("requirements", "tests", "test", "ci")

@@ -4,10 +4,10 @@ import os
 import re
 from itertools import takewhile
 
-from checks.checkout import is_within, joined
-from checks.commands import Invocation
+from checks.commands.analysis import Invocation
+from checks.context import Exam
 from checks.ecosystems.python.project import Project, name_of
-from checks.exam import Exam
+from checks.files.checkout import is_within, joined
 
 MANAGERS = frozenset(["uv", "poetry", "pdm", "pipenv", "hatch", "rye"])
 _PARTIAL = tuple(

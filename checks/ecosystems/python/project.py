@@ -4,9 +4,9 @@ import os
 import re
 from typing import NamedTuple
 
-from checks.checkout import Checkout, upwards
 from checks.ecosystems import ECOSYSTEMS
-from checks.memo import Reads, memoised
+from checks.files.checkout import Checkout, upwards
+from checks.files.memo import Reads, memoised
 
 
 class Project(NamedTuple):

@@ -8,12 +8,12 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_version
 from packaging.version import InvalidVersion
 
-from checks.checkout import Checkout
 from checks.ecosystems.python.installed import read_site
 from checks.ecosystems.python.installers import bundles_for
 from checks.ecosystems.python.manifests import read_project
 from checks.ecosystems.python.project import Project, normalised
-from checks.memo import Reads, items, table
+from checks.files.checkout import Checkout
+from checks.files.memo import Reads, items, table
 
 
 def unmet(checkout: Checkout, folder: str, sites: list[str], reads: Reads, *, is_ours: bool) -> list[str]:

@@ -2,13 +2,13 @@
 
 import posixpath
 
-from checks.checkout import Checkout
+from checks.config.pytest_config import effective_selection
+from checks.config.registry import Command
+from checks.context import Candidate
 from checks.ecosystems.python.manifests import read_ini
 from checks.ecosystems.python.project import Project
-from checks.exam import Candidate
-from checks.memo import Reads, table
-from checks.pytest_config import effective_selection
-from checks.registry import Command
+from checks.files.checkout import Checkout
+from checks.files.memo import Reads, table
 
 
 def candidates(checkout: Checkout, project: Project) -> list[Candidate]:

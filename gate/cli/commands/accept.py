@@ -1,5 +1,5 @@
-from gate.acceptance.accept import accept
-from gate.acceptance.policy import Overrides
+from gate.accept.accept import accept
+from gate.accept.policy import Overrides
 from gate.cli.app import Context
 from gate.cli.options import AllowFailed, AllowHighConflicts, AllowProtected, AllowUnverified, Clean, OverrideReason
 from gate.cli.views.acceptance import show_acceptance

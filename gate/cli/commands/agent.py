@@ -6,7 +6,7 @@ from typer import Option, Typer
 from gate.cli.app import Context
 from gate.cli.console import Console, Styled
 from gate.cli.options import Limit
-from gate.coordination.agents import Agent, list_agents, register_agent
+from gate.work.agents import Agent, list_agents, register_agent
 
 PANEL = "Plans"
 app = Typer(help="Register and list agents.")

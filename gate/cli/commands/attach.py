@@ -4,7 +4,7 @@ from typer import Argument
 
 from gate.cli.app import Context
 from gate.cli.launching import Agent, NoMerge, launch_for, reply_with_run, split_words
-from gate.tasks.running import attach
+from gate.tasks.run import attach
 
 PANEL = "Tasks"
 

@@ -4,10 +4,8 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from checks.errors import GateError
-from gate.acceptance.changesets import get_changeset
-from gate.acceptance.explicit import accept_changeset, list_attempts, validate_changeset
-from gate.acceptance.policy import Overrides
-from gate.acceptance.publishing import publish_changeset, show_changeset
+from gate.accept.policy import Overrides
+from gate.accept.protocol import accept_changeset, list_attempts, validate_changeset
 from gate.cli.app import Context
 from gate.cli.options import AllowFailed, AllowHighConflicts, AllowProtected, AllowUnverified, Limit, OverrideReason
 from gate.cli.plan_options import AgentId, IntentId, json_from
@@ -15,6 +13,8 @@ from gate.cli.verifying import exit_code_of
 from gate.cli.views.acceptance import show_acceptance
 from gate.cli.views.changesets import show_changeset_detail, show_changeset_line
 from gate.cli.views.verification import show_log, show_verification
+from gate.work.changesets import get_changeset
+from gate.work.publishing import publish_changeset, show_changeset
 
 PANEL = "Plans"
 app = Typer(help="The steps of `verify` and `accept` one at a time, by id and from anywhere.")
@@ -102,7 +102,7 @@ def accept(
 @app.command()
 def commit(ctx: Context, id: Id, git_ref: Annotated[str, Option(metavar="REF", help="Where it was merged.")]) -> None:
     """Record that accepted work was merged by hand. The ref must hold its content."""
-    from gate.delivery.commit import record_commit
+    from gate.landing.record_commit import record_commit
 
     ctx.obj.reply(record_commit(ctx.obj.workspace, _for_its_agent(ctx, id), git_ref), show_changeset_line)
 

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from checks import registry_file
-from checks.registry import FILE_NAME, Command, Policy, spelled
-from gate.acceptance.rules import RegistryListing, list_registry
+from checks.config import editing
+from checks.config.registry import FILE_NAME, Command, Policy, format_command
 from gate.cli.app import Context
 from gate.cli.console import Console, Styled
+from gate.registry import RegistryListing, list_registry
 
 PANEL = "The gate"
 app = Typer(help=f"Show and edit the checks in {FILE_NAME}.")
@@ -40,15 +40,15 @@ def set_(
     """Add a check, or change its command."""
     is_shell_line = len(argv) == 1 and " " in argv[0] and not (ctx.obj.workspace.repo.root / argv[0]).is_file()
     command: Command = argv[0] if is_shell_line else argv
-    with _editing(ctx, f"{name} runs `{spelled(command)}`") as root:
-        registry_file.set_check(root, name, command, timeout_seconds)
+    with _editing(ctx, f"{name} runs `{format_command(command)}`") as root:
+        editing.set_check(root, name, command, timeout_seconds)
 
 
 @app.command()
 def remove(ctx: Context, name: Name) -> None:
     """Remove a check."""
     with _editing(ctx, f"{name} is removed") as root:
-        registry_file.remove_check(root, name)
+        editing.remove_check(root, name)
 
 
 @app.command()
@@ -59,7 +59,7 @@ def policy(ctx: Context, policy: Annotated[Policy | None, Argument(help="Leave i
         ctx.obj.reply({"policy": in_force}, lambda console, _: console.say(in_force))
         return
     with _editing(ctx, f"the policy is {policy}") as root:
-        registry_file.set_policy(root, policy)
+        editing.set_policy(root, policy)
 
 
 @contextmanager
@@ -75,7 +75,7 @@ def _show_edit(console: Console, edit: Edit) -> None:
 
 
 def _show_listing(console: Console, listing: RegistryListing) -> None:
-    rows = [[each["name"], f"{each['timeout_seconds']:g}s", spelled(each["command"])] for each in listing.checks]
+    rows = [[each["name"], f"{each['timeout_seconds']:g}s", format_command(each["command"])] for each in listing.checks]
     if rows:
         console.table(rows, ["CHECK", "TIMEOUT", "COMMAND"])
     else:

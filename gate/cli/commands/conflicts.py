@@ -9,9 +9,9 @@ from gate.cli.options import Limit
 from gate.cli.plan_options import AgentId, Scopes, scopes_from
 from gate.cli.views.notices import severity
 from gate.cli.views.plans import moment, show_conflicts
-from gate.coordination.conflicts import Detection, list_conflicts, list_detections, resolve_conflict
-from gate.coordination.plans import ConflictReport, check_conflicts
-from gate.coordination.records import Conflict
+from gate.conflicts.resolution import Detection, list_conflicts, list_detections, resolve_conflict
+from gate.work.plans import ConflictReport, check_conflicts
+from gate.work.records import Conflict
 
 PANEL = "Plans"
 app = Typer(help="See and resolve the clashes between plans.")

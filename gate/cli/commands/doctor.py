@@ -3,12 +3,12 @@ from typing import Annotated
 from typer import Option
 
 from checks.text import count
-from gate.acceptance.doctor import Health, doctor
 from gate.cli.app import Context
 from gate.cli.console import Cell, Console, Styled
 from gate.cli.session import OK, UNVERIFIED
 from gate.cli.views.findings import show_findings
 from gate.clients.catalogue import CLIENTS, ClientName
+from gate.doctor.doctor import Health, doctor
 
 PANEL = "The gate"
 

@@ -2,12 +2,12 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from gate.acceptance import verifications
 from gate.cli.app import Context
 from gate.cli.console import Console, Styled
 from gate.cli.options import Limit
 from gate.cli.session import BROKEN, OK
 from gate.ledger.events import Audit, Event, list_events
+from gate.verify import verifications
 
 PANEL = "The record"
 app = Typer(help="Read and audit the hash-chained events.")

@@ -3,11 +3,11 @@ from typing import Annotated
 from typer import Option
 
 from checks.text import one_line
-from gate.acceptance.graph import Graph, work_graph
 from gate.cli.app import Context
 from gate.cli.console import Cell, Console, Styled
 from gate.cli.options import Limit
 from gate.cli.views.plans import brief
+from gate.reports.graph import Graph, work_graph
 
 PANEL = "The record"
 

@@ -2,13 +2,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from checks.registry import FILE_NAME
-from checks.text import some
+from checks.config.registry import FILE_NAME
+from checks.text import format_list
 from gate.cli.app import Context
 from gate.cli.console import Cell, Console, Styled
 
 if TYPE_CHECKING:
-    from gate.acceptance.init import Initialised
+    from gate.doctor.init import Initialised
 
 PANEL = "The gate"
 
@@ -18,7 +18,7 @@ def command(
     no_trial: Annotated[bool, Option("--no-trial", help="Install and run nothing; register only the tests.")] = False,
 ) -> None:
     """Find the project's checks, try them in a scratch copy, and write a starter foremerge.toml."""
-    from gate.acceptance.init import init
+    from gate.doctor.init import init
 
     ctx.obj.reply(init(ctx.obj.workspace, trial=not no_trial), _show)
 
@@ -53,7 +53,7 @@ def _show(console: Console, result: "Initialised") -> None:
     step = f"commit {FILE_NAME} on {result.trunk or 'the trunk'}"
     if blocked := [check.name for check in registered if not check.could_run]:
         step = (
-            f"{some(blocked)} could not run, so nothing can be VERIFIED yet. Mend the install, or its `setup` in "
+            f"{format_list(blocked)} could not run, so nothing can be VERIFIED yet. Mend the install, or its `setup` in "
             f"{FILE_NAME}, for the cause shown above. Only then {step}"
         )
     then = ", then run `foremerge doctor --fix` and `foremerge verify` in any worktree" if registered else ""

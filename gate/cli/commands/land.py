@@ -2,13 +2,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from gate.acceptance.policy import Overrides
+from gate.accept.policy import Overrides
 from gate.cli.app import Context
 from gate.cli.options import AllowFailed, AllowHighConflicts, AllowProtected, AllowUnverified, OverrideReason
 from gate.cli.session import OK, REFUSED
-from gate.cli.views.delivery import show_landing
-from gate.delivery.land import land
-from gate.delivery.selection import Request
+from gate.cli.views.landing import show_landing
+from gate.landing.land import land
+from gate.landing.selection import Request
 
 PANEL = "The gate"
 

@@ -1,6 +1,6 @@
 from gate.cli.app import Context
 from gate.cli.views.worktrees import show_listing
-from gate.tasks.listing import list_worktrees
+from gate.reports.worktrees import list_worktrees
 
 PANEL = "Tasks"
 

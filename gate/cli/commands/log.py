@@ -2,11 +2,11 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from gate.acceptance.verdicts import Verdict
-from gate.acceptance.verifications import get_verification, list_verifications
 from gate.cli.app import Context
 from gate.cli.options import Limit
 from gate.cli.views.verification import show_log, show_record
+from gate.verify.verdicts import Verdict
+from gate.verify.verifications import get_verification, list_verifications
 
 PANEL = "The record"
 app = Typer()

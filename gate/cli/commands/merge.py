@@ -6,7 +6,7 @@ from gate.cli.app import Context
 from gate.cli.launching import WorktreeArgument
 from gate.cli.session import OK, REFUSED
 from gate.cli.views.tasks import show_merge
-from gate.tasks.merging import merge
+from gate.tasks.merge import merge
 
 PANEL = "Tasks"
 

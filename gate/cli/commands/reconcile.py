@@ -1,6 +1,6 @@
 from gate.cli.app import Context
-from gate.cli.views.delivery import show_reconciliation
-from gate.delivery.reconcile import reconcile
+from gate.cli.views.landing import show_reconciliation
+from gate.landing.reconcile import reconcile
 
 PANEL = "The gate"
 

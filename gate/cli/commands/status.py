@@ -1,7 +1,7 @@
-from gate.acceptance.status import fleet_status
 from gate.cli.app import Context
 from gate.cli.options import Limit
 from gate.cli.views.status import MAX_SHOWN, show_status
+from gate.reports.status import fleet_status
 
 PANEL = "The record"
 

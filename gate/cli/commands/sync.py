@@ -1,7 +1,7 @@
 from gate.cli.app import Context
 from gate.cli.launching import WorktreeArgument
 from gate.cli.views.tasks import show_synced
-from gate.tasks.syncing import sync
+from gate.tasks.sync import sync
 
 PANEL = "Tasks"
 

@@ -6,7 +6,7 @@ from checks.errors import GateError
 from gate.cli.app import Context
 from gate.cli.launching import Agent, NoMerge, launch_for, reply_with_run, split_words
 from gate.cli.plan_options import Scopes, scopes_from
-from gate.tasks.running import start_task
+from gate.tasks.run import start_task
 
 PANEL = "Tasks"
 

@@ -2,11 +2,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from gate.acceptance.judge import Options
-from gate.acceptance.policy import Overrides
+from gate.accept.policy import Overrides
 from gate.cli.app import Context
 from gate.cli.options import AllowProtected, Clean, OverrideReason
 from gate.cli.verifying import run_verify
+from gate.verify.pipeline import Options
 
 PANEL = "The gate"
 

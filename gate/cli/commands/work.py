@@ -9,11 +9,11 @@ from gate.cli.console import Console, Styled
 from gate.cli.options import Limit
 from gate.cli.plan_options import AgentId, IntentArgument, IntentId, Reason, scopes_from
 from gate.cli.views.plans import brief, moment, show_claims, show_conflicts, show_intent_line
-from gate.coordination.claims import Claimed, claim_work
-from gate.coordination.scopes import parse_scope
-from gate.coordination.work import Work, adopt_work, query_work, start_work, watch_events
+from gate.conflicts.scopes import parse_scope
 from gate.documents import success, to_json
 from gate.ledger.events import Event
+from gate.work.claims import Claimed, claim_work
+from gate.work.ownership import Work, adopt_work, query_work, start_work, watch_events
 
 PANEL = "Plans"
 app = Typer(help="Claim, start, find, adopt and discard work.")
@@ -66,7 +66,7 @@ def discard(
 
     In place of the intent, name a changeset that its target has dropped, to give that up from any worktree.
     """
-    from gate.delivery.discard import discard_work
+    from gate.landing.discard import discard_work
 
     discarded = discard_work(ctx.obj.workspace, intent, reason, agent_id=ctx.obj.acting_as(agent), landed_ref=landed)
     ctx.obj.reply(discarded, show_intent_line)

@@ -1,9 +1,9 @@
 """An accepted changeset as text."""
 
-from gate.acceptance.accept import NothingToAccept, pin_name
-from gate.acceptance.changesets import Changeset
+from gate.accept.accept import NothingToAccept, pin_name
 from gate.cli.console import Console, Styled
 from gate.cli.views.verification import coloured
+from gate.work.changesets import Changeset
 
 
 def show_acceptance(console: Console, changeset: Changeset | NothingToAccept) -> None:

@@ -1,10 +1,10 @@
 """A changeset as text."""
 
-from checks.text import some
-from gate.acceptance.changesets import Changeset
-from gate.acceptance.publishing import ChangesetDetail
+from checks.text import format_list
 from gate.cli.console import Console, Styled
 from gate.cli.views.plans import brief, show_facts
+from gate.work.changesets import Changeset
+from gate.work.publishing import ChangesetDetail
 
 _MAX_SCOPES = 30
 
@@ -23,13 +23,13 @@ def show_changeset_detail(console: Console, changeset: ChangesetDetail) -> None:
         "intent": changeset.intent_id,
         "branch": changeset.branch,
         "base": (changeset.base_ref or "")[:8],
-        "files": some(changeset.files, 10),
+        "files": format_list(changeset.files, 10),
         "observed": observed,
         "reported, not proof": [brief(f"{each['command']}: {each['status']}", 100) for each in changeset.tests],
         "decisions": [brief(f"{each['title']} ({each['rationale']})", 200) for each in changeset.decisions],
         "accepted as": " ".join(filter(None, (changeset.acceptance_verification, changeset.acceptance_reason))),
         "by override": changeset.override["reason"] if changeset.override else None,
         "landed in": (changeset.integration_commit or "")[:8],
-        "conflicts": some(changeset.open_conflicts["ids"]),
+        "conflicts": format_list(changeset.open_conflicts["ids"]),
     }
     show_facts(console, facts)

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from checks.findings import Finding
-from checks.text import some
+from checks.text import format_list
 from gate.cli.console import Console, Styled
 
 _MAX_OF_A_KIND = 8
@@ -20,7 +20,7 @@ def show_findings(console: Console, findings: list[Finding]) -> None:
         if seen[kind] > _MAX_OF_A_KIND:
             continue
         first, _, rest = message.partition("\n")
-        checks = some([finding.check for finding in same if finding.check])
+        checks = format_list([finding.check for finding in same if finding.check])
         label = Styled(f"{kind}:", "yellow" if same[0].blocking else "cyan")
         console.say(label, first, Styled(checks and f"(affects {checks})", "dim"))
         if rest:

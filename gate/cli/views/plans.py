@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from checks.text import some
+from checks.text import format_list
 from gate.cli.console import Cell, Console, Styled
 from gate.cli.views.notices import severity
-from gate.coordination.claims import Claim
-from gate.coordination.records import Conflict, Intent
+from gate.work.claims import Claim
+from gate.work.records import Conflict, Intent
 
 
 def brief(text: str, width: int = 60) -> str:
@@ -42,7 +42,7 @@ def show_intent(console: Console, intent: Intent) -> None:
         "depends on": intent.depends_on,
         "worktree": intent.worktree,
         "target": intent.target,
-        "conflicts": some((intent.open_conflicts or {}).get("ids", [])),
+        "conflicts": format_list((intent.open_conflicts or {}).get("ids", [])),
     }
     show_facts(console, facts)
 

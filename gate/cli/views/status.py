@@ -1,11 +1,11 @@
 """The fleet on one screen."""
 
-from checks.text import count, some
-from gate.acceptance.status import FleetStatus, WorkLine
+from checks.text import count, format_list
 from gate.cli.console import Cell, Console, Styled
 from gate.cli.views.notices import severity
 from gate.cli.views.plans import brief, show_claims
 from gate.cli.views.verification import coloured
+from gate.reports.status import FleetStatus, WorkLine
 
 MAX_SHOWN = 5
 
@@ -20,7 +20,7 @@ def show_status(console: Console, status: FleetStatus) -> None:
         console.table(map(_row, status.work), ["INTENT", "STATE", "AGENT", "LAST VERDICT", "CONFLICTS", "SUMMARY"])
     working = {line.agent_id for line in status.work}
     if others := [agent.name for agent in status.agents if agent.id not in working]:
-        console.say(Styled("Other agents:", "dim"), some(others))
+        console.say(Styled("Other agents:", "dim"), format_list(others))
     if status.claims:
         console.say()
         console.say(Styled(count(status.live_claims, "claim"), "bold"))

@@ -2,14 +2,14 @@
 
 from checks.text import count
 from gate.cli.console import Console, Styled
-from gate.cli.views.delivery import show_landing
 from gate.cli.views.findings import show_findings
+from gate.cli.views.landing import show_landing
 from gate.cli.views.plans import show_conflicts
-from gate.delivery.land import Report
-from gate.tasks.cleanup import Cleanup, Tidied
-from gate.tasks.merging import Merge
-from gate.tasks.running import TaskRun
-from gate.tasks.syncing import Synced
+from gate.landing.land import Report
+from gate.tasks.cleanup import Cleanup, CleanupResult
+from gate.tasks.merge import Merge
+from gate.tasks.run import TaskRun
+from gate.tasks.sync import Synced
 
 _MAX_CONFLICTS = 10
 
@@ -67,7 +67,7 @@ def show_cleanup(console: Console, cleanup: Cleanup) -> None:
         console.say("There is nothing to clean up.")
 
 
-def _show_tidied(console: Console, tidied: Tidied, *, dry_run: bool = False) -> None:
+def _show_tidied(console: Console, tidied: CleanupResult, *, dry_run: bool = False) -> None:
     if tidied.action == "kept":
         console.say(Styled("Kept", "yellow"), tidied.worktree)
         for reason in tidied.reasons:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from checks.text import count, duration, some
-from gate.acceptance.verdicts import CheckResult, Verification
+from checks.text import count, duration, format_list
 from gate.cli.console import Cell, Console, Styled
 from gate.cli.views.findings import show_findings
+from gate.verify.verdicts import CheckResult, Verification
 
 _COLOURS = {"VERIFIED": "green", "passed": "green", "FAILED": "red", "failed": "red", "timeout": "red"}
 _TAIL_LINES = 30
@@ -77,7 +77,7 @@ def _summary(checks: list[CheckResult]) -> str:
         parts.append(f"{reused} reused")
     for label in ("failed", "flaky"):
         if names := [check.name for check in checks if getattr(check, label)]:
-            parts.append(f"{label}: {some(names, 3)}")
+            parts.append(f"{label}: {format_list(names, 3)}")
     return ", ".join(parts)
 
 

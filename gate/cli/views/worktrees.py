@@ -2,10 +2,10 @@
 
 import os
 
-from checks.text import count, some
+from checks.text import count, format_list
 from gate.cli.console import Cell, Console, Styled
 from gate.cli.views.verification import coloured
-from gate.tasks.listing import Line, Listing
+from gate.reports.worktrees import Line, Listing
 
 _HEADER = ["TASK", "BRANCH", "AHEAD", "BEHIND", "UNCOMMITTED", "READY", "VERDICT", "MERGE", "WORKTREE", "NOTE"]
 
@@ -51,7 +51,7 @@ def _prospect(line: Line) -> Cell:
     if line.landed == "yes":
         return Styled("landed", "green")
     if line.conflicts is not None:
-        return Styled(f"conflict: {some(line.conflicts, 1)}".removesuffix(": "), "red")
+        return Styled(f"conflict: {format_list(line.conflicts, 1)}".removesuffix(": "), "red")
     if line.landed in (None, "empty"):
         return ""
     return Styled(f"{line.parent} is gone" if line.ahead is None else "clean" if line.ahead else "reverted", "dim")

@@ -36,7 +36,7 @@ def node(project, monkeypatch):
     return main
 
 
-def test_c6_c7_a_checks_own_npm_install_excuses_only_what_it_surely_provides(node):
+def test_a_checks_own_npm_install_excuses_only_what_it_surely_provides(node):
     nested = node.worktree("agent", path=node.root / ".claude/agent")
     assert ("foreign-code", "node_modules") in under(node, "(cd tools && npm install) && npm test", nested)
     assert under(node, "npm ci && npm test", nested) == []
@@ -52,7 +52,7 @@ def test_c6_c7_a_checks_own_npm_install_excuses_only_what_it_surely_provides(nod
         assert under(node, command) == STALE_MODULES, command
 
 
-def test_c7_a_node_package_that_the_project_dropped_and_not_one_that_was_added_by_hand(node):
+def test_a_node_package_that_the_project_dropped_and_not_one_that_was_added_by_hand(node):
     node.commit({"node_modules/mine/package.json": "{}", "tool.js": "require('mine')\n"})
     assert gaps(node) == []
     agent = node.worktree("agent", node_project(None) | {"tool.js": None})
@@ -65,7 +65,7 @@ def test_c7_a_node_package_that_the_project_dropped_and_not_one_that_was_added_b
     assert not (node.root / "node_modules/ms").exists()
 
 
-def test_c14_a_checks_own_pip_install_excuses_only_what_it_surely_provides(project, wheels):
+def test_a_checks_own_pip_install_excuses_only_what_it_surely_provides(project, wheels):
     files = {"req.txt": "extra\n", "self.txt": "-e .\n", "src/helper.py": "", ".gitignore": ".venv\nbuild\n"}
     main = project(registry("runner"), APP | files)
     sh(main, "uv venv -q && uv pip install -q .")
@@ -85,7 +85,7 @@ def test_c14_a_checks_own_pip_install_excuses_only_what_it_surely_provides(proje
     assert under(main, "uv pip install . && runner") == STALE_VENV
 
 
-def test_c4_c7_a_dropped_python_package_and_a_linked_site_packages(project, wheels):
+def test_a_dropped_python_package_and_a_linked_site_packages(project, wheels):
     main = project(registry("uv run runner"), APP | {"pyproject.toml": pyproject("extra"), "tool.py": "import extra\n"})
     sh(main, "uv sync -q")
     main.commit()
@@ -104,7 +104,7 @@ def test_c4_c7_a_dropped_python_package_and_a_linked_site_packages(project, whee
     assert not (agent.root / SITE / "extra.py").exists()
 
 
-def test_c1_c15_a_global_pytest_serves_only_if_it_can_import_the_project(project, wheels):
+def test_a_global_pytest_serves_only_if_it_can_import_the_project(project, wheels):
     main = project(registry("pytest -q"), APP | {"tests/test_a.py": "import app\n"})
     assert gaps(main) == [("missing-dependency", ".venv")]
     flat = {"src/app/__init__.py": None, "app/__init__.py": ""}

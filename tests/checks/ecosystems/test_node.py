@@ -59,7 +59,7 @@ def workspace(project, monkeypatch):
 
 
 @pytest.mark.parametrize("manager", ["npm", "pnpm", "yarn"])
-def test_c1_c5_c7_with_each_package_manager(workspace, manager):
+def test_with_each_package_manager(workspace, manager):
     main = workspace(manager, [manager, "test"])
     assert gaps(main) == []
     if manager == "pnpm":  # it lays out other files when it writes the lockfile than when it follows one
@@ -88,7 +88,7 @@ def test_c1_c5_c7_with_each_package_manager(workspace, manager):
     assert (gaps(agent), gaps(main)) == ([("stale-dependency", "node_modules")], [])
 
 
-def test_c5_copies_and_links_of_single_packages(workspace):
+def test_copies_and_links_of_single_packages(workspace):
     main = workspace()
     agent = main.worktree("agent", BROKEN)
     sh(agent, "cp -a ../main/node_modules .")
@@ -104,7 +104,7 @@ def test_c5_copies_and_links_of_single_packages(workspace):
 
 
 @pytest.mark.parametrize("command", [["node", "test.js"], "$NODE node test.js"], ids=["direct", "computed"])
-def test_c6_a_nested_worktree_would_borrow_the_primary_checkouts_packages(workspace, command):
+def test_a_nested_worktree_would_borrow_the_primary_checkouts_packages(workspace, command):
     main = workspace(command=command, ignored="node_modules\n")
     agent = main.worktree("agent", BROKEN, path=main.root / ".claude/worktrees/agent")
     sh(agent, "node test.js")  # the false green
@@ -132,7 +132,7 @@ def test_a_build_that_only_the_primary_checkout_has_is_never_a_failure(workspace
     assert (reply.outcome, reply.data["findings"][0]["path"]) == (NOT_READY, "packages/lib/dist/lib.js")
 
 
-def test_c16_a_package_json_that_no_check_uses(project):
+def test_a_package_json_that_no_check_uses(project):
     files = {"package.json": manifest("npm"), "ci.sh": "#!/bin/sh\ngrep -q project README.md\n"}
     main = project(registry(["./ci.sh"]), files | {".gitignore": "node_modules\n.claude\n"})
     main.write({"node_modules/runner/index.js": ""})

@@ -15,7 +15,7 @@ CRATE = {
     ".gitignore": "/target\nCargo.lock\n",
 }
 MODULE = {
-    "go.mod": "module example.invalid/app\n\ngo 1.20\n\nrequire example.invalid/lib v0.0.0\n\nreplace example.invalid/lib => ./lib\n",  # noqa: E501
+    "go.mod": "module example.invalid/app\n\ngo 1.20\n\nrequire example.invalid/lib v0.0.0\n\nreplace example.invalid/lib => ./lib\n",
     "main.go": 'package main\n\nimport "example.invalid/lib"\n\nvar _ int = lib.Answer\n\nfunc main() {}\n',
     "lib/go.mod": "module example.invalid/lib\n\ngo 1.20\n",
     "lib/lib.go": "package lib\n\nconst Answer = 42\n",
@@ -24,7 +24,7 @@ MODULE = {
 
 
 @pytest.mark.parametrize("how", ["config", "link", "copy"])
-def test_c11_a_shared_cargo_target_folder_is_not_used(project, home, tmp_path, monkeypatch, how):
+def test_a_shared_cargo_target_folder_is_not_used(project, home, tmp_path, monkeypatch, how):
     tools.use(monkeypatch, "cargo")
     main = project(registry(["cargo", "run", "-q"]), CRATE)
     agent = main.worktree("agent", {"src/main.rs": "fn main() { assert_eq!(42, 0); }\n"})

@@ -29,7 +29,7 @@ def app(project, wheels):
     return make
 
 
-def test_c1_pip_makes_a_fresh_worktree_ready_though_nothing_is_declared_or_ignored(app):
+def test_pip_makes_a_fresh_worktree_ready_though_nothing_is_declared_or_ignored(app):
     main = app(files={".gitignore": "__pycache__/\n"}, install=INSTALL)
     agent = main.worktree("agent")
     reply = agent.verify()
@@ -75,7 +75,7 @@ def test_uv_installs_share_a_pass_until_a_package_differs(app):
     ],
     ids=str,
 )
-def test_c1_c4_by_any_spelling_of_the_command(app, command):
+def test_by_any_spelling_of_the_command(app, command):
     main = app(command, {"Makefile": "TOOL = runner\ntest:\n\t$(TOOL)\n", "ci.sh": "#!/bin/sh\nexec runner\n"})
     assert gaps(main) == []
     agent = main.worktree("agent", BROKEN)
@@ -84,7 +84,7 @@ def test_c1_c4_by_any_spelling_of_the_command(app, command):
     assert gaps(agent) == [("foreign-code", ".venv")]
 
 
-def test_c3_the_primary_checkouts_active_virtualenv_is_never_used(app):
+def test_the_primary_checkouts_active_virtualenv_is_never_used(app):
     main = app()
     agent, venv = main.worktree("agent", BROKEN), main.root / ".venv"
     active = {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin:{os.environ['PATH']}", "PYTHONPATH": f"{main.root}/src"}
@@ -96,7 +96,7 @@ def test_c3_the_primary_checkouts_active_virtualenv_is_never_used(app):
 
 
 @pytest.mark.parametrize("how", ["ln -s ../main/.venv .venv", "cp -a ../main/.venv ."])
-def test_c4_a_linked_or_copied_virtualenv_is_moved_aside_and_the_original_is_untouched(app, how):
+def test_a_linked_or_copied_virtualenv_is_moved_aside_and_the_original_is_untouched(app, how):
     main = app(["uv", "run", "runner"])
     agent = main.worktree("agent", BROKEN)
     sh(agent, how)
@@ -111,7 +111,7 @@ def test_c4_a_linked_or_copied_virtualenv_is_moved_aside_and_the_original_is_unt
     assert {path: path.lstat().st_mtime_ns for path in (main.root / ".venv").rglob("*")} == before
 
 
-def test_c4_a_copy_is_still_foreign_after_the_project_is_reinstalled_in_it(app):
+def test_a_copy_is_still_foreign_after_the_project_is_reinstalled_in_it(app):
     agent = app().worktree("agent", BROKEN)
     sh(agent, "cp -a ../main/.venv . && uv pip install -q -e .")
     assert gaps(agent) == [("foreign-code", ".venv")]
@@ -153,7 +153,7 @@ _HATCH = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.b
     ],
     ids=["setuptools-src", "setuptools-finder", "setuptools-strict", "hatch-hook", "flit"],
 )
-def test_c3_an_outside_environment_with_each_style_of_editable_install(
+def test_an_outside_environment_with_each_style_of_editable_install(
     project, tmp_path, monkeypatch, build, package, options
 ):
     tools.use(monkeypatch, "uv")
@@ -211,7 +211,7 @@ def test_pythonpath_and_shebangs_that_lead_to_the_primary_checkout(app, tmp_path
         assert "foreign-code" in dict(gaps(agent)), command
 
 
-def test_c7_a_changed_lockfile_is_stale_and_a_changed_time_is_not(app):
+def test_a_changed_lockfile_is_stale_and_a_changed_time_is_not(app):
     declared = '[dependencies.".venv"]\nsetup = "uv sync --frozen"\ninputs = ["pyproject.toml", "uv.lock"]\n'
     agent = app(files={"pyproject.toml": pyproject("extra==1")}, more=declared).worktree("agent")
     fix(agent)
@@ -226,7 +226,7 @@ def test_c7_a_changed_lockfile_is_stale_and_a_changed_time_is_not(app):
     assert "extra is not installed" in health(agent).findings[0].message
 
 
-def test_c7_a_virtualenv_picked_by_hand_owes_the_lockfile_nothing_until_that_moves_on(app):
+def test_a_virtualenv_picked_by_hand_owes_the_lockfile_nothing_until_that_moves_on(app):
     names = ["extra", "docs", "lint", "release"]
 
     def lock(extra):
@@ -241,7 +241,7 @@ def test_c7_a_virtualenv_picked_by_hand_owes_the_lockfile_nothing_until_that_mov
     assert health(main).findings[0].message.endswith("extra is 2, not 4")
 
 
-def test_c7_without_a_lockfile_the_requirements_decide(app):
+def test_without_a_lockfile_the_requirements_decide(app):
     main = app(files={"requirements.txt": "extra==1\n"}, install=f"{INSTALL} -r requirements.txt")
     assert gaps(main) == []
     main.commit({"requirements.txt": '\ufeffextra==2  # newer\r\nother; python_version < "3"\r\n'})
@@ -249,7 +249,7 @@ def test_c7_without_a_lockfile_the_requirements_decide(app):
 
 
 @pytest.mark.parametrize("command", [["pytest"], ["python", "-m", "pytest"]], ids=str)
-def test_c8_a_virtualenv_without_the_tool_is_not_helped_by_a_global_one(app, command):
+def test_a_virtualenv_without_the_tool_is_not_helped_by_a_global_one(app, command):
     reply = app(command).verify()
     assert reply.outcome == NOT_READY
     assert [finding["path"] for finding in reply.findings("missing-program")] == ["pytest"]
@@ -262,7 +262,7 @@ def test_a_virtualenv_whose_interpreter_is_gone_is_made_again(app):
     fix(main)
 
 
-def test_c13_a_healthy_worktree_with_litter_and_an_unrelated_editable_install(app, tmp_path):
+def test_a_healthy_worktree_with_litter_and_an_unrelated_editable_install(app, tmp_path):
     ignored = ".venv\n__pycache__/\ndist/\nbuild/\n_version.py\n*.log\nscratch.py\nlocal_settings.py\n"
     code = "from . import _version\ntry:\n    import local_settings\nexcept ImportError:\n    pass\nANSWER = 42\n"
     agent = app(files={".gitignore": ignored, "src/app/__init__.py": code}).worktree("agent")
@@ -284,7 +284,7 @@ def test_c13_a_healthy_worktree_with_litter_and_an_unrelated_editable_install(ap
 
 
 @pytest.mark.parametrize("change", [BROKEN, {"src/app/util.py": None}, {"src/app/new.py": ""}], ids=str)
-def test_c14_an_installed_copy_must_be_the_source(app, change):
+def test_an_installed_copy_must_be_the_source(app, change):
     main = app(files={"src/app/util.py": ""}, install="uv lock -q && uv venv -q && uv pip install -q .")
     assert gaps(main) == []
     main.commit(change)
@@ -292,7 +292,7 @@ def test_c14_an_installed_copy_must_be_the_source(app, change):
     fix(main)
 
 
-def test_c14_a_copy_from_a_wheel_is_known_by_its_name(app):
+def test_a_copy_from_a_wheel_is_known_by_its_name(app):
     main = app(install="uv venv -q && uv build -q --wheel -o ../dist && uv pip install -q ../dist/*.whl")
     assert main.verify().outcome == VERIFIED
     main.commit(BROKEN)
@@ -310,14 +310,14 @@ def test_an_extension_built_in_place_is_stale_once_its_source_changes(app):
     assert (agent.root / "src/app/fast.so").read_text() == "2"
 
 
-def test_c15_a_global_pytest_with_no_virtualenv_anywhere(project):
+def test_a_global_pytest_with_no_virtualenv_anywhere(project):
     files = {".gitignore": ".venv\n.env\n", "pyproject.toml": "[tool.pytest.ini_options]\n"}
     main = project(registry(["pytest", "-q"]), files | {"test_a.py": "def test(): pass\n"})
     reply = main.worktree("agent").verify()
     assert (reply.outcome, reply.data["findings"], gaps(main)) == (VERIFIED, [], [])
 
 
-def test_c15_poetrys_environment_outside_the_tree(project, monkeypatch):
+def test_poetrys_environment_outside_the_tree(project, monkeypatch):
     tools.use(monkeypatch, "poetry")
     monkeypatch.setenv("POETRY_VIRTUALENVS_OPTIONS_NO_PIP", "true")
     build = '[build-system]\nrequires = ["poetry-core"]\nbuild-backend = "poetry.core.masonry.api"\n'

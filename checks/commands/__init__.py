@@ -1,0 +1,1 @@
+"""Works out which programs and scripts a command starts, without running it."""

@@ -1,0 +1,91 @@
+"""What really runs when a program is started: the target of a version manager's shim, a script's interpreter."""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from checks.commands.analysis import Invocation
+from checks.files.memo import Reads, memoised, read_start
+from checks.probe import Probe
+
+# They load no project's packages, and their arguments are data.
+PLAIN = frozenset(
+    """awk basename bash cat chmod cmp cp cut dash date diff dirname echo env false find git grep head kill ln ls mkdir
+    mktemp mv printf rm sed sh sleep sort tail tee test timeout touch tr true uname uniq wc xargs zsh""".split()  # noqa: SIM905
+)
+
+_SHIMMING_MANAGERS = ("pyenv", "rbenv", "nodenv", "goenv", "asdf", "mise")
+_VERSION_FILES = """.python-version .ruby-version .node-version .nvmrc .go-version .tool-versions mise.toml .mise.toml
+    rust-toolchain rust-toolchain.toml package.json""".split()  # noqa: SIM905
+_MANAGER_FILES = ("version", "versions", "installs", "shims", "settings.toml", "toolchains", "tools/user/platform.json")
+_PATIENCE_SECONDS = 30
+
+
+def locate(probe: Probe, call: Invocation) -> str | None:
+    """The program's file, past any shim. None where there is none, or the selected version lacks it."""
+    found = probe.which(call)
+    if not found or call.program in PLAIN or not (manager := _manager_of(found, probe)):
+        return found
+    program, home = manager
+    folder = probe.checkout.root / call.cwd
+
+    def ask(reads: Reads) -> str | None:
+        for parent in (folder, *folder.parents, Path(probe.env.get("HOME", "/"))):
+            for name in _VERSION_FILES:
+                reads.watch(parent / name)
+        for name in _MANAGER_FILES:
+            reads.watch(home / name)
+        reads.watch(found)
+        real = answer_of([program, "which", call.program], folder, probe.env).strip()
+        reads.watch(real or found)
+        return real or None
+
+    real = memoised(probe.checkout, ("shim", found, call.cwd, sorted(probe.env.items())), ask)
+    # An install into the selected version leaves the manager's files as they were, so absence is never trusted.
+    return real or ask(Reads())
+
+
+def interpreter_of(script: str, reads: Reads | None = None) -> str | None:
+    """The path, or the name to look for on PATH, that a script's first lines hand it to."""
+    start = reads.content(script, 2048) if reads else read_start(script, 2048)
+    if not start.startswith(b"#!"):
+        return None
+    first, _, rest = os.fsdecode(start[2:]).partition("\n")
+    if rest.startswith("'''exec' "):  # how Python installers get round a long path, or one with a space
+        if "$(dirname" in rest.partition("\n")[0]:
+            return os.path.join(os.path.dirname(os.path.realpath(script)), "python")
+        if quoted := re.match(r"""'''exec' (?:"([^"]+)"|'([^']+)'|(\S+))""", rest):
+            return quoted[1] or quoted[2] or quoted[3]
+    words = first.split()
+    if words and os.path.basename(words[0]) == "env":
+        words = [word for word in words[1:] if not word.startswith("-") and "=" not in word]
+    return words[0] if words else None
+
+
+def answer_of(argv: list[str], cwd: Path, env: dict[str, str]) -> str:
+    """What a quick question to a tool prints; empty if it fails."""
+    try:
+        done = subprocess.run(
+            argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return "" if done.returncode else os.fsdecode(done.stdout)
+
+
+def _manager_of(program: str, probe: Probe) -> tuple[str, Path] | None:
+    """The version manager that `program` is a shim of, and the folder in which it keeps its choices."""
+    folder = Path(program).parent
+    home = Path(probe.env.get("HOME", "/"))
+    if folder.name == "shims" and (name := folder.parent.name.lstrip(".")) in _SHIMMING_MANAGERS:
+        places = os.pathsep.join([str(folder.parent / "bin"), probe.env["PATH"]])
+        manager = shutil.which(name, path=places)
+        return (manager, folder.parent) if manager else None
+    rustup = folder / "rustup"
+    if program != str(rustup) and rustup.exists() and rustup.samefile(program):
+        return str(rustup), Path(probe.env.get("RUSTUP_HOME") or home / ".rustup")
+    if os.path.islink(program) and os.readlink(program).endswith("volta-shim"):
+        return str(folder / "volta"), folder.parent
+    return None

@@ -1,0 +1,1 @@
+"""foremerge.toml: its schema, its validation, and edits that keep the user's formatting."""

@@ -1,0 +1,96 @@
+"""What foremerge.toml says, as plain values. `registry_schema` validates; this module is cheap to import."""
+
+import shlex
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
+
+from checks.errors import GateError
+
+FILE_NAME = "foremerge.toml"
+MAX_BYTES = 256 * 1024
+MAX_CHECKS = 200
+DEFAULT_TIMEOUT_SECONDS = 300
+
+Command = str | list[str]
+Policy = Literal["strict", "advisory"]
+
+
+def argv_of(command: Command) -> list[str]:
+    """A string runs under options that let no failing step of a list or a pipeline go unnoticed."""
+    return ["bash", "-eo", "pipefail", "-c", command] if isinstance(command, str) else command
+
+
+def format_command(command: Command) -> str:
+    """The command as a person would type it."""
+    return command if isinstance(command, str) else shlex.join(command)
+
+
+def refuse_oversize(size: int, source: str) -> None:
+    if size > MAX_BYTES:
+        raise GateError("RESOURCE_LIMIT", f"{source} is larger than 256 KiB", "Move long commands into scripts.")
+
+
+class Check(NamedTuple):
+    name: str
+    command: Command
+    timeout_seconds: float
+    cwd: str
+    after: list[str]
+    needs: list[str] | None
+    inputs: list[str] | None
+    env: dict[str, str]
+    pass_env: list[str]
+    exclusive: list[str]
+    rewrites: list[str]
+    reuse: bool
+
+
+class Dependency(NamedTuple):
+    """A gitignored path that checks need."""
+
+    path: str
+    setup: Command | None
+    cwd: str
+    inputs: list[str]
+    copy: bool
+
+
+class Landing(NamedTuple):
+    remote: str | None = None
+    strategy: Literal["merge", "squash"] = "merge"
+
+
+class Registry(NamedTuple):
+    policy: Policy = "strict"
+    protected: tuple[str, ...] = ()
+    checks: Mapping[str, Check] = MappingProxyType({})
+    dependencies: Mapping[str, Dependency] = MappingProxyType({})
+    landing: Landing = Landing()
+
+    @classmethod
+    def from_validated(cls, data: dict[str, Any]) -> "Registry":
+        return cls(
+            policy=data["policy"],
+            protected=tuple(data["protected"]),
+            checks={name: Check(name, **fields) for name, fields in data["checks"].items()},
+            dependencies={path: Dependency(path, **fields) for path, fields in data["dependencies"].items()},
+            landing=Landing(**data["landing"]),
+        )
+
+    def needs_of(self, check: Check) -> list[Dependency]:
+        return [self.dependencies[path] for path in (self.dependencies if check.needs is None else check.needs)]
+
+    def with_predecessors(self, names: Iterable[str]) -> list[Check]:
+        """The named checks and all that they come `after`, each behind its predecessors."""
+        ordered: dict[str, Check] = {}
+
+        def visit(name: str) -> None:
+            if name not in ordered:
+                for earlier in self.checks[name].after:
+                    visit(earlier)
+                ordered[name] = self.checks[name]
+
+        for name in names:
+            visit(name)
+        return list(ordered.values())

@@ -1,0 +1,151 @@
+"""Validates foremerge.toml. A broken registry is an error, never an empty registry."""
+
+import graphlib
+import posixpath
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
+
+from checks.config.registry import DEFAULT_TIMEOUT_SECONDS, MAX_CHECKS, Command, Policy, refuse_oversize
+from checks.config.validation import first_problem, nearest, read_toml
+from checks.errors import GateError
+from checks.text import MAX_TEXT_BYTES
+
+
+def validate(content: bytes, source: str) -> dict[str, Any]:
+    """The registry with every default filled in, for `Registry.from_validated`. `source` names it in errors."""
+    refuse_oversize(len(content), source)
+    data = read_toml(content, source, "INVALID_REGISTRY")
+    if isinstance(data.get("checks"), dict) and len(data["checks"]) > MAX_CHECKS:
+        raise GateError("RESOURCE_LIMIT", f"{source} has more than {MAX_CHECKS} checks", "Merge some of them.")
+    try:
+        return _Registry.model_validate(data).model_dump(by_alias=True)
+    except ValidationError as error:
+        raise GateError("INVALID_REGISTRY", f"{source}: {first_problem(error)}") from None
+
+
+def _text(value: str) -> str:
+    if len(value.encode()) > MAX_TEXT_BYTES:
+        raise ValueError("is longer than 64 KiB")
+    if "\0" in value:
+        raise ValueError("holds a NUL character")
+    return value
+
+
+def _command(value: object) -> Command:
+    if any("\u00a0" in str(word) for word in (value if isinstance(value, list) else [value])):
+        raise ValueError("holds a no-break space (U+00A0), as text copied from a web page does; type a plain one")
+    if isinstance(value, str) and value.strip():
+        if all(line.lstrip().startswith("#") for line in value.strip().splitlines() if line.strip()):
+            raise ValueError("is only a comment, so it would always pass")
+        return _text(value)
+    if isinstance(value, list) and value and all(isinstance(word, str) for word in value) and value[0].strip():
+        for operator in {"&&", "||", "|"}.intersection(value):
+            raise ValueError(f"no shell reads a list, so {operator} would be an argument; write it as one string")
+        return [_text(word) for word in value]
+    raise ValueError('should be a list of strings, such as ["pytest", "-q"], or a shell command, and not empty')
+
+
+def _folder(value: str) -> str:
+    path = posixpath.normpath(_text(value))
+    if posixpath.isabs(path) or path.split("/")[0] in ("..", ".git", "~"):
+        raise ValueError(f"{value!r} should be a path inside the worktree, from its root")
+    return path
+
+
+def _below_root(value: str) -> str:
+    if (path := _folder(value)) == ".":
+        raise ValueError("should be a path below the worktree's root")
+    return path
+
+
+def _pattern(value: str) -> str:
+    if not value.strip() or "\n" in value or ".." in value.split("/"):
+        raise ValueError(f"{value!r} should be a gitignore pattern, from the worktree's root")
+    return "*" if value.strip() in (".", "./") else re.sub(r"^(!?)\./", r"\1/", _text(value.strip()))
+
+
+def _name(value: str) -> str:
+    if not re.fullmatch(r"\w[\w.:/@+ -]{0,79}", value):
+        raise ValueError("a name has up to 80 letters, digits and . : / @ + _ -, and starts with a letter or digit")
+    return value
+
+
+def _variable(value: str) -> str:
+    if not value or "=" in value:
+        raise ValueError(f"{value!r} should be the name of a variable")
+    return _text(value)
+
+
+_Command = Annotated[Any, PlainValidator(_command)]
+_Folder = Annotated[str, AfterValidator(_folder)]
+_Name = Annotated[str, AfterValidator(_name)]
+_Path = Annotated[str, AfterValidator(_below_root)]
+_Pattern = Annotated[str, AfterValidator(_pattern)]
+_Text = Annotated[str, AfterValidator(_text)]
+_Variable = Annotated[str, AfterValidator(_variable)]
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: object) -> object:
+        valid = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data if isinstance(data, dict) else ():
+            if key not in valid and key in ("policy", "protected"):
+                raise ValueError(f"{key!r} belongs at the top of the file, above every [table]")
+            if key not in valid:
+                raise ValueError(f"unknown key {key[:80]!r}; {nearest(key, valid)}")
+        return data
+
+
+class _Check(_Table):
+    command: _Command
+    timeout_seconds: float = Field(float(DEFAULT_TIMEOUT_SECONDS), gt=0, le=86400)
+    cwd: _Folder = "."
+    after: list[str] = []
+    needs: list[_Path] | None = None
+    inputs: Annotated[list[_Pattern], Field(min_length=1)] | None = None
+    env: dict[_Variable, _Text] = {}
+    pass_env: list[_Variable] = []
+    exclusive: list[_Text] = []
+    rewrites: list[_Pattern] = []
+    reuse: bool = True
+
+
+class _Dependency(_Table):
+    setup: _Command = None
+    cwd: _Folder = "."
+    inputs: list[_Pattern] = []
+    copy_: bool = Field(False, alias="copy")
+
+
+class _Landing(_Table):
+    remote: Annotated[str, Field(pattern=r"^[^\s-]\S*$")] | None = None
+    strategy: Literal["merge", "squash"] = "merge"
+
+
+class _Registry(_Table):
+    policy: Policy = "strict"
+    protected: list[_Pattern] = []
+    checks: dict[_Name, _Check] = {}
+    dependencies: dict[_Path, _Dependency] = {}
+    landing: _Landing = _Landing()
+
+    @model_validator(mode="after")
+    def _references_resolve(self) -> Self:
+        for name, check in self.checks.items():
+            for earlier in check.after:
+                if earlier not in self.checks:
+                    raise ValueError(f"checks.{name}.after: no check {earlier!r}; {nearest(earlier, self.checks)}")
+            for path in check.needs or ():
+                if path not in self.dependencies:
+                    raise ValueError(f"checks.{name}.needs: no dependency {path!r}; {nearest(path, self.dependencies)}")
+        try:
+            graphlib.TopologicalSorter({name: check.after for name, check in self.checks.items()}).prepare()
+        except graphlib.CycleError as cycle:
+            raise ValueError(f"`after` forms a cycle: {' > '.join(cycle.args[1])}") from None
+        return self

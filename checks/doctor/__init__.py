@@ -1,0 +1,1 @@
+"""Finds what keeps a check from running on this checkout's code."""

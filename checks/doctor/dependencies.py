@@ -1,0 +1,123 @@
+"""The ignored paths that the project says it needs: in the registry's `[dependencies]`, and in .worktreeinclude."""
+
+import os
+import posixpath
+from functools import partial
+from pathlib import Path
+
+from checks.config.registry import FILE_NAME, Dependency, Registry
+from checks.context import Exam, Fix, Gap
+from checks.files.checkout import Checkout, is_within
+from checks.files.kinds import INSTALLS, is_cache, is_dotenv, is_source, sources_in
+from checks.files.links import borrowed
+from checks.files.memo import Reads, memoised
+from checks.setups import Setups
+
+INCLUDE_FILE = ".worktreeinclude"
+
+
+def is_installed_by(path: str) -> bool:
+    """Whether a package manager put this file there."""
+    return not INSTALLS.isdisjoint(path.split("/")[:-1])
+
+
+def examine_declared(checkout: Checkout, registry: Registry, exams: list[Exam], setups: Setups) -> list[Gap]:
+    """Returns the gaps that affect no check."""
+    unneeded = []
+    for dependency in registry.dependencies.values():
+        path, remedy = dependency.path, Fix.declared(dependency)
+        needing = [exam for exam in exams if dependency in registry.needs_of(exam.check)]
+        gap = None
+        if not os.path.exists(checkout.root / path):
+            gap = _missing(checkout, dependency)
+        elif checkout.foreign_owner(path):
+            if dependency.setup or sources_in(checkout.root, path, Reads()):
+                for exam in needing:
+                    exam.foreign(path, path, "is a link to", _usable(checkout, dependency), aside=path)
+        elif link := _inner_link(checkout, dependency):
+            for exam in needing:
+                exam.foreign(path, link, "has a link to", _usable(checkout, dependency), aside=path)
+        elif dependency.inputs and not setups.is_incomplete(path):
+            gap = setups.outdated(remedy, {name for exam in exams for name in exam.vouched.get(path, ())})
+            if gap and not dependency.setup:
+                gap = gap._replace(remedy=None, advice=f"Make {path} again")
+        for exam in needing:
+            exam.loads(path)
+            if dependency.setup:
+                exam.installs[path] = partial(Fix.declared, dependency)
+            # The ecosystem knows how to make what is declared with no setup.
+            if gap and (gap.remedy or all(other.path != path for other in exam.gaps)):
+                exam.add(gap)
+        if gap and gap.remedy and all(dependency not in registry.needs_of(each) for each in registry.checks.values()):
+            unneeded.append(gap)
+    return unneeded
+
+
+def examine_included(checkout: Checkout, registry: Registry, exams: list[Exam]) -> tuple[list[str], list[Gap]]:
+    """Returns the paths that .worktreeinclude names, and the gaps among them that affect no check."""
+    paths, spare = included(checkout), []
+    for path in paths:
+        if path in registry.dependencies:
+            continue
+        affected = exams if is_dotenv(path) or is_source(path) else []
+        if not os.path.lexists(checkout.root / path):
+            message = f"{path} is missing; {INCLUDE_FILE} names it"
+            gap = Gap("missing-dependency", path, message, Fix(path, copy=True))
+            spare += [] if affected else [gap]
+            for exam in affected:
+                exam.add(gap)
+        if not (path.startswith(".") and "/" in path):  # .claude/, .vscode/ and the like are no check's business
+            for exam in exams:
+                exam.loads(path)
+    return paths, spare
+
+
+def included(checkout: Checkout) -> list[str]:
+    """What .worktreeinclude names among the primary checkout's ignored files."""
+    primary = checkout.primary
+    lists = (root / INCLUDE_FILE for root in (checkout.root, primary) if root)
+    listing = next((path for path in lists if path.is_file()), None)
+    if not (primary and listing and primary.is_dir()):
+        return []
+
+    def ask(reads: Reads) -> list[str]:
+        git = checkout.git.of(primary)
+        reads.watch(git.index)
+        named = [line.strip().strip("/") for line in reads.text(listing).splitlines()]
+        found = [entry.rstrip("/") for entry in git.ignored(listing)]
+        for path in (*named, *found):
+            reads.watch(primary / posixpath.dirname(path))
+        return [path for path in found if _can_be_copied(checkout, primary, path)]
+
+    return memoised(checkout, "included", ask)
+
+
+def _can_be_copied(checkout: Checkout, primary: Path, path: str) -> bool:
+    """A copy of an install or of a daemon's state would still lead to the original."""
+    is_checkout = any(is_within(str(other), str(primary / path)) for other in (checkout.root, *checkout.others))
+    is_install = is_installed_by(f"{path}/") or (primary / path / "pyvenv.cfg").exists()
+    return not (is_checkout or is_install or is_cache(path))
+
+
+def _inner_link(checkout: Checkout, dependency: Dependency) -> str | None:
+    """As `cp -rs` makes. The ecosystems look into installs, and what is only copied may share its data."""
+    path = dependency.path
+    if not checkout.others or is_installed_by(f"{path}/") or not os.path.isdir(checkout.root / path):
+        return None
+    search = partial(borrowed, checkout, path, only_source=not dependency.setup)
+    return memoised(checkout, ("inner-link", path, bool(dependency.setup), checkout.others), search)
+
+
+def _usable(checkout: Checkout, dependency: Dependency) -> Fix | None:
+    can_copy = dependency.copy and checkout.in_primary(dependency.path) and not is_installed_by(f"{dependency.path}/")
+    return Fix.declared(dependency) if dependency.setup or can_copy else None
+
+
+def _missing(checkout: Checkout, dependency: Dependency) -> Gap:
+    path, remedy = dependency.path, _usable(checkout, dependency)
+    message, advice = f"{path} is missing", f"Create {path}, or give it a `setup` in {FILE_NAME}"
+    if dependency.copy and not remedy and checkout.primary and not checkout.in_primary(path):
+        message += "" if checkout.primary == checkout.root else ", here and in the primary checkout"
+        advice = f"Create {checkout.primary / path}"
+    dangling = path if remedy and os.path.islink(checkout.root / path) else None
+    return Gap("missing-dependency", path, message, remedy, advice, dangling)

@@ -1,0 +1,182 @@
+"""Source code that Git ignores: here and in no commit, or in the primary checkout and not here."""
+
+import os
+import posixpath
+import shlex
+from collections.abc import Collection, Iterator, Mapping
+
+from checks import ecosystems
+from checks.config.registry import FILE_NAME
+from checks.context import Exam, Fix, Gap
+from checks.files.checkout import Checkout, is_within, joined
+from checks.files.kinds import INSTALLS, is_auto_loaded, is_cache, is_generated, is_source, sources_in
+from checks.files.links import borrowed
+from checks.files.memo import Reads, memoised
+from checks.files.outputs import ignored_outputs
+
+# At the top of a project these are builds. Deeper down, `build/` is as likely a package that a broad rule has hidden.
+_BUILDS = frozenset("build _build dist out target vendor coverage site public storybook-static".split())  # noqa: SIM905
+_NODE_BUILDS = frozenset(["lib", "es", "esm", "cjs", "types"])
+_PERSONAL = ("local_settings.", "settings_local.")
+_TOOL_FOLDERS = frozenset(
+    """.agents .angular .astro .bundle .cargo .claude .codex .contentlayer .cursor .direnv .docusaurus .eggs .expo
+    .gemini .git .github .husky .idea .next .nuxt .output .pnpm-store .react-router .source .svelte-kit .terraform
+    .vercel .vscode .worktrees .wrangler .yarn""".split()  # noqa: SIM905
+)
+_MAX_SEARCHES = 50
+
+
+def examine_hidden(
+    checkout: Checkout, languages: Mapping[Exam, list[str]], declared: Collection[str], provided: list[str]
+) -> None:
+    """`languages` has the ecosystems that each check may use; `provided`, the paths that are included or set up."""
+    accounted = [*declared, *provided]
+    outputs = ignored_outputs(checkout)
+    entries = [entry for entry in checkout.ignored if entry not in outputs and _may_hold_source(entry)]
+
+    def survey(reads: Reads) -> list[tuple[str, str | None, str, str, str | None]]:
+        reads.watch(checkout.git.index)
+        found: list[tuple[str, str | None, str, str, str | None]] = []
+        for entry in entries:
+            link = borrowed(checkout, entry.rstrip("/"), reads, only_source=True)
+            if files := sources_in(checkout.root, link or entry, reads):
+                judged = _judged(checkout, entry, files, accounted, reads, may_search=len(found) < _MAX_SEARCHES)
+                is_loaded = link and (judged[2] == "build" or _importer(checkout, entry.rstrip("/"), judged[1]))
+                found.append((*judged, link if is_loaded else None))
+        return [each for each in found if each[2] != "unused"]
+
+    key = ("hidden", entries, accounted, checkout.others)
+    for entry, language, role, rule, link in memoised(checkout, key, survey) if entries else ():
+        path = entry.rstrip("/")
+        for exam in (exam for exam, used in languages.items() if language is None or language in used):
+            if link or (os.path.islink(checkout.root / path) and checkout.foreign_owner(path)):
+                if role != "accounted" and path not in ("target", "vendor"):  # their ecosystems see to those
+                    exam.foreign(path, link or path, "has a link to" if link else "is a link to", Fix(path), path)
+            elif language == "node" and role in ("build", "accounted") and path not in declared:
+                from checks.ecosystems.node.builds import examine_build
+
+                if role == "build" or _is_build(checkout, path, Reads()):
+                    examine_build(exam, path)
+            elif role == "stray" or (role == "idle" and path in exam.reach.scripts):
+                message = f"{path} is in no commit, and Git ignores it" + (f" because of {rule}" if rule else "")
+                advice = f"git add -f {shlex.quote(path)}  # or, if it is generated, declare it in {FILE_NAME}"
+                exam.add(Gap("ignored-source", path, message, advice=advice))
+            if role != "build" or language == "node":  # only there do tests import a build
+                exam.loads(path)
+    for exam, used in languages.items():
+        for path, importer in _absent_imports(checkout, exam, used):
+            if not any(is_within(path, each) for each in accounted):
+                # A build backend writes some such files, so an install that is due anyway may be the remedy.
+                due = (gap.remedy for gap in exam.gaps if gap.remedy and gap.remedy.path in exam.installs)
+                exam.add(absent_source(checkout, path, importer)._replace(remedy=next(due, None)))
+
+
+def absent_source(checkout: Checkout, path: str, importer: str) -> Gap:
+    message = f"{path} is missing: {importer} needs it, Git ignores it, and only {checkout.primary} has it"
+    advice = f'Generate it, and give [dependencies."{path}"] a `setup` or `copy = true` in {FILE_NAME}'
+    return Gap("missing-dependency", path, message, advice=advice)
+
+
+def _may_hold_source(entry: str) -> bool:
+    parts = entry.rstrip("/").split("/")
+    if is_cache(entry) or not (INSTALLS | _TOOL_FOLDERS).isdisjoint(parts) or any(map(is_cache, parts)):
+        return False
+    is_folder = entry.endswith("/") or "." not in parts[-1][1:]  # or a link to one
+    return is_folder or is_source(entry) or entry.endswith((".so", ".node"))
+
+
+def _is_personal(file: str, entry: str) -> bool:
+    """Somebody's own settings. A `local.py` is that only if it is hidden by its name, and not with its folder."""
+    name = posixpath.basename(file)
+    return name.startswith(_PERSONAL) or ".local." in name or (name.startswith("local.") and file == entry)
+
+
+def _judged(
+    checkout: Checkout, entry: str, files: list[str], accounted: list[str], reads: Reads, *, may_search: bool
+) -> tuple[str, str | None, str, str]:
+    """The entry, its ecosystem, its role, and the rule that hides it. The role `stray` blocks."""
+    path, root = entry.rstrip("/"), checkout.root
+    language = next(filter(None, map(ecosystems.of_file, files)), None)
+    if all(any(is_within(file, each) for each in accounted) for file in files):
+        return entry, language, "accounted", ""
+    # Most folders with a leading dot are a tool's own, and only Node can import from one.
+    is_dotted = "/." in "/" + (posixpath.dirname(path) if path in files else path)
+    if is_dotted and not (language == "node" and may_search and _importer(checkout, path, language)):
+        return entry, language, "unused", ""
+    if _is_build(checkout, path, reads) or reads.watch(root / path / ".git"):
+        return entry, language, "build", ""
+    is_linked = checkout.primary not in (None, root)
+    own = [
+        file
+        for file in files
+        if not (is_linked and reads.watch(f"{checkout.primary}/{file}"))
+        and not _is_personal(file, entry)
+        and not is_generated(root, file, reads)
+    ]
+    if not own:
+        return entry, language, "known", ""
+    # A long-lived checkout gathers scratch files, and so does any root. There, only what is loaded counts.
+    parent, suffix = posixpath.dirname(path), posixpath.splitext(own[0])[1]
+    is_beside_source = bool(parent) and any(each.endswith(suffix) for each in checkout.tracked.under(parent))
+    is_stray = (
+        (is_linked and is_beside_source)
+        or (path in own and is_auto_loaded(path) and (is_beside_source or not parent))
+        or (may_search and _importer(checkout, path, language) is not None)
+    )
+    return entry, language, "stray" if is_stray else "idle", checkout.git.ignore_rule(own[0]) or ""
+
+
+def _is_build(checkout: Checkout, path: str, reads: Reads) -> bool:
+    parent, name = posixpath.split(path)
+    folder = checkout.root / parent
+    if name in _NODE_BUILDS and reads.watch(folder / "package.json"):
+        return reads.watch(folder / "tsconfig.json") or '"build' in reads.text(folder / "package.json")
+    if name.startswith(".") and name in reads.text(folder / "package.json"):
+        return True
+    if name.lstrip(".") not in _BUILDS and not name.startswith(("build-", "cmake-build", "dist-")):
+        return False
+    manifests = (manifest for traits in ecosystems.ECOSYSTEMS.values() for manifest in traits.manifests)
+    return parent in ("", "docs", "doc") or any(os.path.exists(folder / manifest) for manifest in manifests)
+
+
+def _importer(checkout: Checkout, path: str, language: str | None, *, indented: bool = True) -> str | None:
+    from checks.ecosystems.importers import importers
+
+    return next(importers(checkout, path, language, indented=indented), None)
+
+
+def _absent_imports(checkout: Checkout, exam: Exam, used: list[str]) -> Iterator[tuple[str, str]]:
+    """Only for a bare run of the tests. Anything more may generate the code first, and is judged if it fails."""
+    calls = [call for call in exam.reach.invocations if call.program not in ("uv", "poetry", "npm", "pnpm", "yarn")]
+    runners = ("pytest", "unittest", "jest", "vitest", "mocha", "node", "python", "python3", "go")
+    primary = checkout.primary
+    if exam.check.after or len(calls) != 1 or (calls[0].module or calls[0].program) not in runners:
+        return
+    if primary is None or primary == checkout.root or not primary.is_dir() or len(used) != 1:
+        return
+
+    def survey(reads: Reads) -> list[tuple[str, str]]:
+        git = checkout.git.of(primary)
+        for watched in (git.index, primary, checkout.git.index):
+            reads.watch(watched)
+        found: list[tuple[str, str]] = []
+        for entry in filter(_may_hold_source, git.ignored()):
+            path = entry.rstrip("/")
+            is_checkout = any(other.is_relative_to(primary / path) for other in (checkout.root, *checkout.others))
+            if is_checkout or len(found) >= _MAX_SEARCHES or reads.watch(checkout.root / path):
+                continue
+            if any(ecosystems.of_file(file) == used[0] for file in sources_in(primary, path, reads)):
+                is_wanted = is_within(path, exam.check.cwd) and not _is_build(checkout, path, reads)
+                # An indented import is likely inside a `try`.
+                found.append((path, (is_wanted and _importer(checkout, path, used[0], indented=False)) or ""))
+        return [(path, importer) for path, importer in found if importer and not _is_shadowed(checkout, path)]
+
+    yield from memoised(checkout, ("absent", used[0], exam.check.cwd), survey)
+
+
+def _is_shadowed(checkout: Checkout, path: str) -> bool:
+    """Whether the import that seems to name `path` can mean a tracked file, or a package from elsewhere."""
+    stem = posixpath.basename(path).partition(".")[0]
+    twins = [f"{stem}{suffix}" for suffix in (".py", ".js", ".ts", "/__init__.py", "/index.js", "/index.ts")]
+    is_tracked = any(f"/{each}".endswith(f"/{twin}") for twin in twins for each in checkout.tracked.ending(twin))
+    return is_tracked or not checkout.git.ignore_rule(joined(path) + ("" if "." in posixpath.basename(path) else "/"))

@@ -1,0 +1,150 @@
+"""Digests of what a check depends on outside Git: its programs, installed packages and ignored files.
+
+Within the checkout a digest is of content, with the checkout's own path blanked, so that equal installs in two
+worktrees agree. Outside it, worktrees share the very same files, and file stamps are enough.
+"""
+
+import contextlib
+import hashlib
+import marshal
+import os
+import stat
+import time
+from collections.abc import Callable, Iterator
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+from checks.cache import digest
+from checks.files.checkout import Checkout
+from checks.probe import ExternalInput
+
+Stamp = tuple[int, int, int, int, int]
+Stamper = Callable[[os.stat_result], Stamp]
+
+# What tools write as they run, or fill with the time and place of the install. Each entry is how a folder's name
+# ends, with how the names to pass over in it start.
+_VOLATILE = {
+    "": ("__pycache__", ".git", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
+    "node_modules": (".cache", ".vite", ".tmp", ".modules.yaml", ".pnpm-workspace-state", ".yarn-"),
+    ".dist-info": ("RECORD", "uv_cache.json"),
+    "/bin": ("activate", "Activate.ps1"),
+    "venv": (".lock",),
+}
+_SPECIAL_FOLDERS = tuple(filter(None, _VOLATILE))
+_MAY_NAME_THE_ROOT_BYTES = 1 << 20
+CLOCK_TICK_NS = 20_000_000
+
+
+def stamp(status: os.stat_result) -> Stamp:
+    """Changes whenever the file does. Programs can set mtime, but not ctime."""
+    return status.st_ctime_ns, status.st_mtime_ns, status.st_ino, status.st_size, status.st_mode
+
+
+def _shared_stamp(status: os.stat_result) -> Stamp:
+    """uv and pnpm install by hard link, so an install anywhere on the machine changes such a file's ctime."""
+    return (0, *stamp(status)[1:]) if status.st_nlink > 1 else stamp(status)
+
+
+class Fingerprints:
+    """Each path is read once in this object's life. Make a new one to look again."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self._checkout = checkout
+        self._root = str(checkout.root)
+        self._known: dict[ExternalInput, str] = {}
+
+    def portable(self, text: str) -> str:
+        """`text` as it would read in any worktree."""
+        return text.replace(str(self._checkout.state.folder), "\0state").replace(self._root, "\0root")
+
+    def of(self, installed: ExternalInput) -> str:
+        if installed not in self._known:
+            self._known[installed] = ""  # a link may lead back here
+            self._known[installed] = self._digest(os.path.realpath(installed.path), installed.deep)
+        return self._known[installed]
+
+    def _digest(self, path: str, deep: bool) -> str:
+        if not path.startswith(self._root + "/"):
+            return digest([_summary(stamps) for _, stamps in _folders(path, deep, _shared_stamp)])
+        # Remembered by the folder and not by the file, so that memory stays small however many files there are.
+        earlier = self._checkout.state.get(("fingerprint", path)) or {}
+        settled, contents, links = {}, hashlib.sha256(), set[str]()
+        horizon = time.time_ns() - CLOCK_TICK_NS  # a file written in this tick could change and keep its stamp
+        for folder, stamps in _folders(path, deep, stamp):
+            summary = _summary((folder, stamps))
+            known = earlier.get(summary)
+            content, leads_to = known or self._read(folder, stamps)
+            if known or all(each[0] < horizon for _, each in stamps):
+                settled[summary] = content, leads_to
+            contents.update(content)
+            links.update(leads_to)
+        if settled.keys() != earlier.keys():
+            self._checkout.state.put(("fingerprint", path), settled)
+        return digest(contents.digest(), [self.of(ExternalInput(Path(link))) for link in sorted(links)])
+
+    def _read(self, folder: str, stamps: list[tuple[str, Stamp]]) -> tuple[bytes, tuple[str, ...]]:
+        """The digest of a folder's files, and where its links lead out of the checkout."""
+        hashes = [(name, self._hash(f"{folder}/{name}", known)) for name, known in stamps]
+        targets = (os.path.realpath(f"{folder}/{name}") for name, known in stamps if stat.S_ISLNK(known[4]))
+        outside = tuple(target for target in targets if not f"{target}/".startswith(self._root + "/"))
+        return _summary((self.portable(folder), hashes)), outside
+
+    def _hash(self, path: str, known: Stamp) -> bytes:
+        *_, size, mode = known
+        hashed = hashlib.sha256(b"%o " % (stat.S_IFMT(mode) | mode & stat.S_IXUSR))
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            if stat.S_ISLNK(mode):
+                hashed.update(os.fsencode(self.portable(os.readlink(path))))
+            elif stat.S_ISREG(mode):
+                with open(path, "rb", buffering=0) as file:
+                    if size > _MAY_NAME_THE_ROOT_BYTES:
+                        return hashlib.file_digest(file, lambda: hashed).digest()
+                    hashed.update(file.read().replace(os.fsencode(self._root), b"\0root"))
+        return hashed.digest()
+
+
+def _summary(value: Any) -> bytes:
+    return hashlib.sha256(marshal.dumps(value, 2)).digest()  # version 2 writes equal values as equal bytes
+
+
+def _folders(path: str, deep: bool, stamp: Stamper) -> Iterator[tuple[str, list[tuple[str, Stamp]]]]:
+    """Each folder with its files' stamps, in a fixed order. A lone file comes as its folder's only one."""
+    if not os.path.isdir(path):
+        with contextlib.suppress(OSError):
+            yield os.path.dirname(path), [(os.path.basename(path), stamp(os.lstat(path)))]
+        return
+    pending = [path]
+    while pending:
+        folder = pending.pop()
+        with contextlib.suppress(OSError):
+            stamps, inner = _scan(folder, stamp)
+            if deep:
+                pending += [f"{folder}/{entry.name}" for entry in inner]
+            else:
+                # A package's folder changes when bytecode is written to it; its metadata folder does not.
+                installs = (entry.name for entry in inner if entry.name.endswith("-info"))
+                stamps += [(name, stamp(os.lstat(f"{folder}/{name}"))) for name in installs]
+                stamps += [(entry.name, (0, 0, entry.inode(), 0, 0)) for entry in inner]
+            if stamps:
+                yield folder, stamps
+
+
+def _scan(folder: str, stamp: Stamper) -> tuple[list[tuple[str, Stamp]], list[os.DirEntry[str]]]:
+    """The stamps of a folder's files, and its subfolders."""
+    volatile = _VOLATILE[""]
+    if folder.endswith(_SPECIAL_FOLDERS):
+        volatile += next(names for ending, names in _VOLATILE.items() if ending and folder.endswith(ending))
+    stamps, inner = [], []
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)  # spares the kernel the whole path for each file
+    try:
+        for entry in sorted(os.scandir(descriptor), key=attrgetter("name")):
+            if entry.name.startswith(volatile):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                inner.append(entry)
+            else:
+                stamps.append((entry.name, stamp(entry.stat(follow_symlinks=False))))
+    finally:
+        os.close(descriptor)
+    return stamps, inner

@@ -1,0 +1,96 @@
+"""Tells source code from what tools leave behind."""
+
+import os
+import posixpath
+import re
+from pathlib import Path
+
+from checks.files.memo import Reads
+
+_SOURCE_SUFFIXES = frozenset(
+    """.py .pyi .pyx .pth .js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .go .rs .java .kt .scala .rb .php .c .h .cc
+    .cpp .hpp .cs .swift .m .sh .bash .pl .lua .ex .exs .erl .hs .ml .dart .zig .sql .proto .mk""".split()  # noqa: SIM905
+)
+_TOOL_CONFIGURATION = frozenset(
+    """Makefile GNUmakefile makefile package.json pyproject.toml pytest.ini .pytest.ini pytest.toml setup.cfg tox.ini
+    mypy.ini ruff.toml .ruff.toml tsconfig.json Cargo.toml go.mod go.work""".split()  # noqa: SIM905
+)
+
+# Gitignore patterns for what is never a project's content, whether or not the project remembers to ignore it.
+ALWAYS_IGNORED = (
+    ".DS_Store",
+    ".idea/",
+    "__pycache__/",
+    ".mypy_cache/",
+    ".pytest_cache/",
+    ".ruff_cache/",
+    "*.egg-info/",
+    ".venv/",
+    "node_modules/",
+)
+
+
+INSTALLS = frozenset([".venv", "venv", "node_modules", ".tox", ".nox"])
+_REPORTS = frozenset([".DS_Store", ".benchmarks", ".coverage", ".dmypy.json", ".hypothesis", ".nyc_output", "htmlcov"])
+_CACHES = _REPORTS | {"__pycache__", ".cache", ".eslintcache", ".gradle", ".nx", ".turbo"}
+_REPORT_SCRIPTS = ("prettify.js", "sorter.js", "block-navigation.js", "coverage_html")
+_GENERATED_NAMES = ("_version.py", "__version__.py", "_version.pyi", "_pb2.py", "_pb2.pyi", "_pb2_grpc.py", "-env.d.ts")
+_GENERATED_MARK = r"""(?imx) @generated | do\ not\ edit
+    | ^\W* (?:(?:this|file|code|is|was)\ )* (?:auto\w*[-\ ]?)? generated\ (?:by|from|file)"""
+_COMPILED_FROM = {".js": (".ts", ".tsx"), ".c": (".pyx",), ".cpp": (".pyx",)}
+_MAX_ENTRIES_SEARCHED = 2000
+
+
+def is_source(path: str) -> bool:
+    """Code, or configuration that decides what a tool does with code."""
+    name = posixpath.basename(path)
+    if name.startswith(_REPORT_SCRIPTS) and "cov" in posixpath.dirname(path):
+        return False
+    return posixpath.splitext(path)[1] in _SOURCE_SUFFIXES or name in _TOOL_CONFIGURATION
+
+
+def is_auto_loaded(path: str) -> bool:
+    """Whether a tool loads this file for being there, though no code names it."""
+    name = posixpath.basename(path)
+    hooks = ("conftest.py", "sitecustomize.py", "usercustomize.py", "__init__.py", "build.rs")
+    return name in hooks or name.endswith(".go") or (name in _TOOL_CONFIGURATION and name != "go.work")
+
+
+def is_dotenv(path: str) -> bool:
+    name = posixpath.basename(path)
+    return name == ".env" or name.startswith(".env.")
+
+
+def is_cache(path: str) -> bool:
+    """What a tool keeps for its own speed or as a report, and makes again when it is gone."""
+    name = posixpath.basename(path.rstrip("/"))
+    is_tool_cache = name.startswith(".") and name.endswith(("_cache", "-cache"))
+    return name in _CACHES or is_tool_cache or name.endswith((".pyc", ".egg-info", ".tsbuildinfo"))
+
+
+def is_report(path: str) -> bool:
+    """A cache that tells of one run, and would mislead a run on other code."""
+    return posixpath.basename(path.rstrip("/")) in _REPORTS
+
+
+def is_generated(root: Path, path: str, reads: Reads) -> bool:
+    """By its name, by a source beside it, or by its own first lines."""
+    stem, suffix = posixpath.splitext(path.replace(".d.ts", ".js"))
+    if path.endswith((*_GENERATED_NAMES, ".so", ".node")) or "generated" in path.lower():
+        return True
+    if any(reads.watch(root / (stem + origin)) for origin in _COMPILED_FROM.get(suffix, ())):
+        return True
+    return re.search(_GENERATED_MARK, reads.text(root / path, 400)) is not None
+
+
+def sources_in(root: Path, path: str, reads: Reads) -> list[str]:
+    """The source files and compiled modules at or below `path`. A vast folder is searched only near its top."""
+    found, queue = [], [path.rstrip("/")]
+    for entry in queue:
+        if not os.path.isdir(root / entry):
+            found += [entry] if is_source(entry) or entry.endswith((".so", ".node")) else []
+        elif len(queue) < _MAX_ENTRIES_SEARCHED and (entry == queue[0] or not os.path.islink(root / entry)):
+            names = reads.names(root / entry)[:_MAX_ENTRIES_SEARCHED]
+            if "pyvenv.cfg" not in names and "conda-meta" not in names:
+                queue += [f"{entry}/{name}" for name in names if name[0] != "." and name not in INSTALLS | _CACHES]
+    return found

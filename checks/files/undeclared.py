@@ -1,0 +1,52 @@
+"""Ignored paths that nothing accounts for: no install, cache, output or declared dependency.
+
+A check may have read one, so a pass earned beside them stands only where they are too. They are not part of the reuse
+key, or one stray file would keep a worktree from using a pass that was earned without it.
+"""
+
+import hashlib
+import os
+import posixpath
+import stat
+from collections.abc import Mapping
+
+from checks.files.checkout import Checkout, is_within
+from checks.files.kinds import INSTALLS, is_cache
+from checks.files.outputs import ignored_outputs
+from checks.probe import Probe
+
+_NOT_READ_BY_CHECKS = (".log", ".o", ".class", ".swp", "~", ".agent-context", ".agent-parent-branch", ".local.md")
+_MAX_PATHS = 300
+_MAX_HASHED_BYTES = 1 << 20
+
+
+def undeclared_paths(probe: Probe) -> dict[str, str]:
+    """Each with its content's digest; for a folder or a large file, only with what it is."""
+    checkout = probe.checkout
+    keyed = [os.path.relpath(each.path, checkout.root) for each in probe.installed]
+    outputs = ignored_outputs(checkout)
+    found = {}
+    for entry in checkout.ignored:
+        *folders, name = entry.split("/")
+        is_a_tools = any(folder[0] == "." or folder in INSTALLS for folder in folders) or is_cache(entry)
+        if is_a_tools or entry in outputs or name.endswith(_NOT_READ_BY_CHECKS):
+            continue
+        if not any(is_within(posixpath.normpath(entry), path) for path in keyed):
+            found[entry] = _described(checkout, entry)
+            if len(found) == _MAX_PATHS:
+                break
+    return found
+
+
+def are_here(checkout: Checkout, paths: Mapping[str, str]) -> bool:
+    return all(_described(checkout, path) == described for path, described in paths.items())
+
+
+def _described(checkout: Checkout, path: str) -> str:
+    try:
+        status = (checkout.root / path).stat()
+        if stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_HASHED_BYTES:
+            return hashlib.sha256((checkout.root / path).read_bytes()).hexdigest()[:16]
+    except OSError:
+        return "absent"
+    return "folder" if stat.S_ISDIR(status.st_mode) else f"{status.st_size} bytes"

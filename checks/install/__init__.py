@@ -1,0 +1,1 @@
+"""Installs what a checkout lacks, and proposes checks for a new project."""

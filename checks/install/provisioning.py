@@ -1,0 +1,201 @@
+"""Carries out remedies, and knows which ignored paths came from them."""
+
+import filecmp
+import os
+import posixpath
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+from checks.config.registry import Registry, argv_of, format_command
+from checks.context import Fix
+from checks.doctor.dependencies import included, is_installed_by
+from checks.files.checkout import Checkout, is_within, joined, upwards
+from checks.files.kinds import INSTALLS, is_cache, is_dotenv, is_generated, is_report, sources_in
+from checks.files.links import foreign_links, unshare
+from checks.files.memo import Reads, list_folder
+from checks.files.outputs import ignored_outputs
+from checks.run.environment import setup_environment
+from checks.run.masking import masked
+from checks.run.process import Request, run, tail
+from checks.setups import Record, Setups, content_of
+
+SETUP_TIMEOUT_SECONDS = 1800
+_COMPLAINT_LINES = 30
+_MAX_SETTINGS_FILES = 200
+_MAX_SETTINGS_BYTES = 1 << 16
+
+Role = Literal["dependency", "cache", "output", "copy"]
+
+
+def move_aside(checkout: Checkout, path: str) -> Path | None:
+    """A link is moved, never what it leads to. What is tracked stays."""
+    source = checkout.root / path
+    if not os.path.lexists(source) or checkout.foreign_owner(source.parent) or checkout.relative(path) in (None, "."):
+        return None
+    if path in checkout.tracked or any(checkout.tracked.under(path)):
+        return None
+    return Path(shutil.move(source, place_aside(checkout, path)))
+
+
+def place_aside(checkout: Checkout, path: str) -> Path:
+    """A new name for what must make way, in the worktree's Git folder, where no tool looks."""
+    store = checkout.state.folder / "set-aside"
+    store.mkdir(parents=True, exist_ok=True)
+    return Path(tempfile.mkdtemp(dir=store, prefix=""), posixpath.basename(path))
+
+
+def shared_installs(checkout: Checkout, remedy: Fix) -> list[str]:
+    """The links into other checkouts that a setup could write through, whether or not a check uses them."""
+    found = []
+    for path in dict.fromkeys([*reversed(upwards(remedy.path)), *_written(remedy)]) if remedy.setup else ():
+        if (checkout.root / path).is_symlink() and checkout.foreign_owner(path):
+            found.append(path)
+        elif path in _written(remedy) and (links := foreign_links(checkout, path)):
+            # An install is mended where it stands, and so is a folder that cannot be moved for what is tracked in it.
+            found += links if _is_install(checkout, path) else [path, *links]
+    return found
+
+
+def _written(remedy: Fix) -> list[str]:
+    installs = [joined(folder, name) for folder in upwards(remedy.cwd) for name in sorted(INSTALLS)]
+    return installs if remedy.stage == "checkout" else list(dict.fromkeys([remedy.path, *installs]))
+
+
+def apply_fix(
+    checkout: Checkout, registry: Registry, remedy: Fix, log: Path, waiting: Callable[[], None], lock: int
+) -> str:
+    """Returns what went wrong, or nothing. `lock` stays held for as long as any process of the setup lives."""
+    target = checkout.root / remedy.path
+    for path in (remedy.path if remedy.setup else posixpath.dirname(remedy.path), remedy.cwd):
+        if owner := checkout.foreign_owner(path):
+            return f"providing it would write into {owner}"
+    if remedy.copy and checkout.primary and checkout.in_primary(remedy.path) and not os.path.lexists(target):
+        try:
+            _copy(checkout.primary / remedy.path, target)
+        except OSError as error:
+            return f"it could not be copied: {error}"
+    elif remedy.setup:
+        if stuck := shared_installs(checkout, remedy):
+            return f"providing it could write into {checkout.foreign_owner(stuck[-1])}, through {stuck[-1]}"
+        for path in _written(remedy):
+            unshare(checkout, path)
+        env = setup_environment(checkout, os.environ)
+        request = Request(argv_of(remedy.setup), checkout.root / remedy.cwd, env, log, SETUP_TIMEOUT_SECONDS)
+        outcome = run(request, waiting, [lock])
+        if outcome.ending == "not-started":
+            return f"`{format_command(remedy.setup)}` could not start: {outcome.error}"
+        if not outcome.passed:
+            ending = "timed out" if outcome.ending == "timeout" else "failed"
+            output = masked(tail(log), _settings(checkout, registry)).rstrip().splitlines()[-_COMPLAINT_LINES:]
+            return "\n".join([f"`{format_command(remedy.setup)}` {ending} (log: {log})", *output])
+    return ""
+
+
+def _settings(checkout: Checkout, registry: Registry) -> list[str]:
+    """The text of each file that is copied from the primary checkout, and of any other ignored .env."""
+    copied = [*(each.path for each in registry.dependencies.values() if each.copy), *included(checkout)]
+    files = [checkout.root / path for path in (*filter(is_dotenv, checkout.ignored), *copied)]
+    files += [file for path in copied for file in islice((checkout.root / path).rglob("*"), _MAX_SETTINGS_FILES)]
+    return [Reads().text(file, _MAX_SETTINGS_BYTES) for file in files]
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Whole or not at all."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".foremerge-") as folder:
+        Path(folder, ".gitignore").write_text("*\n")
+        draft = Path(folder, "draft")
+        if source.is_dir():
+            shutil.copytree(source, draft, symlinks=True, ignore=lambda _, names: list(filter(is_cache, names)))
+        else:
+            shutil.copy2(source, draft)
+        if not os.path.lexists(target):
+            draft.rename(target)
+
+
+def role_of(checkout: Checkout, registry: Registry, ignored: str) -> Role | None:
+    """Why an ignored path can be deleted with nothing lost. None if it may be somebody's work."""
+    path = ignored.rstrip("/")
+    records = Setups(checkout).records
+    if is_cache(path) or (checkout.root / path / "CACHEDIR.TAG").exists():
+        return "dependency" if _is_install(checkout, path) else "cache"
+    is_product = not Setups(checkout).products.isdisjoint([path, f"{path}/"])
+    if _is_install(checkout, path) or (is_product and not is_dotenv(path)):  # that one is for a person to fill in
+        return "dependency"
+    if checkout.primary and checkout.in_primary(path) and _is_same(checkout.root / path, checkout.primary / path):
+        return "copy"
+    if path in records or path in registry.dependencies:
+        is_as_made = (
+            path in records and records[path].is_by_setup and records[path].content == content_of(checkout, path)
+        )
+        return "dependency" if is_as_made else None
+    if ignored in ignored_outputs(checkout):
+        return "output"
+    if not (checkout.root / path).is_dir() or (checkout.root / path).is_symlink():
+        return None
+    # Git lists a folder that holds only ignored files as one entry.
+    roles: list[Role] = []
+    for name in list_folder(checkout.root / path):
+        if (role := role_of(checkout, registry, f"{path}/{name}")) is None:
+            return None
+        roles.append(role)
+    return roles[0] if roles else "cache"
+
+
+def is_worth_keeping(checkout: Checkout, registry: Registry, ignored: str) -> bool:
+    """Whether an ignored path is an install or a tool's cache, which the next tree in this folder can use too.
+
+    Copies are not, so that they are made afresh. Nor is generated code whose inputs are unknown.
+    """
+    path, setups = ignored.rstrip("/"), Setups(checkout)
+    dependency = registry.dependencies.get(path)
+    if dependency and (dependency.copy or not dependency.setup):
+        return False
+    if _is_install(checkout, path) or (checkout.root / path / "CACHEDIR.TAG").exists():
+        return True
+    if dependency:
+        return bool(dependency.inputs) or path.endswith("vendor") or not sources_in(checkout.root, path, Reads())
+    if path in setups.records:
+        return setups.records[path].is_by_setup
+    is_version = path.endswith(".py") and "version" in path and is_generated(checkout.root, path, Reads())
+    return (is_cache(path) and not is_report(path)) or (is_version and path in setups.products)
+
+
+def clear_leftovers(checkout: Checkout, registry: Registry) -> None:
+    """Ready the gate's own checkout for another tree. A setup that loses one of its products runs again."""
+    setups = Setups(checkout)
+    for entry in _leftovers(checkout, registry, checkout.ignored, [*registry.dependencies, *setups.records]):
+        path = checkout.root / entry
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+    for made, record in setups.records.items():
+        if not all(os.path.lexists(checkout.root / product) for product in record.products):
+            setups.save(made, Record("unfinished", record.inputs))
+
+
+def _leftovers(checkout: Checkout, registry: Registry, entries: tuple[str, ...], made: list[str]) -> Iterator[str]:
+    for path in (entry.rstrip("/") for entry in entries if not is_worth_keeping(checkout, registry, entry)):
+        if any(each != path and is_within(each, path) for each in made) and not (checkout.root / path).is_symlink():
+            inner = tuple(f"{path}/{name}" for name in list_folder(checkout.root / path))
+            yield from _leftovers(checkout, registry, inner, made)
+        else:
+            yield path
+
+
+def _is_install(checkout: Checkout, path: str) -> bool:
+    markers = ("pyvenv.cfg", "composer/installed.json")
+    return is_installed_by(f"{path}/") or any((checkout.root / path / marker).exists() for marker in markers)
+
+
+def _is_same(ours: Path, theirs: Path) -> bool:
+    if ours.is_dir() and not ours.is_symlink():
+        return all(_is_same(ours / name, theirs / name) for name in list_folder(ours) if not is_cache(name))
+    return os.path.realpath(ours) == os.path.realpath(theirs) or (
+        ours.is_file() and theirs.is_file() and filecmp.cmp(ours, theirs, shallow=False)
+    )

@@ -1,0 +1,1 @@
+"""Runs commands: their environment, supervision, timeouts and logs."""

@@ -1,0 +1,100 @@
+"""Runs checks side by side, in `after` order, within slots and named locks that all worktrees share."""
+
+import contextlib
+import os
+import select
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from checks.cache import digest
+from checks.config.registry import Check
+from checks.errors import GateError
+from checks.locks import POLL_SECONDS, try_lock
+from checks.run.process import Outcome, Request, Supervised
+
+
+class Job(NamedTuple):
+    check: Check
+    request: Request
+    priority: float
+    """Higher starts sooner."""
+
+
+class Runner:
+    """The caller adds jobs and polls, and so stays in charge between events. Leaving the block stops everything."""
+
+    def __init__(self, locks: Path, slots: int, report: Callable[[str, str | None], None]) -> None:
+        """`report` hears a check's name with what it waits for, or with None as it starts."""
+        self._locks = locks
+        self._slots = slots
+        self._report = report
+        self._queue: list[Job] = []
+        self._running: dict[Supervised, str] = {}
+        self._passed: dict[str, bool] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._queue or self._running)
+
+    def add(self, jobs: Iterable[Job]) -> None:
+        """Every check that a job comes `after` must be added too."""
+        self._queue = sorted([*self._queue, *jobs], key=lambda job: -job.priority)
+
+    def poll(self) -> list[tuple[str, Outcome | None]]:
+        """Start what can start, wait a moment, and return what ended. None: skipped, after one that did not pass."""
+        ended: list[tuple[str, Outcome | None]] = []
+        slots_left = True
+        for job in list(self._queue):
+            name, after = job.check.name, job.check.after
+            if any(self._passed.get(earlier) is False for earlier in after):
+                self._queue.remove(job)
+                self._passed[name] = False
+                ended.append((name, None))
+            elif unfinished := [earlier for earlier in after if earlier not in self._passed]:
+                self._report(name, ", ".join(unfinished))
+            else:
+                obstacle = self._start(job) if slots_left else self._no_slot
+                slots_left = obstacle != self._no_slot
+                self._report(name, obstacle)
+        for process in select.select(list(self._running), [], [], 0 if ended else POLL_SECONDS)[0]:
+            name = self._running.pop(process)
+            outcome = process.outcome()
+            self._passed[name] = outcome.passed
+            ended.append((name, outcome))
+        return ended
+
+    def stop(self) -> None:
+        self._queue.clear()
+        for process in self._running:
+            process.stop()
+        while self._running:
+            with contextlib.suppress(GateError):
+                self._running.popitem()[0].outcome()
+
+    @property
+    def _no_slot(self) -> str:
+        return f"a free slot (jobs = {self._slots})"
+
+    def _start(self, job: Job) -> str | None:
+        """Start the job, or say what it waits for. It takes all of its locks or none, so nobody can deadlock."""
+        with contextlib.ExitStack() as taken:
+            held = []
+            wanted = [(f"the lock {name}", [f"exclusive-{digest(name)}"]) for name in set(job.check.exclusive)]
+            wanted.append((self._no_slot, [f"slot-{number}" for number in range(self._slots)]))
+            for obstacle, files in wanted:
+                attempts = (try_lock(self._locks / file) for file in files)
+                lock = next((lock for lock in attempts if lock is not None), None)
+                if lock is None:
+                    return obstacle
+                taken.callback(os.close, lock)
+                held.append(lock)
+            self._running[Supervised(job.request, held)] = job.check.name
+        self._queue.remove(job)
+        return None

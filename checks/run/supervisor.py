@@ -1,0 +1,208 @@
+"""Stands between the runner and one command, so that no process outlives it.
+
+A process group is too weak: `setsid` leaves it, and nobody is left to signal it when the runner gets SIGKILL. So this
+runs as a process of its own session. It adopts orphans, holds the locks that it inherits, and sweeps when the command
+ends, when time is up, or when its stdin closes, which is how it learns that the runner stopped or died.
+
+It starts once for each check, so it imports next to nothing. The request comes marshalled on stdin and the report
+leaves marshalled on stdout; `checks.run.process` is the other end.
+"""
+
+from __future__ import annotations
+
+import marshal
+import os
+import resource
+import select
+import signal
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import psutil
+
+LOG_HEAD_BYTES = 1 << 20
+LOG_TAIL_BYTES = 1 << 20
+GRACE_SECONDS = 1.0
+SAMPLE_SECONDS = 0.5
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+class CappedLog:
+    """Writes the head as it comes and keeps the tail in memory until the end."""
+
+    def __init__(self, path: str) -> None:
+        self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+        self._size = 0
+        self._tail = bytearray()
+
+    def write(self, data: bytes) -> None:
+        room = max(LOG_HEAD_BYTES - self._size, 0)
+        self._size += len(data)
+        if room:
+            os.write(self._file, data[:room])
+        self._tail += data[room:]
+        if len(self._tail) > 2 * LOG_TAIL_BYTES:
+            del self._tail[:-LOG_TAIL_BYTES]
+
+    def close(self) -> None:
+        if (dropped := self._size - LOG_HEAD_BYTES - LOG_TAIL_BYTES) > 0:
+            os.write(self._file, b"\n[foremerge: %d bytes of output left out]\n" % dropped)
+        os.write(self._file, self._tail[-LOG_TAIL_BYTES:])
+        os.close(self._file)
+
+
+class Family:
+    """The command and every process that it started."""
+
+    def __init__(self, argv: list[str], env: dict[str, str], output: int) -> None:
+        self.exit_code: int | None = None
+        self.peak_memory = 0
+        self._seen: set[psutil.Process] = set()
+        self._adopts = sys.platform == "linux"
+        if self._adopts:
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        os.environ["PATH"] = env.get("PATH", os.defpath)  # posix_spawnp searches ours, not the child's
+        streams = [
+            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+            (os.POSIX_SPAWN_DUP2, output, 1),
+            (os.POSIX_SPAWN_DUP2, output, 2),
+        ]
+        defaults = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT)
+        # A group of its own: `kill 0` in a script's exit trap must not reach us.
+        self.pid = os.posix_spawnp(argv[0], argv, env, file_actions=streams, setpgroup=0, setsigdef=defaults)
+
+    def reap(self) -> bool:
+        """Collect the children that have ended. True while some are left."""
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self.pid:
+                    self.exit_code = os.waitstatus_to_exitcode(ended[1])
+        except ChildProcessError:
+            return False
+        return True
+
+    def members(self) -> list[psutil.Process]:
+        import psutil
+
+        # Without a subreaper (macOS) an orphan is known only from having been seen before.
+        self._seen = {process for process in self._seen if process.is_running()}
+        self._seen.update(psutil.Process().children(recursive=True))
+        return list(self._seen)
+
+    def sample_memory(self) -> None:
+        import psutil
+
+        total = 0
+        for process in self.members():
+            try:
+                total += process.memory_info().rss
+            except psutil.Error:
+                continue
+        self.peak_memory = max(self.peak_memory, total)
+
+    def send(self, number: int) -> None:
+        members = self.members() if self.reap() or not self._adopts else []
+        for target in (-self.pid, *(process.pid for process in members)):
+            try:
+                os.kill(target, number)
+            except (ProcessLookupError, PermissionError):
+                continue
+
+    def sweep(self) -> None:
+        # Bounded, because a process that runs as another user (sudo) cannot be killed.
+        deadline = time.monotonic() + GRACE_SECONDS
+        self.send(signal.SIGKILL)
+        while self.reap() and time.monotonic() < deadline:
+            time.sleep(0.002)
+            self.send(signal.SIGKILL)
+
+
+def watch(family: Family, output: int, signals: int, log: CappedLog, timeout: float) -> str:
+    """Copy output until the command ends, and say why it ended: `exited`, `timeout` or `interrupted`."""
+    ending = "exited"
+    sources = [0, output, signals]
+    deadline = time.monotonic() + timeout
+    next_sample = time.monotonic() + SAMPLE_SECONDS
+    while family.reap() and family.exit_code is None:
+        ready = select.select(sources, [], [], max(min(deadline, next_sample) - time.monotonic(), 0))[0]
+        if output in ready:
+            if data := os.read(output, 1 << 16):
+                log.write(data)
+            else:
+                sources.remove(output)
+        stopped = 0 in ready or (signals in ready and set(os.read(signals, 1 << 16)) != {signal.SIGCHLD})
+        now = time.monotonic()
+        if stopped or now >= deadline:
+            if ending != "exited":
+                break
+            ending = "interrupted" if stopped else "timeout"
+            deadline = now + GRACE_SECONDS
+            sources.remove(0)
+            family.send(signal.SIGTERM)
+        elif now >= next_sample:
+            family.sample_memory()
+            next_sample = time.monotonic() + SAMPLE_SECONDS
+    return ending
+
+
+def supervise(
+    argv: list[str], cwd: str, env: dict[str, str], log: CappedLog, timeout: float, spare_daemons: bool
+) -> dict[str, object]:
+    signals, wake = os.pipe()
+    os.set_blocking(wake, False)
+    signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: None)
+    output, output_end = os.pipe()
+    started = time.monotonic()
+    try:
+        os.chdir(cwd)
+        family = Family(argv, env, output_end)
+    except OSError as error:
+        return {"ending": "not-started", "error": f"{error.filename or argv[0]}: {error.strerror}"}
+    os.close(output_end)
+    ending = None
+    try:
+        ending = watch(family, output, signals, log, timeout)
+        elapsed = time.monotonic() - started
+    finally:
+        if not (spare_daemons and ending == "exited"):
+            family.sweep()
+    while select.select([output], [], [], 0)[0] and (data := os.read(output, 1 << 16)):
+        log.write(data)
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return {
+        "ending": ending,
+        "exit_code": family.exit_code,
+        "duration_ms": round(elapsed * 1000),
+        "cpu_ms": round((usage.ru_utime + usage.ru_stime) * 1000),
+        "peak_memory_bytes": max(family.peak_memory, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)),
+    }
+
+
+def main() -> None:
+    try:
+        argv, cwd, env, log_path, timeout, spare_daemons, locks, libraries = marshal.load(sys.stdin.buffer)
+    except EOFError:
+        return
+    sys.path += libraries
+    for lock in locks:
+        os.set_inheritable(lock, False)
+    try:
+        log = CappedLog(log_path)
+        report = supervise(argv, cwd, env, log, timeout, spare_daemons)
+        log.close()
+    except OSError as error:
+        report = {"ending": "log-error", "error": f"{log_path}: {error.strerror}"}
+    try:
+        os.write(1, marshal.dumps(report))
+    except BrokenPipeError:
+        return
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""`accept`: decides whether a verified commit may land."""

@@ -1,0 +1,99 @@
+"""`accept`: verifies this worktree's HEAD and, if that is enough, pins it. It merges nothing."""
+
+from dataclasses import dataclass
+
+from checks.errors import GateError
+from gate.accept.policy import Overrides, refusal, require_acceptable
+from gate.accept.preconditions import require_preconditions
+from gate.git.command import Git
+from gate.git.worktrees import operation_in_progress
+from gate.verify.pipeline import Options
+from gate.verify.verdicts import Verification
+from gate.verify.verify import verify
+from gate.verify.worktree_state import WorktreeState
+from gate.work.changesets import Changeset, changeset_for, get_changeset, require_current, supersede
+from gate.work.lifecycle import ACCEPTED_OR_LATER, move_changeset
+from gate.work.related_intents import related_intents
+from gate.workspace import Workspace
+
+
+@dataclass
+class NothingToAccept:
+    """HEAD has no commits beyond the trunk. The fields that scripts read from a changeset are null."""
+
+    message: str = "nothing to accept"
+    id: None = None
+    intent_id: None = None
+    status: None = None
+    accepted_commit: None = None
+    acceptance_verification: None = None
+    acceptance_reason: None = None
+
+
+def pin_name(changeset_id: str) -> str:
+    return f"refs/foremerge/accepted/{changeset_id}"
+
+
+def accept(
+    workspace: Workspace, overrides: Overrides, *, clean: bool = False, named: Changeset | None = None
+) -> Changeset | NothingToAccept:
+    """`named` is the changeset that the caller means, which must be HEAD's."""
+    overrides.validate()
+    repo = workspace.repo
+    repo.require_worktree()
+    head = repo.head()
+    if named:
+        changeset: Changeset | None = require_current(named, head.commit)
+    else:
+        changeset = changeset_for(workspace, head, repo.merge_base(head.commit, workspace.trunk.commit))
+    # An agent that forgot to commit must not be told that all is well.
+    if _is_settled(changeset, overrides) and (clean or not WorktreeState(workspace).uncommitted):
+        return changeset or NothingToAccept()
+    verification = verify(workspace, Options(clean=clean), overrides.protected_because, named)
+    if verification.changeset_id is None:
+        if verification.reason:
+            raise refusal(verification, verification.reason)
+        return NothingToAccept()
+    return accept_on(workspace, verification, overrides)
+
+
+def accept_on(workspace: Workspace, verification: Verification, overrides: Overrides) -> Changeset:
+    """Accept the changeset that `verification` has just judged, or raise the refusal."""
+    ledger = workspace.ledger
+    assert verification.changeset_id
+    with ledger.transaction():
+        changeset = require_current(get_changeset(ledger, verification.changeset_id), verification.commit)
+        related = related_intents(workspace, changeset.id)
+        flags = require_acceptable(ledger, related, verification, overrides)
+        if operation := operation_in_progress(workspace.repo.git_dir):
+            message = f"Not accepted: a {operation} is under way, so HEAD is not the finished work"
+            raise GateError("REFUSED", message, f"Finish or abort the {operation}, and run `foremerge accept` again.")
+        flags += require_preconditions(workspace, changeset, related, verification, overrides)
+        unproven = [check.name for check in verification.checks if check.status != "passed"]
+        override = {"reason": overrides.reason, "flags": flags, "checks": unproven} if flags else None
+        outcome = (verification.verdict, verification.reason, override)
+        unchanged = outcome == (changeset.acceptance_verification, changeset.acceptance_reason, changeset.override)
+        if changeset.status in ACCEPTED_OR_LATER and (unchanged or changeset.status != "ACCEPTED"):
+            return changeset
+        if changeset.status != "ACCEPTED":
+            supersede(ledger, changeset.intent_id, ("ACCEPTED",))
+        move_changeset(
+            ledger,
+            changeset.id,
+            "ACCEPTED",
+            accepted_commit=verification.commit,
+            acceptance_verification=verification.verdict,
+            acceptance_reason=verification.reason,
+            verification_id=verification.id,
+            override=override,
+        )
+        # Last, and inside the transaction: a refusal leaves no pin, and no record of acceptance lacks one.
+        Git(workspace.repo.root, "update-ref", pin_name(changeset.id), verification.commit).wait()
+    return get_changeset(ledger, changeset.id)
+
+
+def _is_settled(changeset: Changeset | None, overrides: Overrides) -> bool:
+    """No new verdict could change the answer: there is no work, it has gone on to land, or a person has decided."""
+    if changeset and changeset.status == "ACCEPTED":
+        return changeset.override is not None and overrides.reason is None
+    return changeset is None or changeset.status in ACCEPTED_OR_LATER

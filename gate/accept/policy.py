@@ -1,0 +1,74 @@
+"""Whether a verification is enough for acceptance: by itself, under the advisory policy, or by a person's override."""
+
+from typing import NamedTuple
+
+from checks.errors import GateError
+from checks.text import bounded, format_list
+from gate.ledger.store import Ledger
+from gate.verify.history import failed_last
+from gate.verify.verdicts import FAILURES, GATE_CHANGES, Reason, Verification
+from gate.work.related_intents import RelatedIntents
+
+# With these the verdict is not about the commit at all, so nothing makes up for them.
+_NOT_ABOUT_THE_COMMIT: frozenset[Reason] = frozenset(["uncommitted-changes", "changed-during-run", "interrupted"])
+
+
+class Overrides(NamedTuple):
+    """A person's, from the command line only."""
+
+    allow_unverified: bool = False
+    allow_failed: bool = False
+    allow_protected: bool = False
+    allow_high_conflicts: bool = False
+    reason: str | None = None
+
+    def validate(self) -> None:
+        flags = [f"--{name.replace('_', '-')}" for name, value in self._asdict().items() if value is True]
+        if flags and not (self.reason or "").strip():
+            raise GateError("USAGE", f"{flags[0]} needs --override-reason, for the record")
+        if self.reason is not None and not flags:
+            raise GateError("USAGE", "--override-reason needs an --allow flag")
+        bounded("--override-reason", self.reason or "")
+
+    @property
+    def protected_because(self) -> str | None:
+        return self.reason if self.allow_protected else None
+
+
+def require_acceptable(
+    ledger: Ledger, related: RelatedIntents, verification: Verification, overrides: Overrides
+) -> list[str]:
+    """Raise the refusal, or return the overrides that acceptance rests on."""
+    used = set()
+    for reason in verification.reasons:
+        if reason in GATE_CHANGES and verification.override_reason:
+            used.add("allow_protected")
+        elif reason in FAILURES and overrides.allow_failed:
+            used.add("allow_failed")
+        elif _advisory_takes(ledger, related, verification, reason):
+            continue
+        elif reason not in FAILURES | _NOT_ABOUT_THE_COMMIT and overrides.allow_unverified:
+            used.add("allow_unverified")
+        else:
+            raise refusal(verification, reason)
+    return sorted(used)
+
+
+def refusal(verification: Verification, reason: Reason) -> GateError:
+    code, message = "UNVERIFIED", f"Not accepted: UNVERIFIED ({reason})"
+    if reason in FAILURES:
+        code = "CHECK_FAILED"
+        message = f"Not accepted: {format_list([check.name for check in verification.checks if check.failed])} FAILED"
+    elif verification.policy == "advisory" and reason in ("no-checks", "not-ready") and not verification.fixable:
+        message += ", and the last time that this work was checked, it failed"
+    return GateError(code, message, verification.next_step, verification=verification)
+
+
+def _advisory_takes(ledger: Ledger, related: RelatedIntents, verification: Verification, reason: Reason) -> bool:
+    if verification.policy != "advisory" or reason not in ("no-checks", "not-ready") or verification.fixable:
+        return False
+    unproven = [check.name for check in verification.checks if check.status != "passed"] or None
+    line = [intent["id"] for intent in related.line]
+    # A later pass here makes up for a failure of work that was taken in. A pass over there makes up for none here.
+    histories = [line, *([*line, intent["id"]] for intent in related.taken_in)]
+    return not any(failed_last(ledger, ids, unproven) for ids in histories)

@@ -1,0 +1,150 @@
+"""`verify` and `accept` for a changeset that is named by its id, from anywhere. Its own worktree is judged."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from checks.config.registry import format_command
+from checks.errors import GateError
+from gate.accept.accept import accept
+from gate.accept.policy import Overrides
+from gate.registry import active_registry
+from gate.verify.pipeline import Options
+from gate.verify.verdicts import Verification
+from gate.verify.verifications import list_verifications
+from gate.verify.verify import require_registered, verify
+from gate.work.agents import workspace_at
+from gate.work.changesets import Changeset, get_changeset
+from gate.work.lifecycle import ACCEPTED_OR_LATER
+from gate.work.publishing import resolved
+from gate.workspace import Workspace
+
+_MAX_OUTPUT = 16 * 1024
+
+
+@dataclass
+class Validation:
+    """A verification in the protocol's terms. The command and the output are those of the check that decided it."""
+
+    id: str
+    changeset_id: str
+    command: list[str]
+    passed: bool
+    exit_code: int | None
+    stdout: str
+    """Both streams, as they were interleaved."""
+    stderr: str
+    duration_ms: int
+    fingerprint: str
+    run_at: str
+    verdict: str
+    reason: str | None
+    expected_fingerprint: str
+    observed_fingerprint: str | None
+    """None where the checks saw other content than the commit's."""
+    authoritative: bool
+    stale_reason: str | None
+    changed_files: list[str]
+    excluded_paths: list[str]
+    exclusion_ruleset_digest: None
+    verification: Verification
+
+
+def validate_changeset(
+    workspace: Workspace,
+    changeset_id: str,
+    *,
+    check: str | None = None,
+    argv: Sequence[str] = (),
+    worktree: str | Path | None = None,
+) -> Validation:
+    """Every registered check runs. `check` or `argv` must be one of them, and chooses whose output is quoted."""
+    changeset = get_changeset(workspace.ledger, changeset_id)
+    site = _site(workspace, changeset, worktree)
+    registry = active_registry(site).registry
+    require_registered([check] if check is not None else [], registry)
+    if argv:
+        spellings = (shlex.join(argv), " ".join(argv))
+        check = next(
+            (name for name, each in registry.checks.items() if format_command(each.command) in spellings), None
+        )
+        if check is None:
+            registered = "; ".join(format_command(each.command) for each in registry.checks.values()) or "none"
+            message = f"`{shlex.join(argv)[:200]}` is not a registered check, so it would verify nothing"
+            raise GateError("INVALID_INPUT", message, f"Leave the command out. Registered: {registered[:1000]}")
+    return _validation(verify(site, Options(), named=changeset), check)
+
+
+def accept_changeset(
+    workspace: Workspace, changeset_id: str, overrides: Overrides | None = None, *, git_ref: str | None = None
+) -> Changeset:
+    """`git_ref`, read in the changeset's worktree, must be its commit."""
+    overrides = overrides or Overrides()
+    overrides.validate()
+    changeset = get_changeset(workspace.ledger, changeset_id)
+    if changeset.status in ACCEPTED_OR_LATER and git_ref is None:
+        return changeset
+    site = _site(workspace, changeset, None)
+    if git_ref is not None and (commit := resolved(site.repo, git_ref)) != changeset.git_ref:
+        message = f"{changeset.id} is {changeset.git_ref[:8]}, and {git_ref} is {commit[:8]}"
+        raise GateError("STALE_CHANGESET", message, "Name the changeset of that commit, or leave the ref out.")
+    if changeset.status not in ACCEPTED_OR_LATER:
+        accept(site, overrides, named=changeset)
+    return get_changeset(workspace.ledger, changeset.id)
+
+
+def list_attempts(workspace: Workspace, changeset_id: str, limit: int = 20) -> list[Validation]:
+    """Every verification of a changeset, whichever command made it. The newest first."""
+    id = get_changeset(workspace.ledger, changeset_id).id
+    return [_validation(each, None) for each in list_verifications(workspace, changeset=id, limit=limit)]
+
+
+def _site(workspace: Workspace, changeset: Changeset, worktree: str | Path | None) -> Workspace:
+    if not worktree and not os.path.exists(f"{changeset.worktree}/.git"):
+        hint = f"Check out {changeset.git_ref[:8]} in a worktree, and run `foremerge accept` there."
+        raise GateError(
+            "STALE_CHANGESET", f"{changeset.id} is stale: its worktree, {changeset.worktree}, is gone", hint
+        )
+    return workspace_at(workspace, worktree or changeset.worktree)
+
+
+def _validation(verification: Verification, asked: str | None) -> Validation:
+    checks = sorted(
+        verification.checks, key=lambda each: (not each.failed, each.status == "passed", each.name != asked)
+    )
+    check = checks[0] if checks else None
+    stale = next((each for each in verification.reasons if each in ("uncommitted-changes", "changed-during-run")), None)
+    changed = [finding.path for finding in verification.findings if finding.kind == stale and finding.path]
+    return Validation(
+        id=verification.id,
+        changeset_id=verification.changeset_id or "",
+        command=_words(check.command) if check else [],
+        passed=verification.verdict == "VERIFIED",
+        exit_code=check.exit_code if check else None,
+        stdout=check.output_tail[-_MAX_OUTPUT:] if check else "",
+        stderr="",
+        duration_ms=verification.duration_ms,
+        fingerprint=verification.tree,
+        run_at=verification.started_at,
+        verdict=verification.verdict,
+        reason=verification.reason,
+        expected_fingerprint=verification.tree,
+        observed_fingerprint=None if stale else verification.tree,
+        authoritative=not stale and verification.verdict != "UNVERIFIED",
+        stale_reason=stale,
+        changed_files=changed,
+        excluded_paths=[],
+        exclusion_ruleset_digest=None,
+        verification=verification,
+    )
+
+
+def _words(command: str) -> list[str]:
+    """The argv that `command` spells, or else the shell line as one word."""
+    try:
+        words = shlex.split(command)
+    except ValueError:
+        return [command]
+    return words if shlex.join(words) == command else [command]

@@ -1,0 +1,94 @@
+"""Landings and reconciliations as text."""
+
+from checks.text import count, format_list
+from gate.cli.console import Cell, Console, Styled
+from gate.cli.views.verification import show_evidence
+from gate.landing.land import Report, Result
+from gate.landing.landings import ALREADY_INTEGRATED, Route, discard_hint
+from gate.landing.reconcile import Reconciled, Reconciliation
+from gate.work.lifecycle import LANDED
+
+_CONTENT_COLOURS = {"present": "green", "missing": "red", "unknown": "yellow"}
+
+
+def show_landing(console: Console, report: Report) -> None:
+    if report.results:
+        _show_results(console, report)
+    else:
+        console.say(f"There is {report.message}.")
+    for id in report.sent_back:
+        console.say(Styled(f"Left out {id}, which its target has dropped. {discard_hint(id)}", "dim"))
+
+
+def _show_results(console: Console, report: Report) -> None:
+    # Where the target is red, one run's output stands for all.
+    for verification in {each.reason: each.verification for each in report.results if each.verification}.values():
+        show_evidence(console, verification)
+        console.say()
+    if report.dry_run:
+        console.table([f"{number}.", *_prediction(each)] for number, each in enumerate(report.results, 1))
+    else:
+        console.table(map(_outcome, report.results))
+    notes: dict[str, list[str]] = {}
+    for each in report.results:
+        if each.message:
+            notes.setdefault(each.message, []).append(each.branch or each.changeset_id)
+    for message, names in notes.items():
+        console.quote(f"{format_list(names)}: {message}" if report.results[1:] else message)
+    if report.dry_run:
+        console.say(Styled("No check ran and nothing moved.", "dim"))
+
+
+def show_reconciliation(console: Console, reconciliation: Reconciliation) -> None:
+    """Landed work that is as recorded is only counted: there is more of it every day."""
+    results = reconciliation.results
+    settled = [each for each in results if each.status == each.status_before and each.status in LANDED]
+    if listed := [each for each in results if each.status != each.status_before or each.status not in LANDED]:
+        console.table(map(_holding, listed), ["CONTENT", "BRANCH", "IN", "RECORD", "CHANGESET", "PATHS"])
+    for each in listed:
+        if each.changeset_id and each.status == "ACCEPTED" and each.status_before in LANDED:
+            console.quote(
+                f"{each.branch or each.changeset_id} lands again only by name. {discard_hint(each.changeset_id)}"
+            )
+    if settled:
+        unknown = sum(each.content == "unknown" for each in settled)
+        edited = f"; later edits leave {unknown} unknown" if unknown else ""
+        console.say(f"{count(len(settled), 'landed change')} unchanged on the record{edited}.")
+    if not results:
+        console.say("There is nothing to reconcile.")
+
+
+def _outcome(result: Result) -> list[Cell]:
+    route, id = Route(result.target, result.remote), Styled(f"[{result.changeset_id}]", "dim")
+    if not result.landed:
+        return [Styled("NOT LANDED", "red"), result.branch or "(detached)", _objection(result), id]
+    where = f"{'already ' * (result.reason == ALREADY_INTEGRATED)}in {route} at {(result.integration_commit or '')[:8]}"
+    if result.acceptance_reason:
+        where += f", as {result.acceptance_verification} ({result.acceptance_reason})"
+    return [Styled(result.status, "green"), result.branch or "(detached)", where, id]
+
+
+def _prediction(result: Result) -> list[Cell]:
+    route = Route(result.target, result.remote)
+    expected: Cell = f"merges cleanly into {route}"
+    if result.reason:
+        expected = f"already in {route}" if result.reason == ALREADY_INTEGRATED else Styled(_objection(result), "red")
+    return [result.branch or "(detached)", expected, Styled(f"[{result.changeset_id}]", "dim")]
+
+
+def _objection(result: Result) -> str:
+    return f"{result.reason}: {format_list(result.paths, 3)}" if result.paths else result.reason or "still being landed"
+
+
+def _holding(holding: Reconciled) -> list[Cell]:
+    moved = holding.status != holding.status_before
+    return [
+        Styled("built on", "green")
+        if holding.fate == "built-on"
+        else Styled(holding.content, _CONTENT_COLOURS[holding.content]),
+        holding.branch or "(detached)",
+        str(Route(holding.target, holding.remote)),
+        Styled(f"{holding.status_before} > {holding.status}", "bold") if moved else holding.status or "",
+        holding.changeset_id or "",
+        format_list(holding.paths, 3),
+    ]

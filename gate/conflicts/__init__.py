@@ -1,0 +1,1 @@
+"""Detects conflicts between intents, from their declared scopes and from their diffs."""

@@ -1,0 +1,56 @@
+"""What to suggest for each kind of finding and of scope."""
+
+import re
+
+from gate.conflicts.scopes import Scope, shape
+
+MIGRATED_KINDS = ("schema", "migration", "config")
+DUPLICATE = "Compare the two plans and coordinate: split the work, or let one agent discard its intent."
+CLAIM = "Claims are advisory. Before editing there, coordinate who goes first, or narrow one of the claims."
+
+DRIFT = "Undo that, or say what the work really does: foremerge intent revise --scope KIND:KEY=OPERATION"
+
+_ROLES = {"service", "provider", "manager", "client", "handler", "impl", "get", "post", "put", "patch", "delete"}
+
+
+def for_scope(kind: str, scope: Scope, first: str, second: str) -> str:
+    """`first` is the agent that destroys the scope, where one does."""
+    key = scope.key
+    if scope.kind in MIGRATED_KINDS:
+        if kind == "shared_contract":
+            return f"Both can go ahead, but coordinate the migration order and the final shape of {key}."
+        return (
+            f"Agree on a migration order for {key}: add the new form beside the old, move {second}'s change onto it, "
+            "and drop the old form last."
+        )
+    if kind == "shared_contract":
+        return f"Both can go ahead, but coordinate the names and the behaviour that each brings to {key}."
+    if scope.kind in ("file", "test", "infra", "env"):
+        return f"Agree on an order: land {first}'s change to {key} first, and let {second} build on what it leaves."
+    if kind == "divergent_rewrite":
+        return f"Choose one design for {key}, or agree on a {_provider(scope)} abstraction that both can implement."
+    return (
+        f"Agree on a stable {_provider(scope)} abstraction first: {first} then changes {key} behind it, "
+        f"and {second} builds against it."
+    )
+
+
+def for_use(effect: str, name: str, to: str | None, giver: str, user: str) -> str:
+    if effect == "deprecate":
+        return f"{user} should ask {giver} what takes the place of {name}, and build on that."
+    successor = f"{to} instead" if to else "what takes its place"
+    return f"Either {user} builds on {giver}'s branch and uses {successor}, or {giver} keeps {name}."
+
+
+def for_landed(name: str, target: str) -> str:
+    return f"Merge {target} into this branch or rebase onto it, and then mend the uses of {name}."
+
+
+def _provider(scope: Scope) -> str:
+    """`PaymentProvider` for `PaymentService.charge`, and for `payments.provider`."""
+    names = shape(scope).names
+    classes = [name for name in names if name[0].isupper()]
+    chosen = classes[0] if classes else names[-1] if scope.kind == "symbol" else " ".join(names)
+    words = [word for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", chosen) if word.lower() not in _ROLES]
+    subject = "".join(word[0].upper() + word[1:] for word in words if len(word) > 1)
+    return re.sub(r"(?<=[^isu])s$", "", subject) + "Provider"

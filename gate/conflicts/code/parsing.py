@@ -1,0 +1,74 @@
+"""Outlines of blobs. Each is parsed once, and kept for as long as the repository is."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from checks.cache import Cache
+from gate.conflicts.code.languages import language_name, language_of
+from gate.conflicts.code.outline import UNREADABLE, Definition, Outline, Reference
+from gate.git.command import Git
+from gate.git.repository import GATE_FOLDER, Repository
+from gate.git.trees import read_blobs
+
+FORMAT = "2"
+"""Raise it with any change to what the readers give."""
+
+MAX_BYTES = 1 << 20
+_MAX_AVERAGE_LINE = 500  # beyond which a file is minified or generated
+_BATCH = 200
+
+
+class Outlines:
+    def __init__(self, repo: Repository) -> None:
+        self.repo = repo
+        self._cache = Cache(repo.common_dir / GATE_FOLDER / "outlines", FORMAT)
+        self._known: dict[tuple[str | None, str], Outline] = {}
+
+    def of(self, blobs: Iterable[tuple[str, str]]) -> list[Outline]:
+        """For each path and blob id. The path only says which language it is."""
+        paths = [((language_name(path), oid), path) for path, oid in blobs]
+        unparsed = {}
+        for key, path in paths:
+            if key not in self._known:
+                if key[0] and (stored := self._cache.get(key)):
+                    self._known[key] = _restored(stored)
+                elif key[0]:
+                    unparsed[key] = path
+        waiting = list(unparsed)
+        for start in range(0, len(waiting), _BATCH):
+            batch = waiting[start : start + _BATCH]
+            contents = self._read([oid for _, oid in batch])
+            for key in batch:
+                if key[1] in contents:
+                    self._known[key] = parse(unparsed[key], contents[key[1]])
+                    self._cache.put(key, _plain(self._known[key]))
+        return [self._known.get(key, UNREADABLE) for key, _ in paths]
+
+    def _read(self, oids: list[str]) -> dict[str, bytes]:
+        sizes = Git(self.repo.root, "cat-file", "--batch-check", stdin="\n".join(oids).encode()).text().splitlines()
+        found = (line.split(" ") for line in sizes)
+        return read_blobs(self.repo, (oid for oid, *_, size in found if size.isdigit() and int(size) <= MAX_BYTES))
+
+
+def parse(path: str, content: bytes) -> Outline:
+    from tree_sitter import Language, Parser
+
+    if len(content) > 10_000 and len(content) > _MAX_AVERAGE_LINE * content.count(b"\n"):
+        return UNREADABLE
+    language = language_of(path)
+    tree = Parser(Language(language.grammar())).parse(content)
+    try:
+        return language.reader().read(tree.root_node)
+    except (RecursionError, IndexError, ValueError):  # nested past all reason, or too broken to have its usual parts
+        return UNREADABLE
+
+
+def _plain(outline: Outline) -> tuple[Any, ...]:
+    definitions = {name: tuple(each) for name, each in outline.definitions.items()}
+    return definitions, outline.imports, outline.stars, [tuple(each) for each in outline.references], *outline[4:]
+
+
+def _restored(plain: tuple[Any, ...]) -> Outline:
+    definitions, imports, stars, references, *rest = plain
+    typed = {name: Definition._make(each) for name, each in definitions.items()}
+    return Outline(typed, imports, stars, list(map(Reference._make, references)), *rest)

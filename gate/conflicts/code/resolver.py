@@ -1,0 +1,199 @@
+"""Follows a reference through imports, re-exports and bases to what it names, within one tree."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from gate.conflicts.code.languages import language_name, language_of
+from gate.conflicts.code.outline import UNKNOWN, UNREADABLE, Chain, Outline
+from gate.conflicts.code.parsing import Outlines
+from gate.git.command import Git
+from gate.git.trees import read_blobs
+
+Symbol = tuple[str, str]
+"""A file and a qualified name in it. An empty name stands for the module itself."""
+
+_MAX_STEPS = 200
+_MAX_MENTIONS = 300
+
+
+class Resolution(NamedTuple):
+    trail: tuple[Symbol, ...] = ()
+    """Every definition and import that it passed through."""
+    missing: str | None = None
+    """The name that is certainly not where it was looked for."""
+    outside: tuple[str, str, str] | None = None
+    """Where it left the tree: the file, the module that it names, and the name wanted from that."""
+    unsure: bool = False
+
+    @property
+    def found(self) -> bool:
+        return not (self.missing or self.outside or self.unsure)
+
+    def after(self, *steps: Symbol) -> "Resolution":
+        return self._replace(trail=(*steps, *self.trail))
+
+
+class Codebase:
+    """A tree's source files. `replaced` gives other blobs for some paths."""
+
+    def __init__(self, outlines: Outlines, tree: str, replaced: dict[str, str] | None = None) -> None:
+        self._outlines, self._tree, self.replaced = outlines, tree, replaced or {}
+        self._settings: dict[tuple[str, str], str] = {}
+        self._located: dict[tuple[str, str, str], list[str] | None] = {}
+        self._steps = 0
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """Each path with its blob."""
+        listing = Git(self._outlines.repo.root, "ls-tree", "-r", "-z", "--full-tree", self._tree).fields()
+        entries = (entry.split("\t", 1) for entry in listing)
+        return {path: header.rpartition(" ")[2] for header, path in entries} | self.replaced
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        return _grouped(self.files, 2)
+
+    @cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        return _grouped(self.files, 0)
+
+    def with_blob(self, path: str, oid: str) -> "Codebase":
+        other = Codebase(self._outlines, self._tree)
+        other.files = self.files | {path: oid}
+        return other
+
+    def ending(self, tail: str) -> list[str]:
+        return [path for path in self._by_name.get(posixpath.basename(tail), ()) if f"/{path}".endswith(f"/{tail}")]
+
+    def in_folder(self, folder: str) -> list[str]:
+        return self._by_folder.get(folder, [])
+
+    def has_folder(self, folder: str) -> bool:
+        return folder in self._folders
+
+    @cached_property
+    def _folders(self) -> set[str]:
+        split = (folder.split("/") for folder in self._by_folder)
+        return {"/".join(parts[:end]) for parts in split for end in range(len(parts) + 1)}
+
+    def setting(self, path: str, pattern: str) -> str:
+        """The first group of `pattern` in a manifest."""
+        if (path, pattern) not in self._settings:
+            content = b"".join(read_blobs(self._outlines.repo, [self.files[path]]).values())
+            match = re.search(pattern, content.decode(errors="replace"))
+            self._settings[path, pattern] = match[1] if match else ""
+        return self._settings[path, pattern]
+
+    def outlines(self, paths: list[str]) -> dict[str, Outline]:
+        return dict(zip(paths, self._outlines.of((path, self.files[path]) for path in paths), strict=True))
+
+    def outline(self, path: str) -> Outline:
+        return self.outlines([path])[path] if path in self.files else UNREADABLE
+
+    def mentioning(self, word: str) -> dict[str, Outline] | None:
+        """The source files that hold a word. None where they are too many to read."""
+        search = ("grep", "-l", "-z", "-I", "-w", "-F", "--full-name", "-e", word, self._tree, "--")
+        hits = (
+            hit.removeprefix(f"{self._tree}:") for hit in Git(self._outlines.repo.root, *search, ok=(0, 1)).fields()
+        )
+        paths = [path for path in hits if language_name(path)]
+        return self.outlines(paths) if len(paths) <= _MAX_MENTIONS else None
+
+    def locate(self, file: str, module: str, name: str) -> list[str] | None:
+        if (key := (file, module, name)) not in self._located:
+            self._located[key] = language_of(file).locate(self, *key)
+        return self._located[key]
+
+    def resolve(self, file: str, chain: Chain) -> Resolution:
+        self._steps = 0
+        return self._from(file, chain)
+
+    def _from(self, file: str, chain: Chain) -> Resolution:
+        """`chain` as it is written in `file`."""
+        self._steps += 1
+        if chain[:1] == UNKNOWN or self._steps > _MAX_STEPS or not language_name(file):  # imports may form a cycle
+            return Resolution(unsure=True)
+        if chain[0].startswith("@"):
+            return self._in_module(file, chain[0][1:], chain[1:])
+        language = language_of(file)
+        siblings = self.locate(file, "", chain[0]) if language.has_packages else None
+        result = self._among([file, *(siblings or ())], chain, importer=file)
+        if result.missing and not result.trail:
+            if language.names_modules and self.locate(file, chain[0], ""):
+                return self._in_module(file, chain[0], chain[1:])
+            if chain[0] in language.ambient:
+                return Resolution(unsure=True)
+        return result
+
+    def _in_module(self, file: str, module: str, chain: Chain) -> Resolution:
+        name = chain[0] if chain else ""
+        files = self.locate(file, module, name)
+        if files is None:
+            return Resolution(outside=(file, module, name))
+        language = language_of(file)
+        entered = [] if language.has_packages else [(path, "") for path in files]
+        if not chain:
+            return Resolution(tuple(entered))
+        inner = f"{module}{'' if module.endswith('.') else '.'}{name}"
+        is_submodule = language.has_submodules and self.locate(file, inner, "") is not None
+        # `from . import x` in a package's own file means the submodule, not the name that this very import binds.
+        result = Resolution(missing=name) if is_submodule and files == [file] else self._among(files, chain)
+        if is_submodule and not result.trail:
+            result = self._in_module(file, inner, chain[1:])
+        return result.after(*entered)
+
+    def _among(self, files: list[str], chain: Chain, importer: str | None = None) -> Resolution:
+        """Look for `chain` in the files of one module. `importer` is the one that it is written in, if any."""
+        name, outlines = chain[0], self.outlines([path for path in dict.fromkeys(files) if path in self.files])
+        visible = [
+            path
+            for path in outlines
+            if path == importer or not (language_name(path) and language_of(path).has_packages)
+        ]
+        for path, outline in outlines.items():
+            if name in outline.definitions:
+                return self._member(path, name, chain[1:])
+            if path in visible and name in outline.imports:
+                return self._from(path, (*outline.imports[name][0], *chain[1:])).after((path, name))
+        unsure = any(outline.open for outline in outlines.values())
+        for path in visible:
+            for star in outlines[path].stars:
+                result = self._from(path, (*star, *chain))
+                if any(step.rpartition(".")[2] == name for _, step in result.trail):
+                    return result
+                unsure |= result.missing != name and not (result.outside and language_of(path).has_packages)
+        return Resolution(unsure=True) if unsure else Resolution(missing=name)
+
+    def _member(self, file: str, owner: str, chain: Chain) -> Resolution:
+        """`chain` within the definition `owner`."""
+        here, language = (file, owner), language_of(file)
+        chain = chain[chain[:1] == ("prototype",) :]
+        if not chain:
+            return Resolution((here,))
+        name, definition = f"{owner}.{chain[0]}", self.outline(file).definitions[owner]
+        siblings = self.locate(file, "", owner) if language.has_packages else None
+        outlines = self.outlines([file, *(siblings or ())])
+        for path, outline in outlines.items():
+            if name in outline.definitions:
+                return self._member(path, name, chain[1:]).after(here)
+        bare = chain[0].partition("(")[0]
+        unsure = (definition.role != "type" and not definition.bases) or bare in language.ambient
+        unsure |= f"{owner}.{bare}(*)" in outlines[file].definitions and bare != chain[0]
+        unsure |= not file.endswith(".py") and any(outline.open for outline in outlines.values())
+        for base in definition.bases:
+            result = self._from(file, (*base, *chain))
+            if any(step.endswith(f".{chain[0]}") for _, step in result.trail):
+                return result.after(here)
+            unsure |= result.missing != chain[0]
+        return Resolution((here,), unsure=True) if unsure else Resolution((here,), missing=chain[0])
+
+
+def _grouped(paths: Iterable[str], part: int) -> dict[str, list[str]]:
+    """By folder (0) or by name (2)."""
+    groups: dict[str, list[str]] = {}
+    for path in paths:
+        groups.setdefault(path.rpartition("/")[part], []).append(path)
+    return groups

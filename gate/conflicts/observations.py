@@ -1,0 +1,78 @@
+"""Observed scopes: what an intent's newest changeset really does, whatever was declared."""
+
+from typing import Any, NamedTuple
+
+from gate.conflicts.code.breakage import TAKEN_AWAY
+from gate.conflicts.code.changes import BESIDE_SYMBOLS, Changes, Edit, search_name
+from gate.conflicts.scopes import Scope
+from gate.conflicts.search_index import Terms, scope_terms
+from gate.ledger.store import Ledger
+
+MAX_SCOPES = 2000
+
+
+class Observation(NamedTuple):
+    changeset_id: str
+    base: str
+    tip: str
+    edits: list[Edit]
+    """Those that are worth calling scopes."""
+    taken: list[str]
+    """The search names of what it takes away or deprecates."""
+    used: list[str]
+
+    @property
+    def terms(self) -> Terms:
+        names = [*(f"G{name}" for name in self.taken), *(f"U{name}" for name in self.used)]
+        return scope_terms(map(scope_of, self.edits), "O", "O") | dict.fromkeys(names, 0)
+
+
+def observation_of(changeset_id: str, base: str, tip: str, changes: Changes) -> Observation:
+    taken = {search_name(edit) for edit in changes.edits if edit.effect in TAKEN_AWAY}
+    used = {name for use in changes.uses for name in use.names}
+    return Observation(changeset_id, base, tip, telling(changes.edits), sorted(taken), sorted(used))
+
+
+def telling(edits: list[Edit]) -> list[Edit]:
+    """Each thing once: a class that comes or goes stands for its members, and a member that changes for its class."""
+    named = [edit for edit in edits if edit.role not in BESIDE_SYMBOLS]
+    whole = {(edit.path, edit.name) for edit in named if edit.name and edit.effect not in ("modify", "deprecate")}
+    named = [edit for edit in named if (edit.path, edit.name.rpartition(".")[0]) not in whole]
+    named = [edit for edit in named if edit.role != "value" or "." not in edit.name]
+    owners = {(edit.path, edit.name.rpartition(".")[0]) for edit in named if "." in edit.name}
+    named = [edit for edit in named if edit.effect != "modify" or (edit.path, edit.name) not in owners]
+    return sorted(named, key=lambda edit: edit.effect not in TAKEN_AWAY)[:MAX_SCOPES]
+
+
+def scope_of(edit: Edit) -> Scope:
+    """Only an addition, a removal or a rename is plain enough to give a HIGH finding. The rest count as inferred."""
+    kind, key = ("symbol", f"{edit.path}::{edit.name}") if edit.name else ("file", edit.path)
+    return Scope(kind, key, edit.effect, inferred=edit.effect not in ("add", "remove", "rename"))
+
+
+def place_of(edit: Edit) -> str:
+    return f"{edit.path}:{edit.line}" if edit.line else edit.path
+
+
+def described(edit: Edit) -> dict[str, Any]:
+    return scope_of(edit).place | {
+        "operation": edit.effect,
+        "path": edit.path,
+        "line": edit.line or None,
+        "to": edit.to,
+    }
+
+
+def load_observation(ledger: Ledger, intent_id: str) -> Observation | None:
+    row = ledger.row("SELECT * FROM observations WHERE intent_id = ?", intent_id)
+    if row is None:
+        return None
+    edits, taken, used = row["record"]
+    return Observation(row["changeset_id"], row["base"], row["tip"], [Edit(*edit) for edit in edits], taken, used)
+
+
+def save_observation(ledger: Ledger, intent_id: str, observation: Observation | None, target_tip: str = "") -> None:
+    ledger.execute("DELETE FROM observations WHERE intent_id = ?", intent_id)
+    if observation:
+        values = (intent_id, *observation[:3], observation[3:], target_tip)
+        ledger.execute("INSERT INTO observations VALUES (?, ?, ?, ?, ?, ?)", *values)

@@ -1,0 +1,80 @@
+"""Makes findings of the uses that a change breaks: `removed_symbol_in_use` and `deprecated_symbol_in_use`."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+from gate.conflicts import advice
+from gate.conflicts.code.changes import Edit, Use
+from gate.conflicts.observations import place_of, scope_of
+from gate.conflicts.rules import DONE, MAX_EVIDENCE
+from gate.work.records import DetectedConflict, Intent, Severity
+
+
+class Doer(NamedTuple):
+    """An agent at its intent or, with no intent, the branch that the work is for."""
+
+    intent_id: str | None
+    agent: str
+
+    @classmethod
+    def of(cls, intent: Intent) -> Self:
+        return cls(intent.id, intent.agent_name)
+
+    def __str__(self) -> str:
+        return f"{self.agent}'s commit" if self.intent_id else f"newer work on {self.agent}"
+
+
+class Broken(NamedTuple):
+    giver: Doer
+    user: Doer
+    edit: Edit
+    use: Use
+
+    @property
+    def severity(self) -> Severity:
+        """A move loses nothing, and an import mends it."""
+        return "HIGH" if self.edit.effect in ("remove", "rename") else "MEDIUM"
+
+    @property
+    def cause(self) -> str:
+        return f"{self.severity} {scope_of(self.edit).key}"
+
+
+def use_clashes(found: list[Broken], other: Intent | None) -> Iterator[DetectedConflict]:
+    found = sorted(found, key=lambda each: (each.severity, each.edit[:2], each.use.path, each.use.line))
+    for kind, rule in (("removed_symbol_in_use", "FM-C007"), ("deprecated_symbol_in_use", "FM-C008")):
+        same = [each for each in found if (each.edit.effect == "deprecate") == (rule == "FM-C008")]
+        if not same:
+            continue
+        (giver, user, edit, use), severity = same[0], same[0].severity
+        name, causes = edit.name or edit.path, sorted({each.cause for each in same})
+        second = f"{user.agent}'s" if other else user
+        explanation = f"{giver} {told(edit)}, and {second} adds a use of it ({use.path}:{use.line})."
+        if len(causes) > 1:
+            explanation += f" So it is with {len(causes) - 1} more."
+        if other:
+            suggestion = advice.for_use(edit.effect, name, edit.to, giver.agent, user.agent)
+        else:
+            suggestion = advice.for_landed(name, user.agent if giver.intent_id else giver.agent)
+        evidence = {"rule": rule, "uses": [_described(each) for each in same[:MAX_EVIDENCE]]}
+        score = 1.0 if severity == "HIGH" else 0.7
+        yield DetectedConflict(
+            kind, severity, score, other, scope_of(edit).place, explanation, suggestion, evidence, causes
+        )
+
+
+def told(edit: Edit) -> str:
+    what = f"the import of {edit.name}" if edit.role == "import" else edit.name
+    done = f"{DONE[edit.effect]} {what} ({place_of(edit)})" if what else f"{DONE[edit.effect]} {edit.path}"
+    return f"{done} to {edit.to}" if edit.to else done
+
+
+def _described(broken: Broken) -> dict[str, Any]:
+    giver, user, edit, use = broken
+    return {
+        "symbol": edit.name or edit.path,
+        "operation": edit.effect,
+        "to": edit.to,
+        "definition": giver._asdict() | {"path": edit.path, "line": edit.line or None},
+        "use": user._asdict() | {"path": use.path, "line": use.line},
+    }

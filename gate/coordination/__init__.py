@@ -1,1 +1,0 @@
-"""Who plans to change what, and where those plans clash."""

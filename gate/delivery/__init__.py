@@ -1,1 +1,0 @@
-"""Gets accepted work into its target, and proves that it is there."""

@@ -1,0 +1,1 @@
+"""`doctor`, `doctor --fix` and `init`."""

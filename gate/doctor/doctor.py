@@ -1,0 +1,125 @@
+"""`doctor`: can every check run here, on this worktree's code?"""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from checks.config.registry import FILE_NAME, Registry
+from checks.doctor.diagnosis import diagnose
+from checks.errors import GateError
+from checks.findings import Finding
+from gate.git.command import Git
+from gate.git.repository import Worktree
+from gate.registry import ActiveRegistry, active_registry, differs_on_disk
+from gate.workspace import Workspace
+
+_OLDEST_GIT = (2, 38)
+
+
+@dataclass
+class WorktreeHealth:
+    path: str
+    branch: str | None
+    ready: bool
+    checks: dict[str, str]
+    """For each check, `ready` or the kind of the first finding that blocks it."""
+
+
+@dataclass
+class Health:
+    ready: bool
+    findings: list[Finding]
+    worktrees: list[WorktreeHealth] = field(default_factory=list)
+    fixed: list[str] = field(default_factory=list)
+    """What `--fix` did."""
+
+
+def doctor(workspace: Workspace, *, fix: bool = False, everywhere: bool = False) -> Health:
+    """Diagnose this worktree, or with `everywhere` each of the repository's. `fix` applies the remedies first."""
+    branch = Git(workspace.repo.root, "branch", "--show-current")
+    rules = active_registry(workspace)
+    health = Health(True, list(_repository_findings(workspace)))
+    if everywhere:
+        from gate.verify.clean_checkout import LOCK_REASON
+
+        branch.wait()
+        for worktree in workspace.repo.worktrees():
+            if not worktree.bare and worktree.locked != LOCK_REASON:
+                _examine_other(workspace, worktree, rules, health, fix=fix)
+    else:
+        _examine(workspace, branch.text() or None, rules, health, fix=fix)
+    if differs_on_disk(workspace, rules):
+        message = f"{FILE_NAME} here differs from the one in force, which is on {rules.trunk.name}"
+        health.findings.append(Finding("repository", message, path=FILE_NAME, worktree=str(workspace.repo.root)))
+    health.ready = not any(finding.blocking for finding in health.findings)
+    return health
+
+
+def make_ready(workspace: Workspace, registry: Registry) -> list[Finding]:
+    """Provision this worktree as `doctor --fix` does. Returns what still blocks a check, with any setup's output."""
+    from gate.doctor.fix import Provisioner
+
+    return [finding for finding in Provisioner(workspace, registry).run().findings if finding.blocking]
+
+
+def _examine(workspace: Workspace, branch: str | None, rules: ActiveRegistry, health: Health, *, fix: bool) -> None:
+    registry = rules.registry
+    if fix:
+        from gate.doctor.fix import Provisioner
+
+        provisioner = Provisioner(workspace, registry)
+        findings = provisioner.run().findings
+        health.fixed += provisioner.actions
+    else:
+        findings = diagnose(workspace.checkout(), registry, registry.checks.values(), os.environ).findings
+    _add(health, str(workspace.repo.root), branch, registry, findings)
+
+
+def _examine_other(
+    workspace: Workspace, worktree: Worktree, rules: ActiveRegistry, health: Health, *, fix: bool
+) -> None:
+    path = str(worktree.path)
+    if not (worktree.path / ".git").exists():
+        message = f"The worktree {path} is gone, or has lost its .git file"
+        fix_it = "git worktree repair  # or, if it is gone for good: git worktree remove PATH"
+        health.findings.append(Finding("repository", message, worktree=path, fix=fix_it))
+        return
+    done = len(health.fixed)
+    try:
+        with Workspace(worktree.path, workspace.database, workspace.progress) as other:
+            _examine(other, worktree.branch, rules, health, fix=fix)
+    except GateError as error:
+        finding = Finding("repository", error.message, True, worktree=path, fix=error.hint)
+        _add(health, path, worktree.branch, rules.registry, [finding])
+    health.fixed[done:] = [f"{path}: {action}" for action in health.fixed[done:]]
+
+
+def _add(health: Health, path: str, branch: str | None, registry: Registry, findings: list[Finding]) -> None:
+    blocking = [finding for finding in findings if finding.blocking]
+    checks = {
+        name: next((finding.kind for finding in blocking if finding.check in (name, None)), "ready")
+        for name in registry.checks
+    }
+    health.findings += findings
+    health.worktrees.append(WorktreeHealth(path, branch, not blocking, checks))
+
+
+def _repository_findings(workspace: Workspace) -> Iterator[Finding]:
+    root, database = workspace.repo.root, workspace.database
+    versions, hooks = Git(root, "version"), Git(root, "config", "--type=path", "core.hooksPath", ok=(0, 1))
+    version = versions.text().split()[2]
+    if tuple(int(part) for part in version.split(".")[:2]) < _OLDEST_GIT:
+        yield Finding("repository", f"Git {version} is too old", True, fix="Install Git 2.38 or newer")
+    if hooks.text() and not (root / hooks.text()).exists():
+        message = f"core.hooksPath names {hooks.text()}, which is not here, so Git runs no hooks in this worktree"
+        fix = "Install the project's hooks here, or: git config --unset core.hooksPath"
+        yield Finding("repository", message, path=hooks.text(), worktree=str(root), fix=fix)
+    nearest = next(path for path in (database, *database.parents) if path.exists())
+    if not os.access(nearest, os.W_OK):
+        message = f"{nearest} is read-only, so no verdict can be recorded"
+        yield Finding("repository", message, True, path=str(nearest), fix="Make it writable, or pass --database")
+    elif nearest == database:
+        try:
+            workspace.ledger.rows("SELECT seq FROM events ORDER BY seq DESC LIMIT 1")
+        except GateError as error:
+            yield Finding("repository", error.message, True, path=str(database), fix=error.hint)

@@ -1,0 +1,140 @@
+"""A private Git index that remembers which files were proven, byte for byte, to match a tree.
+
+`git diff-files` on it names every file whose stamp has changed since, at the speed of `git status`. We write it
+ourselves (gitformat-index, version 2) because Git would vouch for a file after passing it through clean filters,
+and would carry over flags such as assume-unchanged. An entry with a zero stamp is one that we do not vouch for.
+"""
+
+import contextlib
+import hashlib
+import os
+import re
+import struct
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from checks.cache import remove_older, replace_file
+from gate.git.command import Git
+from gate.git.repository import Repository
+from gate.git.trees import GITLINK, Entry
+
+Prover = Callable[[str, os.stat_result, Entry], bool]
+"""Whether the file at a path, which has this status, holds this entry and may be vouched for."""
+
+_STAMP = struct.Struct(">10I")
+_LOW_32_BITS = 0xFFFFFFFF
+_KEEP_REPLACED_DAYS = 2  # longer than any run that may still be reading one
+
+# Each of these settings can hide a change from Git.
+_STRICT = [
+    word
+    for setting in (
+        "fileMode=true",
+        "symlinks=true",
+        "trustctime=true",
+        "checkStat=default",
+        "ignoreStat=false",
+        "untrackedCache=false",
+        "sparseCheckout=false",
+        "splitIndex=false",
+    )
+    for word in ("-c", f"core.{setting}")
+]
+
+
+def racy_cutoff_ns() -> int:
+    """Git compares times to the second, so only a file whose ctime is before this may be vouched for from now on."""
+    coarse_clock_lag = 50_000_000
+    return (time.time_ns() - coarse_clock_lag) // 10**9 * 10**9
+
+
+def on_index(repo: Repository, index: Path, *args: str, stdin: bytes | None = None, **env: str) -> Git:
+    return Git(repo.root, *_STRICT, *args, stdin=stdin, env={"GIT_INDEX_FILE": str(index), **env})
+
+
+def index_info(repo: Repository, entries: Mapping[str, Entry | None]) -> bytes:
+    """Input for `update-index -z --index-info`. None removes a path, and removals go first."""
+    absent = Entry(0, "0" * hashlib.new(repo.hash_name).digest_size * 2)
+    rows = sorted((entry or absent, path) for path, entry in entries.items())
+    return os.fsencode("".join(f"{entry.mode:o} {entry.oid}\t{path}\0" for entry, path in rows))
+
+
+class StatIndex(NamedTuple):
+    """Never changed once written, so runs in one worktree cannot disturb each other's proof."""
+
+    path: Path
+    tree: str
+    size: int
+    submodules: dict[str, str]
+
+    @classmethod
+    def load(cls, repo: Repository) -> Self | None:
+        name, *fields = repo.state.get("index") or ["none"]
+        path = _folder(repo) / name
+        return cls(path, *fields) if fields and path.exists() else None
+
+    @classmethod
+    def write(cls, repo: Repository, tree: str, earlier: Self | None, prove: Prover) -> Self:
+        """An index of `tree` that vouches for what `earlier` still can, and for the files that `prove` does.
+
+        Both listings are in one order and are read side by side, so no object is kept for each file.
+        """
+        listing = Git(repo.root, "ls-tree", "-r", "-z", tree)
+        oid_size = hashlib.new(repo.hash_name).digest_size
+        old_records = _records(earlier.path.read_bytes() if earlier else b"", oid_size)
+        old_name = old_record = b""
+        root, body, size, submodules = os.fsencode(repo.root) + b"/", bytearray(), 0, {}
+        for line in re.finditer(rb"(\d+) \w+ (\w+)\t([^\0]+)", listing.output()):
+            mode, oid, name = int(line[1], 8), line[2].decode(), line[3]
+            while old_name < name:
+                old_name, old_record = next(old_records, (name, b""))
+            rest = bytes.fromhex(oid) + min(len(name), 0xFFF).to_bytes(2) + name
+            rest += bytes(8 - len(rest) % 8)
+            try:
+                status = os.lstat(root + name)
+                record = _stamp(status, mode) + rest
+                is_vouched = record == old_record or prove(os.fsdecode(name), status, Entry(mode, oid))
+            except (FileNotFoundError, NotADirectoryError):
+                is_vouched = False
+            body += record if is_vouched else _stamp(None, mode) + rest
+            size += 1
+            if mode == GITLINK:
+                submodules[os.fsdecode(name)] = oid
+        index = cls(_folder(repo) / os.urandom(8).hex(), tree, size, submodules)
+        index._save(repo, body, earlier)
+        return index
+
+    def _save(self, repo: Repository, body: bytearray, earlier: Self | None) -> None:
+        body[:0] = struct.pack(">4sII", b"DIRC", 2, self.size)
+        body += hashlib.new(repo.hash_name, body).digest()
+        self.path.parent.parent.mkdir(mode=0o700, exist_ok=True)
+        self.path.parent.mkdir(exist_ok=True)
+        replace_file(self.path, body)
+        repo.state.put("index", (self.path.name, *self[1:]))
+        if earlier:
+            with contextlib.suppress(FileNotFoundError):
+                os.utime(earlier.path)
+        remove_older(self.path.parent, _KEEP_REPLACED_DAYS)
+
+
+def _folder(repo: Repository) -> Path:
+    return repo.state.folder.with_name("indexes")
+
+
+def _stamp(status: os.stat_result | None, mode: int) -> bytes:
+    if status is None:
+        return _STAMP.pack(0, 0, 0, 0, 0, 0, mode, 0, 0, 0)
+    times = (*divmod(status.st_ctime_ns, 10**9), *divmod(status.st_mtime_ns, 10**9))
+    fields = (*times, status.st_dev, status.st_ino, mode, status.st_uid, status.st_gid, status.st_size)
+    return _STAMP.pack(*[field & _LOW_32_BITS for field in fields])
+
+
+def _records(index: bytes, oid_size: int) -> Iterator[tuple[bytes, bytes]]:
+    name_offset, position = _STAMP.size + oid_size + 2, 12
+    for _ in range(int.from_bytes(index[8:12])):
+        name_end = index.index(b"\0", position + name_offset)
+        end = position + (name_end - position + 8 & ~7)
+        yield index[position + name_offset : name_end], index[position:end]
+        position = end

@@ -1,0 +1,1 @@
+"""Merges accepted changesets into their target branch, and proves that they arrived."""

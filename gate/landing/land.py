@@ -1,0 +1,245 @@
+"""`land`: takes accepted work to its target, checked as merged."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from checks.errors import GateError
+from gate.accept.accept import accept
+from gate.landing.landings import (
+    ALREADY_INTEGRATED,
+    Failure,
+    Landing,
+    Route,
+    fail,
+    get_landing,
+    last_landing,
+    was_sent_back,
+)
+from gate.landing.queue.batch import Batch
+from gate.landing.queue.journal import TargetMovedError, recover
+from gate.landing.queue.order import in_order
+from gate.landing.queue.train import AlreadyThere, MergeTrain
+from gate.landing.queue.verifier import MergeVerifier
+from gate.landing.queue.waiting import INTERRUPTED, calling, enqueue, in_state, is_abandoned, withdraw
+from gate.landing.reconcile import reconcile
+from gate.landing.selection import Bound, Request, bind, named, standing
+from gate.landing.targets import Target, landing_lock
+from gate.ledger.store import Ledger
+from gate.verify.verdicts import Verification
+from gate.verify.verifications import get_verification
+from gate.work.changesets import Changeset, changeset_for, get_changeset
+from gate.work.lifecycle import Status
+from gate.workspace import Workspace
+
+MAX_RESTARTS = 10
+
+
+@dataclass
+class Result:
+    changeset_id: str
+    branch: str | None
+    status: Status
+    reason: str | None
+    """Why it failed, or `content-already-integrated`."""
+    paths: list[str]
+    integration_commit: str | None
+    landed: bool
+    target: str
+    remote: str | None
+    message: str | None
+    """For a failure, the cause and the next step. Otherwise a note, if there is anything to note."""
+    acceptance_verification: str | None
+    acceptance_reason: str | None
+    verification_id: str | None
+    """The checks' run on the merged tree."""
+    verification: Verification | None
+    """That run in full, where it is why the landing failed."""
+
+
+@dataclass
+class Report:
+    results: list[Result] = field(default_factory=list)
+    """In the order in which they were settled, or with `dry_run` would be merged."""
+    dry_run: bool = False
+    message: str | None = None
+    """Why there are no results."""
+    sent_back: list[str] = field(default_factory=list)
+    """The changesets that `all` left out, because their target had them and dropped them."""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.dry_run or all(result.landed for result in self.results)
+
+
+class _SettledError(Exception):
+    """Whoever holds the lock has dealt with all that this call waits for."""
+
+
+def land(workspace: Workspace, request: Request | None = None) -> Report:
+    """A landing that fails is a result. Only a refusal to accept, or a request that cannot be met, is raised."""
+    request = request or Request()
+    request.validate()
+    try:
+        return _land(workspace, request)
+    finally:
+        vars(workspace).pop("trunk", None)  # it has moved
+
+
+def _land(workspace: Workspace, request: Request) -> Report:
+    ledger = workspace.ledger
+    recovered = [] if request.dry_run else _recover_abandoned(workspace)
+    chosen = _chosen(workspace, request)
+    sent_back = [each.id for each in chosen if request.all and was_sent_back(ledger, each.id)]
+    bound = bind(workspace, request, chosen)
+    if request.dry_run:
+        landings = _predict(workspace, bound)
+    else:
+        landings, bound = _set_aside_delivered(workspace, bound)
+        landings += _see_through(workspace, bound)
+        if request.all:
+            landings[:0] = [each for each in recovered if each.changeset_id not in {b.changeset.id for b in bound}]
+    nothing = "nothing to land" if request.all else "nothing to accept"
+    results = [_result(ledger, each) for each in landings]
+    return Report(results, request.dry_run, None if results else nothing, sent_back)
+
+
+def _chosen(workspace: Workspace, request: Request) -> list[Changeset]:
+    if request.all:
+        return standing(workspace, "ACCEPTED", "INTEGRATING", "COMMITTED")
+    if request.changesets:
+        return named(workspace, request.changesets)
+    if request.dry_run:
+        workspace.repo.require_worktree()
+        head = workspace.repo.head()
+        own: object = changeset_for(workspace, head, workspace.repo.merge_base(head.commit, workspace.trunk.commit))
+    else:
+        own = accept(workspace, request.overrides)
+    return [own] if isinstance(own, Changeset) else []
+
+
+def _recover_abandoned(workspace: Workspace) -> list[Landing]:
+    """Returns those that turn out to have landed."""
+    ledger = workspace.ledger
+    withdraw(workspace)
+    abandoned = [landing.id for landing in in_state(ledger, "publishing") if is_abandoned(workspace, landing)]
+    if abandoned:
+        with landing_lock(workspace) as locks:
+            recover(workspace, locks)
+        vars(workspace).pop("trunk", None)
+    return [landing for id in abandoned if (landing := get_landing(ledger, id)).state == "landed"]
+
+
+def _set_aside_delivered(workspace: Workspace, bound: list[Bound]) -> tuple[list[Landing], list[Bound]]:
+    """Look whether the remote still has what the record calls DELIVERED. What it has lost lands again."""
+    ledger, done = workspace.ledger, []
+    if delivered := {each.changeset.id: each.route for each in bound if each.changeset.status == "DELIVERED"}:
+        reconcile(workspace, list(delivered))
+    for id, route in delivered.items():
+        if get_changeset(ledger, id).status == "DELIVERED" and (landing := last_landing(ledger, id, "landed")):
+            if landing.target != route.target and workspace.repo.resolve(f"refs/heads/{route.target}"):
+                hint = f"To have it in {route.target} too, cherry-pick it onto a new branch and land that."
+                raise GateError("INVALID_TRANSITION", f"{id} has been delivered to {landing.route}", hint)
+            done.append(replace(landing, reason=ALREADY_INTEGRATED, message=None))
+    return done, [each for each in bound if each.changeset.id not in {landing.changeset_id for landing in done}]
+
+
+def _see_through(workspace: Workspace, bound: list[Bound]) -> list[Landing]:
+    """Queue these, and return once each has landed or failed, by this call's hand or another's."""
+    ledger, on_leaving = workspace.ledger, INTERRUPTED
+
+    def open_routes() -> list[Route]:
+        return [landing.route for id in ids if (landing := get_landing(ledger, id)).is_open]
+
+    def unless_settled() -> None:
+        if not open_routes():
+            raise _SettledError
+
+    with calling(workspace) as caller:
+        try:
+            with ledger.transaction():
+                ids = [enqueue(ledger, each.id, route, caller, because).id for each, route, because in bound]
+            with contextlib.suppress(_SettledError), landing_lock(workspace, unless_settled) as locks:
+                recover(workspace, locks)
+                while routes := open_routes():
+                    _run_round(Target(workspace, routes[0], locks))
+        except GateError as error:
+            if error.code != "LOCK_TIMEOUT":
+                raise
+            on_leaving = Failure.of(error)
+        finally:
+            withdraw(workspace, on_leaving, caller)
+    return sorted((get_landing(ledger, id) for id in ids), key=lambda landing: landing.at)
+
+
+def _run_round(target: Target) -> None:
+    """Settle at least one of the landings that wait on this route, whoever asked for them."""
+    workspace, route = target.workspace, target.route
+    failure = Failure(
+        "push-rejected" if route.remote else "integration-error",
+        f"Others moved {route} first, {MAX_RESTARTS} times in a row. Land it again.",
+    )
+    for _ in range(MAX_RESTARTS):
+        withdraw(workspace)
+        waiting = [landing for landing in in_state(workspace.ledger, "waiting") if landing.route == route]
+        try:
+            return Batch(target).land(in_order(workspace, waiting))
+        except TargetMovedError:
+            workspace.progress.step(str(route), "failed", "has moved; starting again from its new tip")
+        except GateError as error:
+            recover(workspace, list(target.locks))
+            failure = Failure.of(error)
+            break
+    for landing in waiting:
+        fail(workspace.ledger, landing, failure)
+    return None
+
+
+def _predict(workspace: Workspace, bound: list[Bound]) -> list[Landing]:
+    """Merge as if every check would pass. The landings that this returns are stored nowhere."""
+    predicted = []
+    for route in dict.fromkeys(each.route for each in bound):
+        landings = [
+            Landing(each.id, *route, each.status, protected_because=because)
+            for each, its_route, because in bound
+            if its_route == route
+        ]
+        try:
+            predicted += list(_merge_in_draft(Target(workspace, route), landings))
+        except GateError as error:
+            predicted += [replace(each, **vars(Failure.of(error))) for each in landings]
+    return predicted
+
+
+def _merge_in_draft(target: Target, landings: list[Landing]) -> Iterator[Landing]:
+    tip = target.require_tip()
+    train = MergeTrain(target, MergeVerifier(target.workspace, target.route, tip), tip, draft=True)
+    for entry in in_order(target.workspace, landings):
+        outcome = train.add(entry)
+        if isinstance(outcome, Failure):
+            yield replace(entry.landing, **vars(outcome))
+        elif isinstance(outcome, AlreadyThere):
+            yield replace(entry.landing, reason=ALREADY_INTEGRATED)
+        else:
+            yield replace(entry.landing, message=outcome.note)
+
+
+def _result(ledger: Ledger, landing: Landing) -> Result:
+    changeset, landed = get_changeset(ledger, landing.changeset_id), landing.state == "landed"
+    at_fault = landing.verification_id if landing.reason in ("checks-failed", "target-red", "not-ready") else None
+    return Result(
+        changeset_id=changeset.id,
+        branch=changeset.branch,
+        status=changeset.status,
+        reason=landing.reason,
+        paths=landing.paths,
+        integration_commit=landing.integration_commit if landed else None,
+        landed=landed,
+        target=landing.target,
+        remote=landing.remote,
+        message=landing.message,
+        acceptance_verification=changeset.acceptance_verification,
+        acceptance_reason=changeset.acceptance_reason,
+        verification_id=landing.verification_id,
+        verification=get_verification(ledger, at_fault) if at_fault else None,
+    )

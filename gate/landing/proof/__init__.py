@@ -1,0 +1,1 @@
+"""Decides by content whether a change has landed in a branch."""

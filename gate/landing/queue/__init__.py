@@ -1,0 +1,1 @@
+"""The merge queue: order, merge, check, then move the target branch."""

@@ -1,0 +1,60 @@
+"""Where a changeset is bound."""
+
+import re
+
+from checks.config.registry import Registry
+from checks.errors import GateError
+from gate.git.command import Git
+from gate.git.history import is_on_line
+from gate.git.remotes import tracking_ref
+from gate.landing.landings import Route
+from gate.registry import active_registry, registry_at
+from gate.work.base import known_tips
+from gate.work.changesets import Changeset
+from gate.workspace import Workspace
+
+
+def target_of(workspace: Workspace, changeset: Changeset) -> str:
+    """Its task's parent branch, else the trunk."""
+    return workspace.ledger.find("intents", "int", changeset.intent_id)["target"] or workspace.trunk.name
+
+
+def is_own_line(workspace: Workspace, changeset: Changeset, branch: str) -> bool:
+    """Whether `branch` is no target but the work's own branch, a copy of that, or stacked on it."""
+    repo, trunk = workspace.repo, workspace.trunk
+    if branch in (trunk.name, target_of(workspace, changeset)):
+        return False
+    return branch == changeset.branch or any(
+        is_on_line(repo, changeset.git_ref, tip) for tip in known_tips(workspace, branch)
+    )
+
+
+def route_to(workspace: Workspace, target: str, *, push: bool, repair: str | None = None) -> Route:
+    """Through the remote that the trunk's registry names, unless the branch is only a local one; with `push`, always.
+
+    `repair` is a commit whose registry a person lets stand in for a malformed one on the trunk.
+    """
+    trunk = workspace.trunk
+    try:
+        rules = active_registry(workspace)
+        registry = rules.registry if rules.source == "trunk" else Registry()  # no uncommitted file may cause a push
+    except GateError:
+        if repair is None:
+            raise
+        registry = registry_at(workspace, repair, repair[:8]) or Registry()
+    remote = registry.landing.remote
+    if push:
+        if not (remote := remote or trunk.remote):
+            raise GateError("INVALID_INPUT", "This clone has no remote to push to", "Add one with `git remote add`.")
+    elif remote and target != trunk.name and not workspace.repo.resolve(tracking_ref(remote, target)):
+        remote = None
+    return Route(target, remote)
+
+
+def branch_named(workspace: Workspace, name: str) -> str:
+    """A branch's short name, as a person gave it."""
+    branch = name.removeprefix("refs/heads/")
+    is_text = not re.search("[\0\ud800-\udc7f\udd00-\udfff]", name)  # the other surrogates stand for bytes
+    if not is_text or Git(workspace.repo.root, "check-ref-format", f"refs/heads/{branch[:4096]}", ok=(0, 1)).wait():
+        raise GateError("INVALID_INPUT", f"{name[:80]!r} is not a branch name")
+    return branch

@@ -1,0 +1,103 @@
+"""Which changesets a call of `land` means, and where each is to go."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from checks.errors import GateError
+from gate.accept.policy import Overrides
+from gate.landing.landings import Route, last_landing, was_sent_back
+from gate.landing.queue.order import prerequisites_of
+from gate.landing.routes import branch_named, is_own_line, route_to, target_of
+from gate.work.changesets import Changeset, get_changeset
+from gate.work.lifecycle import ACCEPTED_OR_LATER, Status
+from gate.workspace import Workspace
+
+
+class Request(NamedTuple):
+    """What `land` is asked for. With no changesets and not `all`: this worktree's HEAD, accepted first."""
+
+    changesets: Sequence[str] = ()
+    all: bool = False
+    into: str | None = None
+    push: bool = False
+    """Push even where the registry names no remote. For people only, as are the `overrides`."""
+    dry_run: bool = False
+    overrides: Overrides = Overrides()
+
+    def validate(self) -> None:
+        self.overrides.validate()
+        if self.all and self.changesets:
+            raise GateError("USAGE", "Name changesets or pass --all, not both")
+        if self.all and self.overrides.reason:
+            raise GateError("USAGE", "An override is for one piece of work, not for --all")
+        if self.changesets and any(self.overrides._replace(allow_protected=False, reason=None)):
+            raise GateError(
+                "USAGE", "Of the overrides, only --allow-protected applies to work that is accepted already"
+            )
+
+
+class Bound(NamedTuple):
+    changeset: Changeset
+    route: Route
+    protected_because: str | None = None
+
+
+def named(workspace: Workspace, ids: Sequence[str]) -> list[Changeset]:
+    changesets = [get_changeset(workspace.ledger, id) for id in ids]
+    for each in changesets:
+        if each.status in ("SUPERSEDED", "DISCARDED"):
+            raise GateError("STALE_CHANGESET", f"{each.id} is {each.status}, so it cannot land")
+        if each.status not in ACCEPTED_OR_LATER:
+            hint = f"Run `foremerge land` in {each.worktree}, which accepts it first."
+            raise GateError("INVALID_TRANSITION", f"{each.id} is {each.status}, not ACCEPTED", hint)
+    return changesets
+
+
+def standing(workspace: Workspace, *statuses: Status) -> list[Changeset]:
+    """The changesets in these states, longest there first, but for those whose intent was discarded."""
+    query = (
+        "SELECT changesets.* FROM changesets JOIN intents ON intents.id = intent_id"
+        " WHERE changesets.status IN (SELECT value FROM json_each(?)) AND intents.status != 'DISCARDED'"
+        " ORDER BY changesets.updated_at, changesets.seq"
+    )
+    return [Changeset.from_row(row) for row in workspace.ledger.rows(query, statuses)]
+
+
+def bind(workspace: Workspace, request: Request, changesets: list[Changeset]) -> list[Bound]:
+    """Give each its route, and add the accepted work that it cannot land without."""
+    into = None if request.into is None else branch_named(workspace, request.into)
+    because = request.overrides.protected_because
+    repairs = (each for each in changesets if because or "allow_protected" in (each.override or {}).get("flags", ()))
+    repair = next((each.git_ref for each in repairs), None)
+    route_for = cache(lambda target: route_to(workspace, target, push=request.push, repair=repair))
+
+    bound: dict[str, Bound] = {}
+    for changeset in changesets:
+        route = route_for(into or target_of(workspace, changeset))
+        if not request.all or _has_yet_to_go(workspace, changeset, route):
+            if is_own_line(workspace, changeset, route.target):
+                message = f"{route.target} is the branch of {changeset.id} or has grown from it, so it is no target"
+                raise GateError("INVALID_INPUT", message, "Leave out --into, or name another branch.")
+            bound[changeset.id] = Bound(changeset, route, because)
+    unvisited = list(bound.values())
+    for changeset, route, _ in unvisited:
+        for each in prerequisites_of(workspace, changeset).every:
+            goes_along = target_of(workspace, each) == target_of(workspace, changeset)
+            if each.id not in bound and goes_along and _has_yet_to_go(workspace, each, route):
+                bound[each.id] = Bound(each, route)
+                unvisited.append(bound[each.id])
+    return list(bound.values())
+
+
+def _has_yet_to_go(workspace: Workspace, changeset: Changeset, route: Route) -> bool:
+    """It is accepted, or on this route already, or in the local branch and now bound for the remote's."""
+    if was_sent_back(workspace.ledger, changeset.id) or is_own_line(workspace, changeset, route.target):
+        return False
+    if changeset.status == "INTEGRATING":
+        under_way = last_landing(workspace.ledger, changeset.id)
+        return under_way is not None and under_way.route == route
+    if changeset.status == "COMMITTED" and route.remote:
+        landed = last_landing(workspace.ledger, changeset.id, "landed")
+        return landed is not None and landed.target == route.target
+    return changeset.status == "ACCEPTED"

@@ -1,0 +1,116 @@
+"""Which registry judges the work: the trunk's, so that a candidate cannot set its own exam."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from checks.config.registry import FILE_NAME, Policy, Registry, refuse_oversize
+from checks.errors import GateError
+from gate.git.trees import Tree, read_blobs
+from gate.git.trunk import Trunk
+from gate.workspace import Workspace
+
+Source = Literal["trunk", "candidate", "working-copy", "none"]
+
+
+class ActiveRegistry(NamedTuple):
+    registry: Registry
+    source: Source
+    trunk: Trunk
+
+
+@dataclass
+class RegistryListing:
+    source: Source
+    trunk: str | None
+    trunk_commit: str | None
+    policy: Policy
+    checks: list[dict[str, Any]]
+    dependencies: list[dict[str, Any]]
+    differs_on_disk: bool
+
+
+def active_registry(workspace: Workspace) -> ActiveRegistry:
+    trunk = workspace.trunk
+    try:
+        committed = registry_at(workspace, trunk.commit, trunk.name)
+    except GateError as error:
+        if error.code in ("INVALID_REGISTRY", "RESOURCE_LIMIT"):
+            error.hint = f"No work can be judged until a person repairs it on {trunk.name}."
+        raise
+    if committed is not None:
+        return ActiveRegistry(committed, "trunk", trunk)
+    if (on_disk := registry_on_disk(workspace)) is not None:
+        return ActiveRegistry(on_disk._replace(policy="strict"), "working-copy", trunk)
+    return ActiveRegistry(Registry(), "none", trunk)
+
+
+def candidate_registry(workspace: Workspace, commit: str) -> ActiveRegistry:
+    """For a person who changes or repairs the gate itself. The trunk's registry may be broken."""
+    registry = registry_at(workspace, commit, commit[:8]) or Registry()
+    return ActiveRegistry(registry._replace(policy="strict"), "candidate", workspace.trunk)
+
+
+def registry_at(workspace: Workspace, commit: str, label: str) -> Registry | None:
+    """The registry in a commit, which errors call `label`."""
+    source = f"{FILE_NAME} on {label}"
+
+    def content() -> list[bytes]:
+        tree = Tree(workspace.repo, commit)
+        blob = tree.blob(FILE_NAME)
+        if blob is None and tree.links:
+            raise GateError("INVALID_REGISTRY", f"{source} is a link that leads to no committed file")
+        refuse_oversize(blob[1] if blob else 0, source)
+        return [read_blobs(workspace.repo, [blob[0]])[blob[0]]] if blob else []
+
+    found = workspace.cache.remember(("registry-in", commit), content)
+    return _validated(workspace, found[0], source) if found else None
+
+
+def registry_on_disk(workspace: Workspace) -> Registry | None:
+    path = workspace.repo.root / FILE_NAME
+    if not path.exists():
+        return None
+    refuse_oversize(path.stat().st_size, FILE_NAME)
+    return _validated(workspace, path.read_bytes(), FILE_NAME)
+
+
+def differs_on_disk(workspace: Workspace, rules: ActiveRegistry) -> bool:
+    """Whether this worktree's file says something other than the registry in force."""
+    if rules.source != "trunk" or workspace.repo.bare:
+        return False
+    try:
+        return registry_on_disk(workspace) != rules.registry
+    except GateError:
+        return True
+
+
+def list_registry(workspace: Workspace) -> RegistryListing:
+    try:
+        rules = active_registry(workspace)
+    except GateError as error:
+        if error.code != "NO_COMMITS":
+            raise
+        on_disk = registry_on_disk(workspace)
+        return _listing(on_disk or Registry(), "working-copy" if on_disk else "none", None, False)
+    return _listing(rules.registry, rules.source, rules.trunk, differs_on_disk(workspace, rules))
+
+
+def _listing(registry: Registry, source: Source, trunk: Trunk | None, differs: bool) -> RegistryListing:
+    return RegistryListing(
+        source=source,
+        trunk=trunk.name if trunk else None,
+        trunk_commit=trunk.commit if trunk else None,
+        policy=registry.policy if source == "trunk" else "strict",
+        checks=[check._asdict() for check in registry.checks.values()],
+        dependencies=[dependency._asdict() for dependency in registry.dependencies.values()],
+        differs_on_disk=differs,
+    )
+
+
+def _validated(workspace: Workspace, content: bytes, source: str) -> Registry:
+    def validated() -> dict[str, Any]:
+        from checks.config.schema import validate
+
+        return validate(content, source)
+
+    return Registry.from_validated(workspace.cache.remember(("registry", content), validated))

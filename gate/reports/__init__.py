@@ -1,0 +1,1 @@
+"""Read-only views: `list`, `status`, `graph` and the board's data."""

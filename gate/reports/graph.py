@@ -1,0 +1,67 @@
+"""`graph`: agents, intents, scopes, changesets and conflicts, and what ties them together."""
+
+from dataclasses import dataclass
+
+from gate.conflicts.resolution import open_rows
+from gate.ledger.store import page_size
+from gate.work.changesets import get_changeset
+from gate.work.claims import live_claims
+from gate.work.lifecycle import LIVE
+from gate.work.records import MAX_LISTED, Intent, load_intents, newest_changeset_id
+from gate.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str
+    kind: str
+    label: str
+    status: str | None = None
+
+
+@dataclass(frozen=True)
+class Edge:
+    source: str
+    target: str
+    kind: str
+    """`owns`, `depends_on`, `claims`, `offers`, `party_to`, or an intent's operation on a scope."""
+
+
+@dataclass
+class Graph:
+    nodes: list[Node]
+    edges: list[Edge]
+    truncated: bool
+    """There are older intents than these."""
+
+
+def work_graph(workspace: Workspace, limit: int = 100) -> Graph:
+    """Of the newest `limit` intents, live ones first, with those that they depend on."""
+    ledger = workspace.ledger
+    newest = f"SELECT id FROM intents WHERE {{}} IN {LIVE} ORDER BY seq DESC LIMIT ?"
+    rows = ledger.rows(newest.format("status"), page_size(limit) + 1)
+    rows += ledger.rows(newest.format("+status NOT"), limit + 1 - len(rows))
+    intents = load_intents(ledger, [row["id"] for row in rows[:limit]])
+    needed = load_intents(ledger, [id for intent in intents for id in intent.depends_on])
+    nodes = {intent.id: Node(intent.id, "intent", intent.summary[:200], intent.status) for intent in intents + needed}
+    edges: dict[Edge, None] = {}
+
+    def tie(intent: Intent, kind: str, node: Node) -> None:
+        nodes.setdefault(node.id, node)
+        edges[Edge(node.id, intent.id, kind) if kind == "owns" else Edge(intent.id, node.id, kind)] = None
+
+    for intent in intents:
+        tie(intent, "owns", Node(intent.agent_id, "agent", intent.agent_name))
+        for id in intent.depends_on:
+            tie(intent, "depends_on", nodes[id])
+        for scope in [
+            *intent.scopes,
+            *(claim.on for claim in live_claims(ledger, intent.id)),
+        ]:
+            tie(intent, scope.operation or "claims", Node(scope.name.lower(), "scope", scope.name))
+        if changeset_id := newest_changeset_id(ledger, intent.id):
+            changeset = get_changeset(ledger, changeset_id)
+            tie(intent, "offers", Node(changeset.id, "changeset", changeset.git_ref[:8], changeset.status))
+        for row in open_rows(ledger, intent.id)[:MAX_LISTED]:
+            tie(intent, "party_to", Node(row["id"], "conflict", f"{row['severity']} {row['kind']}", row["status"]))
+    return Graph(list(nodes.values()), list(edges), len(rows) > limit)

@@ -1,0 +1,1 @@
+"""`verify`: runs the registered checks on a commit and records the verdict."""

@@ -1,0 +1,82 @@
+"""Decides which checks an earlier pass can stand for, and which must run."""
+
+from collections.abc import Callable, Mapping
+
+from checks.config.registry import Check
+from checks.files.checkout import Checkout
+from checks.files.undeclared import are_here
+from checks.text import format_list
+from gate.ledger.store import Ledger, Row
+from gate.verify import history
+from gate.verify.history import Key
+from gate.verify.verdicts import CheckResult
+
+
+def grouped(checks: list[Check]) -> list[list[Check]]:
+    """Split into the sets that `after` ties together. `checks` has each behind its predecessors, as has each set."""
+    groups: list[list[Check]] = []
+    for check in checks:
+        tied = [group for group in groups if any(member.name in check.after for member in group)]
+        groups = [group for group in groups if group not in tied]
+        groups.append([*(member for group in tied for member in group), check])
+    return groups
+
+
+class Reuse:
+    def __init__(
+        self,
+        ledger: Ledger,
+        checkout: Checkout,
+        current_keys: Callable[[], dict[str, Key]],
+        *,
+        fresh: bool,
+        clean: bool,
+    ) -> None:
+        self._ledger, self._checkout, self._fresh, self._clean = ledger, checkout, fresh, clean
+        self.current_keys = current_keys
+        self.keys = current_keys()
+        """As they were before anything ran."""
+
+    def is_shareable(self, group: list[Check]) -> bool:
+        return len(self._never_reused(group)) < len(group)
+
+    def failures(self, group: list[Check]) -> list[int]:
+        return [history.last_failure(self._ledger, self.keys[check.name]) for check in group]
+
+    def apply(self, group: list[Check], results: Mapping[str, CheckResult], *, whole: bool = False) -> list[Check]:
+        """Fill in the results that are reused, and return the checks that must run. With `whole`: all or none."""
+        excluded = self._never_reused(group)
+        passes = {check.name: self._pass(check.name, excluded) for check in group if check.name not in excluded}
+        if whole and (excluded or not all(passes.values())):
+            return group
+        needed_by: dict[str, str] = {}
+        to_run = []
+        for check in reversed(group):
+            key, result, earned = self.keys[check.name].value, results[check.name], passes.get(check.name)
+            if earned and check.name not in needed_by:
+                result.status, result.reused, result.exit_code, result.key = "passed", True, 0, key
+                result.reused_from, result.log = earned["verification_id"], earned["log"]
+                result.duration_ms, result.flaky = earned["duration_ms"], history.is_flaky(self._ledger, key)
+            else:
+                result.why = f"{needed_by[check.name]} needs its output" if earned else excluded.get(check.name)
+                needed_by |= dict.fromkeys(check.after, check.name)
+                to_run.append(check)
+        return to_run[::-1]
+
+    def _pass(self, name: str, reasons: dict[str, str]) -> Row | None:
+        """The pass that can stand for a check here. Where one could only elsewhere, `reasons` is told so."""
+        standing = history.reusable_passes(self._ledger, self.keys[name], clean=self._clean)
+        earned = next((row for row in standing if are_here(self._checkout, row["undeclared"])), None)
+        if standing and not earned:
+            reasons[name] = f"it passed beside the ignored {format_list(list(standing[0]['undeclared']), 2)}"
+        return earned
+
+    def _never_reused(self, group: list[Check]) -> dict[str, str]:
+        """With the reason. A check that is never reused may leave something new for those that come after it."""
+        excluded: dict[str, str] = {}
+        for check in group:
+            if self._fresh or not check.reuse:
+                excluded[check.name] = "--fresh" if self._fresh else "reuse = false"
+            elif earlier := excluded.keys() & check.after:
+                excluded[check.name] = f"{min(earlier)} is never reused"
+        return excluded

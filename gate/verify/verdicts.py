@@ -1,0 +1,129 @@
+"""A verification: what was judged, what each check did, and the verdict that follows."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self, get_args
+
+from checks.config.registry import Policy
+from checks.findings import Finding
+
+Verdict = Literal["VERIFIED", "FAILED", "UNVERIFIED"]
+CheckStatus = Literal["passed", "failed", "timeout", "skipped", "not-run"]
+
+# In order of rank: the first that applies is the verification's `reason`.
+Reason = Literal[
+    "check-failed",
+    "timeout",
+    "interrupted",
+    "changed-during-run",
+    "protected-path",
+    "registry-uncommitted",
+    "uncommitted-changes",
+    "not-ready",
+    "no-checks",
+    "partial",
+]
+FAILURES: frozenset[Reason] = frozenset(["check-failed", "timeout"])
+GATE_CHANGES: frozenset[Reason] = frozenset(["protected-path", "registry-uncommitted"])
+
+
+@dataclass
+class CheckResult:
+    name: str
+    status: CheckStatus = "not-run"
+    reused: bool = False
+    exit_code: int | None = None
+    duration_ms: int = 0
+    """For a reused pass, how long it took when it ran."""
+    log: str | None = None
+    output_tail: str = ""
+    command: str = ""
+    cpu_ms: int | None = None
+    peak_memory_bytes: int | None = None
+    reused_from: str | None = None
+    """The verification that earned the pass."""
+    why: str | None = None
+    """Why it ran again, or did not run."""
+    flaky: bool = False
+    """It has both passed and failed with everything the same."""
+    key: str | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.status in ("failed", "timeout")
+
+
+@dataclass
+class Verification:
+    id: str
+    commit: str
+    tree: str
+    branch: str | None
+    worktree: str
+    trunk: str
+    trunk_commit: str
+    policy: Policy
+    started_at: str
+    verdict: Verdict = "UNVERIFIED"
+    reason: Reason | None = "interrupted"
+    reasons: list[Reason] = field(default_factory=list)
+    """Every reason that applies, by rank."""
+    intent_id: str | None = None
+    changeset_id: str | None = None
+    checks: list[CheckResult] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    next_step: str | None = None
+    fixable: bool = False
+    """`doctor --fix` has an untried remedy for what kept checks from running."""
+    clean: bool = False
+    override_reason: str | None = None
+    """Why a person let the candidate's own registry run."""
+    duration_ms: int = 0
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        verification = cls(**record)
+        verification.checks = [CheckResult(**check) for check in record["checks"]]
+        verification.findings = [Finding(**finding) for finding in record["findings"]]
+        return verification
+
+    @property
+    def passed(self) -> bool:
+        """VERIFIED, or short of it only by a change to the gate that a person allowed."""
+        return not set(self.reasons) - (GATE_CHANGES if self.override_reason else set())
+
+    def conclude(self, reasons: set[Reason]) -> None:
+        self.reasons = sorted(reasons, key=get_args(Reason).index)
+        self.reason = self.reasons[0] if self.reasons else None
+        self.verdict = "FAILED" if reasons & FAILURES else "UNVERIFIED" if reasons else "VERIFIED"
+        self.next_step = None if self.passed else self._advice()
+
+    def _advice(self) -> str:
+        """Agents read this, so it never mentions an override."""
+        match next(reason for reason in self.reasons if not (self.override_reason and reason in GATE_CHANGES)):
+            case "check-failed":
+                return "Fix the failure, commit, and run `foremerge verify` again."
+            case "timeout":
+                return "Find what hangs or is slow, commit, and run `foremerge verify` again."
+            case "interrupted":
+                return "Run `foremerge verify` again."
+            case "changed-during-run":
+                return (
+                    "Run `foremerge verify` again and change nothing meanwhile. "
+                    "If a check regenerates these files, they belong in its `rewrites`."
+                )
+            case "protected-path":
+                return "Undo the change to what is protected, or ask a person to review it."
+            case "registry-uncommitted":
+                return f"Commit foremerge.toml on {self.trunk}: only the trunk's registry can verify work."
+            case "uncommitted-changes":
+                return "Commit these changes, or remove or ignore them, and run `foremerge verify` again."
+            case "not-ready":
+                remedy = "Run `foremerge doctor --fix`" if self.fixable else "Fix what the findings name"
+                return f"{remedy}, then run `foremerge verify` again."
+            case "no-checks":
+                return (
+                    "Register checks with `foremerge init` or `foremerge checks set NAME -- COMMAND`, "
+                    f"and commit foremerge.toml on {self.trunk}."
+                )
+            case "partial":
+                return "Run `foremerge verify` with no check named."

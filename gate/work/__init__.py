@@ -1,0 +1,1 @@
+"""Agents, intents, changesets, claims and messages."""

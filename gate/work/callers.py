@@ -1,0 +1,70 @@
+"""Who is calling, for which intent, and where. An id that is left out is the worktree's own."""
+
+import os
+from pathlib import Path
+
+from checks.errors import GateError
+from gate.work.agents import Agent, ensure_agent, get_agent, workspace_at
+from gate.work.intents import intent_here
+from gate.work.lifecycle import LIVE
+from gate.work.records import Intent, get_intent
+from gate.workspace import Workspace
+
+
+def acting_agent(workspace: Workspace, agent_id: str | None) -> Agent:
+    """That agent; else the owner of this worktree's intent, unless someone has registered here since."""
+    ledger, root = workspace.ledger, workspace.repo.root
+    if agent_id is None and (here := _intent_here(workspace)):
+        intent = ledger.find("intents", "int", here)
+        newcomer = "SELECT 1 FROM agents WHERE worktree = ? AND created_at > ?"
+        agent_id = None if ledger.row(newcomer, root, intent["created_at"]) else intent["agent_id"]
+    return get_agent(ledger, ensure_agent(ledger, root) if agent_id is None else agent_id)
+
+
+def named_intent(workspace: Workspace, intent_id: str | None, agent_id: str | None = None) -> Intent:
+    """That intent; else the agent's newest live one, this worktree's first; else this worktree's."""
+    ledger = workspace.ledger
+    if intent_id is None:
+        intent_id = _intent_here(workspace)
+        if agent_id is not None:
+            query = f"SELECT id FROM intents WHERE agent_id = ? AND status IN {LIVE} ORDER BY id IS ? DESC, seq DESC"
+            newest = ledger.row(f"{query} LIMIT 1", get_agent(ledger, agent_id).id, intent_id)
+            intent_id = newest["id"] if newest else None
+    if intent_id is None:
+        hint = "Name one, or publish one: foremerge intent publish --summary TEXT --scope KIND:KEY=OPERATION"
+        raise GateError("NOT_FOUND", f"This {'agent' if agent_id else 'worktree'} has no live intent", hint)
+    return get_intent(ledger, intent_id)
+
+
+def own_intent(workspace: Workspace, intent_id: str | None, agent_id: str | None) -> Intent:
+    """As `named_intent`, for a change that only its owner may make."""
+    intent = named_intent(workspace, intent_id, agent_id)
+    if agent_id is None and intent.worktree == str(workspace.repo.root):
+        return intent
+    agent = acting_agent(workspace, agent_id)
+    if agent.id != intent.agent_id:
+        hint = f"Write to {intent.agent_name}. If that agent is gone, `foremerge work adopt` takes its work over."
+        raise GateError("FORBIDDEN", f"{intent.id} belongs to {intent.agent_name}, not to {agent.name}", hint)
+    return intent
+
+
+def require_live(intent: Intent, verb: str) -> None:
+    if intent.status not in LIVE:
+        raise GateError("INVALID_TRANSITION", f"{intent.id} is {intent.status}, and cannot be {verb}")
+
+
+def workspace_for(workspace: Workspace, usual: str | None, named: str | Path | None = None) -> Workspace:
+    """Where work is done: the worktree that is named, else the `usual` one, else the caller's.
+
+    An agent often begins in the primary checkout and then moves to a worktree, so a call from there wins over that.
+    """
+    if named:
+        return workspace_at(workspace, named)
+    if not usual or not os.path.exists(f"{usual}/.git"):
+        return workspace
+    site = workspace_at(workspace, usual)
+    return workspace if site.repo.git_dir == site.repo.common_dir and not workspace.repo.bare else site
+
+
+def _intent_here(workspace: Workspace) -> str | None:
+    return None if workspace.repo.bare else intent_here(workspace, workspace.repo.head())

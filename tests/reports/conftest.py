@@ -1,0 +1,3 @@
+from tests.tasks.conftest import main, programs
+
+__all__ = ["main", "programs"]
