@@ -23,4 +23,9 @@ def to_json(value: object) -> str:
 
 
 def _plain(value: Any) -> object:
-    return vars(value) if dataclasses.is_dataclass(value) else os.fspath(value)
+    """A dataclass field declared with `metadata={"json": False}` is internal, and is left out."""
+    if not dataclasses.is_dataclass(value):
+        return os.fspath(value)
+    return {
+        each.name: getattr(value, each.name) for each in dataclasses.fields(value) if each.metadata.get("json", True)
+    }

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from checks.errors import GateError
 from gate.accept.policy import Overrides, refusal, require_acceptable
 from gate.accept.preconditions import require_preconditions
-from gate.git.command import Git
+from gate.git.refs import update_ref
 from gate.git.worktrees import operation_in_progress
 from gate.verify.pipeline import Options
 from gate.verify.verdicts import Verification
@@ -88,7 +88,7 @@ def accept_on(workspace: Workspace, verification: Verification, overrides: Overr
             override=override,
         )
         # Last, and inside the transaction: a refusal leaves no pin, and no record of acceptance lacks one.
-        Git(workspace.repo.root, "update-ref", pin_name(changeset.id), verification.commit).wait()
+        update_ref(workspace.repo, pin_name(changeset.id), verification.commit)
     return get_changeset(ledger, changeset.id)
 
 

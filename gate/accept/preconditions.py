@@ -78,4 +78,4 @@ def _require_dependencies(workspace: Workspace, related: RelatedIntents, verific
 def _landed_by_hand(workspace: Workspace, dependency_id: str, intent_id: str) -> bool:
     """Whether it was discarded because its content is in the branch that this intent is for."""
     repo, commit = workspace.repo, workspace.ledger.find("intents", "int", dependency_id)["landed_commit"]
-    return bool(commit and repo.resolve(commit) and repo.is_ancestor(commit, target_tip(workspace, intent_id)))
+    return bool(commit and repo.is_ancestor(commit, target_tip(workspace, intent_id)))

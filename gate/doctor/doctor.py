@@ -40,7 +40,7 @@ def doctor(workspace: Workspace, *, fix: bool = False, everywhere: bool = False)
     rules = active_registry(workspace)
     health = Health(True, list(_repository_findings(workspace)))
     if everywhere:
-        from gate.verify.clean_checkout import LOCK_REASON
+        from gate.git.repository import CLEAN_CHECKOUT_LOCK as LOCK_REASON
 
         branch.wait()
         for worktree in workspace.repo.worktrees():

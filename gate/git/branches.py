@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checks.errors import GateError
-from gate.git.command import Git
-from gate.git.repository import ANY_EXIT, Repository
+from gate.git.command import ANY_EXIT, Git
+from gate.git.repository import Repository
+from gate.git.worktrees import operation_in_progress
 
 _ATTEMPTS = 5
 _REFLOG = "foremerge land"
@@ -19,7 +20,6 @@ _NAMES_A_BRANCH = {
     "rebase-apply/head-name": "rebase",
     "BISECT_START": "bisection",
 }
-_UNDER_WAY = {"rebase-apply": "`git am`", "sequencer": "cherry-pick or revert", "REVERT_HEAD": "revert"}
 
 
 class Obstacle(NamedTuple):
@@ -52,9 +52,8 @@ def _fast_forward_checkout(
     if not (root / ".git").exists() and root != repo.common_dir:
         return Obstacle(f"{branch} is checked out in {root}, which is gone. Restore or remove that worktree.", [])
     checkout = Repository.discover(root)
-    for marker, operation in _UNDER_WAY.items():
-        if (checkout.git_dir / marker).exists():
-            return Obstacle(f"A {operation} is under way in {root}. Finish or abort it.", [])
+    if operation := operation_in_progress(checkout.git_dir):
+        return Obstacle(f"A {operation} is under way in {root}. Finish or abort it.", [])
     # Left to its defaults and the user's settings, Git overwrites ignored files, stashes, or only stages the change.
     settings = ("-c", f"branch.{branch}.mergeOptions=", "-c", "maintenance.auto=false")
     merge = ("merge", "-q", "--ff-only", "--no-squash", "--no-overwrite-ignore", "--no-autostash", new)

@@ -12,6 +12,7 @@ from checks.run.environment import GIT_REPOSITORY_VARIABLES
 _DROPPED = GIT_REPOSITORY_VARIABLES - {"GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"} | {
     f"GIT_{style}_PATHSPECS" for style in ("GLOB", "NOGLOB", "ICASE", "LITERAL")
 }
+ANY_EXIT = range(-64, 256)
 GIT = ("git", "--no-optional-locks", "--no-replace-objects", "-c", "core.fsmonitor=false")
 
 
@@ -81,3 +82,7 @@ class Git:
             complaint = complaint or f"exit code {self._process.returncode}, and no message"
             raise GateError("GIT_ERROR", f"git {verb} failed: {complaint}", exit_code=self._process.returncode)
         return self._streams
+
+
+def git_version() -> str:
+    return Git(Path("/"), "version").text().split()[2]

@@ -15,9 +15,19 @@ class Step(NamedTuple):
     parent: str
 
 
-def commits_between(repo: Repository, tip: str, commit: str) -> list[str]:
-    """What `commit` has and `tip` lacks, each ahead of its parents."""
-    return Git(repo.root, "rev-list", "--topo-order", commit, f"^{tip}", "--").text().split()
+def commits_between(repo: Repository, base: str, tip: str, *excluded: str) -> list[str]:
+    """Return the commits in `base..tip` that no `excluded` commit contains, each before its parents."""
+    request = "".join([f"{tip}\n", *(f"^{commit}\n" for commit in (base, *excluded))])
+    return Git(repo.root, "rev-list", "--topo-order", "--stdin", stdin=request.encode()).text().split()
+
+
+def has_merge_commits(repo: Repository, base: str, tip: str) -> bool:
+    return bool(Git(repo.root, "rev-list", "--merges", "-1", tip, f"^{base}", "--").text())
+
+
+def reflog_fork_point(repo: Repository, branch: str, commit: str) -> str | None:
+    """Return the newest ancestor of `commit` that `branch` has ever pointed to, according to its reflog."""
+    return Git(repo.root, "merge-base", "--fork-point", f"refs/heads/{branch}", commit, ok=(0, 1, 128)).text() or None
 
 
 def as_pathspecs(paths: list[str]) -> list[str]:

@@ -73,3 +73,13 @@ def unseen_by_status(repo: Repository, paths: list[str]) -> list[str]:
 def pattern_for(path: str) -> str:
     """The gitignore pattern for this very path. A line break cannot be spelled, so any character stands for it."""
     return "/" + re.sub(r"[\r\n]", "?", re.sub(r"[\\*?\[ ]", r"\\\g<0>", path))
+
+
+def list_files(repo: Repository, *options: str) -> list[str]:
+    """Return what `git ls-files` lists with these options."""
+    return Git(repo.root, "ls-files", "-z", *options).fields()
+
+
+def is_dirty(root: Path) -> bool:
+    """Whether `git status` shows anything in the checkout at `root`."""
+    return bool(Git(root, "status", "--porcelain", "--untracked-files=all").output())

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from checks.files.checkout import Layout, is_within
-from gate.git.command import Git
-from gate.git.repository import ANY_EXIT, Repository
+from gate.git.command import ANY_EXIT, Git
+from gate.git.repository import Repository
 
 _RECENT_COMMITS = 20
 

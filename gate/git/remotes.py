@@ -11,16 +11,13 @@ from typing import NamedTuple
 from checks.errors import GateError
 from checks.run.process import Request, run, tail
 from gate.git.command import GIT, Git, git_environment
+from gate.git.refs import tracking_ref
 from gate.git.repository import Repository
 
 _FETCH_ATTEMPTS = 4
 _BUSY_REF = re.compile(r"cannot lock ref|unable to update local ref")
 _WANTS_CREDENTIALS = re.compile(r"terminal prompts disabled|Authentication failed|Permission denied \(|Host key")
 _NO_PROMPTS = {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never"}
-
-
-def tracking_ref(remote: str, branch: str) -> str:
-    return f"refs/remotes/{remote}/{branch}"
 
 
 class Remote(NamedTuple):

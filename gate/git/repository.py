@@ -7,10 +7,11 @@ from typing import NamedTuple, Self
 
 from checks.cache import Cache
 from checks.errors import GateError
-from gate.git.command import Git
+from gate.git.command import ANY_EXIT, Git
 
 GATE_FOLDER = "foremerge-gate"
-ANY_EXIT = range(-64, 256)
+CLEAN_CHECKOUT_LOCK = "foremerge-gate's clean checkout"
+"""The lock reason that identifies the gate's own checkouts in `git worktree list`."""
 
 
 class Head(NamedTuple):
@@ -29,6 +30,7 @@ class Worktree(NamedTuple):
     bare: bool
     locked: str | None
     """The lock's reason, perhaps empty; None where it is not locked."""
+    is_primary: bool
 
 
 class Repository(NamedTuple):
@@ -94,7 +96,21 @@ class Repository(NamedTuple):
         return one if one == other else Git(self.root, "merge-base", one, other, ok=(0, 1)).text() or None
 
     def is_ancestor(self, ancestor: str, descendant: str) -> bool:
-        return Git(self.root, "merge-base", "--is-ancestor", ancestor, descendant, ok=(0, 1)).wait() == 0
+        """Whether `descendant` is or descends from `ancestor`. False if either commit has been pruned."""
+        if ancestor == descendant:
+            return True
+        return Git(self.root, "merge-base", "--is-ancestor", ancestor, descendant, ok=(0, 1, 128)).wait() == 0
+
+    def branch_tip(self, branch: str) -> str | None:
+        return self.resolve(f"refs/heads/{branch}")
+
+    def current_branch(self) -> str | None:
+        """Return the checked-out branch. Unlike `head`, this works before the first commit."""
+        return Git(self.root, "branch", "--show-current").text() or None
+
+    def user_worktrees(self) -> list[Worktree]:
+        """Return the worktrees without the bare repository's entry and the gate's clean checkouts."""
+        return [each for each in self.worktrees() if not each.bare and each.locked != CLEAN_CHECKOUT_LOCK]
 
     def is_shallow(self) -> bool:
         return Git(self.root, "rev-parse", "--is-shallow-repository").text() == "true"
@@ -107,7 +123,8 @@ class Repository(NamedTuple):
 
     def worktrees(self) -> list[Worktree]:
         """The primary checkout (or the bare repository) first. Entries whose folder is gone are listed too."""
-        found, command = [], ("worktree", "list", "--porcelain", "-z")
+        found: list[Worktree] = []
+        command = ("worktree", "list", "--porcelain", "-z")
         try:
             listing = Git(self.root, *command).text()
         except GateError:  # Git dies on an entry that another Git is just writing or deleting
@@ -117,7 +134,7 @@ class Repository(NamedTuple):
             fields = {name: value for name, _, value in (line.partition(" ") for line in record.split("\0"))}
             branch = fields.get("branch", "").removeprefix("refs/heads/") or None
             path = Path(os.path.realpath(fields["worktree"]))
-            found.append(Worktree(path, fields.get("HEAD"), branch, "bare" in fields, fields.get("locked")))
+            found.append(Worktree(path, fields.get("HEAD"), branch, "bare" in fields, fields.get("locked"), not found))
         if self.git_dir == self.common_dir and not self.bare:
             # In a submodule, or with --separate-git-dir, Git lists its own folder in place of the checkout.
             found[0] = found[0]._replace(path=self.root)

@@ -40,6 +40,31 @@ def changes_between(repo: Repository, old: str, new: str) -> list[Change]:
     return [] if old == new else list(parse_raw_diff(start_diff(repo, old, new).fields()))
 
 
+def changes_in(repo: Repository, commits: Iterable[str]) -> list[Change]:
+    """Return what each commit changes against its parent."""
+    request = "".join(f"{commit}\n" for commit in commits).encode()
+    diff = Git(repo.root, "diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "--raw", stdin=request)
+    return list(parse_raw_diff(diff.fields()))
+
+
+def blob_ids(repo: Repository, tree: str) -> dict[str, str]:
+    """Return each path in a tree with its object id."""
+    entries = (entry.split("\t", 1) for entry in Git(repo.root, "ls-tree", "-r", "-z", "--full-tree", tree).fields())
+    return {path: header.rpartition(" ")[2] for header, path in entries}
+
+
+def files_with_word(repo: Repository, tree: str, word: str) -> list[str]:
+    search = Git(repo.root, "grep", "-l", "-z", "-I", "-w", "-F", "--full-name", "-e", word, tree, "--", ok=(0, 1))
+    return [hit.removeprefix(f"{tree}:") for hit in search.fields()]
+
+
+def read_small_blobs(repo: Repository, oids: Iterable[str], max_bytes: int) -> dict[str, bytes]:
+    """Return the content of each blob that is no larger than `max_bytes`."""
+    sizes = Git(repo.root, "cat-file", "--batch-check", stdin="\n".join(oids).encode()).text().splitlines()
+    found = (line.split(" ") for line in sizes)
+    return read_blobs(repo, (oid for oid, *_, size in found if size.isdigit() and int(size) <= max_bytes))
+
+
 def read_blobs(repo: Repository, oids: Iterable[str]) -> dict[str, bytes]:
     """The content of each blob, through one process. An absent one is left out."""
     request = "".join(f"{oid}\n" for oid in dict.fromkeys(oids)).encode()

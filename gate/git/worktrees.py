@@ -23,6 +23,7 @@ _OPERATIONS = {
 # A rebase only rewrites commits, and a checkout or a reset only visits them.
 _MAKES_A_COMMIT = ("commit", "cherry-pick", "revert", "am:")
 _REPLAYS = re.compile(r"(rebase|pull)[^(]*\((pick|reword|edit|squash|fixup|continue)\)")
+_MOVES_ONLY = re.compile(r"(?i)branch: |reset: |.*: fast-forward$")
 _REMOVED = "refs/foremerge/removed"
 
 
@@ -64,6 +65,11 @@ def commits_written(git_dir: Path) -> list[str]:
     """As `commits_made` for HEAD, with the copies that a rebase made of them."""
     steps = _reflog(git_dir, "HEAD")
     return [commit for commit, subject in steps if subject.startswith(_MAKES_A_COMMIT) or _REPLAYS.match(subject)]
+
+
+def commits_made_on(repo: Repository, branch: str) -> set[str]:
+    """Return the commits that were created on a branch, according to its reflog."""
+    return {commit for commit, action in _reflog(repo.git_dir, f"refs/heads/{branch}") if not _MOVES_ONLY.match(action)}
 
 
 def on_no_other_branch(git_dir: Path, commit: str, branch: str) -> list[str]:

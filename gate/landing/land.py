@@ -137,7 +137,7 @@ def _set_aside_delivered(workspace: Workspace, bound: list[Bound]) -> tuple[list
         reconcile(workspace, list(delivered))
     for id, route in delivered.items():
         if get_changeset(ledger, id).status == "DELIVERED" and (landing := last_landing(ledger, id, "landed")):
-            if landing.target != route.target and workspace.repo.resolve(f"refs/heads/{route.target}"):
+            if landing.target != route.target and workspace.repo.branch_tip(route.target):
                 hint = f"To have it in {route.target} too, cherry-pick it onto a new branch and land that."
                 raise GateError("INVALID_TRANSITION", f"{id} has been delivered to {landing.route}", hint)
             done.append(replace(landing, reason=ALREADY_INTEGRATED, message=None))

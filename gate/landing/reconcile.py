@@ -7,8 +7,8 @@ from functools import cache
 
 from checks.errors import GateError
 from checks.text import format_list
-from gate.git.command import Git
 from gate.git.history import fork_point
+from gate.git.refs import branch_tips
 from gate.landing.landings import (
     ALREADY_INTEGRATED,
     MAX_PATHS,
@@ -97,8 +97,7 @@ class _Survey:
     def leftover_branches(self, reported: set[str]) -> Iterator[Reconciled]:
         """Local branches with commits of their own that no accepted changeset ends in."""
         workspace = self._workspace
-        listing = Git(workspace.repo.root, "for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads")
-        for commit, branch in (line.split(" ") for line in listing.text().splitlines()):
+        for branch, commit in branch_tips(workspace.repo).items():
             if commit in reported or branch == self._trunk.name:
                 continue
             row = workspace.ledger.row("SELECT * FROM changesets WHERE git_ref = ? ORDER BY seq DESC LIMIT 1", commit)
@@ -154,7 +153,7 @@ def _settle(
             pass  # it was queued or discarded meanwhile
         elif fate.counts and before != route.arrived:
             earlier = changeset.integration_commit
-            is_in = earlier and workspace.repo.resolve(earlier) and workspace.repo.is_ancestor(earlier, tip)
+            is_in = earlier and workspace.repo.is_ancestor(earlier, tip)
             commit = earlier if earlier and is_in else fate.held_at or tip
             succeed(ledger, begin(ledger, changeset, route, base=base), commit, reason=ALREADY_INTEGRATED)
         elif fate.content == "missing" and before in LANDED:

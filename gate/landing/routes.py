@@ -1,12 +1,9 @@
 """Where a changeset is bound."""
 
-import re
-
 from checks.config.registry import Registry
 from checks.errors import GateError
-from gate.git.command import Git
 from gate.git.history import is_on_line
-from gate.git.remotes import tracking_ref
+from gate.git.refs import tracking_ref
 from gate.landing.landings import Route
 from gate.registry import active_registry, registry_at
 from gate.work.base import known_tips
@@ -49,12 +46,3 @@ def route_to(workspace: Workspace, target: str, *, push: bool, repair: str | Non
     elif remote and target != trunk.name and not workspace.repo.resolve(tracking_ref(remote, target)):
         remote = None
     return Route(target, remote)
-
-
-def branch_named(workspace: Workspace, name: str) -> str:
-    """A branch's short name, as a person gave it."""
-    branch = name.removeprefix("refs/heads/")
-    is_text = not re.search("[\0\ud800-\udc7f\udd00-\udfff]", name)  # the other surrogates stand for bytes
-    if not is_text or Git(workspace.repo.root, "check-ref-format", f"refs/heads/{branch[:4096]}", ok=(0, 1)).wait():
-        raise GateError("INVALID_INPUT", f"{name[:80]!r} is not a branch name")
-    return branch

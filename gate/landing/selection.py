@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from checks.errors import GateError
 from gate.accept.policy import Overrides
+from gate.git.refs import branch_name
 from gate.landing.landings import Route, last_landing, was_sent_back
 from gate.landing.queue.order import prerequisites_of
-from gate.landing.routes import branch_named, is_own_line, route_to, target_of
+from gate.landing.routes import is_own_line, route_to, target_of
 from gate.work.changesets import Changeset, get_changeset
 from gate.work.lifecycle import ACCEPTED_OR_LATER, Status
 from gate.workspace import Workspace
@@ -66,7 +67,7 @@ def standing(workspace: Workspace, *statuses: Status) -> list[Changeset]:
 
 def bind(workspace: Workspace, request: Request, changesets: list[Changeset]) -> list[Bound]:
     """Give each its route, and add the accepted work that it cannot land without."""
-    into = None if request.into is None else branch_named(workspace, request.into)
+    into = None if request.into is None else branch_name(workspace.repo, request.into)
     because = request.overrides.protected_because
     repairs = (each for each in changesets if because or "allow_protected" in (each.override or {}).get("flags", ()))
     repair = next((each.git_ref for each in repairs), None)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from checks.errors import GateError
 from checks.locks import locked
 from gate.git.branches import fast_forward
-from gate.git.command import Git
-from gate.git.remotes import Remote, tracking_ref
+from gate.git.refs import tracking_ref, update_ref
+from gate.git.remotes import Remote
 from gate.landing.landings import Failure, Route
 from gate.workspace import Workspace
 
@@ -59,7 +59,7 @@ class Target(NamedTuple):
         raise GateError("NOT_FOUND", f"There is no branch {target}", "Name another with --into.")
 
     def local_tip(self) -> str | None:
-        return self.workspace.repo.resolve(f"refs/heads/{self.route.target}")
+        return self.workspace.repo.branch_tip(self.route.target)
 
     def last_fetched(self) -> str | None:
         remote = self.route.remote or self.workspace.trunk.remote
@@ -67,7 +67,7 @@ class Target(NamedTuple):
 
     def pin(self, commit: str) -> None:
         """Keep a candidate that is on no branch yet from `git gc`."""
-        Git(self.workspace.repo.root, "update-ref", _PIN, commit, finish_under=self.locks).wait()
+        update_ref(self.workspace.repo, _PIN, commit, self.locks)
 
     def advance(self, old: str, new: str) -> Failure | None:
         """Compare and swap. Only a new look at `tip` says what came of it: a push can time out and yet arrive."""

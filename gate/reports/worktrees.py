@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from checks.config.registry import Registry
 from checks.doctor.diagnosis import diagnose
 from checks.errors import GateError
-from gate.git.command import Git
 from gate.git.first_snapshots import snapshot_in_parallel, unproven
+from gate.git.history import commits_between
 from gate.git.worktrees import commits_made, operation_in_progress
 from gate.registry import active_registry, registry_at
 from gate.tasks.merge_status import (
@@ -118,7 +118,7 @@ def _read_new_worktrees(workspace: Workspace, places: list[TaskWorktree]) -> Non
 
 def _line(workspace: Workspace, registry: Registry | None, known: _Known) -> Line:
     place, task = known.place, known.place.task
-    path, commit, branch, _, lock = place.worktree
+    path, commit, branch, _, lock, _ = place.worktree
     running = task is not None and is_busy(workspace, task)
     line = Line(str(path), branch, commit, task.name if task else None, place.is_primary, lock is not None, running)
     line.operation = operation_in_progress(place.git_dir)
@@ -162,8 +162,8 @@ def _measure(workspace: Workspace, line: Line, commit: str, known: _Known) -> No
 def _count(workspace: Workspace, commit: str, *floors: str) -> int:
     if commit in floors:
         return 0
-    walk = ("rev-list", "--count", commit, "--not", *floors, "--")
-    return workspace.cache.remember(walk, lambda: int(Git(workspace.repo.root, *walk).text()))
+    key = ("commit count", commit, floors)
+    return workspace.cache.remember(key, lambda: len(commits_between(workspace.repo, floors[0], commit, *floors[1:])))
 
 
 def _was_judged_by(workspace: Workspace, trunk_commit: str, registry: Registry | None) -> bool:

@@ -13,11 +13,11 @@ from typing import Any
 
 from checks.errors import GateError, unexpected
 from gate.documents import failure, success
+from gate.git.repository import CLEAN_CHECKOUT_LOCK
 from gate.progress import Interrupted, Progress
 from gate.service.operations import Operation
 from gate.service.requests import InWorktree, Long, Request
 from gate.service.runs import Caller, Runs
-from gate.verify.clean_checkout import LOCK_REASON
 from gate.work.agents import workspace_at
 from gate.work.notices import notices_for
 from gate.workspace import Workspace
@@ -96,7 +96,9 @@ def _whereabouts(request: Request, workspace: Workspace) -> Document:
     """A server is often started in the primary checkout, whose verdict an agent elsewhere must not take for its own."""
     root = workspace.repo.root
     if isinstance(request, InWorktree) and not os.path.isabs(request.worktree or ""):
-        others = (each for each in workspace.repo.worktrees() if each.path != root and each.locked != LOCK_REASON)
+        others = (
+            each for each in workspace.repo.worktrees() if each.path != root and each.locked != CLEAN_CHECKOUT_LOCK
+        )
         if any(not each.bare for each in others):
             note = f"This reply is about {root} only. If you work elsewhere, pass that absolute path as `worktree`."
             return {"worktree": root, "note": note}

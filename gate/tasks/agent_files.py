@@ -8,8 +8,8 @@ from checks.doctor.dependencies import is_installed_by
 from checks.files.kinds import is_cache
 from checks.text import format_list
 from gate.clients.catalogue import CLIENTS
-from gate.git.command import Git
 from gate.git.excludes import exclude_everywhere, exclude_here
+from gate.git.listings import list_files
 from gate.git.repository import Repository
 from gate.git.working_files import read_file
 from gate.tasks.records import Task, update_task
@@ -25,7 +25,9 @@ _NESTED_CHECKOUTS = [f"--exclude=/{path}/worktrees/" for path in _CONFIG_PATHS]
 def copy_client_config(workspace: Workspace, task: Task, sources: list[Path]) -> list[str]:
     """From the first of `sources` that has each file. Git ignores the copies here, and here only. Returns notes."""
     root = workspace.repo.root
-    originals = {path: source / path for source in reversed(sources) for path in _config_in(source)}
+    originals = {
+        path: source / path for source in reversed(sources) for path in _config_in(workspace.repo._replace(root=source))
+    }
     copied = []
     for path in sorted(originals, key=lambda path: originals[path].is_symlink()):
         target = root / path
@@ -82,9 +84,9 @@ def is_as_copied(repo: Repository, task: Task, path: str) -> bool:
     return reading is not None and reading.entry.oid == task.copies[path]
 
 
-def _config_in(source: Path) -> list[str]:
+def _config_in(source: Repository) -> list[str]:
     """Git lists a nested repository as one folder, and that is left out too."""
-    listing = Git(source, "ls-files", "-z", "--others", *_NESTED_CHECKOUTS, "--", *_CONFIG_PATHS).fields()
+    listing = list_files(source, "--others", *_NESTED_CHECKOUTS, "--", *_CONFIG_PATHS)
     files = (path for path in listing if not path.endswith("/") and not is_installed_by(path))
     return [path for path in files if not any(map(is_cache, path.split("/")))]
 
@@ -102,7 +104,7 @@ def _not_ignored(repo: Repository, paths: list[str]) -> list[str]:
     tops = {path.partition("/")[0] for path in paths}
     if not tops:
         return []
-    untracked = Git(repo.root, "ls-files", "-z", "--others", "--exclude-standard", "--", *tops).fields()
+    untracked = list_files(repo, "--others", "--exclude-standard", "--", *tops)
     return sorted({*untracked} & {*paths})
 
 

@@ -73,4 +73,4 @@ def _close_if_unlisted(home: Workspace, task: Task) -> None:
     """Somebody removed its worktree with Git alone. One that is only being made holds its lock."""
     with contextlib.suppress(GateError), holding(home, task.name):
         if task in open_tasks(home.ledger) and not worktree_of(home, task):
-            close_task(home.ledger, task, branch_remains=home.repo.resolve(f"refs/heads/{task.branch}") is not None)
+            close_task(home.ledger, task, branch_remains=home.repo.branch_tip(task.branch) is not None)

@@ -14,7 +14,8 @@ from checks.text import bounded
 from gate.conflicts.resolution import conflicts_from, open_rows
 from gate.conflicts.scopes import Scope, checked_scopes
 from gate.doctor.doctor import make_ready
-from gate.git.command import Git
+from gate.git.checkouts import disable_sparse_checkout
+from gate.git.refs import delete_branch
 from gate.git.worktrees import git_dirs
 from gate.registry import active_registry
 from gate.tasks.agent_files import copy_client_config, write_briefing
@@ -70,8 +71,7 @@ def create_task(workspace: Workspace, task: Task, scopes: Sequence[Scope]) -> tu
             finally:  # a post-checkout hook can fail, and leave the worktree made
                 _mark(workspace, task)
             site = workspace.at(Path(task.worktree))
-            if Git(site.repo.root, "config", "--type=bool", "core.sparseCheckout", ok=(0, 1)).text() == "true":
-                Git(site.repo.root, "sparse-checkout", "disable").wait()  # part of a commit cannot be verified
+            disable_sparse_checkout(site.repo)  # part of a commit cannot be verified
         sources = dict.fromkeys([None if workspace.repo.bare else workspace.repo.root, site.checkout(()).primary])
         notes = copy_client_config(site, task, [source for source in sources if source])
         workspace.progress.step("worktree", "done", task.worktree)
@@ -122,7 +122,7 @@ def undo_task(workspace: Workspace, task: Task) -> str | None:
         return "; ".join(reason.message for reason in reasons) or None
     ref = f"refs/heads/{task.branch}"
     if (tip := workspace.repo.resolve(ref)) and workspace.repo.is_ancestor(tip, f"refs/heads/{task.parent}"):
-        Git(workspace.repo.root, "update-ref", "-d", ref, tip).wait()
+        delete_branch(workspace.repo, task.branch, tip)
     close_task(workspace.ledger, task)
     return None
 
@@ -143,7 +143,7 @@ def _require_room(workspace: Workspace, task: Task) -> None:
         raise GateError("INVALID_INPUT", f"The task {task.name} already exists", hint)
     if os.path.lexists(task.worktree) or Path(task.worktree) in git_dirs(repo):
         raise GateError("INVALID_INPUT", f"{task.worktree} already exists", another)
-    if repo.resolve(f"refs/heads/{task.branch}"):
+    if repo.branch_tip(task.branch):
         raise GateError("INVALID_INPUT", f"The branch {task.branch} already exists", another)
     if repo.resolve("refs/heads/agent"):
         message = f"Git cannot have a branch {task.branch} beside the branch agent"

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from checks.errors import GateError
-from gate.git.command import Git
 from gate.git.history import commits_between
+from gate.git.refs import branch_name, branch_tips
 from gate.git.worktrees import commits_made, operation_in_progress
 from gate.landing.land import Result, land
-from gate.landing.routes import branch_named
 from gate.landing.selection import Request
 from gate.tasks.agent_files import note_new_parent
 from gate.tasks.cleanup import CleanupResult, clean_up_worktree
@@ -42,7 +41,7 @@ def merge(workspace: Workspace, named: str | None = None, *, cleanup: bool = Tru
         raise GateError("USAGE", f"{place.root} is the primary checkout", tasks_hint(workspace))
     site, task, name = place.enter(workspace), place.task, shlex.quote(place.name)
     if into is not None:
-        into = branch_named(site, into)
+        into = branch_name(site.repo, into)
         _require_another_branch(site, place, into)
     with unless_agent_runs(workspace, task):
         merged = _land(site, place, into or (task.parent if task else None))
@@ -107,8 +106,7 @@ def _side_branches(workspace: Workspace, place: TaskWorktree, task: Task) -> Ite
     elsewhere = [commit for commit in dict.fromkeys(commits_made(place.git_dir, "HEAD")) if commit not in own]
     newest: dict[str, str] = {}
     for commit in elsewhere:
-        listing = Git(repo.root, "for-each-ref", "--format=%(refname:lstrip=2)", f"--contains={commit}", "refs/heads")
-        newest = dict.fromkeys(listing.text().split(), commit) | newest
+        newest = dict.fromkeys(branch_tips(repo, containing=commit), commit) | newest
     for branch, commit in sorted(newest.items()):
         if branch != task.branch and has_landed(workspace, place.origin, commit, parent) in ("no", "unknown"):
             yield f"Commits that were made in this worktree are on the branch {branch}, and have not landed."
@@ -131,7 +129,7 @@ def _require_whole(workspace: Workspace, place: TaskWorktree, parent: str | None
     if operation := operation_in_progress(place.git_dir):
         raise GateError("REFUSED", f"Not merged: a {operation} is under way", "Finish or abort it.")
     if task := place.task:
-        tip = repo.resolve(f"refs/heads/{task.branch}")
+        tip = repo.branch_tip(task.branch)
         if head.branch == parent or (tip and not repo.is_ancestor(tip, head.commit)):
             hint = f"Go back to it: git switch {task.branch}"
             raise GateError("REFUSED", f"Not merged: the worktree has left the branch {task.branch}", hint)

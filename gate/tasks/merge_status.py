@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from checks.errors import GateError
 from gate.git.history import fork_point
 from gate.git.merges import sandbox
-from gate.git.remotes import tracking_ref
+from gate.git.refs import tracking_ref
 from gate.git.trees import changes_between
 from gate.landing.landings import Route
 from gate.landing.proof.delivery import last_held_at, prove

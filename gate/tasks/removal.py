@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checks.errors import GateError
-from gate.git import worktrees
-from gate.git.command import Git
-from gate.git.excludes import drop_section, stop_excluding
+from gate.git import config, worktrees
+from gate.git.checkouts import remove_worktree_entry
+from gate.git.excludes import stop_excluding
+from gate.git.refs import delete_branch
 from gate.tasks import removal_blockers
 from gate.tasks.contents import TreeStats, stat_tree
 from gate.tasks.merge_status import find_parent, has_landed
@@ -42,7 +43,7 @@ def remove_task(
         return Removal([Reason("changed-meanwhile", "Git no longer lists it")])
     is_half_deleted = task.state == "removing"
     is_there = not (place.is_gone or is_half_deleted)
-    tip = home.repo.resolve(f"refs/heads/{task.branch}")
+    tip = home.repo.branch_tip(task.branch)
     history = _history(place)
     counted = stat_tree(place.root) if is_there else {}
 
@@ -130,11 +131,11 @@ def _delete(home: Workspace, place: TaskWorktree, task: Task, landed_tip: str | 
     with home.lock_common_dir():
         if not place.is_gone:
             raise GateError("IO_ERROR", f"Something new has been put at {place.root}", "Move it away.")
-        Git(repo.root, "worktree", "remove", "--", str(place.root)).wait()  # with the folder gone, just the entry
+        remove_worktree_entry(repo, place.root)
         stop_excluding(repo, place.git_dir)
         if landed_tip and all(worktree.branch != task.branch for worktree in repo.worktrees()):
-            Git(repo.root, "update-ref", "-d", ref, landed_tip, ok=(0, 1)).wait()
+            delete_branch(repo, task.branch, landed_tip)
         if not (remains := repo.resolve(ref) is not None):
-            drop_section(repo, f"branch.{task.branch}")
+            config.remove_section(repo, f"branch.{task.branch}")
     close_task(home.ledger, task, branch_remains=remains)
     return remains

@@ -10,8 +10,8 @@ from typing import Literal
 
 from checks.text import count, format_list
 from gate.git import worktrees
-from gate.git.command import Git
 from gate.git.history import commits_between
+from gate.git.listings import is_dirty
 from gate.git.repository import Repository
 from gate.tasks.contents import Contents, TreeStats
 from gate.tasks.merge_status import base_of_unlanded, find_parent, has_landed, start_of
@@ -137,8 +137,7 @@ def _holds_work(folder: Path, repo: Repository) -> bool:
     if dot_git.is_dir():
         if not (dot_git / "HEAD").exists():
             return False
-        changes = Git(folder, "status", "--porcelain", "--untracked-files=all").output()
-        return bool(changes or worktrees.unpushed_commits(dot_git) or (dot_git / "worktrees").exists())
+        return bool(is_dirty(folder) or worktrees.unpushed_commits(dot_git) or (dot_git / "worktrees").exists())
     pointer = os.fsdecode(dot_git.read_bytes()).removesuffix("\n") if dot_git.is_file() else ""
     git_dir = (folder / pointer.removeprefix("gitdir: ")).resolve()
     return pointer.startswith("gitdir: ") and not git_dir.is_relative_to(repo.git_dir / "modules")

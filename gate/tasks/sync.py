@@ -10,10 +10,9 @@ from checks.files.checkout import upwards
 from checks.findings import Finding
 from checks.text import format_list
 from gate.doctor.doctor import make_ready
-from gate.git.command import Git
-from gate.git.history import commits_between
-from gate.git.repository import ANY_EXIT
-from gate.git.trees import changes_between, parse_raw_diff
+from gate.git.checkouts import rebase
+from gate.git.history import commits_between, has_merge_commits
+from gate.git.trees import changes_between, changes_in
 from gate.git.worktrees import operation_in_progress
 from gate.landing.proof.landed_base import first_step, is_unpushed
 from gate.registry import active_registry
@@ -22,9 +21,6 @@ from gate.tasks.merge_status import Parent, base_of_own, base_of_unlanded, confl
 from gate.tasks.records import unless_agent_runs, update_task
 from gate.tasks.worktrees import TaskWorktree, find_worktree, tasks_hint
 from gate.workspace import Workspace
-
-# Left to the user's settings, a rebase stashes, squashes, or moves other branches along.
-_REBASE = ("rebase", "--quiet", "--no-autostash", "--no-autosquash", "--no-update-refs", "--no-fork-point")
 
 
 @dataclass
@@ -96,13 +92,11 @@ def _require_nothing_at_risk(workspace: Workspace, place: TaskWorktree, span: _S
     repo, contents = workspace.repo, Contents(workspace, place.task)
     if uncommitted := contents.uncommitted():
         raise _refusal(f"{format_list(uncommitted)} is not committed", "Commit or remove it.", uncommitted)
-    if Git(repo.root, "rev-list", "--merges", "-1", head, f"^{base}", "--").text():
+    if has_merge_commits(repo, base, head):
         cause = "the branch has a merge commit, and a rebase would drop what was decided in it"
         raise _refusal(cause, f"Merge again instead: git merge {shlex.quote(parent)}")
     # Git overwrites an ignored file without a word, even for a commit that the next one takes back.
-    replayed = "".join(f"{commit}\n" for commit in commits_between(repo, base, head)).encode()
-    steps = Git(repo.root, "diff-tree", "--stdin", "--no-commit-id", "-r", "-z", "--raw", stdin=replayed)
-    changes = [*changes_between(repo, head, tip), *parse_raw_diff(steps.fields())]
+    changes = [*changes_between(repo, head, tip), *changes_in(repo, commits_between(repo, base, head))]
     written = {change.path for change in changes if change.new}
     folders = {folder for path in written for folder in upwards(path)[1:]}
     in_the_way = [
@@ -119,26 +113,13 @@ def _require_nothing_at_risk(workspace: Workspace, place: TaskWorktree, span: _S
 
 
 def _rebase(workspace: Workspace, span: _Span, parent: str) -> None:
-    root, (base, _, tip) = workspace.repo.root, span
     workspace.progress.step("rebase", "running", f"on {parent}")
-    settings = ("-c", "maintenance.auto=false", "-c", "submodule.recurse=false")
-    rebase = Git(root, *settings, *_REBASE, "--onto", tip, base, ok=ANY_EXIT)
-    try:
-        failed = rebase.wait()
-        conflicts = Git(root, "diff-files", "-z", "--name-only", "--diff-filter=U").fields() if failed else []
-    finally:
-        rebase.wait()  # we may have been interrupted, and Git not
-        if operation_in_progress(workspace.repo.git_dir):
-            Git(root, "rebase", "--abort").wait()
-    workspace.progress.step("rebase", "failed" if failed else "done")
+    conflicts = rebase(workspace.repo, span.base, span.tip)
+    workspace.progress.step("rebase", "failed" if conflicts else "done")
     if conflicts:
-        words = [parent] if base == tip else ["--onto", parent, base[:12]]
-        hint = f"Nothing changed. To settle it by hand, in {root}: git rebase {shlex.join(words)}"
-        raise _refusal(f"it conflicts with {parent} in {format_list(sorted({*conflicts}))}", hint, sorted({*conflicts}))
-    if failed:
-        raise GateError("GIT_ERROR", f"git rebase failed: {rebase.stderr()}", "Nothing changed.")
-    if (root / ".gitmodules").exists():  # one that stayed at its old commit would count as uncommitted work
-        Git(root, "submodule", "update", "--quiet", "--recursive", "--checkout", ok=ANY_EXIT).wait()
+        words = [parent] if span.base == span.tip else ["--onto", parent, span.base[:12]]
+        hint = f"Nothing changed. To resolve it by hand, in {workspace.repo.root}: git rebase {shlex.join(words)}"
+        raise _refusal(f"it conflicts with {parent} in {format_list(conflicts)}", hint, conflicts)
 
 
 def _refusal(cause: str, hint: str, paths: list[str] | None = None) -> GateError:

@@ -10,7 +10,6 @@ from checks.text import format_list
 from gate.git.repository import Worktree
 from gate.git.worktrees import git_dirs
 from gate.tasks.records import Task, marker, open_tasks
-from gate.verify.clean_checkout import LOCK_REASON
 from gate.work.base import Origin
 from gate.workspace import Workspace
 
@@ -49,15 +48,17 @@ class TaskWorktree(NamedTuple):
 
 
 def all_worktrees(workspace: Workspace) -> list[TaskWorktree]:
-    """The primary checkout first. The gate's own checkout is nobody's work, and is left out."""
-    repo, tasks = workspace.repo, {task.id.encode(): task for task in open_tasks(workspace.ledger)}
-    primary, *worktrees = repo.worktrees()
-    folders = git_dirs(repo)
-    places = [] if primary.bare else [TaskWorktree(primary, repo.common_dir, None, True)]
-    for worktree in worktrees:
-        if worktree.locked != LOCK_REASON and (git_dir := folders.get(worktree.path)):
-            places.append(TaskWorktree(worktree, git_dir, tasks.get(read_start(marker(git_dir))), False))
-    return places
+    """Return the users' worktrees, the primary checkout first."""
+    repo = workspace.repo
+    tasks = {task.id.encode(): task for task in open_tasks(workspace.ledger)}
+    listed, linked = repo.user_worktrees(), git_dirs(repo)
+    found = []
+    for worktree in listed:
+        if git_dir := linked.get(worktree.path):
+            found.append(TaskWorktree(worktree, git_dir, tasks.get(read_start(marker(git_dir))), False))
+        elif worktree.is_primary:
+            found.append(TaskWorktree(worktree, repo.common_dir, None, True))
+    return found
 
 
 def worktree_of(workspace: Workspace, task: Task) -> TaskWorktree | None:

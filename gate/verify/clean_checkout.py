@@ -8,20 +8,14 @@ from platformdirs import user_cache_dir
 from checks.cache import digest
 from checks.config.registry import Registry
 from checks.errors import GateError
-from checks.files.kinds import ALWAYS_IGNORED
 from checks.install.provisioning import clear_leftovers
 from checks.locks import locked
 from gate.doctor.doctor import make_ready
-from gate.git.command import Git
+from gate.git.checkouts import add_clean_checkout, reset_clean_checkout
 from gate.git.snapshot import Snapshot
 from gate.verify.pipeline import Options, run_verification
 from gate.verify.verdicts import Verification
 from gate.workspace import Workspace
-
-LOCK_REASON = "foremerge-gate's clean checkout"
-"""It is listed among the repository's worktrees, locked with this reason."""
-
-_PLAIN_CHECKOUT = ("-c", "core.sparseCheckout=false", "-c", "core.hooksPath=/dev/null", "-c", "core.fileMode=true")
 
 
 def verify_in_clean_checkout(
@@ -52,19 +46,14 @@ def _prepare(workspace: Workspace, commit: str, registry: Registry) -> Workspace
             pass  # a killed run left it locked or half written: start over
     shutil.rmtree(root, ignore_errors=True)
     root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    add = ("worktree", "add", "-q", "-f", "-f", "--detach", "--lock", "--reason", LOCK_REASON, str(root), commit)
     with workspace.lock_common_dir("clean checkout"):
-        Git(workspace.repo.root, *_PLAIN_CHECKOUT, *add).wait()
+        add_clean_checkout(workspace.repo, root, commit)
     return workspace.at(root)
 
 
 def _reset(workspace: Workspace, commit: str, registry: Registry) -> bool:
     """False where the content is not the commit's even so, as after a skip-worktree edit."""
-    root = workspace.repo.root
-    Git(root, *_PLAIN_CHECKOUT, "checkout", "-q", "-f", "--detach", commit, "--").wait()
-    if (root / ".gitmodules").exists():
-        Git(root, *_PLAIN_CHECKOUT, "submodule", "update", "-q", "-f", "--recursive").wait()
-    Git(root, "clean", "-q", "-ffd", *(f"--exclude={pattern}" for pattern in ALWAYS_IGNORED)).wait()
+    reset_clean_checkout(workspace.repo, commit)
     snapshot = Snapshot(workspace.repo, freshen=True)
     clear_leftovers(workspace.checkout(snapshot.ignored), registry)
     return not (snapshot.edited or snapshot.untracked)

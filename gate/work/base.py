@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from gate.git.command import Git
-from gate.git.history import commits_between
-from gate.git.remotes import tracking_ref
+from gate.git.commits import rebase_identities
+from gate.git.history import commits_between, reflog_fork_point
+from gate.git.refs import tracking_ref
 from gate.git.repository import Repository
 from gate.git.worktrees import commits_made, commits_written
 from gate.workspace import Workspace
@@ -47,7 +47,7 @@ def own_start(repo: Repository, origin: Origin, commit: str) -> str | None:
     start = repo.merge_base(commit, origin.start) if repo.resolve(origin.start) else None
     if start and start != origin.start:
         start = _past_copies(repo, origin, start, commit)
-    fork = Git(repo.root, "merge-base", "--fork-point", f"refs/heads/{origin.parent}", commit, ok=(0, 1, 128)).text()
+    fork = reflog_fork_point(repo, origin.parent, commit)
     if not (start and fork) or later(repo, start, fork) == start:
         return start
     # The parent may have had the task's own commits, by a fast-forward.
@@ -56,19 +56,12 @@ def own_start(repo: Repository, origin: Origin, commit: str) -> str | None:
 
 def _past_copies(repo: Repository, origin: Origin, base: str, commit: str) -> str:
     """A plain `git rebase` replays the commits that the parent has dropped. The copies are no more the task's own."""
-    dropped = set(_authorship(repo, origin.start, f"^{base}").values())
+    dropped = set(rebase_identities(repo, origin.start, f"^{base}").values())
     made_here = commits_made(origin.git_dir, "HEAD")
-    made = set(_authorship(repo, "--no-walk", *made_here).values() if made_here else ())
-    for each, authorship in _authorship(repo, "--first-parent", "--reverse", commit, f"^{base}").items():
+    made = set(rebase_identities(repo, "--no-walk", *made_here).values() if made_here else ())
+    for each, authorship in rebase_identities(repo, "--first-parent", "--reverse", commit, f"^{base}").items():
         if authorship in made:
             break
         if authorship in dropped:
             base = each
     return base
-
-
-def _authorship(repo: Repository, *walk: str) -> dict[str, str]:
-    """Each commit with what a rebase keeps of it, even through a conflict."""
-    layout = ("--ignore-missing", "--no-commit-header", "--format=%H %at %ae %s")
-    lines = Git(repo.root, "rev-list", *layout, *walk, "--").text().split("\n")
-    return {commit: rest for commit, _, rest in (line.partition(" ") for line in lines if line)}

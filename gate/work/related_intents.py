@@ -3,17 +3,15 @@
 No new plan, branch, agent or worktree leaves a blocker behind. Work that holds nothing of an intent is free of it.
 """
 
-import re
 from typing import NamedTuple
 
-from gate.git.command import Git
-from gate.git.repository import Repository
+from gate.git.history import commits_between
+from gate.git.refs import branch_tips
+from gate.git.worktrees import commits_made_on
 from gate.ledger.store import Row
 from gate.work.intents import earlier_plans
 from gate.work.lifecycle import LANDED, UNACCEPTED
 from gate.workspace import Workspace
-
-_NOT_MADE_HERE = re.compile(r"(?i)branch: |reset: |.*: fast-forward$")
 
 
 class RelatedIntents(NamedTuple):
@@ -45,8 +43,7 @@ def related_intents(workspace: Workspace, changeset_id: str) -> RelatedIntents:
 
 def _unaccepted_commits(workspace: Workspace, changeset: Row) -> list[str]:
     def above(floors: list[str]) -> list[str]:
-        request = "".join([f"{changeset['git_ref']}\n", *(f"^{floor}\n" for floor in floors)])
-        return Git(workspace.repo.root, "rev-list", "--stdin", stdin=request.encode()).text().split()
+        return commits_between(workspace.repo, floors[0], changeset["git_ref"], *floors[1:])
 
     commits = above([changeset["base_ref"]]) if changeset["base_ref"] else [changeset["git_ref"]]
     query = "SELECT git_ref FROM json_each(?) JOIN changesets ON git_ref = value WHERE accepted_commit IS NOT NULL"
@@ -60,22 +57,14 @@ def _offering(workspace: Workspace, changeset: Row, commits: list[str]) -> set[s
     rows = workspace.ledger.rows(query, commits)
     here = [row for row in rows if row["worktree"] == changeset["worktree"]]
     elsewhere = [row for row in {row["git_ref"]: row for row in rows}.values() if row not in here]
-    made_here = _made_on(workspace.repo, changeset["branch"]) if elsewhere and changeset["branch"] else set()
+    made_here = commits_made_on(workspace.repo, changeset["branch"]) if elsewhere and changeset["branch"] else set()
     return {row["intent_id"] for row in [*here, *(row for row in elsewhere if row["git_ref"] not in made_here)]}
 
 
 def _committing(workspace: Workspace, changeset: Row, commits: list[str]) -> set[str]:
     """The intents of the branches that end in one of these commits, though nobody ever verified it."""
     repo, wanted = workspace.repo, set(commits)
-    listing = Git(repo.root, "for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads").text()
-    tips = {line.partition(" ")[2]: tip for line in listing.split("\n") if (tip := line.partition(" ")[0]) in wanted}
+    tips = {branch: tip for branch, tip in branch_tips(repo).items() if tip in wanted}
     query = f"SELECT intents.id, branch FROM json_each(?) JOIN intents ON branch = value WHERE +status IN {UNACCEPTED}"
     rows = workspace.ledger.rows(query, list(tips.keys() - {changeset["branch"], workspace.trunk.name}))
-    return {row["id"] for row in rows if tips[row["branch"]] in _made_on(repo, row["branch"])}
-
-
-def _made_on(repo: Repository, branch: str) -> set[str]:
-    """The commits that came into being on a branch, as far as its reflog tells."""
-    walk = ("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", f"refs/heads/{branch}", "--")
-    entries = (line.partition(" ") for line in Git(repo.root, *walk, ok=(0, 128)).text().splitlines())
-    return {commit for commit, _, action in entries if not _NOT_MADE_HERE.match(action)}
+    return {row["id"] for row in rows if tips[row["branch"]] in commits_made_on(repo, row["branch"])}

@@ -6,9 +6,8 @@ from typing import Any
 from checks.cache import Cache
 from gate.conflicts.code.languages import language_name, language_of
 from gate.conflicts.code.outline import UNREADABLE, Definition, Outline, Reference
-from gate.git.command import Git
 from gate.git.repository import GATE_FOLDER, Repository
-from gate.git.trees import read_blobs
+from gate.git.trees import read_small_blobs
 
 FORMAT = "2"
 """Raise it with any change to what the readers give."""
@@ -37,17 +36,12 @@ class Outlines:
         waiting = list(unparsed)
         for start in range(0, len(waiting), _BATCH):
             batch = waiting[start : start + _BATCH]
-            contents = self._read([oid for _, oid in batch])
+            contents = read_small_blobs(self.repo, [oid for _, oid in batch], MAX_BYTES)
             for key in batch:
                 if key[1] in contents:
                     self._known[key] = parse(unparsed[key], contents[key[1]])
                     self._cache.put(key, _plain(self._known[key]))
         return [self._known.get(key, UNREADABLE) for key, _ in paths]
-
-    def _read(self, oids: list[str]) -> dict[str, bytes]:
-        sizes = Git(self.repo.root, "cat-file", "--batch-check", stdin="\n".join(oids).encode()).text().splitlines()
-        found = (line.split(" ") for line in sizes)
-        return read_blobs(self.repo, (oid for oid, *_, size in found if size.isdigit() and int(size) <= MAX_BYTES))
 
 
 def parse(path: str, content: bytes) -> Outline:

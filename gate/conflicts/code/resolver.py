@@ -9,8 +9,7 @@ from typing import NamedTuple
 from gate.conflicts.code.languages import language_name, language_of
 from gate.conflicts.code.outline import UNKNOWN, UNREADABLE, Chain, Outline
 from gate.conflicts.code.parsing import Outlines
-from gate.git.command import Git
-from gate.git.trees import read_blobs
+from gate.git.trees import blob_ids, files_with_word, read_blobs
 
 Symbol = tuple[str, str]
 """A file and a qualified name in it. An empty name stands for the module itself."""
@@ -48,9 +47,7 @@ class Codebase:
     @cached_property
     def files(self) -> dict[str, str]:
         """Each path with its blob."""
-        listing = Git(self._outlines.repo.root, "ls-tree", "-r", "-z", "--full-tree", self._tree).fields()
-        entries = (entry.split("\t", 1) for entry in listing)
-        return {path: header.rpartition(" ")[2] for header, path in entries} | self.replaced
+        return blob_ids(self._outlines.repo, self._tree) | self.replaced
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -95,10 +92,7 @@ class Codebase:
 
     def mentioning(self, word: str) -> dict[str, Outline] | None:
         """The source files that hold a word. None where they are too many to read."""
-        search = ("grep", "-l", "-z", "-I", "-w", "-F", "--full-name", "-e", word, self._tree, "--")
-        hits = (
-            hit.removeprefix(f"{self._tree}:") for hit in Git(self._outlines.repo.root, *search, ok=(0, 1)).fields()
-        )
+        hits = files_with_word(self._outlines.repo, self._tree, word)
         paths = [path for path in hits if language_name(path)]
         return self.outlines(paths) if len(paths) <= _MAX_MENTIONS else None
 

@@ -4,9 +4,9 @@ from typing import Literal, NamedTuple
 
 from gate.git.history import commits_between, fork_point, steps_touching
 from gate.git.trees import Tree, changes_between
+from gate.landing.landing_commit import is_landing_commit
 from gate.landing.proof.lines import could_bring, taken_back
 from gate.landing.proof.presence import Content, Proof, compare
-from gate.landing.queue.landing_commit import is_landing_commit
 from gate.workspace import Workspace
 
 State = Literal["held", "built-on", "replaced", "undone", "absent"]
@@ -130,7 +130,7 @@ def _had_arrived(workspace: Workspace, base: str, commit: str, held_at: str, tip
         " WHERE git_ref = ? AND state = 'landed' AND new_tip IS NOT NULL"
     )
     for start in [base, *(row["integration_commit"] for row in workspace.ledger.rows(squashes, base))]:
-        if repo.resolve(start) and repo.is_ancestor(start, tip):
+        if repo.is_ancestor(start, tip):
             return repo.is_ancestor(start, held_at)
     paths = [change.path for change in changes_between(repo, base, commit)]
     steps = steps_touching(repo, base, held_at, paths, _MAX_LOOKBACK)

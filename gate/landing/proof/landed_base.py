@@ -41,7 +41,7 @@ def past_landed_work(workspace: Workspace, base: str, commit: str, tip: str) -> 
 def is_unpushed(workspace: Workspace, route: Route, tip: str, base: str) -> bool:
     """Whether `base` is in the local branch, and not in the remote's `tip`."""
     repo = workspace.repo
-    local = repo.resolve(f"refs/heads/{route.target}") if route.remote else None
+    local = repo.branch_tip(route.target) if route.remote else None
     return local is not None and not repo.is_ancestor(base, tip) and repo.is_ancestor(base, local)
 
 

@@ -85,7 +85,7 @@ def _move(landing: Landing) -> tuple[Route, str, str]:
 
 def _has_arrived(target: Target, new: str, tip: str | None) -> bool:
     repo = target.workspace.repo
-    return tip is not None and (tip == new or (repo.resolve(new) is not None and repo.is_ancestor(new, tip)))
+    return tip is not None and (tip == new or (repo.is_ancestor(new, tip)))
 
 
 def _confirm(target: Target, landings: list[Landing], tip: str | None, *, at_once: bool) -> None:

@@ -5,14 +5,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from checks.text import format_list
-from gate.git.command import Git
+from gate.git.commits import tree_and_parents, write_scratch_commit
 from gate.git.history import fork_point
 from gate.git.merges import sandbox
+from gate.landing.landing_commit import write_landing_commit
 from gate.landing.landings import Failure, base_of, discard_hint, last_landing, was_sent_back
 from gate.landing.proof.delivery import prove, trace
 from gate.landing.proof.landed_base import first_step, has_had, landing_commit_of, was_landed_in
 from gate.landing.proof.presence import left_behind
-from gate.landing.queue.landing_commit import write_landing_commit
 from gate.landing.queue.order import Entry
 from gate.landing.queue.verifier import MergeVerifier
 from gate.landing.targets import Target
@@ -65,7 +65,7 @@ class MergeTrain:
         carried = [
             each
             for each in entry.prerequisites.below
-            if not self._includes(base, each.git_ref) and not self._has_had(each)
+            if not self._repo.is_ancestor(each.git_ref, base) and not self._has_had(each)
         ]
         if taken_out := [each for each in carried if self._was_taken_out(each)]:
             message = f"It holds the commits of {_names(taken_out)}, which {self._target.route.target} has dropped."
@@ -114,7 +114,7 @@ class MergeTrain:
         if discarded := [each for each in carried if each.status == "DISCARDED"]:
             yield f"It brings along the commits of discarded work that it is stacked on: {_names(discarded)}."
         branch, commit = entry.changeset.branch, entry.changeset.git_ref
-        now = self._repo.resolve(f"refs/heads/{branch}") if branch else None
+        now = self._repo.branch_tip(branch) if branch else None
         if now and now != commit and entry.landing.status_before == "ACCEPTED":
             yield f"This is {commit[:8]}, as accepted. {branch} has since moved to {now[:8]}."
 
@@ -123,7 +123,9 @@ class MergeTrain:
         commit, top, route = entry.changeset.git_ref, self.top, self._target.route
         strategy = self._verifier.strategy(commit)
         # A merge commit brings all the history below the changeset, unpushed or since dropped, and a squash none.
-        brings_others = not self._includes(fork, start) and not (strategy == "merge" and self._is_published(start))
+        brings_others = not self._repo.is_ancestor(start, fork) and not (
+            strategy == "merge" and self._is_published(start)
+        )
         over = base if brings_others or base != start else fork
         with sandbox(self._repo, keep=True) as scratch:
             tree, conflicts = scratch.merge(top, commit, None if over == fork else over)
@@ -157,14 +159,14 @@ class MergeTrain:
             return fork_point(repo, commit, self.top)
         if target not in (self._workspace.trunk.name, changeset.branch):
             for tip in filter(None, (self._target.local_tip(), self._tip)):
-                if (fork := fork_point(repo, commit, tip)) and fork != commit and self._includes(fork, base):
+                if (fork := fork_point(repo, commit, tip)) and fork != commit and self._repo.is_ancestor(base, fork):
                     base = fork
         return base
 
     def _past_landed_work(self, entry: Entry, start: str, fork: str) -> str:
         """The nearest changeset beneath that has landed. Once squashed, it would conflict with its own commits."""
         for each in entry.prerequisites.below:
-            is_above = self._includes(each.git_ref, start) and self._includes(each.git_ref, fork)
+            is_above = self._repo.is_ancestor(start, each.git_ref) and self._repo.is_ancestor(fork, each.git_ref)
             if is_above and self._has_had(each):
                 return each.git_ref
         return start
@@ -177,27 +179,20 @@ class MergeTrain:
     def _is_met(self, needed: Changeset) -> bool:
         """Work that was discarded as landed some other way is met by the commit that was named for it."""
         by_hand = self._workspace.ledger.find("intents", "int", needed.intent_id)["landed_commit"]
-        return bool(by_hand and self._repo.resolve(by_hand) and self._includes(self.top, by_hand)) or self._has_had(
-            needed
-        )
-
-    def _includes(self, commit: str, ancestor: str) -> bool:
-        return commit == ancestor or self._repo.is_ancestor(ancestor, commit)
+        return bool(by_hand and self._repo.is_ancestor(by_hand, self.top)) or self._has_had(needed)
 
     def _is_published(self, commit: str) -> bool:
         """A local branch that is merely behind its upstream may be given the upstream's commits."""
         upstream = self._target.last_fetched()
-        return not self._target.route.remote and upstream is not None and self._includes(upstream, commit)
+        return not self._target.route.remote and upstream is not None and self._repo.is_ancestor(commit, upstream)
 
     def _commit(self, entry: Entry, tree: str, parents: list[str], base: str) -> str:
-        root = self._repo.root
         # Pushing the very commit that landed here keeps the local branch and the remote's in step.
         earlier = landing_commit_of(self._workspace, entry.changeset)
-        if earlier and Git(root, "rev-parse", f"{earlier}^{{tree}}", f"{earlier}^@").text().split() == [tree, *parents]:
+        if earlier and tree_and_parents(self._repo, earlier) == [tree, *parents]:
             return earlier
         if self._draft:
-            identity = ("-c", "user.name=foremerge", "-c", "user.email=draft")
-            return Git(root, *identity, "commit-tree", *(f"-p{each}" for each in parents), "-mDraft", tree).text()
+            return write_scratch_commit(self._repo, tree, parents)
         return write_landing_commit(self._repo, entry.changeset, self._target.route.target, tree, parents, base)
 
     def _conflict(self, paths: list[str], base: str) -> Failure:
