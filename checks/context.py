@@ -1,85 +1,65 @@
-"""What is learnt while one check is examined: the gaps that keep it from running honestly, and their remedies."""
+"""One check as it would run in one checkout. The diagnosis fills it in; the runner and the cache key read it."""
 
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from checks.commands.analysis import CommandAnalysis, Invocation
-from checks.config.registry import Command, Dependency
-from checks.probe import ExternalInput, Probe
-
-Kind = Literal[
-    "missing-program", "missing-dependency", "stale-dependency", "foreign-code", "ignored-source", "repository"
-]
+from checks.config.registry import Check
+from checks.files.checkout import Checkout
+from checks.files.fingerprint import ExternalInput
+from checks.findings import Finding, Fix, blocker
 
 
-class Fix(NamedTuple):
-    """How `doctor --fix` provides one path."""
-
-    path: str
-    setup: Command | None = None
-    cwd: str = "."
-    inputs: tuple[str, ...] = ()
-    """Gitignore patterns for the files that it is made from."""
-    copy: bool = False
-    """From the primary checkout."""
-    stage: Literal["checkout", "install", "declared"] = "install"
-    """Remedies run in this order. Those that complete the checkout write to the folder that all worktrees share."""
-
-    @classmethod
-    def declared(cls, dependency: Dependency) -> "Fix":
-        path, setup, cwd, inputs, copy = dependency
-        return cls(path, setup, cwd, tuple(inputs), copy, "declared")
-
-
-class Gap(NamedTuple):
-    kind: Kind
-    path: str
-    message: str
-    remedy: Fix | None = None
-    advice: str | None = None
-    """What a person can do, where there is no remedy."""
-    aside: str | None = None
-    """The wrong thing, which must be moved out of the remedy's way."""
-    blocking: bool = True
-    misleads: bool = False
-    """The check could pass on code other than this checkout's, and not merely fail."""
-    inferred: bool = False
-    """Read from manifests. If it is still so after the project's own setup has run, the project wants it so."""
-
-
-class Exam:
-    """An ecosystem's `probe` writes here. It may also edit `env`, to isolate the check from other checkouts."""
-
-    def __init__(self, probe: Probe, reach: CommandAnalysis, all_calls: Callable[[], list[Invocation]]) -> None:
-        """`all_calls` are those of every registered check: one install has to serve them all."""
+class CheckContext:
+    def __init__(
+        self,
+        check: Check,
+        checkout: Checkout,
+        env: dict[str, str],
+        analysis: CommandAnalysis,
+        all_calls: Callable[[], list[Invocation]],
+    ) -> None:
+        self.check = check
+        self.checkout = checkout
+        self.cwd = checkout.root / check.cwd
+        self.env = env
+        """An ecosystem may edit this, to isolate the check from other checkouts."""
+        self.analysis = analysis
+        self.invocations = analysis.invocations
         self.all_calls = all_calls
-        self.probe, self.reach = probe, reach
-        self.checkout, self.check, self.env = probe.checkout, probe.check, probe.env
-        self.gaps: list[Gap] = []
+        """Returns the calls of every registered check, because one install has to serve them all."""
+        self.findings: list[Finding] = []
+        self.external_inputs: list[ExternalInput] = []
         self.installs: dict[str, Callable[[], Fix | None]] = {}
-        """The installs in this checkout that the check loads, each with the way to make it."""
-        self.vouched: dict[str, set[str]] = {}
-        """For an install that was held against a lockfile, the files that this has accounted for."""
+        """The installs in this checkout that the check loads, each with a function that returns its fix."""
+        self.compared_inputs: dict[str, set[str]] = {}
+        """For each install that was compared with its lockfile, the manifests that the comparison covers."""
 
-    def add(self, gap: Gap) -> None:
-        self.gaps.append(gap)
+    def which(self, call: Invocation) -> str | None:
+        """Find a program on the check's PATH. Links are not followed, because a virtualenv's python is one."""
+        folder, name = f"{self.checkout.root}/{call.cwd}", call.argv[0]
+        entries = [""] if "/" in name else self.env["PATH"].split(os.pathsep)
+        paths = (os.path.normpath(os.path.join(folder, entry, name)) for entry in entries)
+        return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
+
+    def add(self, finding: Finding) -> None:
+        self.findings.append(finding)
 
     def loads(self, *paths: str | Path, deep: bool = True) -> None:
-        """These, from the root or absolute, go into the reuse key."""
-        self.probe.installed.extend(ExternalInput(self.checkout.root / path, deep) for path in paths)
+        """Add paths to the cache key. They are absolute, or relative to the checkout's root."""
+        self.external_inputs.extend(ExternalInput(self.checkout.root / path, deep) for path in paths)
 
     def foreign(
-        self, path: str, target: str | Path, how: str, remedy: Fix | None = None, aside: str | None = None
+        self, path: str, target: str | Path, how: str, fix: Fix | None = None, aside: str | None = None
     ) -> bool:
-        """Report `path` if `target`, to which it leads in the way that `how` says, is in another checkout."""
+        """Report `path` and return True if `target` is in another checkout. The message starts "path how target"."""
         owner = self.checkout.foreign_owner(target)
         if owner:
             real = os.path.realpath(self.checkout.root / target)
             message = f"{path} {how} {real}, in the checkout {owner}"
-            advice = f"Make {path} lead into this worktree"
-            self.add(Gap("foreign-code", path, message, remedy, advice, aside, misleads=True))
+            advice = f"Make {path} point into this worktree"
+            self.add(blocker("foreign-code", path, message, fix, advice, aside, misleads=True))
         return owner is not None
 
     def depends_on(self, manifest: str, targets: Iterable[str]) -> None:
@@ -98,17 +78,6 @@ class Exam:
         self.loads(*(entry for entry in Path(path).glob("[!.]*") if entry.name not in skipped))
 
 
-class Candidate(NamedTuple):
-    """A check that `init` may register."""
-
-    name: str
-    commands: list[Command]
-    """In order of preference."""
-    tool: str = ""
-    """What must be installed for it."""
-    env: dict[str, str] | None = None
-
-
 def uncertain(program: str, cwd: str) -> Invocation:
-    """A call that a check might make."""
+    """Return a call that a check might make."""
     return Invocation((program,), cwd, certain=False)

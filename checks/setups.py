@@ -8,11 +8,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from checks.cache import digest
-from checks.context import Fix, Gap
 from checks.files.checkout import Checkout
-from checks.files.fingerprint import Fingerprints
+from checks.files.fingerprint import ExternalInput, Fingerprints
 from checks.files.memo import Reads, memoised
-from checks.probe import ExternalInput
+from checks.findings import Finding, Fix, blocker
 from checks.text import format_list
 
 _MAX_PATHS_ASKED = 200
@@ -24,11 +23,11 @@ class Record(NamedTuple):
     """The content of each input at the time."""
     content: str = ""
     """Of the path, as the setup left it."""
-    complaint: str = ""
+    error: str = ""
     products: tuple[str, ...] = ()
     """The ignored paths that appeared while it ran."""
     survivors: tuple[str, ...] = ()
-    """The gaps that it did not close."""
+    """The findings that it did not close."""
     is_by_setup: bool = False
     """Not a copy, and not somebody else's doing."""
     left_at: int = 0
@@ -49,14 +48,16 @@ class Setups:
     def products(self) -> set[str]:
         return {product for record in self.records.values() for product in record.products}
 
-    def gap_id(self, gap: Gap) -> str:
-        """The same for as long as running the remedy again could bring nothing new."""
-        assert gap.remedy
-        return digest(gap.kind, gap.message, gap.remedy.setup, input_contents(self._checkout, gap.remedy.inputs))
+    def finding_id(self, finding: Finding) -> str:
+        """The same for as long as running the fix again could bring nothing new."""
+        assert finding.auto_fix
+        return digest(
+            finding.kind, finding.cause, finding.auto_fix.setup, input_contents(self._checkout, finding.auto_fix.inputs)
+        )
 
-    def survived(self, gap: Gap) -> bool:
-        record = self.records.get(gap.remedy.path) if gap.remedy else None
-        return bool(record and record.survivors and self.gap_id(gap) in record.survivors)
+    def survived(self, finding: Finding) -> bool:
+        record = self.records.get(finding.auto_fix.path) if finding.auto_fix else None
+        return bool(record and record.survivors and self.finding_id(finding) in record.survivors)
 
     def is_incomplete(self, path: str) -> bool:
         """Its setup did not succeed, and nobody has made it anew since."""
@@ -71,37 +72,37 @@ class Setups:
             return False
         return True
 
-    def outdated(self, remedy: Fix, vouched: Collection[str], *, trusts_rewrite: bool = False) -> Gap | None:
-        """Whether the path was made from other inputs than today's. `vouched` are inputs that are known to fit it.
+    def outdated(self, fix: Fix, compared: Collection[str], *, trusts_rewrite: bool = False) -> Finding | None:
+        """Whether the path was made from other inputs than today's. `compared` are inputs that are known to fit it.
 
         `trusts_rewrite`: being written after its inputs makes it fresh, even if it came out the same.
         """
-        checkout, path = self._checkout, remedy.path
-        now, record = input_contents(checkout, remedy.inputs), self.records.get(path)
+        checkout, path = self._checkout, fix.path
+        now, record = input_contents(checkout, fix.inputs), self.records.get(path)
         known = record.inputs if record else {}
-        changed = sorted(name for name in {*now, *known} - {*vouched} if now.get(name) != known.get(name))
+        changed = sorted(name for name in {*now, *known} - {*compared} if now.get(name) != known.get(name))
         if not changed:
             return None
         content, made_at = content_of(checkout, path), _last_write_ns(os.path.join(checkout.root, path))
         newer = [name for name in changed if name in now and _last_write_ns(f"{checkout.root}/{name}") >= made_at]
         if not known:
-            changed = self._changed_before_first_sight(remedy, content, now, newer, made_at)
+            changed = self._changed_before_first_sight(fix, content, now, newer, made_at)
         elif record and not newer and (content != record.content or (trusts_rewrite and {*changed} <= {*now})):
             changed = []  # somebody ran the setup by hand
         if changed:
-            return Gap("stale-dependency", path, f"{path} was made before {format_list(changed)} changed", remedy)
+            return blocker("stale-dependency", path, f"{path} was made before {format_list(changed)} changed", fix)
         self.save(path, (record or Record("done", {}))._replace(inputs=now, content=content))
         return None
 
     def _changed_before_first_sight(
-        self, remedy: Fix, content: str, now: dict[str, str], newer: list[str], made_at: int
+        self, fix: Fix, content: str, now: dict[str, str], newer: list[str], made_at: int
     ) -> list[str]:
         """With no record, the primary checkout's copy and Git's reflog are the witnesses."""
         checkout = self._checkout
-        if checkout.primary and checkout.in_primary(remedy.path):
+        if checkout.primary and checkout.in_primary(fix.path):
             primary = checkout._replace(root=checkout.primary, git=checkout.git.of(checkout.primary))
-            theirs = input_contents(primary, remedy.inputs)
-            if theirs != now and content_of(primary, remedy.path) == content:
+            theirs = input_contents(primary, fix.inputs)
+            if theirs != now and content_of(primary, fix.path) == content:
                 return sorted(name for name in {*now, *theirs} if now.get(name) != theirs.get(name))
         return checkout.git.changed_since(newer[:_MAX_PATHS_ASKED], made_at // 10**9 - 1) if newer else []
 

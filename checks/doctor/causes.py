@@ -4,10 +4,9 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
-from checks.commands.analysis import CommandAnalysis, Invocation, analyze_command
-from checks.commands.programs import locate
+from checks.commands.analysis import CommandAnalysis, Invocation
 from checks.config.registry import FILE_NAME
-from checks.doctor.diagnosis import files_of
+from checks.context import CheckContext
 from checks.doctor.ignored_sources import absent_source
 from checks.doctor.references import crlf_shebang
 from checks.ecosystems.dropped_packages import dropped
@@ -15,7 +14,7 @@ from checks.files.checkout import joined
 from checks.files.kinds import is_dotenv
 from checks.files.memo import list_folder
 from checks.findings import Finding
-from checks.probe import Probe
+from checks.programs import locate
 from checks.run.environment import withheld_variables
 from checks.text import format_list
 
@@ -24,51 +23,55 @@ _PYTHON_MODULE = r"No module named '?([\w.]+)"
 _NODE_MODULE = r"Cannot find (?:module|package) '([^'\n\0]+)'"
 
 
-def likely_causes(probe: Probe, exit_code: int | None, output: str, caller: Mapping[str, str]) -> list[Finding]:
-    found = [*_absent_programs(probe, exit_code, output), *_absent_tools(probe, output)]
-    found += [] if found else _absent_modules(probe, output)
-    if withheld := withheld_variables(output, probe.env, caller):
+def likely_causes(
+    context: CheckContext, exit_code: int | None, output: str, caller: Mapping[str, str]
+) -> list[Finding]:
+    found = [*_absent_programs(context, exit_code, output), *_absent_tools(context, output)]
+    found += [] if found else _absent_modules(context, output)
+    if withheld := withheld_variables(output, context.env, caller):
         message = f"The output names {format_list(withheld)}, which is set here but is not passed to checks"
-        fix = f"Add it to pass_env of checks.{probe.check.name} in the trunk's {FILE_NAME}"
+        fix = f"Add it to pass_env of checks.{context.check.name} in the trunk's {FILE_NAME}"
         found.append(Finding("withheld-variable", message, fix=fix))
-    found += _absent_settings(probe, output)
+    found += _absent_settings(context, output)
     for finding in found:
-        finding.check = probe.check.name
+        finding.check = context.check.name
     return found
 
 
-def _absent_programs(probe: Probe, exit_code: int | None, output: str) -> Iterator[Finding]:
+def _absent_programs(context: CheckContext, exit_code: int | None, output: str) -> Iterator[Finding]:
     """Sure only where the shell says so of a program that the check's text names, and it is indeed not there."""
     if exit_code != _NOT_FOUND and f"Error {_NOT_FOUND}" not in output:
         return
-    found = analyze_command(probe.check.command, probe.check.cwd, files_of(probe.checkout))
-    for name, call in {call.argv[0]: call for call in (*_named_by_variables(probe, found), *probe.invocations)}.items():
+    found = context.analysis
+    for name, call in {
+        call.argv[0]: call for call in (*_named_by_variables(context, found), *context.invocations)
+    }.items():
         is_installed = "/" not in name or "/bin/" in name or "/.bin/" in name
-        complaint = rf"(?m)(?:^|[ '‘]){re.escape(name)}['’]?: (?:command not found|not found|No such file)"  # noqa: RUF001
-        if is_installed and re.search(complaint, output) and not locate(probe, call):
+        error = rf"(?m)(?:^|[ '‘]){re.escape(name)}['’]?: (?:command not found|not found|No such file)"  # noqa: RUF001
+        if is_installed and re.search(error, output) and not locate(context, call):
             message = f"{name} is not on the check's PATH"
             yield Finding("missing-program", message, True, path=name, fix=f"Install {name}")
         # Only a script that decides what runs, which is protected. Any other is the candidate's code.
         is_blamed = joined(call.cwd, name) in found.scripts and re.search(rf"{re.escape(name)}: |\\r", output)
-        if is_blamed and (gap := crlf_shebang(name, probe.which(call) or "")):
-            yield Finding(gap.kind, gap.message, True, path=name, fix=gap.advice)
+        if is_blamed and (finding := crlf_shebang(name, context.which(call) or "")):
+            yield finding
 
 
-def _named_by_variables(probe: Probe, found: CommandAnalysis) -> Iterator[Invocation]:
+def _named_by_variables(context: CheckContext, found: CommandAnalysis) -> Iterator[Invocation]:
     """What `$TOOL` starts, where the check's own text or `env` gives the value."""
-    values = [*probe.check.env.items(), *(word.partition("=")[::2] for word, _ in found.assigned)]
+    values = [*context.check.env.items(), *(word.partition("=")[::2] for word, _ in found.assigned)]
     for call in found.computed:
         for name, value in values:
             if call.argv[0] in (f"${name}", f"${{{name}}}") and value.split():
                 yield call._replace(argv=tuple(value.split()))
 
 
-def _absent_tools(probe: Probe, output: str) -> Iterator[Finding]:
+def _absent_tools(context: CheckContext, output: str) -> Iterator[Finding]:
     """What `python -m` or `npx` could not find. If the project once had it, its loss is the candidate's failure."""
-    checkout = probe.checkout
+    checkout = context.checkout
     module = re.search(r"(?m)^\S*(?:python|pypy)[\d.]*: No module named (\w+)\s*\Z", output)
-    for call in probe.invocations:
-        if module and call.module == module[1] and call.certain and not probe.check.after:
+    for call in context.invocations:
+        if module and call.module == module[1] and call.certain and not context.check.after:
             name, manifests = module[1], ["pyproject.toml", "requirements.txt", "requirements-dev.txt"]
             is_own = bool(checkout.git.ever_tracked([f"{name}.py", f"{name}/*.py"]))
         elif call.launcher == "npx" and f'missing packages and no YES option: ["{call.argv[0]}@' in output:
@@ -82,28 +85,27 @@ def _absent_tools(probe: Probe, output: str) -> Iterator[Finding]:
         return
 
 
-def _absent_modules(probe: Probe, output: str) -> Iterator[Finding]:
-    checkout, cwd = probe.checkout, probe.check.cwd
+def _absent_modules(context: CheckContext, output: str) -> Iterator[Finding]:
+    checkout, cwd = context.checkout, context.check.cwd
     for name in list(dict.fromkeys(re.findall(_PYTHON_MODULE, output)))[:3]:
         paths = [joined(cwd, top, name.replace(".", "/") + end) for top in (".", "src") for end in (".py", "/")]
         is_own = any(os.path.exists(checkout.root / cwd / top / name.partition(".")[0]) for top in (".", "src"))
-        yield from _absent_module(probe, name, paths, is_own)
+        yield from _absent_module(context, name, paths, is_own)
     for name in list(dict.fromkeys(re.findall(_NODE_MODULE, output)))[:3]:
         stack = re.search(rf"{re.escape(name)}'\s+Require stack:\s+- (.+)", output)
         path = checkout.relative(os.path.realpath(checkout.root / (os.path.dirname(stack[1]) if stack else cwd) / name))
         is_own = name.startswith((".", "/"))
         paths = [path + end for end in ("", ".js", ".ts", ".json")] if path and is_own else []
-        yield from _absent_module(probe, name, paths, is_own)
+        yield from _absent_module(context, name, paths, is_own)
 
 
-def _absent_module(probe: Probe, name: str, paths: list[str], is_own: bool) -> Iterator[Finding]:
-    checkout = probe.checkout
+def _absent_module(context: CheckContext, name: str, paths: list[str], is_own: bool) -> Iterator[Finding]:
+    checkout = context.checkout
     for path in paths:
         rule_path = path + "/" * os.path.isdir(f"{checkout.primary}/{path}")
         is_absent = checkout.in_primary(path) and not os.path.lexists(checkout.root / path)
         if is_absent and checkout.git.ignore_rule(rule_path) and _holds_code(f"{checkout.primary}/{path}"):
-            gap = absent_source(checkout, path, "the check")
-            yield Finding(gap.kind, gap.message, True, path=path, fix=gap.advice)
+            yield absent_source(checkout, path, "the check")
             return
     if not is_own:
         message = f"The check could not import {name}, so its environment likely lacks that package"
@@ -119,10 +121,10 @@ def _holds_code(path: str) -> bool:
     return os.path.isfile(path) or any(name != "__pycache__" for name in list_folder(path))
 
 
-def _absent_settings(probe: Probe, output: str) -> Iterator[Finding]:
+def _absent_settings(context: CheckContext, output: str) -> Iterator[Finding]:
     """A file such as .env that only the primary checkout has, where the output names it or one of its variables."""
-    checkout = probe.checkout
-    for folder in dict.fromkeys([probe.check.cwd, "."]) if checkout.primary else ():
+    checkout = context.checkout
+    for folder in dict.fromkeys([context.check.cwd, "."]) if checkout.primary else ():
         for path in (joined(folder, name) for name in list_folder(f"{checkout.primary}/{folder}") if is_dotenv(name)):
             if not os.path.lexists(checkout.root / path):
                 text = checkout.read_text(f"{checkout.primary}/{path}") or ""

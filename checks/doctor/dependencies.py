@@ -2,15 +2,17 @@
 
 import os
 import posixpath
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from checks.config.registry import FILE_NAME, Dependency, Registry
-from checks.context import Exam, Fix, Gap
+from checks.context import CheckContext
 from checks.files.checkout import Checkout, is_within
 from checks.files.kinds import INSTALLS, is_cache, is_dotenv, is_source, sources_in
 from checks.files.links import borrowed
 from checks.files.memo import Reads, memoised
+from checks.findings import Finding, Fix, blocker
 from checks.setups import Setups
 
 INCLUDE_FILE = ".worktreeinclude"
@@ -21,54 +23,64 @@ def is_installed_by(path: str) -> bool:
     return not INSTALLS.isdisjoint(path.split("/")[:-1])
 
 
-def examine_declared(checkout: Checkout, registry: Registry, exams: list[Exam], setups: Setups) -> list[Gap]:
-    """Returns the gaps that affect no check."""
+def examine_declared(
+    checkout: Checkout, registry: Registry, contexts: list[CheckContext], setups: Setups
+) -> list[Finding]:
+    """Returns the findings that affect no check."""
     unneeded = []
     for dependency in registry.dependencies.values():
-        path, remedy = dependency.path, Fix.declared(dependency)
-        needing = [exam for exam in exams if dependency in registry.needs_of(exam.check)]
-        gap = None
+        path, fix = dependency.path, Fix.declared(dependency)
+        needing = [context for context in contexts if dependency in registry.needs_of(context.check)]
+        finding = None
         if not os.path.exists(checkout.root / path):
-            gap = _missing(checkout, dependency)
+            finding = _missing(checkout, dependency)
         elif checkout.foreign_owner(path):
             if dependency.setup or sources_in(checkout.root, path, Reads()):
-                for exam in needing:
-                    exam.foreign(path, path, "is a link to", _usable(checkout, dependency), aside=path)
+                for context in needing:
+                    context.foreign(path, path, "is a link to", _usable(checkout, dependency), aside=path)
         elif link := _inner_link(checkout, dependency):
-            for exam in needing:
-                exam.foreign(path, link, "has a link to", _usable(checkout, dependency), aside=path)
+            for context in needing:
+                context.foreign(path, link, "has a link to", _usable(checkout, dependency), aside=path)
         elif dependency.inputs and not setups.is_incomplete(path):
-            gap = setups.outdated(remedy, {name for exam in exams for name in exam.vouched.get(path, ())})
-            if gap and not dependency.setup:
-                gap = gap._replace(remedy=None, advice=f"Make {path} again")
-        for exam in needing:
-            exam.loads(path)
+            finding = setups.outdated(
+                fix, {name for context in contexts for name in context.compared_inputs.get(path, ())}
+            )
+            if finding and not dependency.setup:
+                finding = replace(finding, auto_fix=None, fix=f"Make {path} again")
+        for context in needing:
+            context.loads(path)
             if dependency.setup:
-                exam.installs[path] = partial(Fix.declared, dependency)
+                context.installs[path] = partial(Fix.declared, dependency)
             # The ecosystem knows how to make what is declared with no setup.
-            if gap and (gap.remedy or all(other.path != path for other in exam.gaps)):
-                exam.add(gap)
-        if gap and gap.remedy and all(dependency not in registry.needs_of(each) for each in registry.checks.values()):
-            unneeded.append(gap)
+            if finding and (finding.auto_fix or all(other.path != path for other in context.findings)):
+                context.add(finding)
+        if (
+            finding
+            and finding.auto_fix
+            and all(dependency not in registry.needs_of(each) for each in registry.checks.values())
+        ):
+            unneeded.append(finding)
     return unneeded
 
 
-def examine_included(checkout: Checkout, registry: Registry, exams: list[Exam]) -> tuple[list[str], list[Gap]]:
-    """Returns the paths that .worktreeinclude names, and the gaps among them that affect no check."""
+def examine_included(
+    checkout: Checkout, registry: Registry, contexts: list[CheckContext]
+) -> tuple[list[str], list[Finding]]:
+    """Returns the paths that .worktreeinclude names, and the findings among them that affect no check."""
     paths, spare = included(checkout), []
     for path in paths:
         if path in registry.dependencies:
             continue
-        affected = exams if is_dotenv(path) or is_source(path) else []
+        affected = contexts if is_dotenv(path) or is_source(path) else []
         if not os.path.lexists(checkout.root / path):
             message = f"{path} is missing; {INCLUDE_FILE} names it"
-            gap = Gap("missing-dependency", path, message, Fix(path, copy=True))
-            spare += [] if affected else [gap]
-            for exam in affected:
-                exam.add(gap)
+            finding = blocker("missing-dependency", path, message, Fix(path, copy=True))
+            spare += [] if affected else [finding]
+            for context in affected:
+                context.add(finding)
         if not (path.startswith(".") and "/" in path):  # .claude/, .vscode/ and the like are no check's business
-            for exam in exams:
-                exam.loads(path)
+            for context in contexts:
+                context.loads(path)
     return paths, spare
 
 
@@ -113,11 +125,11 @@ def _usable(checkout: Checkout, dependency: Dependency) -> Fix | None:
     return Fix.declared(dependency) if dependency.setup or can_copy else None
 
 
-def _missing(checkout: Checkout, dependency: Dependency) -> Gap:
-    path, remedy = dependency.path, _usable(checkout, dependency)
+def _missing(checkout: Checkout, dependency: Dependency) -> Finding:
+    path, fix = dependency.path, _usable(checkout, dependency)
     message, advice = f"{path} is missing", f"Create {path}, or give it a `setup` in {FILE_NAME}"
-    if dependency.copy and not remedy and checkout.primary and not checkout.in_primary(path):
+    if dependency.copy and not fix and checkout.primary and not checkout.in_primary(path):
         message += "" if checkout.primary == checkout.root else ", here and in the primary checkout"
         advice = f"Create {checkout.primary / path}"
-    dangling = path if remedy and os.path.islink(checkout.root / path) else None
-    return Gap("missing-dependency", path, message, remedy, advice, dangling)
+    dangling = path if fix and os.path.islink(checkout.root / path) else None
+    return blocker("missing-dependency", path, message, fix, advice, dangling)

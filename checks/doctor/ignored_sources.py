@@ -4,15 +4,18 @@ import os
 import posixpath
 import shlex
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
-from checks import ecosystems
 from checks.config.registry import FILE_NAME
-from checks.context import Exam, Fix, Gap
+from checks.context import CheckContext
+from checks.ecosystems.catalog import ECOSYSTEMS, of_file
 from checks.files.checkout import Checkout, is_within, joined
 from checks.files.kinds import INSTALLS, is_auto_loaded, is_cache, is_generated, is_source, sources_in
 from checks.files.links import borrowed
 from checks.files.memo import Reads, memoised
 from checks.files.outputs import ignored_outputs
+from checks.files.package_managers import NODE_MANAGERS, PYTHON_MANAGERS
+from checks.findings import Finding, Fix, blocker
 
 # At the top of a project these are builds. Deeper down, `build/` is as likely a package that a broad rule has hidden.
 _BUILDS = frozenset("build _build dist out target vendor coverage site public storybook-static".split())  # noqa: SIM905
@@ -27,7 +30,7 @@ _MAX_SEARCHES = 50
 
 
 def examine_hidden(
-    checkout: Checkout, languages: Mapping[Exam, list[str]], declared: Collection[str], provided: list[str]
+    checkout: Checkout, languages: Mapping[CheckContext, list[str]], declared: Collection[str], provided: list[str]
 ) -> None:
     """`languages` has the ecosystems that each check may use; `provided`, the paths that are included or set up."""
     accounted = [*declared, *provided]
@@ -48,33 +51,37 @@ def examine_hidden(
     key = ("hidden", entries, accounted, checkout.others)
     for entry, language, role, rule, link in memoised(checkout, key, survey) if entries else ():
         path = entry.rstrip("/")
-        for exam in (exam for exam, used in languages.items() if language is None or language in used):
+        for context in (context for context, used in languages.items() if language is None or language in used):
             if link or (os.path.islink(checkout.root / path) and checkout.foreign_owner(path)):
                 if role != "accounted" and path not in ("target", "vendor"):  # their ecosystems see to those
-                    exam.foreign(path, link or path, "has a link to" if link else "is a link to", Fix(path), path)
+                    context.foreign(path, link or path, "has a link to" if link else "is a link to", Fix(path), path)
             elif language == "node" and role in ("build", "accounted") and path not in declared:
                 from checks.ecosystems.node.builds import examine_build
 
                 if role == "build" or _is_build(checkout, path, Reads()):
-                    examine_build(exam, path)
-            elif role == "stray" or (role == "idle" and path in exam.reach.scripts):
+                    examine_build(context, path)
+            elif role == "stray" or (role == "idle" and path in context.analysis.scripts):
                 message = f"{path} is in no commit, and Git ignores it" + (f" because of {rule}" if rule else "")
                 advice = f"git add -f {shlex.quote(path)}  # or, if it is generated, declare it in {FILE_NAME}"
-                exam.add(Gap("ignored-source", path, message, advice=advice))
+                context.add(blocker("ignored-source", path, message, advice=advice))
             if role != "build" or language == "node":  # only there do tests import a build
-                exam.loads(path)
-    for exam, used in languages.items():
-        for path, importer in _absent_imports(checkout, exam, used):
+                context.loads(path)
+    for context, used in languages.items():
+        for path, importer in _absent_imports(checkout, context, used):
             if not any(is_within(path, each) for each in accounted):
-                # A build backend writes some such files, so an install that is due anyway may be the remedy.
-                due = (gap.remedy for gap in exam.gaps if gap.remedy and gap.remedy.path in exam.installs)
-                exam.add(absent_source(checkout, path, importer)._replace(remedy=next(due, None)))
+                # A build backend writes some such files, so an install that is due anyway may be the fix.
+                due = (
+                    finding.auto_fix
+                    for finding in context.findings
+                    if finding.auto_fix and finding.auto_fix.path in context.installs
+                )
+                context.add(replace(absent_source(checkout, path, importer), auto_fix=next(due, None)))
 
 
-def absent_source(checkout: Checkout, path: str, importer: str) -> Gap:
+def absent_source(checkout: Checkout, path: str, importer: str) -> Finding:
     message = f"{path} is missing: {importer} needs it, Git ignores it, and only {checkout.primary} has it"
     advice = f'Generate it, and give [dependencies."{path}"] a `setup` or `copy = true` in {FILE_NAME}'
-    return Gap("missing-dependency", path, message, advice=advice)
+    return blocker("missing-dependency", path, message, advice=advice)
 
 
 def _may_hold_source(entry: str) -> bool:
@@ -96,7 +103,7 @@ def _judged(
 ) -> tuple[str, str | None, str, str]:
     """The entry, its ecosystem, its role, and the rule that hides it. The role `stray` blocks."""
     path, root = entry.rstrip("/"), checkout.root
-    language = next(filter(None, map(ecosystems.of_file, files)), None)
+    language = next(filter(None, map(of_file, files)), None)
     if all(any(is_within(file, each) for each in accounted) for file in files):
         return entry, language, "accounted", ""
     # Most folders with a leading dot are a tool's own, and only Node can import from one.
@@ -135,7 +142,7 @@ def _is_build(checkout: Checkout, path: str, reads: Reads) -> bool:
         return True
     if name.lstrip(".") not in _BUILDS and not name.startswith(("build-", "cmake-build", "dist-")):
         return False
-    manifests = (manifest for traits in ecosystems.ECOSYSTEMS.values() for manifest in traits.manifests)
+    manifests = (manifest for traits in ECOSYSTEMS.values() for manifest in traits.manifests)
     return parent in ("", "docs", "doc") or any(os.path.exists(folder / manifest) for manifest in manifests)
 
 
@@ -145,12 +152,12 @@ def _importer(checkout: Checkout, path: str, language: str | None, *, indented: 
     return next(importers(checkout, path, language, indented=indented), None)
 
 
-def _absent_imports(checkout: Checkout, exam: Exam, used: list[str]) -> Iterator[tuple[str, str]]:
+def _absent_imports(checkout: Checkout, context: CheckContext, used: list[str]) -> Iterator[tuple[str, str]]:
     """Only for a bare run of the tests. Anything more may generate the code first, and is judged if it fails."""
-    calls = [call for call in exam.reach.invocations if call.program not in ("uv", "poetry", "npm", "pnpm", "yarn")]
+    calls = [call for call in context.invocations if call.program not in NODE_MANAGERS | PYTHON_MANAGERS]
     runners = ("pytest", "unittest", "jest", "vitest", "mocha", "node", "python", "python3", "go")
     primary = checkout.primary
-    if exam.check.after or len(calls) != 1 or (calls[0].module or calls[0].program) not in runners:
+    if context.check.after or len(calls) != 1 or (calls[0].module or calls[0].program) not in runners:
         return
     if primary is None or primary == checkout.root or not primary.is_dir() or len(used) != 1:
         return
@@ -165,13 +172,13 @@ def _absent_imports(checkout: Checkout, exam: Exam, used: list[str]) -> Iterator
             is_checkout = any(other.is_relative_to(primary / path) for other in (checkout.root, *checkout.others))
             if is_checkout or len(found) >= _MAX_SEARCHES or reads.watch(checkout.root / path):
                 continue
-            if any(ecosystems.of_file(file) == used[0] for file in sources_in(primary, path, reads)):
-                is_wanted = is_within(path, exam.check.cwd) and not _is_build(checkout, path, reads)
+            if any(of_file(file) == used[0] for file in sources_in(primary, path, reads)):
+                is_wanted = is_within(path, context.check.cwd) and not _is_build(checkout, path, reads)
                 # An indented import is likely inside a `try`.
                 found.append((path, (is_wanted and _importer(checkout, path, used[0], indented=False)) or ""))
         return [(path, importer) for path, importer in found if importer and not _is_shadowed(checkout, path)]
 
-    yield from memoised(checkout, ("absent", used[0], exam.check.cwd), survey)
+    yield from memoised(checkout, ("absent", used[0], context.check.cwd), survey)
 
 
 def _is_shadowed(checkout: Checkout, path: str) -> bool:

@@ -8,25 +8,27 @@ from functools import partial
 from pathlib import Path
 
 from checks.commands.analysis import Invocation
-from checks.commands.programs import locate
-from checks.context import Candidate, Exam, Fix, Gap, uncertain
+from checks.context import CheckContext, uncertain
 from checks.files.checkout import Checkout, joined
 from checks.files.memo import list_folder, read_start
+from checks.findings import Fix, blocker
+from checks.programs import locate
+from checks.proposals import Proposal
 from checks.text import format_list
 
 
-def detect(checkout: Checkout, folder: str) -> list[Candidate]:
+def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
     base, found = checkout.root / folder, []
     if (base / "spec").is_dir():
-        found.append(Candidate("test", [["bundle", "exec", "rspec"]]))
+        found.append(Proposal("test", [["bundle", "exec", "rspec"]]))
     elif (base / "test").is_dir() and (base / "Rakefile").exists():
-        found.append(Candidate("test", [["bundle", "exec", "rake", "test"]]))
+        found.append(Proposal("test", [["bundle", "exec", "rake", "test"]]))
     if (base / ".rubocop.yml").exists():
-        found.append(Candidate("lint", [["bundle", "exec", "rubocop"]]))
+        found.append(Proposal("lint", [["bundle", "exec", "rubocop"]]))
     return found
 
 
-def provision(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Fix | None:
+def install_fix(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Fix | None:
     """None where gems are installed machine-wide, so that a worktree has nothing of its own."""
     own = _configured_path(checkout.root / folder)
     path = own or (_configured_path(checkout.primary / folder) if checkout.primary else None)
@@ -37,19 +39,19 @@ def provision(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> F
     return Fix(joined(folder, path), setup, folder, inputs)
 
 
-def probe(exam: Exam, calls: list[Invocation]) -> None:
-    checkout = exam.checkout
+def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
+    checkout = context.checkout
     for folder in dict.fromkeys(filter(None, (checkout.nearest(call.cwd, "Gemfile") for call in calls))):
         lock = checkout.read_text(joined(folder, "Gemfile.lock")) or ""
         local = re.findall(r"(?m)^PATH\n  remote: (.+)", lock)
-        exam.depends_on(joined(folder, "Gemfile"), [joined(folder, path) for path in local])
-        remedy = provision(checkout, folder)
-        if remedy is None:
-            _load_machine_gems(exam, folder)
-        elif not exam.foreign(remedy.path, remedy.path, "is a link to", remedy, aside=remedy.path):
-            exam.installs[remedy.path] = partial(provision, checkout, folder)
-            exam.loads(remedy.path)
-            _examine_gems(exam, remedy, lock)
+        context.depends_on(joined(folder, "Gemfile"), [joined(folder, path) for path in local])
+        fix = install_fix(checkout, folder)
+        if fix is None:
+            _load_machine_gems(context, folder)
+        elif not context.foreign(fix.path, fix.path, "is a link to", fix, aside=fix.path):
+            context.installs[fix.path] = partial(install_fix, checkout, folder)
+            context.loads(fix.path)
+            _examine_gems(context, fix, lock)
 
 
 def _configured_path(folder: Path) -> str | None:
@@ -58,23 +60,23 @@ def _configured_path(folder: Path) -> str | None:
     return named[1] if named else None
 
 
-def _examine_gems(exam: Exam, remedy: Fix, lock: str) -> None:
-    path = remedy.path
-    if not (exam.checkout.root / path).exists():
-        exam.add(Gap("missing-dependency", path, f"{path} is missing", remedy))
+def _examine_gems(context: CheckContext, fix: Fix, lock: str) -> None:
+    path = fix.path
+    if not (context.checkout.root / path).exists():
+        context.add(blocker("missing-dependency", path, f"{path} is missing", fix))
         return
-    installed = [spec.stem for spec in (exam.checkout.root / path).glob("*/*/specifications/*.gemspec")]
+    installed = [spec.stem for spec in (context.checkout.root / path).glob("*/*/specifications/*.gemspec")]
     gems = "".join(re.findall(r"(?ms)^GEM\n(.*?)(?=^\S|\Z)", lock))
     locked = {f"{name}-{version}" for name, version in re.findall(r"(?m)^    (\S+) \(([^-)]+)", gems)}
     if absent := sorted(gem for gem in locked if not any(f"{each}-".startswith(f"{gem}-") for each in installed)):
         message = f"{path} does not satisfy Gemfile.lock: it lacks {format_list(absent, 3)}"
-        exam.add(Gap("stale-dependency", path, message, remedy, inferred=True))
+        context.add(blocker("stale-dependency", path, message, fix, inferred=True))
 
 
-def _load_machine_gems(exam: Exam, folder: str) -> None:
-    homes = [home for name in ("GEM_HOME", "GEM_PATH") for home in exam.env.get(name, "").split(os.pathsep) if home]
-    stores = ["/var/lib/gems", *(f"{exam.env.get('HOME')}/{each}/ruby" for each in (".gem", ".local/share/gem"))]
-    if ruby := locate(exam.probe, uncertain("ruby", folder)):
+def _load_machine_gems(context: CheckContext, folder: str) -> None:
+    homes = [home for name in ("GEM_HOME", "GEM_PATH") for home in context.env.get(name, "").split(os.pathsep) if home]
+    stores = ["/var/lib/gems", *(f"{context.env.get('HOME')}/{each}/ruby" for each in (".gem", ".local/share/gem"))]
+    if ruby := locate(context, uncertain("ruby", folder)):
         stores.append(str(Path(ruby).resolve().parents[1] / "lib/ruby/gems"))
     homes += [f"{store}/{version}" for store in stores for version in list_folder(store)]
-    exam.loads(*(f"{home}/specifications" for home in homes), deep=False)
+    context.loads(*(f"{home}/specifications" for home in homes), deep=False)

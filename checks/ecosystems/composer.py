@@ -5,46 +5,48 @@ from collections.abc import Collection
 from functools import partial
 
 from checks.commands.analysis import Invocation
-from checks.context import Candidate, Exam, Fix, Gap
+from checks.context import CheckContext
 from checks.files.checkout import Checkout, joined
 from checks.files.memo import Reads, items, memoised, table
+from checks.findings import Fix, blocker
+from checks.proposals import Proposal
 from checks.text import format_list
 
 
-def detect(checkout: Checkout, folder: str) -> list[Candidate]:
+def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
     manifest = Reads().json(checkout.root / folder / "composer.json")
     if "test" in table(manifest, "scripts"):
-        return [Candidate("test", [["composer", "test"]])]
+        return [Proposal("test", [["composer", "test"]])]
     runners = {"pestphp/pest": "pest", "phpunit/phpunit": "phpunit"}
     found = [program for package, program in runners.items() if package in table(manifest, "require-dev")]
-    return [Candidate("test", [[f"{_vendor(manifest)}/bin/{program}"]]) for program in found[:1]]
+    return [Proposal("test", [[f"{_vendor(manifest)}/bin/{program}"]]) for program in found[:1]]
 
 
-def provision(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Fix:
+def install_fix(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Fix:
     vendor = joined(folder, _vendor(Reads().json(checkout.root / folder / "composer.json")))
     inputs = tuple(f"/{joined(folder, name)}" for name in ("composer.json", "composer.lock"))
     return Fix(vendor, ["composer", "install", "--no-interaction"], folder, inputs)
 
 
-def probe(exam: Exam, calls: list[Invocation]) -> None:
-    checkout = exam.checkout
+def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
+    checkout = context.checkout
     for folder in dict.fromkeys(filter(None, (checkout.nearest(call.cwd, "composer.json") for call in calls))):
-        remedy = provision(checkout, folder)
-        vendor = remedy.path
-        exam.installs[vendor] = partial(provision, checkout, folder)
+        fix = install_fix(checkout, folder)
+        vendor = fix.path
+        context.installs[vendor] = partial(install_fix, checkout, folder)
         is_needed, problems, links = memoised(checkout, ("composer", folder), partial(_read, checkout, folder, vendor))
         # The autoloader finds the project's classes from its own real path, so a link loads the other checkout's.
-        if any(exam.foreign(vendor, path, "leads to", remedy, aside=vendor) for path in (vendor, *links)):
+        if any(context.foreign(vendor, path, "leads to", fix, aside=vendor) for path in (vendor, *links)):
             continue
-        exam.loads(vendor)
+        context.loads(vendor)
         if not (checkout.root / vendor / "autoload.php").exists():
             if is_needed or checkout.in_primary(vendor):
-                exam.add(Gap("missing-dependency", vendor, f"{vendor} is missing", remedy))
+                context.add(blocker("missing-dependency", vendor, f"{vendor} is missing", fix))
         elif problems:
             message = f"{vendor} does not satisfy composer.lock: {format_list(problems, 3)}"
-            exam.add(Gap("stale-dependency", vendor, message, remedy, inferred=True))
+            context.add(blocker("stale-dependency", vendor, message, fix, inferred=True))
         elif (checkout.root / folder / "composer.lock").exists():
-            exam.vouched[vendor] = {joined(folder, "composer.lock")}
+            context.compared_inputs[vendor] = {joined(folder, "composer.lock")}
 
 
 def _vendor(manifest: dict[str, object]) -> str:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from checks.files.checkout import Checkout
 from checks.files.memo import Reads, memoised
-
-_TOML_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock")
+from checks.files.package_managers import PYTHON_LOCKFILES
 
 
 def dropped(
@@ -18,7 +17,7 @@ def dropped(
         for path in manifests:  # a commit only moves a removal into the history, so the index need not be watched
             reads.watch(checkout.root / path)
         text = checkout.git.removed_lines(manifests).replace("node_modules/", " ")
-        if manifests[0].endswith(_TOML_LOCKS):  # their other lines name what packages could optionally use
+        if manifests[0].endswith(PYTHON_LOCKFILES):  # their other lines name what packages could optionally use
             return set(re.findall(r'(?m)^-name = "(.+)"', text))
         return set(re.findall(r"(?:@[\w.-]+/)?\w[\w.-]*", text))
 

@@ -5,23 +5,25 @@ import re
 from collections.abc import Collection
 
 from checks.commands.analysis import Invocation
-from checks.context import Candidate, Exam, Fix
+from checks.context import CheckContext
 from checks.files.checkout import Checkout, joined
+from checks.findings import Fix
+from checks.proposals import Proposal
 
 
-def detect(checkout: Checkout, folder: str) -> list[Candidate]:
+def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
     has_tests = any(path.endswith("_test.go") for path in checkout.tracked.under(folder))
-    tests = [Candidate("test", [["go", "test", "./..."]])] if has_tests else []
-    return [*tests, Candidate("vet", [["go", "vet", "./..."]])]
+    tests = [Proposal("test", [["go", "test", "./..."]])] if has_tests else []
+    return [*tests, Proposal("vet", [["go", "vet", "./..."]])]
 
 
-def provision(checkout: Checkout, folder: str, tools: Collection[str]) -> None:
+def install_fix(checkout: Checkout, folder: str, tools: Collection[str]) -> None:
     return None
 
 
-def probe(exam: Exam, calls: list[Invocation]) -> None:
-    checkout, env = exam.checkout, exam.env
-    exam.loads(f"{env.get('XDG_CONFIG_HOME') or env.get('HOME', '') + '/.config'}/go/env")
+def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
+    checkout, env = context.checkout, context.env
+    context.loads(f"{env.get('XDG_CONFIG_HOME') or env.get('HOME', '') + '/.config'}/go/env")
     for cwd in dict.fromkeys(joined(call.cwd, call.options.get("-C", ".")) for call in calls):
         module = checkout.nearest(cwd, "go.mod") or cwd
         manifests = [joined(module, "go.mod")]
@@ -31,14 +33,17 @@ def probe(exam: Exam, calls: list[Invocation]) -> None:
         if workspace != "off" and checkout.foreign_owner(workspace):
             env["GOWORK"] = "off"  # this worktree lies inside the checkout that the file is meant for
         elif workspace != "off":
-            exam.loads(workspace)
+            context.loads(workspace)
             used = _paths_in(checkout, workspace)
             manifests += [checkout.relative(workspace) or workspace, *(joined(path, "go.mod") for path in used)]
         for manifest in manifests:
-            exam.depends_on(manifest, _paths_in(checkout, manifest))
+            context.depends_on(manifest, _paths_in(checkout, manifest))
         vendor = joined(module, "vendor")
-        if not exam.foreign(vendor, vendor, "is a link to", Fix(vendor), vendor) and f"{vendor}/" in checkout.ignored:
-            exam.loads(vendor)
+        if (
+            not context.foreign(vendor, vendor, "is a link to", Fix(vendor), vendor)
+            and f"{vendor}/" in checkout.ignored
+        ):
+            context.loads(vendor)
 
 
 def _paths_in(checkout: Checkout, manifest: str) -> list[str]:

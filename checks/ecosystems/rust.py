@@ -8,45 +8,47 @@ from itertools import pairwise
 from pathlib import Path
 
 from checks.commands.analysis import Invocation
-from checks.commands.programs import locate
-from checks.context import Candidate, Exam, Gap, uncertain
+from checks.context import CheckContext, uncertain
 from checks.files.checkout import Checkout, joined, upwards
 from checks.files.memo import Reads, items, memoised, read_start, table
+from checks.findings import blocker
+from checks.programs import locate
+from checks.proposals import Proposal
 
 _FOLDER_VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")
 
 
-def detect(checkout: Checkout, folder: str) -> list[Candidate]:
+def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
     is_workspace = "workspace" in Reads().toml(checkout.root / folder / "Cargo.toml")
     return [
-        Candidate("test", [["cargo", "test", "--quiet", *(["--workspace"] if is_workspace else [])]]),
-        Candidate("format", [["cargo", "fmt", "--all", "--check"]]),
+        Proposal("test", [["cargo", "test", "--quiet", *(["--workspace"] if is_workspace else [])]]),
+        Proposal("format", [["cargo", "fmt", "--all", "--check"]]),
     ]
 
 
-def provision(checkout: Checkout, folder: str, tools: Collection[str]) -> None:
+def install_fix(checkout: Checkout, folder: str, tools: Collection[str]) -> None:
     return None
 
 
-def probe(exam: Exam, calls: list[Invocation]) -> None:
-    checkout = exam.checkout
+def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
+    checkout = context.checkout
     for cwd in dict.fromkeys(call.cwd for call in calls):
-        home = Path(exam.env.get("CARGO_HOME") or f"{exam.env.get('HOME')}/.cargo")
+        home = Path(context.env.get("CARGO_HOME") or f"{context.env.get('HOME')}/.cargo")
         start = checkout.root / cwd
         homes = [*(folder / ".cargo" for folder in (start, *start.parents)), home]
         configs = [str(folder / name) for folder in homes for name in ("config.toml", "config")]
         build_folders, dependencies = _read(checkout, configs)
         for manifest, paths in dependencies.items():
-            exam.depends_on(manifest, paths)
-        exam.loads(*(config for config in configs if os.path.exists(config) and not checkout.relative(config)))
-        exam.loads(*(lock for folder in upwards(cwd) if (lock := joined(folder, "Cargo.lock")) in checkout.ignored))
-        exam.loads(*filter(None, [locate(exam.probe, uncertain("rustc", cwd))]))
-        build_folders += [joined(cwd, exam.env[name]) for name in _FOLDER_VARIABLES if name in exam.env]
+            context.depends_on(manifest, paths)
+        context.loads(*(config for config in configs if os.path.exists(config) and not checkout.relative(config)))
+        context.loads(*(lock for folder in upwards(cwd) if (lock := joined(folder, "Cargo.lock")) in checkout.ignored))
+        context.loads(*filter(None, [locate(context, uncertain("rustc", cwd))]))
+        build_folders += [joined(cwd, context.env[name]) for name in _FOLDER_VARIABLES if name in context.env]
         build_folders += [joined(folder, "target") for folder in upwards(cwd)]
         if not all(_is_own(checkout, folder) for folder in build_folders):
             # Cargo tells fresh from stale by time, so it would run the other checkout's binaries.
-            exam.env.update(dict.fromkeys(_FOLDER_VARIABLES, str(checkout.state.folder / "cargo-target")))
-    words = [(word, cwd) for word, cwd in exam.reach.assigned if word.startswith(_FOLDER_VARIABLES)]
+            context.env.update(dict.fromkeys(_FOLDER_VARIABLES, str(checkout.state.folder / "cargo-target")))
+    words = [(word, cwd) for word, cwd in context.analysis.assigned if word.startswith(_FOLDER_VARIABLES)]
     for call in calls:
         words += [(f"={word}", call.cwd) for flag, word in pairwise(call.argv) if flag == "--target-dir"]
         words += [(word, call.cwd) for word in call.argv if word.startswith("--target-dir=")]
@@ -54,7 +56,7 @@ def probe(exam: Exam, calls: list[Invocation]) -> None:
         if checkout.others and not _is_own(checkout, folder):
             message = f"The check builds in {folder}, where other checkouts build too"
             advice = "Remove the target folder from the command: each worktree then gets its own"
-            exam.add(Gap("foreign-code", folder, message, advice=advice, misleads=True))
+            context.add(blocker("foreign-code", folder, message, advice=advice, misleads=True))
 
 
 def _read(checkout: Checkout, configs: list[str]) -> tuple[list[str], dict[str, list[str]]]:

@@ -13,11 +13,10 @@ import time
 from collections.abc import Callable, Iterator
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from checks.cache import digest
 from checks.files.checkout import Checkout
-from checks.probe import ExternalInput
 
 Stamp = tuple[int, int, int, int, int]
 Stamper = Callable[[os.stat_result], Stamp]
@@ -34,6 +33,14 @@ _VOLATILE = {
 _SPECIAL_FOLDERS = tuple(filter(None, _VOLATILE))
 _MAY_NAME_THE_ROOT_BYTES = 1 << 20
 CLOCK_TICK_NS = 20_000_000
+
+
+class ExternalInput(NamedTuple):
+    """A file or folder that Git does not track, and whose content can change a check's result."""
+
+    path: Path
+    deep: bool = True
+    """False for a system-wide folder, where only installs, upgrades and removals are detected."""
 
 
 def stamp(status: os.stat_result) -> Stamp:

@@ -37,6 +37,8 @@ _REPORT_SCRIPTS = ("prettify.js", "sorter.js", "block-navigation.js", "coverage_
 _GENERATED_NAMES = ("_version.py", "__version__.py", "_version.pyi", "_pb2.py", "_pb2.pyi", "_pb2_grpc.py", "-env.d.ts")
 _GENERATED_MARK = r"""(?imx) @generated | do\ not\ edit
     | ^\W* (?:(?:this|file|code|is|was)\ )* (?:auto\w*[-\ ]?)? generated\ (?:by|from|file)"""
+_TEST_PATH = r"""(?x) (?:^|/) (?:(?:\w+[_-])?tests?|__tests__|specs?) (?:/|$)
+    | (?:^|/) (?:tests?[_.-][^/]*|spec\.[cm]?[jt]s) $ | (?:[_.-](?:test|spec)|Tests?) \.\w+ $"""
 _COMPILED_FROM = {".js": (".ts", ".tsx"), ".c": (".pyx",), ".cpp": (".pyx",)}
 _MAX_ENTRIES_SEARCHED = 2000
 
@@ -47,6 +49,11 @@ def is_source(path: str) -> bool:
     if name.startswith(_REPORT_SCRIPTS) and "cov" in posixpath.dirname(path):
         return False
     return posixpath.splitext(path)[1] in _SOURCE_SUFFIXES or name in _TOOL_CONFIGURATION
+
+
+def is_test_file(path: str) -> bool:
+    """Whether a path is named like a test, or is in a test folder. Pass the base name to go by the name alone."""
+    return re.search(_TEST_PATH, path) is not None
 
 
 def is_auto_loaded(path: str) -> bool:

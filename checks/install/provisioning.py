@@ -1,4 +1,4 @@
-"""Carries out remedies, and knows which ignored paths came from them."""
+"""Carries out fixes, and knows which ignored paths came from them."""
 
 import filecmp
 import os
@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Literal
 
 from checks.config.registry import Registry, argv_of, format_command
-from checks.context import Fix
 from checks.doctor.dependencies import included, is_installed_by
 from checks.files.checkout import Checkout, is_within, joined, upwards
 from checks.files.kinds import INSTALLS, is_cache, is_dotenv, is_generated, is_report, sources_in
 from checks.files.links import foreign_links, unshare
 from checks.files.memo import Reads, list_folder
 from checks.files.outputs import ignored_outputs
+from checks.findings import Fix
 from checks.run.environment import setup_environment
 from checks.run.masking import masked
 from checks.run.process import Request, run, tail
@@ -48,50 +48,50 @@ def place_aside(checkout: Checkout, path: str) -> Path:
     return Path(tempfile.mkdtemp(dir=store, prefix=""), posixpath.basename(path))
 
 
-def shared_installs(checkout: Checkout, remedy: Fix) -> list[str]:
+def shared_installs(checkout: Checkout, fix: Fix) -> list[str]:
     """The links into other checkouts that a setup could write through, whether or not a check uses them."""
     found = []
-    for path in dict.fromkeys([*reversed(upwards(remedy.path)), *_written(remedy)]) if remedy.setup else ():
+    for path in dict.fromkeys([*reversed(upwards(fix.path)), *_written(fix)]) if fix.setup else ():
         if (checkout.root / path).is_symlink() and checkout.foreign_owner(path):
             found.append(path)
-        elif path in _written(remedy) and (links := foreign_links(checkout, path)):
+        elif path in _written(fix) and (links := foreign_links(checkout, path)):
             # An install is mended where it stands, and so is a folder that cannot be moved for what is tracked in it.
             found += links if _is_install(checkout, path) else [path, *links]
     return found
 
 
-def _written(remedy: Fix) -> list[str]:
-    installs = [joined(folder, name) for folder in upwards(remedy.cwd) for name in sorted(INSTALLS)]
-    return installs if remedy.stage == "checkout" else list(dict.fromkeys([remedy.path, *installs]))
+def _written(fix: Fix) -> list[str]:
+    installs = [joined(folder, name) for folder in upwards(fix.cwd) for name in sorted(INSTALLS)]
+    return installs if fix.stage == "checkout" else list(dict.fromkeys([fix.path, *installs]))
 
 
 def apply_fix(
-    checkout: Checkout, registry: Registry, remedy: Fix, log: Path, waiting: Callable[[], None], lock: int
+    checkout: Checkout, registry: Registry, fix: Fix, log: Path, waiting: Callable[[], None], lock: int
 ) -> str:
     """Returns what went wrong, or nothing. `lock` stays held for as long as any process of the setup lives."""
-    target = checkout.root / remedy.path
-    for path in (remedy.path if remedy.setup else posixpath.dirname(remedy.path), remedy.cwd):
+    target = checkout.root / fix.path
+    for path in (fix.path if fix.setup else posixpath.dirname(fix.path), fix.cwd):
         if owner := checkout.foreign_owner(path):
             return f"providing it would write into {owner}"
-    if remedy.copy and checkout.primary and checkout.in_primary(remedy.path) and not os.path.lexists(target):
+    if fix.copy and checkout.primary and checkout.in_primary(fix.path) and not os.path.lexists(target):
         try:
-            _copy(checkout.primary / remedy.path, target)
+            _copy(checkout.primary / fix.path, target)
         except OSError as error:
             return f"it could not be copied: {error}"
-    elif remedy.setup:
-        if stuck := shared_installs(checkout, remedy):
+    elif fix.setup:
+        if stuck := shared_installs(checkout, fix):
             return f"providing it could write into {checkout.foreign_owner(stuck[-1])}, through {stuck[-1]}"
-        for path in _written(remedy):
+        for path in _written(fix):
             unshare(checkout, path)
         env = setup_environment(checkout, os.environ)
-        request = Request(argv_of(remedy.setup), checkout.root / remedy.cwd, env, log, SETUP_TIMEOUT_SECONDS)
+        request = Request(argv_of(fix.setup), checkout.root / fix.cwd, env, log, SETUP_TIMEOUT_SECONDS)
         outcome = run(request, waiting, [lock])
         if outcome.ending == "not-started":
-            return f"`{format_command(remedy.setup)}` could not start: {outcome.error}"
+            return f"`{format_command(fix.setup)}` could not start: {outcome.error}"
         if not outcome.passed:
             ending = "timed out" if outcome.ending == "timeout" else "failed"
             output = masked(tail(log), _settings(checkout, registry)).rstrip().splitlines()[-_COMPLAINT_LINES:]
-            return "\n".join([f"`{format_command(remedy.setup)}` {ending} (log: {log})", *output])
+            return "\n".join([f"`{format_command(fix.setup)}` {ending} (log: {log})", *output])
     return ""
 
 

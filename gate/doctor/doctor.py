@@ -35,7 +35,7 @@ class Health:
 
 
 def doctor(workspace: Workspace, *, fix: bool = False, everywhere: bool = False) -> Health:
-    """Diagnose this worktree, or with `everywhere` each of the repository's. `fix` applies the remedies first."""
+    """Diagnose this worktree, or with `everywhere` each of the repository's. `fix` applies the fixes first."""
     branch = Git(workspace.repo.root, "branch", "--show-current")
     rules = active_registry(workspace)
     health = Health(True, list(_repository_findings(workspace)))

@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,8 @@ from checks.config.schema import validate
 from checks.doctor.diagnosis import diagnose
 from checks.errors import GateError
 from checks.files.kinds import is_source
-from checks.install.starter import Proposal, dependencies_of, propose, ran_no_tests, registry_text, settings_files
+from checks.install.starter_registry import dependencies_of, propose, ran_no_tests, registry_text, settings_files
+from checks.proposals import Proposal
 from checks.run.process import Request, run, tail
 from checks.text import duration, format_list
 from gate.doctor.doctor import make_ready
@@ -32,24 +33,11 @@ _UNATTENDED = ("-c", "user.name=foremerge", "-c", "user.email=foremerge@invalid"
 
 
 @dataclass
-class Choice:
-    name: str
-    command: str
-    cwd: str
-    registered: bool
-    note: str
-    output_tail: str
-    """Of a trial that failed."""
-    could_run: bool = True
-    """False where its install failed, or its program is missing."""
-
-
-@dataclass
 class Initialised:
     path: str
     created: bool
     trunk: str | None
-    checks: list[Choice] = field(default_factory=list)
+    checks: list[Proposal] = field(default_factory=list)
     dependencies: dict[str, str] = field(default_factory=dict)
     """The setup of each."""
 
@@ -64,36 +52,21 @@ def init(workspace: Workspace, *, trial: bool = True) -> Initialised:
     if on_trunk:
         raise GateError("REFUSED", f"{trunk} already has a {FILE_NAME}", f"Merge {trunk} to have it here too.")
     settings = settings_files(workspace.checkout())
-    with _fresh_copy(workspace) as site:
-        checkout = site.checkout()
+    with _fresh_copy(workspace) as scratch:
+        checkout = scratch.checkout()
         proposals = propose(checkout)
-        outputs: dict[str, str] = {}
-        blocked: set[str] = set()
         if trial:
-            trials = _Trials(workspace, site, proposals)
-            proposals = [trials.judged(each, settings) for each in proposals]
-            outputs, blocked = trials.outputs, trials.blocked
+            runner = _ProposalRunner(workspace, scratch, proposals)
+            proposals = [runner.try_proposal(each, settings) for each in proposals]
         else:
-            proposals = [each._replace(is_registered=each.is_test, note="Not tried.") for each in proposals]
+            proposals = [replace(each, registered=each.is_test, note="Not tried.") for each in proposals]
         needs = dependencies_of(checkout, proposals)
     content = registry_text(proposals, needs, settings).encode(errors="replace")
     validate(content, FILE_NAME)
     with path.open("xb") as file:
         file.write(content)
-    choices = [
-        Choice(
-            it.name,
-            format_command(it.commands[0]),
-            it.folder,
-            it.is_registered,
-            it.note,
-            outputs.get(it.name, ""),
-            it.name not in blocked,
-        )
-        for it in proposals
-    ]
-    setups = {remedy.path: format_command(remedy.setup or "") for remedy in needs.values()}
-    return Initialised(str(path), True, trunk, choices, setups)
+    setups = {fix.path: format_command(fix.setup or "") for fix in needs.values()}
+    return Initialised(str(path), True, trunk, proposals, setups)
 
 
 def _name_trunk(workspace: Workspace) -> tuple[str | None, bool]:
@@ -128,12 +101,12 @@ def _fresh_copy(workspace: Workspace) -> Iterator[Workspace]:
                 (root / name).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(source, root / name, follow_symlinks=False)
         Git(root, "add", "--all", "--force").wait()
-        Git(root, *_UNATTENDED, "commit", "-q", "--allow-empty", "--no-gpg-sign", "-m", "CheckScheduler").wait()
-        with Workspace(root, workspace.database, workspace.progress) as site:
-            yield site
+        Git(root, *_UNATTENDED, "commit", "-q", "--allow-empty", "--no-gpg-sign", "-m", "Scratch copy").wait()
+        with Workspace(root, workspace.database, workspace.progress) as scratch:
+            yield scratch
 
 
-class _Trial(NamedTuple):
+class _RunResult(NamedTuple):
     problem: str = ""
     """Empty for a pass."""
     output: str = ""
@@ -142,65 +115,66 @@ class _Trial(NamedTuple):
     is_slow: bool = False
     is_empty: bool = False
     """It found no tests."""
+    could_run: bool = True
 
 
-class _Trials:
-    def __init__(self, workspace: Workspace, site: Workspace, proposals: list[Proposal]) -> None:
-        self._workspace, self._site = workspace, site
-        self._needs = dependencies_of(site.checkout(), proposals)
-        self.outputs: dict[str, str] = {}
-        self.blocked: set[str] = set()
-        make_ready(site, self._registry(proposals))  # a setup that fails shows in each check's diagnosis
+class _ProposalRunner:
+    def __init__(self, workspace: Workspace, scratch: Workspace, proposals: list[Proposal]) -> None:
+        self._workspace = workspace
+        self._scratch = scratch
+        self._needs = dependencies_of(scratch.checkout(), proposals)
+        make_ready(scratch, self._registry(proposals))  # a setup that fails shows in each check's diagnosis
 
-    def judged(self, proposal: Proposal, settings: list[str]) -> Proposal:
-        """Tests that fail are tried again with the settings files that a new worktree would lack."""
-        first = self._judged(proposal)
-        if proposal.name not in self.outputs or not (proposal.is_test and settings) or first.timeout_seconds:
+    def try_proposal(self, proposal: Proposal, settings: list[str]) -> Proposal:
+        """Run a proposal. Tests that fail are run again with the .env files that a new worktree would lack."""
+        first, passed = self._try_commands(proposal)
+        if passed or not (proposal.is_test and settings) or first.timeout_seconds:
             return first
-        output = self.outputs.pop(proposal.name)
-        copies = [shutil.copy(self._workspace.repo.root / name, self._site.repo.root / name) for name in settings]
-        second = self._judged(proposal)
+        copies = [shutil.copy(self._workspace.repo.root / name, self._scratch.repo.root / name) for name in settings]
+        second, passed = self._try_commands(proposal)
         for copy in copies:
             os.unlink(copy)
-        if proposal.name not in self.outputs:
-            return second._replace(copies=tuple(settings))
-        self.outputs[proposal.name] = output  # the second may show a secret
-        return first
+        # The second run's output may contain a secret, so a failure is reported from the first.
+        return replace(second, copies=tuple(settings)) if passed else first
 
-    def _judged(self, proposal: Proposal) -> Proposal:
-        """Tests are registered even if they fail, since that is the truth about the project. Other checks are not."""
-        progress, failures = self._workspace.progress, []
+    def _try_commands(self, proposal: Proposal) -> tuple[Proposal, bool]:
+        """Return the proposal with the command to register, and whether that command passed.
+
+        Tests are registered even if they fail, since that is the truth about the project. Other checks are not.
+        """
+        progress = self._workspace.progress
+        failures = []
         for command in proposal.commands:
-            progress.step(proposal.name, "running", format_command(command))
-            tried = proposal._replace(commands=[command])
-            trial = self._run(tried)
-            if not trial.problem:
-                self.blocked.discard(proposal.name)
-                progress.step(proposal.name, "done", f"passed in {duration(trial.duration_ms)}")
-                return tried._replace(note=f"Passed in {duration(trial.duration_ms)}.", rewrites=trial.rewrites)
-            failures.append((command, trial))
-            if trial.is_slow:
-                proposal = proposal._replace(timeout_seconds=_SLOW_TIMEOUT_SECONDS)
+            tried = replace(proposal, commands=[command])
+            progress.step(proposal.name, "running", tried.command)
+            result = self._run(tried)
+            if not result.problem:
+                progress.step(proposal.name, "done", f"passed in {duration(result.duration_ms)}")
+                return replace(tried, note=f"Passed in {duration(result.duration_ms)}.", rewrites=result.rewrites), True
+            failures.append((tried, result))
+            if result.is_slow:
                 break
-        command, trial = min(failures, key=lambda failure: failure[1].is_empty)
-        self.outputs[proposal.name] = trial.output
-        progress.step(proposal.name, "failed", trial.problem)
-        is_registered, note = proposal.is_test and not trial.is_empty, f"In a fresh copy, {trial.problem}."
-        return proposal._replace(commands=[command], is_registered=is_registered, note=note)
+        chosen, result = min(failures, key=lambda failure: failure[1].is_empty)
+        progress.step(proposal.name, "failed", result.problem)
+        chosen.registered = proposal.is_test and not result.is_empty
+        chosen.note = f"In a fresh copy, {result.problem}."
+        chosen.output_tail = result.output
+        chosen.could_run = all(each.could_run for _, each in failures)
+        if any(each.is_slow for _, each in failures):
+            chosen.timeout_seconds = _SLOW_TIMEOUT_SECONDS
+        return chosen, False
 
     def _registry(self, proposals: list[Proposal]) -> Registry:
         text = registry_text(proposals, self._needs, [])
         return Registry.from_validated(validate(text.encode(errors="replace"), FILE_NAME))
 
-    def _run(self, proposal: Proposal) -> _Trial:
-        registry, repo = self._registry([proposal]), self._site.repo
-        diagnosis = diagnose(self._site.checkout(), registry, registry.checks.values(), os.environ)
+    def _run(self, proposal: Proposal) -> _RunResult:
+        registry, repo = self._registry([proposal]), self._scratch.repo
+        diagnosis = diagnose(self._scratch.checkout(), registry, registry.checks.values(), os.environ)
         if obstacle := next((finding for finding in diagnosis.findings if finding.blocking), None):
-            cause, _, output = obstacle.message.partition(", and ")
-            self.blocked.add(proposal.name)
-            return _Trial(f"it could not run: {cause}", output)
-        probe, log = diagnosis.probes[proposal.name], self._workspace.new_log(new_id("init"))
-        request = Request(argv_of(probe.check.command), probe.cwd, probe.env, log, _TRIAL_SECONDS)
+            return _RunResult(f"it could not run: {obstacle.cause}", obstacle.fix_failure, could_run=False)
+        context, log = diagnosis.contexts[proposal.name], self._workspace.new_log(new_id("init"))
+        request = Request(argv_of(context.check.command), context.cwd, context.env, log, _TRIAL_SECONDS)
         snapshot = Snapshot(repo)
         outcome = run(request, self._workspace.progress.checkpoint)
         left = snapshot.changes()
@@ -210,11 +184,11 @@ class _Trials:
             (repo.root / path).unlink(missing_ok=True)
         Git(repo.root, "checkout-index", "--force", "--", *edited).wait()
         if outcome.ending == "timeout":
-            return _Trial(f"it took over {duration(_TRIAL_SECONDS * 1000)}", is_slow=True)
-        if proposal.is_test and ran_no_tests(probe, tail(log)):
-            return _Trial("it found no tests to run", is_empty=True)
+            return _RunResult(f"it took over {duration(_TRIAL_SECONDS * 1000)}", is_slow=True)
+        if proposal.is_test and ran_no_tests(context, tail(log)):
+            return _RunResult("it found no tests to run", is_empty=True)
         if not outcome.passed:
-            return _Trial("it failed", "\n".join(tail(log).rstrip().splitlines()[-_SHOWN_LINES:]))
+            return _RunResult("it failed", "\n".join(tail(log).rstrip().splitlines()[-_SHOWN_LINES:]))
         if edited or added:
-            return _Trial(f"it wrote to {format_list(edited + added, 3)}, which Git does not ignore")
-        return _Trial(duration_ms=outcome.duration_ms, rewrites=[f"/{path}" for path in left.restored] or None)
+            return _RunResult(f"it wrote to {format_list(edited + added, 3)}, which Git does not ignore")
+        return _RunResult(duration_ms=outcome.duration_ms, rewrites=[f"/{path}" for path in left.restored] or None)

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from checks.cache import digest
+from checks.context import CheckContext
 from checks.files.checkout import Checkout
-from checks.files.fingerprint import Fingerprints
-from checks.probe import ExternalInput, Probe
+from checks.files.fingerprint import ExternalInput, Fingerprints
 from gate.git.content import Content, Selection
 from gate.verify.history import Key
 
@@ -19,7 +19,7 @@ _ROOT_FILES_BUT_DOCS = ["/*", "!/*/", "!/*.md", "!/*.rst", "!/*.adoc"] + [
 
 
 def reuse_keys(
-    checkout: Checkout, probes: Iterable[Probe], content: Content, always: list[str] | None
+    checkout: Checkout, probes: Iterable[CheckContext], content: Content, always: list[str] | None
 ) -> dict[str, Key]:
     """`probes` has each behind its predecessors. `always` matches what counts whatever `inputs` says; None: all."""
     prints = Fingerprints(checkout)
@@ -33,7 +33,7 @@ def reuse_keys(
             "definition": digest(tuple(check)),
             "environment": digest(sorted((name, prints.portable(value)) for name, value in probe.env.items())),
             "program": _installed(prints, _programs(probe)),
-            "dependencies": _installed(prints, probe.installed),
+            "dependencies": _installed(prints, probe.external_inputs),
             "ignored files": ignored,
         }
         if check.after:
@@ -58,7 +58,7 @@ def _inputs(content: Content, inputs: list[str] | None, always: list[str]) -> st
     return content.whole()
 
 
-def _programs(probe: Probe) -> list[ExternalInput]:
+def _programs(probe: CheckContext) -> list[ExternalInput]:
     """Not one that an earlier check builds: that one's key stands for it."""
     calls = (call for call in probe.invocations if not (probe.check.after and "/" in call.argv[0]))
     found = (probe.which(call) for call in {(call.argv[0], call.cwd): call for call in calls}.values())

@@ -71,7 +71,7 @@ def run_verification(
         else:
             ready[check.name] = check
     content = Content(snapshot, state.uncommitted, workspace.cache)
-    probes = [diagnosis.probes[name] for name in ready]
+    probes = [diagnosis.contexts[name] for name in ready]
     always = None if options.clean else list(protected)
     reuse = Reuse(
         workspace.ledger,

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 
 from checks.config.registry import Check
+from checks.doctor.undeclared import are_here
 from checks.files.checkout import Checkout
-from checks.files.undeclared import are_here
 from checks.text import format_list
 from gate.ledger.store import Ledger, Row
 from gate.verify import history

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from checks.cache import digest
 from checks.config.registry import Check, argv_of
 from checks.doctor.diagnosis import Diagnosis, explain_failure
-from checks.files.undeclared import undeclared_paths
+from checks.doctor.undeclared import undeclared_paths
 from checks.findings import Finding
 from checks.locks import try_lock
 from checks.run.bytecode import drop_stale_bytecode
@@ -54,7 +54,7 @@ class CheckScheduler:
         fail_fast: bool,
     ) -> None:
         self._workspace, self._verification = workspace, verification
-        self._state, self._probes, self._reuse = state, diagnosis.probes, reuse
+        self._state, self._probes, self._reuse = state, diagnosis.contexts, reuse
         self._fail_fast, self._slots = fail_fast, workspace.settings.jobs
         self._results = {result.name: result for result in verification.checks}
         self._claims: list[tuple[set[str], int]] = []

@@ -4,8 +4,8 @@ import os
 
 from checks.cache import digest
 from checks.doctor.diagnosis import diagnose
+from checks.doctor.undeclared import undeclared_paths
 from checks.errors import GateError
-from checks.files.undeclared import undeclared_paths
 from gate.git.content import Content
 from gate.registry import active_registry
 from gate.verify.cache_keys import reuse_keys
@@ -21,7 +21,7 @@ def state_digest(workspace: Workspace) -> str:
         content = Content(snapshot, state.uncommitted, workspace.cache)
         checks = registry.with_predecessors(registry.checks)
         diagnosis = diagnose(checkout, registry, checks, os.environ)
-        probes = [diagnosis.probes[check.name] for check in checks]
+        probes = [diagnosis.contexts[check.name] for check in checks]
         keys = reuse_keys(checkout, probes, content, None)
         ignored = undeclared_paths(probes[0]) if probes else None  # what this leaves out is in that check's key
         return digest(snapshot.head, content.whole(), registry.policy, diagnosis.findings, keys, ignored)

@@ -339,10 +339,10 @@ def test_a_warm_diagnosis_starts_no_process_and_loads_only_what_it_needs(project
     script = """if True:
         import os, pathlib, subprocess, sys
         from checks.doctor.diagnosis import diagnose
-        from gate.registry import rules_in_force
+        from gate.registry import active_registry
         from gate.workspace import Workspace
         workspace = Workspace(pathlib.Path())
-        checkout, registry = workspace.checkout(), rules_in_force(workspace).registry
+        checkout, registry = workspace.checkout(), active_registry(workspace).registry
         sys.addaudithook(lambda event, arguments: event == "subprocess.Popen" and print(arguments[1]))
         assert not diagnose(checkout, registry, registry.checks.values(), os.environ).findings
         unwanted = ("packaging", "pathspec", "tomllib", "checks.ecosystems.node", "checks.ecosystems.rust")

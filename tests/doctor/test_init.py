@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from checks.config.registry import format_command
-from checks.context import Fix
-from checks.install.starter import Proposal, dependencies_of, propose, registry_text
+from checks.findings import Fix
+from checks.install.starter_registry import dependencies_of, propose, registry_text
+from checks.proposals import Proposal
 from gate.workspace import Workspace
 from tests.support import tools
 from tests.support.doctoring import APP, BROKEN, fix, pyproject
@@ -158,8 +159,8 @@ def test_a_registry_is_never_overwritten(main):
 @given(st.text(st.characters(codec="utf-8"), min_size=1))
 def test_any_text_survives_being_written(text):
     proposals = [
-        Proposal("test", [[text]], text, None, note=text),
-        Proposal("lint", [text], ".", None, is_registered=False),
+        Proposal("test", [[text]], text, note=text),
+        Proposal("lint", [text], registered=False),
     ]
     read = tomllib.loads(registry_text(proposals, {"test": Fix(text, text)}, []))
     assert [check["command"] for check in read["checks"].values()] == [[text]]

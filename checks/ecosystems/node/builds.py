@@ -2,32 +2,40 @@
 
 import posixpath
 import re
+from dataclasses import replace
 
-from checks.commands.analysis import PACKAGE_MANAGERS, package_scripts
-from checks.context import Exam, Fix
-from checks.ecosystems import ECOSYSTEMS
-from checks.ecosystems.node.own_install import is_install
+from checks.commands.analysis import package_scripts
+from checks.context import CheckContext
+from checks.ecosystems.catalog import ECOSYSTEMS
+from checks.ecosystems.node.inline_install import is_install
 from checks.ecosystems.node.project import project_near
 from checks.files.checkout import Checkout, is_within, joined
+from checks.files.kinds import is_test_file
 from checks.files.memo import Reads, memoised
+from checks.files.package_managers import NODE_MANAGERS
+from checks.findings import Fix
 from checks.setups import Setups
 
 _RUNNERS = frozenset(["node", "jest", "vitest", "mocha", "ava", "tap", "tape", "uvu", "jasmine"])
-_BUILD_NOTHING = PACKAGE_MANAGERS | {"npx", "nyc", "c8", "cross-env", "env", "eslint", "prettier", "standard", "xo"}
-_TEST = r"(?:^|[/._-])(?:tests?|specs?)(?:[/._-]|$)"
+_BUILD_NOTHING = NODE_MANAGERS | {"npx", "nyc", "c8", "cross-env", "env", "eslint", "prettier", "standard", "xo"}
 _NOT_BUILT = ("!*.test.*", "!*.spec.*", "!*.stories.*", "!**/__tests__/**", "!**/__mocks__/**")
 
 
-def examine_build(exam: Exam, path: str) -> None:
+def examine_build(context: CheckContext, path: str) -> None:
     """Only for a bare run of the tests: anything more may build first."""
-    checkout, folder = exam.checkout, posixpath.dirname(path) or "."
-    calls = [call for call in exam.reach.invocations if call.program not in _BUILD_NOTHING]
-    if exam.check.after or exam.reach.computed or not calls or any(call.program not in _RUNNERS for call in calls):
+    checkout, folder = context.checkout, posixpath.dirname(path) or "."
+    calls = [call for call in context.invocations if call.program not in _BUILD_NOTHING]
+    if (
+        context.check.after
+        or context.analysis.computed
+        or not calls
+        or any(call.program not in _RUNNERS for call in calls)
+    ):
         return
-    if len(calls) > 1 and any(call.program == "node" and not re.search(_TEST, " ".join(call.argv)) for call in calls):
+    if len(calls) > 1 and any(call.program == "node" and not any(map(is_test_file, call.argv)) for call in calls):
         return  # one of several scripts may be the build
     cwd = posixpath.commonpath([call.cwd for call in calls]) or "."
-    if any(map(is_install, exam.reach.invocations)):  # its `prepare` script may build
+    if any(map(is_install, context.invocations)):  # its `prepare` script may build
         return
     is_run = any(is_within(joined(call.cwd, operand), path) for call in calls for operand in call.operands)
 
@@ -45,10 +53,10 @@ def examine_build(exam: Exam, path: str) -> None:
         return
     inputs = (*(f"/{home}/**/*{suffix}" for suffix in ECOSYSTEMS["node"].suffixes), *_NOT_BUILT)
     setup = [project_near(checkout, folder).manager, "run", "build"] if has_script else None
-    remedy, setups = Fix(path, setup, folder, inputs, stage="declared"), Setups(checkout)
-    exam.installs.setdefault(path, lambda: remedy)
-    if not setups.is_incomplete(path) and (gap := setups.outdated(remedy, (), trusts_rewrite=True)):
-        exam.add(gap._replace(remedy=remedy if setup else None, advice=f"Build {path} again", misleads=True))
+    fix, setups = Fix(path, setup, folder, inputs, stage="declared"), Setups(checkout)
+    context.installs.setdefault(path, lambda: fix)
+    if not setups.is_incomplete(path) and (finding := setups.outdated(fix, (), trusts_rewrite=True)):
+        context.add(replace(finding, auto_fix=fix if setup else None, fix=f"Build {path} again", misleads=True))
 
 
 def _is_tested(checkout: Checkout, path: str, cwd: str, reads: Reads) -> bool:
@@ -56,7 +64,7 @@ def _is_tested(checkout: Checkout, path: str, cwd: str, reads: Reads) -> bool:
     from checks.ecosystems.importers import importers, node_specifiers
 
     def is_test(file: str) -> bool:
-        return is_within(file, cwd) and re.search(_TEST, file) is not None
+        return is_within(file, cwd) and is_test_file(file)
 
     folder = posixpath.dirname(path) or "."
     if any(map(is_test, importers(checkout, path, "node"))):
@@ -81,6 +89,4 @@ def _is_named(checkout: Checkout, path: str, cwd: str, reads: Reads) -> bool:
     expression = f"""^[^*/]*(from|import|require)[ (]*["']{name}["'/]"""
     files = checkout.git.files_matching(expression, [f"*{suffix}" for suffix in ECOSYSTEMS["node"].suffixes])
     # A package's own examples name it too, and are not under test.
-    return any(
-        is_within(file, cwd) and (not is_within(file, folder or ".") or re.search(_TEST, file)) for file in files
-    )
+    return any(is_within(file, cwd) and (not is_within(file, folder or ".") or is_test_file(file)) for file in files)

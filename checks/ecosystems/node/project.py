@@ -9,15 +9,7 @@ from typing import NamedTuple
 
 from checks.files.checkout import Checkout, joined, upwards
 from checks.files.memo import Reads, items, memoised, table
-
-_LOCKS = {
-    "pnpm-lock.yaml": "pnpm",
-    "yarn.lock": "yarn",
-    "bun.lock": "bun",
-    "bun.lockb": "bun",
-    "npm-shrinkwrap.json": "npm",
-    "package-lock.json": "npm",
-}
+from checks.files.package_managers import LOCKFILES, NODE_LOCKFILES, NODE_MANAGERS
 
 
 class Project(NamedTuple):
@@ -57,9 +49,14 @@ def _read(checkout: Checkout, start: str, reads: Reads) -> Project:
     base = checkout.root / folder
     manifests = {each: reads.json(checkout.root / each / "package.json") for each in (folder, *members)}
     pinned, _, version = str(manifests[folder].get("packageManager", "")).partition("@")
-    locks = sorted((name for name in _LOCKS if reads.watch(base / name)), key=lambda name: _LOCKS[name] != pinned)
-    unlocked = "pnpm" if reads.watch(base / "pnpm-workspace.yaml") else "npm"
-    manager = _LOCKS[locks[0]] if locks else pinned if pinned in _LOCKS.values() else unlocked
+    locks = [name for name in NODE_LOCKFILES if reads.watch(base / name)]
+    locks.sort(key=lambda name: LOCKFILES[name] != pinned)
+    if locks:
+        manager = LOCKFILES[locks[0]]
+    elif pinned in NODE_MANAGERS:
+        manager = pinned
+    else:
+        manager = "pnpm" if reads.watch(base / "pnpm-workspace.yaml") else "npm"
     is_berry = manager == "yarn" and (
         version[:2] not in ("", "1.") or "__metadata" in reads.text(base / "yarn.lock", 512)
     )

@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checks.commands.analysis import Invocation
-from checks.commands.programs import answer_of, interpreter_of, locate
-from checks.context import Exam
+from checks.context import CheckContext
 from checks.ecosystems.python.project import Project
 from checks.files.checkout import joined, upwards
 from checks.files.memo import Reads, list_folder, memoised, read_start, table
+from checks.files.package_managers import PYTHON_MANAGERS
+from checks.programs import answer_of, interpreter_of, locate
 from checks.run.environment import VIRTUALENV_NAMES
 
 _ASK_FOR_SITES = "import site; print('\\n'.join([site.getusersitepackages()] + site.getsitepackages()))"
-_PROJECT_LAUNCHERS = ("uv", "poetry", "pdm", "rye", "pipenv")
+_PROJECT_LAUNCHERS = PYTHON_MANAGERS - {"hatch"}  # Hatch keeps its environments outside the project
 
 
 class Environment(NamedTuple):
@@ -33,56 +34,58 @@ def is_python(name: str) -> bool:
     return os.path.basename(name).rstrip("0123456789.t") in ("python", "pypy")
 
 
-def project_folder(exam: Exam, call: Invocation) -> str:
-    for outer in exam.reach.invocations:
+def project_folder(context: CheckContext, call: Invocation) -> str:
+    for outer in context.invocations:
         if outer.program == call.launcher and (folder := outer.options.get("--project")):
             return joined(outer.cwd, folder)
     return call.cwd
 
 
-def named_venv(exam: Exam, call: Invocation) -> str | None:
+def named_venv(context: CheckContext, call: Invocation) -> str | None:
     """The virtualenv that the check's text names, by a program's path or by activating it."""
     folder, _, _ = call.argv[0].rpartition("/bin/")
     path = joined(call.cwd, folder) if folder else ""
-    is_venv = "env" in os.path.basename(path) or (exam.checkout.root / path / "pyvenv.cfg").exists()
-    if path and (is_venv or exam.checkout.in_primary(f"{path}/pyvenv.cfg")):
-        return exam.checkout.relative(path) or path
-    activated = [path.removesuffix("/bin/activate") for path in exam.reach.sourced if path.endswith("/bin/activate")]
+    is_venv = "env" in os.path.basename(path) or (context.checkout.root / path / "pyvenv.cfg").exists()
+    if path and (is_venv or context.checkout.in_primary(f"{path}/pyvenv.cfg")):
+        return context.checkout.relative(path) or path
+    activated = [
+        path.removesuffix("/bin/activate") for path in context.analysis.sourced if path.endswith("/bin/activate")
+    ]
     known = [path for path in activated if "$" not in path] if "/" not in call.argv[0] else []
-    present = [path for path in known if (exam.checkout.root / path).exists() or exam.checkout.in_primary(path)]
-    return next(iter(present or (known if not exam.reach.scripts else [])), None)
+    present = [path for path in known if (context.checkout.root / path).exists() or context.checkout.in_primary(path)]
+    return next(iter(present or (known if not context.analysis.scripts else [])), None)
 
 
-def own_venv(exam: Exam, call: Invocation, project: Project) -> str:
+def own_venv(context: CheckContext, call: Invocation, project: Project) -> str:
     """Where this checkout has, or should have, the virtualenv for a call."""
-    checkout = exam.checkout
-    if (named := named_venv(exam, call)) and checkout.relative(named):
+    checkout = context.checkout
+    if (named := named_venv(context, call)) and checkout.relative(named):
         return checkout.relative(named) or named
     if call.launcher in _PROJECT_LAUNCHERS or call.program in _PROJECT_LAUNCHERS:
-        chosen = exam.env.get("UV_PROJECT_ENVIRONMENT", ".venv")
+        chosen = context.env.get("UV_PROJECT_ENVIRONMENT", ".venv")
         return checkout.relative(joined(project.workspace, chosen)) or joined(project.workspace, ".venv")
-    folders = upwards(exam.check.cwd)
+    folders = upwards(context.check.cwd)
     places = [joined(folder, name) for folder in folders for name in VIRTUALENV_NAMES]
     here = [place for place in places if (checkout.root / place / "pyvenv.cfg").exists()]
     there = [place for place in places if checkout.in_primary(f"{place}/pyvenv.cfg")]
     return [*here, *there, joined(project.workspace if project.workspace in folders else folders[0], ".venv")][0]
 
 
-def launched_in(exam: Exam, call: Invocation, project: Project, venv: str) -> str | None:
+def launched_in(context: CheckContext, call: Invocation, project: Project, venv: str) -> str | None:
     """The environment that a launcher or an `activate` puts ahead of PATH, if it exists."""
-    root, env = exam.checkout.root, exam.env
+    root, env = context.checkout.root, context.env
     own = str(root / venv) if (root / venv / "pyvenv.cfg").exists() else None
     choices: list[str | None] = []
     if "/" in call.argv[0]:
         return None
-    if named := named_venv(exam, call):
+    if named := named_venv(context, call):
         choices = [str(root / named)]
     elif call.launcher == "uv":
         choices = [env.get("UV_PROJECT_ENVIRONMENT"), own]
         if "pyproject.toml" not in project.manifests:  # uv then takes any that it finds, however far up
             choices += [env.get("VIRTUAL_ENV"), *(str(parent / ".venv") for parent in root.parents)]
     elif call.launcher == "conda":
-        options = next(each.options for each in exam.reach.invocations if each.program == "conda")
+        options = next(each.options for each in context.invocations if each.program == "conda")
         base = Path(env.get("CONDA_EXE", "/bin/conda")).parents[1]
         name = options.get("-n") or options.get("--name")
         choices = [options.get("-p") or options.get("--prefix"), f"{base}/envs/{name}", f"{base}"]
@@ -91,7 +94,7 @@ def launched_in(exam: Exam, call: Invocation, project: Project, venv: str) -> st
         folder = os.fsencode(root / project.folder)
         made = (f"{home}/{name}" for name in list_folder(home) if read_start(f"{home}/{name}/.project") == folder)
         choices = [env.get("VIRTUAL_ENV"), own, *made]
-    elif not own and project.uses_poetry and (outside := poetry_environment(exam, project, root)):
+    elif not own and project.uses_poetry and (outside := poetry_environment(context, project, root)):
         # It is this worktree's own virtualenv, though it lies elsewhere, so it goes first as one inside would.
         env["VIRTUAL_ENV"] = outside
         env["PATH"] = os.pathsep.join(dict.fromkeys([f"{outside}/bin", *env["PATH"].split(os.pathsep)]))
@@ -101,11 +104,11 @@ def launched_in(exam: Exam, call: Invocation, project: Project, venv: str) -> st
     return next((str(root / each) for each in choices if each and os.path.isdir(root / each / "bin")), None)
 
 
-def poetry_environment(exam: Exam, project: Project, root: Path | None) -> str | None:
+def poetry_environment(context: CheckContext, project: Project, root: Path | None) -> str | None:
     """The one that Poetry keeps outside the checkout at `root`. Its name holds a hash of the project's path."""
     if root is None:
         return None
-    env, folder = exam.env, os.path.realpath(root / project.folder)
+    env, folder = context.env, os.path.realpath(root / project.folder)
 
     def find(reads: Reads) -> str | None:
         import base64
@@ -124,24 +127,24 @@ def poetry_environment(exam: Exam, project: Project, root: Path | None) -> str |
         return f"{store}/{newest}" if newest else None
 
     settings = sorted(item for item in env.items() if item[0].startswith(("POETRY_", "XDG_", "HOME")))
-    return memoised(exam.checkout, ("poetry", folder, settings), find)
+    return memoised(context.checkout, ("poetry", folder, settings), find)
 
 
-def of_program(exam: Exam, call: Invocation, program: str) -> Environment | None:
+def of_program(context: CheckContext, call: Invocation, program: str) -> Environment | None:
     """None for a program that is not written in Python."""
     interpreter: str | None = program
     if not is_python(program):
         named = interpreter_of(program)
-        interpreter = locate(exam.probe, call._replace(argv=(named,))) if named and is_python(named) else None
+        interpreter = locate(context, call._replace(argv=(named,))) if named and is_python(named) else None
     if not interpreter:
         return None
     prefix = os.path.dirname(os.path.dirname(interpreter))
     if os.path.exists(f"{prefix}/pyvenv.cfg"):
-        shared = _machine_sites(exam, os.path.realpath(interpreter)) if sees_system(prefix) else []
+        shared = _machine_sites(context, os.path.realpath(interpreter)) if sees_system(prefix) else []
         return Environment(prefix, True, sites_of(prefix) + shared, shared)
-    if read_start(interpreter, 2) == b"#!" and (wrapped := _wrapped(exam, interpreter)) != interpreter:
-        return of_program(exam, call, wrapped)
-    shared = _machine_sites(exam, interpreter)
+    if read_start(interpreter, 2) == b"#!" and (wrapped := _wrapped(context, interpreter)) != interpreter:
+        return of_program(context, call, wrapped)
+    shared = _machine_sites(context, interpreter)
     return Environment(prefix, False, shared, shared)
 
 
@@ -164,23 +167,23 @@ def daemon_folder(status_file: Path) -> str | None:
     return None
 
 
-def _asked(exam: Exam, interpreter: str, *arguments: str) -> list[str]:
-    env = {name: value for name, value in exam.env.items() if name not in ("PYTHONPATH", "PYTHONSTARTUP")}
+def _asked(context: CheckContext, interpreter: str, *arguments: str) -> list[str]:
+    env = {name: value for name, value in context.env.items() if name not in ("PYTHONPATH", "PYTHONSTARTUP")}
 
     def ask(reads: Reads) -> list[str]:
         reads.watch(interpreter)
         return answer_of([interpreter, *arguments], Path("/"), env).splitlines()
 
     places = [env.get(name) for name in ("HOME", "PYTHONUSERBASE", "PYTHONHOME")]
-    return memoised(exam.checkout, ("python", interpreter, arguments, places), ask)
+    return memoised(context.checkout, ("python", interpreter, arguments, places), ask)
 
 
-def _machine_sites(exam: Exam, interpreter: str) -> list[str]:
+def _machine_sites(context: CheckContext, interpreter: str) -> list[str]:
     """Distributions move these about, so the interpreter is asked, once. With -S it runs no .pth file."""
-    return _asked(exam, interpreter, "-S", "-c", _ASK_FOR_SITES)
+    return _asked(context, interpreter, "-S", "-c", _ASK_FOR_SITES)
 
 
-def _wrapped(exam: Exam, script: str) -> str:
+def _wrapped(context: CheckContext, script: str) -> str:
     """The interpreter behind a shell script called `python`."""
-    answer = _asked(exam, script, "-S", "-c", "import sys; print(sys.executable)")
+    answer = _asked(context, script, "-S", "-c", "import sys; print(sys.executable)")
     return answer[0] if answer and read_start(answer[0], 2) != b"#!" else script

@@ -1,23 +1,25 @@
 """Extension modules that an editable install built in place. Unlike Python source, they do not follow edits."""
 
 import posixpath
+from dataclasses import replace
 
 from checks.commands.analysis import Invocation
-from checks.context import Exam, Fix
+from checks.context import CheckContext
 from checks.ecosystems.python.project import Project
 from checks.files.checkout import is_within, joined
 from checks.files.memo import read_start
 from checks.files.outputs import ignored_outputs
+from checks.findings import Fix
 from checks.setups import Setups
 
 _COMPILED = ("c", "cc", "cpp", "cxx", "h", "hpp", "pyx", "pxd", "pxi", "rs", "f90")
 _BUILDERS = frozenset(["setup.py", "maturin", "cythonize", "cmake", "cc", "gcc", "clang", "cargo", "install", "sync"])
 
 
-def examine_extensions(exam: Exam, project: Project, venv: str) -> None:
-    checkout = exam.checkout
+def examine_extensions(context: CheckContext, project: Project, venv: str) -> None:
+    checkout = context.checkout
     built = [path for path in checkout.ignored if path.endswith(".so") and is_within(path, project.folder)]
-    if not built or not project.is_installable or exam.check.after or any(map(_builds, exam.reach.invocations)):
+    if not built or not project.is_installable or context.check.after or any(map(_builds, context.invocations)):
         return
     if path := min({*built} - ignored_outputs(checkout), default=None):  # one build makes them all
         python = posixpath.relpath(f"{venv}/bin/python", project.folder)
@@ -26,11 +28,11 @@ def examine_extensions(exam: Exam, project: Project, venv: str) -> None:
             ["uv", "pip", "install", "--reinstall", "--python", python] if is_uvs else [python, "-m", "pip", "install"]
         )
         inputs = tuple(joined(project.folder, f"**/*.{suffix}") for suffix in _COMPILED)
-        remedy = Fix(path, [*pip, "--no-deps", "-e", "."], project.folder, inputs)
+        fix = Fix(path, [*pip, "--no-deps", "-e", "."], project.folder, inputs)
         setups = Setups(checkout)
-        exam.installs[path] = lambda: remedy
-        if not setups.is_incomplete(path) and (gap := setups.outdated(remedy, ())):
-            exam.add(gap._replace(misleads=True))
+        context.installs[path] = lambda: fix
+        if not setups.is_incomplete(path) and (finding := setups.outdated(fix, ())):
+            context.add(replace(finding, misleads=True))
 
 
 def _builds(call: Invocation) -> bool:

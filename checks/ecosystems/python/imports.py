@@ -6,25 +6,26 @@ import re
 from collections.abc import Iterator
 
 from checks.commands.analysis import Invocation
-from checks.context import Exam
+from checks.context import CheckContext
 from checks.ecosystems.dropped_packages import dropped
-from checks.ecosystems.python import installed
+from checks.ecosystems.python import site_packages
 from checks.ecosystems.python.project import Project, name_of, normalised
 from checks.files.checkout import Checkout, is_within, joined, upwards
+from checks.files.kinds import is_test_file
 from checks.files.memo import Reads, memoised
 
 _PYTEST_FILES = ("pyproject.toml", "pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "setup.cfg")
 _PACKAGING = frozenset(["pip", "setuptools", "wheel"])
 
 
-def unimportable(exam: Exam, call: Invocation, project: Project, sites: list[str]) -> str | None:
+def unimportable(context: CheckContext, call: Invocation, project: Project, sites: list[str]) -> str | None:
     """A module that the tests need and that only installing the project would give them. None wherever in doubt."""
-    checkout = exam.checkout
-    if "PYTHONPATH" in exam.env or any(word.startswith("PYTHONPATH=") for word, _ in exam.reach.assigned):
+    checkout = context.checkout
+    if "PYTHONPATH" in context.env or any(word.startswith("PYTHONPATH=") for word, _ in context.analysis.assigned):
         return None
 
     def find(reads: Reads) -> str | None:
-        found = [installed.read_site(site, reads) for site in sites]
+        found = [site_packages.read_site(site, reads) for site in sites]
         present = {name for site in found for name in site.distributions}
         if project.name in present:
             return None
@@ -38,7 +39,7 @@ def unimportable(exam: Exam, call: Invocation, project: Project, sites: list[str
         wanted = [*own, *(name.replace("-", "_") for name in locked if name not in present)]
         absent = {name for name in wanted if not any(_holds(place, name, reads) for place in places)}
         uses = [use for use in python_importers(checkout, absent, indented=False) if is_within(use[0], call.cwd)]
-        needed = [name for file, name in uses if name not in own or posixpath.basename(file).startswith("test_")]
+        needed = [name for file, name in uses if name not in own or is_test_file(posixpath.basename(file))]
         if needed and not _edits_path(checkout, call, reads):
             return next((name for name in needed if name not in own or not _is_root(checkout, own[name])), None)
         return None
@@ -54,7 +55,7 @@ def left_behind(checkout: Checkout, project: Project, sites: list[str], programs
         homes = {
             name: f"{site}/{fields[1]}"
             for site in sites
-            for name, fields in installed.read_site(site, reads).distributions.items()
+            for name, fields in site_packages.read_site(site, reads).distributions.items()
             if name != project.name
         }
         if project.lock:
@@ -108,7 +109,8 @@ def _edits_path(checkout: Checkout, call: Invocation, reads: Reads) -> bool:
 
 def _is_root(checkout: Checkout, folder: str) -> bool:
     """Whether pytest puts `folder` on the path, as it does the first folder above a test that is not a package."""
-    tests = (file for file in checkout.tracked.under(folder) if re.search(r"test[^/]*\.py$", file))
+    names = {file: posixpath.basename(file) for file in checkout.tracked.under(folder) if file.endswith(".py")}
+    tests = (file for file, name in names.items() if is_test_file(name) or name == "conftest.py")
     for parent in {posixpath.dirname(file) or "." for file in tests}:
         outside = (each for each in upwards(parent) if not os.path.exists(checkout.root / each / "__init__.py"))
         if next(outside, None) == folder:

@@ -6,12 +6,12 @@ import shlex
 import shutil
 from collections.abc import Collection
 
-from checks.context import Fix
 from checks.ecosystems.python.project import Project, name_of
 from checks.files.checkout import Checkout, joined
 from checks.files.memo import Reads, table
+from checks.files.package_managers import PYTHON_MANAGERS
+from checks.findings import Fix
 
-_MANAGERS = {"uv", "poetry", "pdm", "pipenv", "hatch", "rye"}
 _PURPOSES = (("test", "tests", "testing"), ("dev", "develop", "development"), ("testenv",))
 
 
@@ -20,12 +20,12 @@ def installer(checkout: Checkout, project: Project, venv: str, tools: Collection
 
     `keep`: a virtualenv is there already, and keeps its interpreter, whichever that is.
     """
-    packages = sorted(set(tools) - _MANAGERS)
+    packages = sorted(set(tools) - PYTHON_MANAGERS)
     bundles = bundles_for(project, packages)
     files = [bundle.removeprefix("file:") for bundle in bundles if bundle.startswith("file:")]
     inputs = [joined(project.folder, name) for name in (*project.manifests, *files)]
     locked_by = posixpath.basename(project.lock or "").removesuffix(".lock")
-    manager = next((name for name in (locked_by, *sorted(set(tools) & _MANAGERS)) if name), None)
+    manager = next((name for name in (locked_by, *sorted(set(tools) & PYTHON_MANAGERS)) if name), None)
     is_managed = manager and shutil.which(manager) and venv == joined(project.workspace, ".venv")
     if is_managed and manager in ("uv", "poetry", "pdm") and "pyproject.toml" in project.manifests:
         command = _managed(checkout, project, str(manager), bundles)

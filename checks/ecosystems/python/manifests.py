@@ -9,12 +9,12 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from checks.ecosystems import ECOSYSTEMS
+from checks.ecosystems.catalog import ECOSYSTEMS
 from checks.ecosystems.python.project import Project, name_of, normalised
 from checks.files.checkout import Checkout, joined, upwards
 from checks.files.memo import Reads, items, table
+from checks.files.package_managers import PYTHON_LOCKFILES
 
-_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock")
 _REQUIREMENT_FOLDERS = ("requirements", "tests", "test", "ci")
 
 
@@ -51,7 +51,7 @@ def read_project(checkout: Checkout, folder: str, reads: Reads) -> Project:
             listed += [each for extra in re.findall(r"[\w-]+", own)[1:] for each in _strings(extras.get(extra))]
 
     workspace = next((each for each in upwards(folder) if _is_workspace_of(checkout, each, folder, reads)), folder)
-    locks = [joined(workspace, lock) for lock in _LOCKS if reads.watch(checkout.root / workspace / lock)]
+    locks = [joined(workspace, lock) for lock in PYTHON_LOCKFILES if reads.watch(checkout.root / workspace / lock)]
     has_package = bool(name) and any(reads.watch(base / each) for each in ("src", name.replace("-", "_")))
     is_refused = poetry.get("package-mode") is False or table(pyproject, "tool", "uv").get("package") is False
     is_built = "build-system" in pyproject or bool(table(pyproject, "tool", "setuptools"))

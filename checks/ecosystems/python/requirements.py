@@ -8,15 +8,15 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_version
 from packaging.version import InvalidVersion
 
-from checks.ecosystems.python.installed import read_site
 from checks.ecosystems.python.installers import bundles_for
 from checks.ecosystems.python.manifests import read_project
 from checks.ecosystems.python.project import Project, normalised
+from checks.ecosystems.python.site_packages import read_site
 from checks.files.checkout import Checkout
 from checks.files.memo import Reads, items, table
 
 
-def unmet(checkout: Checkout, folder: str, sites: list[str], reads: Reads, *, is_ours: bool) -> list[str]:
+def unmet(checkout: Checkout, folder: str, sites: list[str], reads: Reads, *, is_ours: bool) -> list[tuple[str, str]]:
     """`is_ours`: `doctor --fix` made the environment, so it is meant to hold all that the project names.
 
     Requirements that hold only on some platforms or Pythons are never missed: their markers are not evaluated.
@@ -34,20 +34,20 @@ def unmet(checkout: Checkout, folder: str, sites: list[str], reads: Reads, *, is
         was_synced = is_ours or 2 * sum(each.strip() != "pip" for each in installers) >= len(required)
         once_locked = checkout.git.removed_lines([project.lock]) if differing and not is_ours else ""
         problems = [
-            problem
+            (name, problem)
             for name, problem in differing.items()
             if is_ours or (was_synced and name in required) or f'version = "{versions[name]}"' in once_locked
         ]
         for name in required if was_synced else ():
             if name not in versions and not table(locked[name][0], "source").get("virtual"):
-                problems.append(f"{name} is not installed")
+                problems.append((name, ""))
         return sorted({*problems, *_against_requirements(project.runtime, versions)})
     bundles = bundles_for(project, []) if is_ours else ["file:requirements.txt"]
     wanted = project.runtime + [each for bundle in bundles for each in project.bundles.get(bundle, [])]
     return sorted(set(_against_requirements(wanted, versions)))
 
 
-def _against_requirements(wanted: list[str], versions: dict[str, str]) -> Iterator[str]:
+def _against_requirements(wanted: list[str], versions: dict[str, str]) -> Iterator[tuple[str, str]]:
     for line in wanted:
         with contextlib.suppress(InvalidRequirement, InvalidVersion):
             requirement = Requirement(line)
@@ -55,16 +55,16 @@ def _against_requirements(wanted: list[str], versions: dict[str, str]) -> Iterat
             if requirement.marker:
                 continue
             if name not in versions:
-                yield f"{name} is not installed"
+                yield name, ""
             elif versions[name] and not requirement.specifier.contains(versions[name], prereleases=True):
-                yield f"{name} is {versions[name]}, not {requirement.specifier}"
+                yield name, f"{versions[name]}, not {requirement.specifier}"
 
 
 def _differing(locked: dict[str, list[dict[str, Any]]], versions: dict[str, str]) -> Iterator[tuple[str, str]]:
     for name in locked.keys() & versions.keys() - {"pip", "setuptools", "wheel"}:
         allowed = [str(each["version"]) for each in locked[name] if "version" in each and not _is_local(each)]
         if allowed and canonicalize_version(versions[name]) not in map(canonicalize_version, allowed):
-            yield name, f"{name} is {versions[name]}, not {' or '.join(allowed)}"
+            yield name, f"{versions[name]}, not {' or '.join(allowed)}"
 
 
 def _is_local(package: dict[str, Any]) -> bool:

@@ -5,11 +5,11 @@ import re
 from itertools import takewhile
 
 from checks.commands.analysis import Invocation
-from checks.context import Exam
+from checks.context import CheckContext
 from checks.ecosystems.python.project import Project, name_of
 from checks.files.checkout import is_within, joined
+from checks.files.package_managers import PYTHON_MANAGERS
 
-MANAGERS = frozenset(["uv", "poetry", "pdm", "pipenv", "hatch", "rye"])
 _PARTIAL = tuple(
     """--dry-run --check --only --without --package --prod --no-root --no-self --no-install --no-editable --no-dev
     --no-group --no-default""".split()  # noqa: SIM905
@@ -24,13 +24,13 @@ def tool_of(call: Invocation) -> str:
 class OwnInstall:
     """The installs that come before one call of a check."""
 
-    def __init__(self, exam: Exam, call: Invocation, project: Project) -> None:
-        self._checkout, self._project = exam.checkout, project
-        earlier = takewhile(lambda each: each != call or _is_install(call), exam.reach.invocations)
+    def __init__(self, context: CheckContext, call: Invocation, project: Project) -> None:
+        self._checkout, self._project = context.checkout, project
+        earlier = takewhile(lambda each: each != call or _is_install(call), context.invocations)
         self._sure = [each for each in earlier if each.vital and _is_install(each) and _is_whole(each)]
-        every = [each for each in exam.reach.invocations if _is_install(each)]
+        every = [each for each in context.invocations if _is_install(each)]
         self.is_possible = bool(every)
-        """Enough to excuse a gap that could only make the check fail."""
+        """Enough to excuse a finding that could only make the check fail."""
         self.may_make_venv = any(not _is_pip(each) for each in every)
 
     def syncs(self, *, exactly: bool = False) -> bool:
@@ -40,7 +40,7 @@ class OwnInstall:
             call.operands[:1] in (["sync"], ["install"])
             and (not exactly or (call.operands[0] == "sync" and call.program != "pdm" and "--inexact" not in call.argv))
             for call in self._sure
-            if call.program in MANAGERS and call.cwd in folders
+            if call.program in PYTHON_MANAGERS and call.cwd in folders
         )
 
     def reinstalls(self, folder: str, prefix: str) -> bool:
@@ -48,14 +48,14 @@ class OwnInstall:
         is_synced = folder == self._project.folder and self.syncs()
         return is_synced or any(joined(cwd, word.partition("[")[0]) == folder for word, cwd in self._wanted(prefix))
 
-    def mends(self, problem: str, prefix: str) -> bool:
+    def satisfies(self, package: str, prefix: str, *, is_missing: bool) -> bool:
         """Whether pip is given the requirement that is unmet. A bare name leaves a wrong version as it is."""
         project, words = self._project, [word for word, _ in self._wanted(prefix)]
         if self.reinstalls(project.folder, prefix) and all("--no-deps" not in call.argv for call in self._sure):
             extras = (name for word in words for name in re.findall(r"[\w-]+", word.partition("[")[2]))
             words += project.runtime + [each for name in extras for each in project.bundles.get(f"extra:{name}", [])]
-        named = [word for word in words if name_of(word) == problem.split()[0]]
-        return any(problem.endswith("not installed") or re.search("[<>=]", word) for word in named)
+        named = [word for word in words if name_of(word) == package]
+        return any(is_missing or re.search("[<>=]", word) for word in named)
 
     def _wanted(self, prefix: str) -> list[tuple[str, str]]:
         """Each requirement or path that pip installs at `prefix`, with the folder that it is relative to."""
@@ -74,7 +74,7 @@ class OwnInstall:
 
 
 def _is_install(call: Invocation) -> bool:
-    is_manager = tool_of(call) in MANAGERS | {"pip", "pip3"} and "run" not in call.operands
+    is_manager = tool_of(call) in PYTHON_MANAGERS | {"pip", "pip3"} and "run" not in call.operands
     has_verb = not {"install", "sync", "venv"}.isdisjoint(call.operands)
     return tool_of(call) in ("venv", "virtualenv") or (is_manager and has_verb)
 

@@ -10,20 +10,20 @@ import posixpath
 import stat
 from collections.abc import Mapping
 
+from checks.context import CheckContext
 from checks.files.checkout import Checkout, is_within
 from checks.files.kinds import INSTALLS, is_cache
 from checks.files.outputs import ignored_outputs
-from checks.probe import Probe
 
 _NOT_READ_BY_CHECKS = (".log", ".o", ".class", ".swp", "~", ".agent-context", ".agent-parent-branch", ".local.md")
 _MAX_PATHS = 300
 _MAX_HASHED_BYTES = 1 << 20
 
 
-def undeclared_paths(probe: Probe) -> dict[str, str]:
+def undeclared_paths(context: CheckContext) -> dict[str, str]:
     """Each with its content's digest; for a folder or a large file, only with what it is."""
-    checkout = probe.checkout
-    keyed = [os.path.relpath(each.path, checkout.root) for each in probe.installed]
+    checkout = context.checkout
+    keyed = [os.path.relpath(each.path, checkout.root) for each in context.external_inputs]
     outputs = ignored_outputs(checkout)
     found = {}
     for entry in checkout.ignored:

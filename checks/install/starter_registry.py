@@ -4,24 +4,27 @@ import json
 import posixpath
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from glob import glob
-from typing import NamedTuple
 
-from checks import ecosystems
 from checks.commands.analysis import Files, analyze_command
 from checks.commands.recipes import recipe_lines
 from checks.config.registry import Command
-from checks.context import Fix
+from checks.context import CheckContext
+from checks.ecosystems.catalog import ECOSYSTEMS
+from checks.ecosystems.interface import load_ecosystem
 from checks.files.checkout import Checkout, is_within
-from checks.files.kinds import is_dotenv
+from checks.files.kinds import is_dotenv, is_test_file
 from checks.files.memo import list_folder
-from checks.probe import Probe
+from checks.files.package_managers import NODE_MANAGERS
+from checks.findings import Fix
+from checks.proposals import Proposal
 from checks.text import one_line
 
 _MAX_DEPTH = 3
 _MAX_PROJECTS = 20
 _NOT_PROJECTS = r"(?:^|/)(?:\.[^/]+|tests?|testing|testdata|(?:__)?fixtures(?:__)?|examples?|samples?|docs?|bench\w*|vendor|third_party|templates?|fuzz|node_modules)(?:/|$)"
-_IDLE_PROGRAMS = frozenset(["make", "npm", "pnpm", "yarn", "bun", "echo", "true", "printf", "sleep"])
+_IDLE_PROGRAMS = NODE_MANAGERS | {"make", "echo", "true", "printf", "sleep"}
 _GIVEN_FILES = frozenset(["tape", "tap", "mocha", "ava", "jasmine"])
 _NO_TESTS = r"""(?mx) ^[=\ ]*no\ tests\ ran | ^Ran\ 0\ tests | ^\W+tests\ 0$ | ^\ *0\ passing | ^running\ 0\ tests
     | No\ tests?\ (?:files\ )?(?:found|executed) | \[no\ test\ files\] | ^0\ examples"""
@@ -30,54 +33,40 @@ _SOME_TESTS = r"""(?mx) \b[1-9]\d*\ (?:pass|fail|error|examples) | ^(?:Ran|runni
 _MAKE_TARGETS = {"test": ("test", "tests", "check"), "lint": ("lint",)}
 
 
-class Proposal(NamedTuple):
-    name: str
-    commands: list[Command]
-    """In order of preference."""
-    folder: str
-    ecosystem: str | None
-    tool: str = ""
-    env: dict[str, str] | None = None
-    is_test: bool = False
-    timeout_seconds: int | None = None
-    rewrites: list[str] | None = None
-    copies: tuple[str, ...] = ()
-    """The settings files that it needs from the primary checkout."""
-    note: str = ""
-    is_registered: bool = True
-    """Otherwise it is written as a comment."""
-
-
 def propose(checkout: Checkout) -> list[Proposal]:
     found: list[Proposal] = []
-    for ecosystem, traits in ecosystems.ECOSYSTEMS.items():
+    for ecosystem, traits in ECOSYSTEMS.items():
         folders = {posixpath.dirname(path) or "." for name in traits.manifests for path in checkout.tracked.named(name)}
-        if ecosystem == "python" and not folders and any(map(_is_python_test, checkout.tracked.ending(".py"))):
+        if ecosystem == "python" and not folders and any(map(is_test_file, checkout.tracked.ending(".py"))):
             folders = {"."}
         tested: list[str] = []
         for folder in sorted(filter(_may_be_project, folders), key=lambda each: (each != ".", each))[:_MAX_PROJECTS]:
             # Go's `./...` stops at a nested module; elsewhere the outer project's tests take in the inner's.
-            if ecosystem == "go" or not any(is_within(folder, outer) for outer in tested):
-                for name, commands, tool, env in ecosystems.load(ecosystem).detect(checkout, folder):
-                    if commands := [each for each in commands if _can_fail(checkout, each, folder)]:
-                        found.append(Proposal(name, commands, folder, ecosystem, tool, env, name == "test"))
-                        tested += [folder] if name == "test" else []
+            if ecosystem != "go" and any(is_within(folder, outer) for outer in tested):
+                continue
+            for proposal in load_ecosystem(ecosystem).propose_checks(checkout, folder):
+                if commands := [each for each in proposal.commands if _can_fail(checkout, each, folder)]:
+                    is_test = proposal.name == "test"
+                    found.append(replace(proposal, commands=commands, cwd=folder, ecosystem=ecosystem, is_test=is_test))
+                    if is_test:
+                        tested.append(folder)
     return _named_apart(_with_make(checkout, found))
 
 
 def dependencies_of(checkout: Checkout, proposals: list[Proposal]) -> dict[str, Fix]:
     """For each registered check that needs an install, how to make it."""
-    wanted = [each for each in proposals if each.is_registered and each.ecosystem]
+    wanted = [each for each in proposals if each.registered and each.ecosystem]
     found = {}
     for proposal in wanted:
-        tools = {each.tool for each in wanted if each.tool and each[2:4] == proposal[2:4]}
-        if remedy := ecosystems.load(str(proposal.ecosystem)).provision(checkout, proposal.folder, tools):
-            found[proposal.name] = remedy
+        same_project = [each for each in wanted if (each.cwd, each.ecosystem) == (proposal.cwd, proposal.ecosystem)]
+        tools = {each.tool for each in same_project if each.tool}
+        if fix := load_ecosystem(str(proposal.ecosystem)).install_fix(checkout, proposal.cwd, tools):
+            found[proposal.name] = fix
     return found
 
 
 def registry_text(proposals: list[Proposal], needs: dict[str, Fix], settings_files: list[str]) -> str:
-    remedies = {remedy.path: remedy for remedy in needs.values()}
+    fixes = {fix.path: fix for fix in needs.values()}
     copies = {path for each in proposals for path in each.copies}
     lines = [
         "# The checks that decide whether work is VERIFIED. Only the copy on the trunk counts.",
@@ -89,18 +78,18 @@ def registry_text(proposals: list[Proposal], needs: dict[str, Fix], settings_fil
         needed = [*([needs[each.name].path] if each.name in needs else []), *each.copies]
         keys = {
             "command": each.commands[0],
-            "cwd": None if each.folder == "." else each.folder,
-            "needs": needed if each.is_registered and len(needed) < len(remedies) + len(copies) else None,
+            "cwd": None if each.cwd == "." else each.cwd,
+            "needs": needed if each.registered and len(needed) < len(fixes) + len(copies) else None,
             "env": each.env,
             "timeout_seconds": each.timeout_seconds,
             "rewrites": each.rewrites,
         }
-        lines += _section(f"checks.{each.name}", keys, each.note, is_comment=not each.is_registered)
+        lines += _section(f"checks.{each.name}", keys, each.note, is_comment=not each.registered)
     if not proposals:
         note = "No checks were found. Register one that fails when the project is broken:"
         lines += _section("checks.test", {"command": ["./run-tests"]}, note, is_comment=True)
-    for path, remedy in remedies.items():
-        keys = {"setup": remedy.setup, "cwd": None if remedy.cwd == "." else remedy.cwd, "inputs": list(remedy.inputs)}
+    for path, fix in fixes.items():
+        keys = {"setup": fix.setup, "cwd": None if fix.cwd == "." else fix.cwd, "inputs": list(fix.inputs)}
         note = "`foremerge doctor --fix` makes this in each worktree, and again when its inputs change."
         lines += _section(f"dependencies.{_toml(path)}", keys, note, is_comment=False)
     for path in settings_files:
@@ -117,19 +106,15 @@ def settings_files(checkout: Checkout) -> list[str]:
     ]
 
 
-def ran_no_tests(probe: Probe, output: str) -> bool:
+def ran_no_tests(context: CheckContext, output: str) -> bool:
     """Whether a finished run found nothing to test, by its own report or because its files are not there."""
     if re.search(_NO_TESTS, output) and not re.search(_SOME_TESTS, output):
         return True
-    calls = [call for call in probe.invocations if call.program in _GIVEN_FILES or "--test" in call.argv[1:2]]
+    calls = [call for call in context.invocations if call.program in _GIVEN_FILES or "--test" in call.argv[1:2]]
     named = [(call.cwd, word) for call in calls for word in call.operands if re.search(r"\.[cm]?[jt]s$", word)]
     is_plain = all(not re.search(r"[{($]", word) for _, word in named) and not re.search(_SOME_TESTS, output)
-    root = probe.checkout.root
+    root = context.checkout.root
     return bool(named) and is_plain and not any(glob(word, root_dir=root / cwd, recursive=True) for cwd, word in named)
-
-
-def _is_python_test(path: str) -> bool:
-    return posixpath.basename(path).startswith("test_")
 
 
 def _may_be_project(folder: str) -> bool:
@@ -152,8 +137,8 @@ def _with_make(checkout: Checkout, found: list[Proposal]) -> list[Proposal]:
             if asserts or _can_fail(checkout, command, "."):
                 same = [each for each in found if each.name == name]
                 if not same:
-                    found.append(Proposal(name, [command], ".", None, is_test=name == "test"))
-                elif len(same) == 1 and same[0].folder == ".":
+                    found.append(Proposal(name, [command], is_test=name == "test"))
+                elif len(same) == 1 and same[0].cwd == ".":
                     same[0].commands.append(command)
                 break
     return found
@@ -162,11 +147,11 @@ def _with_make(checkout: Checkout, found: list[Proposal]) -> list[Proposal]:
 def _named_apart(proposals: list[Proposal]) -> list[Proposal]:
     named: dict[str, Proposal] = {}
     for each in proposals:
-        shares_name = sum((other.name, other.folder) == (each.name, each.folder) for other in proposals) > 1
-        parts = [each.folder, (shares_name and each.ecosystem) or "", each.name]
+        shares_name = sum((other.name, other.cwd) == (each.name, each.cwd) for other in proposals) > 1
+        parts = [each.cwd, (shares_name and each.ecosystem) or "", each.name]
         name = re.sub(r"[^A-Za-z0-9_]+", "-", "-".join(parts))[-70:].strip("-")
         name += f"-{len(named)}" if name in named else ""
-        named[name] = each._replace(name=name)
+        named[name] = replace(each, name=name)
     return list(named.values())
 
 

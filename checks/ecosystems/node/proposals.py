@@ -4,9 +4,9 @@ import re
 
 from checks.commands.analysis import package_scripts
 from checks.config.registry import Command
-from checks.context import Candidate
 from checks.ecosystems.node.project import Project
 from checks.files.checkout import Checkout, joined
+from checks.proposals import Proposal
 
 _SCRIPTS = {
     "test": ["test", "test:unit", "unit", "tests-only", "test-spec", "spec"],
@@ -22,7 +22,7 @@ _EVERY_MEMBER = {
 }
 
 
-def candidates(checkout: Checkout, folder: str, project: Project) -> list[Candidate]:
+def candidates(checkout: Checkout, folder: str, project: Project) -> list[Proposal]:
     if folder != project.folder:
         return []  # its workspace speaks for it
     manager = project.manager
@@ -41,7 +41,7 @@ def candidates(checkout: Checkout, folder: str, project: Project) -> list[Candid
         if commands and name == "test" and "build" in scripts:
             commands.insert(1, f"{manager} run build && {' '.join(commands[0])}")
         if commands:
-            found.append(Candidate(name, commands, env={"CI": "1"}))
+            found.append(Proposal(name, commands, env={"CI": "1"}))
     return found
 
 

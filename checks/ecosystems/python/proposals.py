@@ -4,14 +4,15 @@ import posixpath
 
 from checks.config.pytest_config import effective_selection
 from checks.config.registry import Command
-from checks.context import Candidate
 from checks.ecosystems.python.manifests import read_ini
 from checks.ecosystems.python.project import Project
 from checks.files.checkout import Checkout
+from checks.files.kinds import is_test_file
 from checks.files.memo import Reads, table
+from checks.proposals import Proposal
 
 
-def candidates(checkout: Checkout, project: Project) -> list[Candidate]:
+def candidates(checkout: Checkout, project: Project) -> list[Proposal]:
     base, reads = checkout.root / project.folder, Reads()
     tools = table(reads.toml(base / "pyproject.toml"), "tool")
     sections = {name for file in ("setup.cfg", "tox.ini") for name in read_ini(reads.text(base / file))}
@@ -21,24 +22,25 @@ def candidates(checkout: Checkout, project: Project) -> list[Candidate]:
 
     found = []
     if commands := _test_commands(checkout, project):
-        found.append(Candidate("test", commands, "" if "manage.py" in commands[0] else "pytest"))
+        found.append(Proposal("test", commands, tool="" if "manage.py" in commands[0] else "pytest"))
     if is_configured("ruff", "ruff.toml", ".ruff.toml"):
-        found.append(Candidate("lint", [["ruff", "check", "--no-fix", "."]], "ruff"))
+        found.append(Proposal("lint", [["ruff", "check", "--no-fix", "."]], tool="ruff"))
     elif is_configured("flake8", ".flake8"):
-        found.append(Candidate("lint", [["flake8", "--extend-exclude=.venv"]], "flake8"))
+        found.append(Proposal("lint", [["flake8", "--extend-exclude=.venv"]], tool="flake8"))
     if is_configured("mypy", "mypy.ini", ".mypy.ini"):
         packages = [name for name in ("src", project.name.replace("-", "_")) if name and (base / name).is_dir()]
-        found.append(Candidate("types", [["mypy"], ["mypy", *(packages[:1] or ["."])]], "mypy"))
-        if not table(tools, "mypy").keys() & {"files", "packages", "modules"}:
-            found[-1].commands.reverse()
+        commands = [["mypy", *(packages[:1] or ["."])], ["mypy"]]
+        if table(tools, "mypy").keys() & {"files", "packages", "modules"}:
+            commands.reverse()
+        found.append(Proposal("types", commands, tool="mypy"))
     return found
 
 
 def _test_commands(checkout: Checkout, project: Project) -> list[Command]:
     files = [posixpath.relpath(path, project.folder) for path in checkout.tracked.under(project.folder)]
     names = {path: posixpath.basename(path) for path in files if path.endswith(".py")}
-    tests = [path for path, name in names.items() if name.startswith("test_") or name.endswith("_test.py")]
-    others = [path for path, name in names.items() if name in ("test.py", "tests.py")]
+    others = [path for path, name in names.items() if name in ("test.py", "tests.py")]  # pytest does not collect these
+    tests = [path for path, name in names.items() if is_test_file(name) and path not in others]
     is_configured = effective_selection(project.folder, checkout.read_text) is not None
     if "manage.py" in files and "pytest" not in project.mentions and (tests or others):
         return [["python", "manage.py", "test"]]

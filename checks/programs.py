@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 
 from checks.commands.analysis import Invocation
+from checks.context import CheckContext
 from checks.files.memo import Reads, memoised, read_start
-from checks.probe import Probe
 
 # They load no project's packages, and their arguments are data.
 PLAIN = frozenset(
@@ -23,26 +23,26 @@ _MANAGER_FILES = ("version", "versions", "installs", "shims", "settings.toml", "
 _PATIENCE_SECONDS = 30
 
 
-def locate(probe: Probe, call: Invocation) -> str | None:
+def locate(context: CheckContext, call: Invocation) -> str | None:
     """The program's file, past any shim. None where there is none, or the selected version lacks it."""
-    found = probe.which(call)
-    if not found or call.program in PLAIN or not (manager := _manager_of(found, probe)):
+    found = context.which(call)
+    if not found or call.program in PLAIN or not (manager := _manager_of(found, context)):
         return found
     program, home = manager
-    folder = probe.checkout.root / call.cwd
+    folder = context.checkout.root / call.cwd
 
     def ask(reads: Reads) -> str | None:
-        for parent in (folder, *folder.parents, Path(probe.env.get("HOME", "/"))):
+        for parent in (folder, *folder.parents, Path(context.env.get("HOME", "/"))):
             for name in _VERSION_FILES:
                 reads.watch(parent / name)
         for name in _MANAGER_FILES:
             reads.watch(home / name)
         reads.watch(found)
-        real = answer_of([program, "which", call.program], folder, probe.env).strip()
+        real = answer_of([program, "which", call.program], folder, context.env).strip()
         reads.watch(real or found)
         return real or None
 
-    real = memoised(probe.checkout, ("shim", found, call.cwd, sorted(probe.env.items())), ask)
+    real = memoised(context.checkout, ("shim", found, call.cwd, sorted(context.env.items())), ask)
     # An install into the selected version leaves the manager's files as they were, so absence is never trusted.
     return real or ask(Reads())
 
@@ -75,17 +75,17 @@ def answer_of(argv: list[str], cwd: Path, env: dict[str, str]) -> str:
     return "" if done.returncode else os.fsdecode(done.stdout)
 
 
-def _manager_of(program: str, probe: Probe) -> tuple[str, Path] | None:
+def _manager_of(program: str, context: CheckContext) -> tuple[str, Path] | None:
     """The version manager that `program` is a shim of, and the folder in which it keeps its choices."""
     folder = Path(program).parent
-    home = Path(probe.env.get("HOME", "/"))
+    home = Path(context.env.get("HOME", "/"))
     if folder.name == "shims" and (name := folder.parent.name.lstrip(".")) in _SHIMMING_MANAGERS:
-        places = os.pathsep.join([str(folder.parent / "bin"), probe.env["PATH"]])
+        places = os.pathsep.join([str(folder.parent / "bin"), context.env["PATH"]])
         manager = shutil.which(name, path=places)
         return (manager, folder.parent) if manager else None
     rustup = folder / "rustup"
     if program != str(rustup) and rustup.exists() and rustup.samefile(program):
-        return str(rustup), Path(probe.env.get("RUSTUP_HOME") or home / ".rustup")
+        return str(rustup), Path(context.env.get("RUSTUP_HOME") or home / ".rustup")
     if os.path.islink(program) and os.readlink(program).endswith("volta-shim"):
         return str(folder / "volta"), folder.parent
     return None

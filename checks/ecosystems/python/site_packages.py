@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from checks.commands.programs import interpreter_of
 from checks.ecosystems.python.project import normalised
 from checks.files.checkout import Checkout, is_within, joined
 from checks.files.kinds import is_generated
 from checks.files.memo import Reads, memoised, table
+from checks.programs import interpreter_of
 
 _HOOKS = ("sitecustomize.py", "usercustomize.py")
 _MAX_PATHS_ASKED = 200

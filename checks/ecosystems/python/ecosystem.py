@@ -1,0 +1,342 @@
+"""Python: virtualenvs made by pip, uv, Poetry or PDM, and machine-wide interpreters."""
+
+import os
+from collections.abc import Collection
+
+from checks.commands.analysis import Invocation
+from checks.context import CheckContext
+from checks.ecosystems.catalog import ECOSYSTEMS
+from checks.ecosystems.python import environments, imports, site_packages
+from checks.ecosystems.python.environments import Environment
+from checks.ecosystems.python.extensions import examine_extensions
+from checks.ecosystems.python.inline_install import OwnInstall, tool_of
+from checks.ecosystems.python.project import Project, normalised
+from checks.files.checkout import Checkout, is_within, joined, upwards
+from checks.files.memo import Reads, list_folder, memoised
+from checks.files.package_managers import PYTHON_MANAGERS
+from checks.findings import Fix, Kind, blocker
+from checks.programs import locate
+from checks.proposals import Proposal
+from checks.setups import Setups
+from checks.text import format_list
+
+# They read the code as text, or build an environment of their own, so what is installed beside them is not loaded.
+_IMPORT_NOTHING = frozenset(
+    """ruff black isort flake8 pyflakes pycodestyle codespell yamllint pre-commit pre_commit compileall py_compile venv
+    pip pip3 uv poetry pdm pipenv hatch rye tox nox build""".split()  # noqa: SIM905
+)
+_TEST_RUNNERS = frozenset(["pytest", "py.test", "coverage", "nose2"])
+_TOOLS = _TEST_RUNNERS | {"mypy", "dmypy", "pyright", "ruff", "black", "isort", "flake8", "pylint", "tox", "nox"}
+_PACKAGES = {"py.test": "pytest", "dmypy": "mypy"}
+
+
+def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
+    from checks.ecosystems.python.proposals import candidates
+
+    return candidates(checkout, _project_at(checkout, folder))
+
+
+def install_fix(checkout: Checkout, folder: str, tools: Collection[str]) -> Fix:
+    from checks.ecosystems.python.installers import installer
+
+    project = _project_at(checkout, folder)
+    return installer(checkout, project, joined(project.workspace, ".venv"), tools, keep=False)
+
+
+def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
+    for call in {(call.argv[0], call.module, call.cwd, call.launcher): call for call in reversed(calls)}.values():
+        _Call(context, call).examine()
+
+
+def _project_near(checkout: Checkout, cwd: str) -> Project:
+    """The project that a command in `cwd` belongs to. A requirements file alone yields to a real manifest above it."""
+    folder = checkout.nearest(cwd, "pyproject.toml", "setup.py") or checkout.nearest(
+        cwd, *ECOSYSTEMS["python"].manifests
+    )
+    return _project_at(checkout, folder or (cwd if os.path.isdir(checkout.root / cwd) else upwards(cwd)[-1]))
+
+
+def _project_at(checkout: Checkout, folder: str) -> Project:
+    def read(reads: Reads) -> tuple[object, ...]:
+        from checks.ecosystems.python.manifests import read_project
+
+        return tuple(read_project(checkout, folder, reads))
+
+    return Project._make(memoised(checkout, ("python-project", folder), read))
+
+
+class _Call:
+    """One call of a Python program, and the environment that would answer it."""
+
+    def __init__(self, context: CheckContext, call: Invocation) -> None:
+        self.context, self.checkout, self.call = context, context.checkout, call
+        self.tool = tool_of(call)
+        self.project: Project = _project_near(self.checkout, environments.project_folder(context, call))
+        self.imports = self.tool not in _IMPORT_NOTHING or normalised(self.tool) == self.project.name
+        self.venv = environments.own_venv(context, call, self.project)
+        declines = any("--no-sync" in each.argv or "--no-project" in each.argv for each in context.invocations)
+        self.syncs = call.launcher == "uv" and "pyproject.toml" in self.project.manifests and not declines
+        self.own_install = OwnInstall(context, call, self.project)
+
+    def fix(self, *, anew: bool = False) -> Fix:
+        """`anew`: what is there will be moved aside."""
+        from checks.ecosystems.python.installers import installer
+
+        calls = [self.call, *(call for call in self.context.all_calls() if is_within(call.cwd, self.project.workspace))]
+        tools = {_PACKAGES.get(name, name) for name in map(tool_of, calls) if name in _TOOLS | PYTHON_MANAGERS}
+        tools |= {name for name in map(tool_of, calls) if name in self.project.mentions}
+        keep = not anew and os.path.exists(self.checkout.root / self.venv / "pyvenv.cfg")
+        return installer(self.checkout, self.project, self.venv, tools, keep=keep)
+
+    def examine(self) -> None:
+        context, call, venv = self.context, self.call, self.venv
+        if self.tool in ("tox", "nox"):
+            self._examine_tool_environments(joined(call.cwd, f".{self.tool}"))
+        elif self.tool == "dmypy":
+            self._examine_daemon()
+        if self._leads_elsewhere():
+            return
+        if (self.tool in PYTHON_MANAGERS and not call.module) or call.launcher in ("uvx", "hatch"):
+            return  # what it launches is a call of its own, or runs in an environment that it builds
+        context.installs.setdefault(venv, self.fix)
+        exists = (self.checkout.root / venv / "pyvenv.cfg").exists()
+        chosen = environments.launched_in(context, call, self.project, venv)
+        program = self._program(chosen)
+        environment = environments.of_program(context, call, program) if program else None
+        if not exists and not chosen and self._misses_venv(program, environment):
+            is_named = bool(call.launcher or context.analysis.sourced) or environments.named_venv(context, call) == venv
+            if self.own_install.may_make_venv and is_named:
+                return
+            if is_named or not self.own_install.is_possible or self.checkout.in_primary(venv):
+                dangling = venv if os.path.islink(self.checkout.root / venv) else None
+                context.add(blocker("missing-dependency", venv, f"{venv} is missing", self.fix(), aside=dangling))
+                if call.certain:
+                    return
+        if self.own_install.is_possible and self.imports and not environments.is_python(call.program):
+            self._examine_destination(chosen, environment)
+        is_in_chosen = bool(chosen and program and program.startswith(chosen))
+        if (
+            self.syncs
+            and not is_in_chosen
+            and (self.tool in self.project.mentions or environments.is_python(call.program))
+        ):
+            return  # uv will install it, so the one on PATH is not what runs
+        if (exists or chosen) and self._lacks_tool(program, environment, chosen or str(self.checkout.root / venv)):
+            return
+        if environment:
+            self._examine_environment(environment, own=is_in_chosen and call.launcher == "poetry")
+
+    def _program(self, chosen: str | None) -> str | None:
+        call = self.call
+        if chosen and os.path.exists(f"{chosen}/bin/{call.program}"):
+            return f"{chosen}/bin/{call.program}"
+        found = locate(self.context, call)
+        is_supposed = call.argv == ("python",)
+        return found or (locate(self.context, call._replace(argv=("python3",))) if is_supposed else None)
+
+    def _examine_destination(self, chosen: str | None, found: Environment | None) -> None:
+        """The check may yet install the program, and it would then run beside the `python` that is first on PATH."""
+        python = self.call._replace(argv=("python3",))
+        program = f"{chosen}/bin/python" if chosen else locate(self.context, python)
+        environment = environments.of_program(self.context, python, program) if program else None
+        if environment and environment != found and (not found or self.checkout.relative(environment.prefix)):
+            self._examine_environment(environment, own=False)
+
+    def _unimportable(self, environment: Environment | None) -> str | None:
+        is_judged = self.tool in ("pytest", "py.test") and not (self.syncs or self.own_install.is_possible)
+        if not (is_judged and environment and self.project.exists) or self.context.check.after:
+            return None
+        return imports.unimportable(self.context, self.call, self.project, environment.sites)
+
+    def _leads_elsewhere(self) -> bool:
+        """A virtualenv that is a link to another's, or a copy of one, or whose interpreter is gone."""
+        context, venv = self.context, self.venv
+        path = self.checkout.root / venv
+        if self.checkout.foreign_owner(venv):
+            return context.foreign(venv, venv, "is a link to", self.fix(anew=True), aside=venv)
+        if self.syncs and path.is_symlink():  # `uv run` would repoint it under the other checkout's feet
+            for other in (each for each in self.checkout.others if (each / venv).resolve() == path.resolve()):
+                message = f"{venv} is a link to {path.resolve()}, which {other} uses too"
+                context.add(blocker("foreign-code", venv, message, self.fix(anew=True), aside=venv, misleads=True))
+                return True
+        for part in (f"{path}/pyvenv.cfg", f"{path}/bin", *environments.sites_of(str(path))):
+            if self.checkout.foreign_owner(part):
+                return context.foreign(venv, part, "has a link to", self.fix(anew=True), aside=venv)
+        for script, origin in site_packages.origins(self.checkout, str(path)):
+            if self.checkout.foreign_owner(origin):
+                return context.foreign(
+                    venv, origin, f"is a copy: its bin/{script} uses", self.fix(anew=True), aside=venv
+                )
+            if script == self.call.program:
+                message = f"{venv} was moved or copied: its bin/{script} uses {origin}"
+                kind: Kind = "foreign-code" if os.path.exists(origin) else "missing-program"
+                context.add(blocker(kind, venv, message, self.fix(anew=True), aside=venv, misleads=True))
+                return True
+        if (path / "bin/python").is_symlink() and not (path / "bin/python").exists():
+            message = f"The interpreter of {venv}, {os.path.realpath(path / 'bin/python')}, is gone"
+            context.add(blocker("missing-program", venv, message, self.fix(anew=True), aside=venv))
+            return True
+        return False
+
+    def _misses_venv(self, program: str | None, environment: Environment | None) -> bool:
+        """Whether the call resolves through the absent virtualenv, by its own words or in the primary checkout."""
+        call, checkout = self.call, self.checkout
+        if environments.named_venv(self.context, call) == self.venv:
+            return not (checkout.root / self.venv / "bin").is_dir()
+        if "/" not in call.argv[0] and self._unimportable(environment):
+            return True
+        if environment and environment.prefix in (
+            self.context.env.get("VIRTUAL_ENV"),
+            self.context.env.get("CONDA_PREFIX"),
+        ):
+            return False
+        if "/" not in call.argv[0] and checkout.in_primary(f"{self.venv}/bin/{call.program}"):
+            return True
+        if call.launcher == "poetry" and environments.poetry_environment(self.context, self.project, checkout.primary):
+            return True
+        lacks_tool = not program or not self._has_module(environment)
+        is_wanted = self.tool in self.project.mentions or (call.certain and self.tool in _TOOLS and self.project.exists)
+        needs_venv = call.program == "python" and not program and call.certain and self.project.exists
+        return not self.syncs and ((lacks_tool and is_wanted) or needs_venv)
+
+    def _has_module(self, environment: Environment | None) -> bool:
+        if not (self.call.module and self.tool in _TOOLS and environment):
+            return True
+        places = [*environment.sites, f"{self.checkout.root}/{self.call.cwd}"]
+        places += [path for site in environment.sites for path in site_packages.scan(self.checkout, site).paths]
+        places += self.context.env.get("PYTHONPATH", "").split(os.pathsep)
+        return any(os.path.exists(f"{place}/{self.tool}{end}") for place in places for end in ("", ".py"))
+
+    def _lacks_tool(self, program: str | None, environment: Environment | None, prefix: str) -> bool:
+        """A test runner that PATH finds elsewhere would not see the packages that are installed here."""
+        call = self.call
+        is_stranger = (
+            call.argv[0] in _TEST_RUNNERS
+            and environment is not None
+            and os.path.realpath(environment.prefix) != os.path.realpath(prefix)
+            and not environments.sees_system(prefix)
+        )
+        is_wanted = self.tool in self.project.mentions or (
+            self.tool in _TOOLS and (call.certain or bool(call.launcher))
+        )
+        if not (is_stranger or (is_wanted and not program) or not self._has_module(environment)):
+            return False
+        message = f"{self.tool} is not installed in {self.checkout.relative(prefix) or prefix}"
+        advice = f"Add {self.tool} to the project's development dependencies, and install them"
+        if not ((self.syncs and self.tool in self.project.mentions) or self.own_install.is_possible):
+            self.context.add(blocker("missing-program", self.tool, message, self.fix(), advice))
+        return not (self.syncs or self.own_install.is_possible)
+
+    def _examine_environment(self, environment: Environment, *, own: bool) -> None:
+        context, checkout = self.context, self.checkout
+        if checkout.foreign_owner(environment.prefix):
+            context.foreign(self.call.argv[0], environment.prefix, "runs in", self._replacement())
+            return
+        inside = checkout.relative(environment.prefix)
+        label = inside or environment.prefix
+        if environment.is_virtual:
+            context.loads(environment.prefix)
+        context.loads(*environment.shared_sites, deep=False)
+        if self.imports:
+            for site in environment.sites:
+                self._examine_site(
+                    site, environment.prefix, aside=inside if site not in environment.shared_sites else None
+                )
+            pythonpath = context.env.get("PYTHONPATH", "").split(os.pathsep)
+            context.depends_on("PYTHONPATH", [joined(self.call.cwd, entry) for entry in pythonpath if entry])
+        if self.imports and inside == self.venv:
+            examine_extensions(context, self.project, self.venv)
+        if (inside == self.venv or own) and not self.syncs and self.project.exists:
+            self._examine_requirements(environment, label)
+        if (inside == self.venv or own) and self.project.exists and not self.own_install.syncs(exactly=True):
+            self._examine_leftovers(environment, label)
+
+    def _replacement(self, aside: str | None = None) -> Fix | None:
+        """This worktree's own virtualenv comes first on PATH, which does nothing for a program named by its path."""
+        is_replaced = "/" not in self.call.argv[0] or environments.named_venv(self.context, self.call) == self.venv
+        return self.fix(anew=aside == self.venv) if is_replaced else None
+
+    def _examine_site(self, site: str, prefix: str, aside: str | None) -> None:
+        context, checkout = self.context, self.checkout
+        label = checkout.relative(prefix) or prefix
+        if checkout.foreign_owner(site):
+            context.foreign(label, site, "keeps its packages in", self._replacement(aside), aside)
+            return
+        found = site_packages.scan(checkout, site)
+        for path, file in found.paths.items():
+            if checkout.foreign_owner(path):
+                context.foreign(label, path, f"imports, through {file}, from", self._replacement(aside), aside)
+            elif checkout.relative(os.path.realpath(path)) is None and not path.startswith(site):
+                context.loads_outside(path)
+        for name, (_, metadata, origin, is_editable) in found.distributions.items():
+            folder = self.project.folder if name == self.project.name else site_packages.source_folder(checkout, origin)
+            if folder is None:
+                continue
+            if is_editable and origin and checkout.relative(os.path.realpath(origin)) is None:
+                message = f"{label} imports {name} from {origin}, which is another copy of this project"
+                context.add(
+                    blocker("foreign-code", label, message, self._replacement(aside), aside=aside, misleads=True)
+                )
+            elif not is_editable and (differing := site_packages.differences(checkout, site, metadata, folder)):
+                build = site_packages.build_with_deleted(checkout, folder, differing)
+                if self.own_install.reinstalls(folder, prefix) and not build:
+                    continue
+                message = f"{label} holds an installed copy of {name}, which differs from the source in {format_list(differing)}"
+                advice = f"{label}/bin/python -m pip install -e {folder}"
+                context.add(
+                    blocker("stale-dependency", label, message, self._replacement(), advice, build, misleads=True)
+                )
+
+    def _examine_requirements(self, environment: Environment, label: str) -> None:
+        checkout, project = self.checkout, self.project
+        record = Setups(checkout).records.get(self.venv)
+        is_ours = bool(record and record.is_by_setup)
+
+        def judge(reads: Reads) -> list[tuple[str, str]]:
+            from checks.ecosystems.python.requirements import unmet
+
+            return unmet(checkout, project.folder, environment.sites, reads, is_ours=is_ours)
+
+        problems = memoised(checkout, ("unmet-requirements", project.folder, environment.sites, is_ours), judge)
+        if module := self._unimportable(environment):
+            problems = problems or [(module, "")]
+        problems_left = [
+            f"{name} is {mismatch or 'not installed'}"
+            for name, mismatch in problems
+            if project.lock or not self.own_install.satisfies(name, environment.prefix, is_missing=not mismatch)
+        ]
+        if problems_left and not self.own_install.syncs():
+            source = project.lock or "the project's requirements"
+            message = f"{label} does not satisfy {source}: {format_list(problems_left, 3)}"
+            self.context.add(blocker("stale-dependency", label, message, self.fix(), inferred=True))
+        if project.lock:
+            manifests = [joined(folder, "pyproject.toml") for folder in upwards(project.folder)]
+            self.context.compared_inputs[self.venv] = {project.lock, *manifests}
+
+    def _examine_leftovers(self, environment: Environment, label: str) -> None:
+        """Only `uv sync` removes a package, so the virtualenv is made anew."""
+        sites = [site for site in environment.sites if site not in environment.shared_sites]
+        programs = sorted({tool_of(call) for call in self.context.invocations})
+        if used := imports.left_behind(self.checkout, self.project, sites, programs):
+            message = f"{label} still holds {format_list(used, 3)}, which the project has dropped and still uses"
+            fix, aside = (self.fix(anew=True), label) if label == self.venv else (None, None)
+            self.context.add(
+                blocker("stale-dependency", label, message, fix, "poetry sync", aside, misleads=True, inferred=True)
+            )
+
+    def _examine_tool_environments(self, folder: str) -> None:
+        context, root = self.context, self.checkout.root
+        if not context.foreign(folder, folder, "is a link to", Fix(folder), aside=folder):
+            for prefix in (f"{root}/{folder}/{name}" for name in list_folder(root / folder)):
+                context.loads(*environments.sites_of(prefix))
+                for script, origin in site_packages.origins(self.checkout, prefix):
+                    context.foreign(folder, origin, f"is a copy: its {script} uses", Fix(folder), aside=folder)
+
+    def _examine_daemon(self) -> None:
+        """A copied status file makes dmypy ask the other checkout's daemon, which answers for its own files."""
+        argv = [word for each in self.call.argv for word in each.split("=", 1)]
+        named = argv[argv.index("--status-file") + 1 :][:1] if "--status-file" in argv else []
+        status = joined(self.call.cwd, *named or [".dmypy.json"])
+        if folder := environments.daemon_folder(self.checkout.root / status):
+            inside = self.checkout.relative(status)
+            self.context.foreign(status, folder, "names a daemon that runs in", Fix(status) if inside else None, inside)

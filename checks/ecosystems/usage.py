@@ -1,0 +1,90 @@
+"""Works out which ecosystems a check uses, from the programs that its command starts."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from checks.commands.analysis import Invocation
+from checks.context import CheckContext, uncertain
+from checks.ecosystems.catalog import BY_PROGRAM, ECOSYSTEMS, of_file
+from checks.files.checkout import Checkout, upwards
+from checks.programs import PLAIN, interpreter_of, locate
+
+# Their own files say what they start, and those are not read here.
+_RUNNERS = frozenset("task mise pre-commit prek lefthook bazel ctest ninja meson bats parallel direnv".split())  # noqa: SIM905
+
+
+def reached(context: CheckContext) -> dict[str, list[Invocation]]:
+    """The calls into each ecosystem. One that the check only might use has none."""
+    found: dict[str, list[Invocation]] = {}
+    for call in (*context.invocations, *_guessed(context)):
+        if name := _of_call(context, call):
+            found.setdefault(name, []).append(call)
+    return {name: [] for name in _suspected(context)} | found
+
+
+def _guessed(context: CheckContext) -> Iterator[Invocation]:
+    """`$ROOT/.venv/bin/pytest` means this worktree's, or else falls back on the primary checkout's, which is worse."""
+    activated = (
+        uncertain(path.removesuffix("activate") + "python", ".") for path in context.analysis.sourced if "$" in path
+    )
+    for call in (*context.analysis.computed, *activated):
+        if installed := re.search(r"/((?:\.?venv/|node_modules/\.)bin/[^/$]+)$", call.argv[0]):
+            for folder in upwards(context.check.cwd):
+                path = f"{folder}/{installed[1]}"
+                if os.path.exists(context.checkout.root / path) or context.checkout.in_primary(path):
+                    yield Invocation((installed[1], *call.argv[1:]), folder, certain=False)
+
+
+def _of_program(path: str) -> str | None:
+    name = os.path.basename(path)
+    return BY_PROGRAM.get(name) or BY_PROGRAM.get(name.rstrip("0123456789."))
+
+
+def _of_call(context: CheckContext, call: Invocation) -> str | None:
+    if call.program in PLAIN:
+        return None
+    found = context.which(call) or call.argv[0]
+    if "node_modules/" in found:
+        return "node"
+    if "venv/bin/" in found:
+        return "python"
+    if name := _of_program(call.program):
+        return name
+    program = locate(context, call)
+    if name := _of_program((program and interpreter_of(program)) or call.launcher or ""):
+        return name
+    if "vendor/bin/" in found:
+        return "composer"
+    return None if program or "/" in found else _provider_of(context.checkout, call)
+
+
+def _provider_of(checkout: Checkout, call: Invocation) -> str | None:
+    """The ecosystem that should have installed an absent program, by the primary checkout or by the manifests."""
+    homes = {".venv/bin": "python", "venv/bin": "python", "node_modules/.bin": "node"}
+    for folder in upwards(call.cwd):
+        for home, name in homes.items():
+            texts = (checkout.read_text(f"{folder}/{manifest}") or "" for manifest in ECOSYSTEMS[name].manifests)
+            is_named = any(
+                re.search(rf"""(?m)(?:^|["'\s]){re.escape(call.program)}(?:$|["'\s\[<>=~])""", text) for text in texts
+            )
+            if is_named or checkout.in_primary(f"{folder}/{home}/{call.program}"):
+                return name
+    return None
+
+
+def _suspected(context: CheckContext) -> list[str]:
+    """Where the reading of a command ends, the programs that its text names; failing that, all that the project has."""
+    analysis, checkout = context.analysis, context.checkout
+    indirect = [call for call in analysis.invocations if call.program in ("find", "xargs")]
+    words = [word for call in (*analysis.computed, *indirect) for word in call.argv]
+    words += [word for word, _ in analysis.assigned if "$(" in word or "`" in word]
+    words += [word for call in analysis.invocations for word in call.argv if "$(" in word or "`" in word]
+    words = re.findall(r"[\w.-]+", " ".join(words)) if words else []
+    for script in analysis.scripts:
+        if of_file(script) and (text := checkout.read_text(script)):
+            words += re.findall(r"""["'`]([a-z0-9]+)["'` ]""", text)
+    names = [BY_PROGRAM[word] for word in words if word in BY_PROGRAM]
+    if analysis.computed or any(call.program in _RUNNERS for call in analysis.invocations):
+        names += [name for name, traits in ECOSYSTEMS.items() if checkout.nearest(context.check.cwd, *traits.manifests)]
+    return names
