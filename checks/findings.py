@@ -8,7 +8,8 @@ from checks.config.registry import Command, Dependency
 Kind = Literal[
     "missing-program", "missing-dependency", "stale-dependency", "foreign-code", "ignored-source", "repository"
 ]
-NOT_IN_JSON = {"json": False}
+# Field metadata: `to_json` reads "json", and pydantic reads "exclude" for the OpenAPI schema.
+NOT_IN_JSON = {"json": False, "exclude": True}
 
 
 class Fix(NamedTuple):
