@@ -7,12 +7,14 @@ from gate.accept.policy import Overrides, refusal, require_acceptable
 from gate.accept.preconditions import require_preconditions
 from gate.git.refs import update_ref
 from gate.git.worktrees import operation_in_progress
+from gate.ledger.changesets import Changeset, get_changeset
+from gate.ledger.statuses import ACCEPTED_OR_LATER
 from gate.verify.pipeline import Options
 from gate.verify.verdicts import Verification
 from gate.verify.verify import verify
 from gate.verify.worktree_state import WorktreeState
-from gate.work.changesets import Changeset, changeset_for, get_changeset, require_current, supersede
-from gate.work.lifecycle import ACCEPTED_OR_LATER, move_changeset
+from gate.work.changesets import changeset_for, require_current, supersede
+from gate.work.lifecycle import move_changeset
 from gate.work.related_intents import related_intents
 from gate.workspace import Workspace
 

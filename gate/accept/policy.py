@@ -68,7 +68,7 @@ def _advisory_takes(ledger: Ledger, related: RelatedIntents, verification: Verif
     if verification.policy != "advisory" or reason not in ("no-checks", "not-ready") or verification.fixable:
         return False
     unproven = [check.name for check in verification.checks if check.status != "passed"] or None
-    line = [intent["id"] for intent in related.line]
+    line = [intent.id for intent in related.line]
     # A later pass here makes up for a failure of work that was taken in. A pass over there makes up for none here.
-    histories = [line, *([*line, intent["id"]] for intent in related.taken_in)]
+    histories = [line, *([*line, intent.id] for intent in related.taken_in)]
     return not any(failed_last(ledger, ids, unproven) for ids in histories)

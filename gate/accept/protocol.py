@@ -10,14 +10,14 @@ from checks.config.registry import format_command
 from checks.errors import GateError
 from gate.accept.accept import accept
 from gate.accept.policy import Overrides
+from gate.ledger.changesets import Changeset, get_changeset
+from gate.ledger.statuses import ACCEPTED_OR_LATER
 from gate.registry import active_registry
 from gate.verify.pipeline import Options
 from gate.verify.verdicts import Verification
 from gate.verify.verifications import list_verifications
 from gate.verify.verify import require_registered, verify
 from gate.work.agents import workspace_at
-from gate.work.changesets import Changeset, get_changeset
-from gate.work.lifecycle import ACCEPTED_OR_LATER
 from gate.work.publishing import resolved
 from gate.workspace import Workspace
 

@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 from checks.errors import GateError
 from checks.text import bounded
-from gate.conflicts.scopes import KINDS, OPERATIONS, Scope, parse_scope
+from gate.conflicts.scopes import KINDS, OPERATIONS, parse_scope
+from gate.ledger.scope import Scope
 
 AgentId = Annotated[str | None, Option("--agent", metavar="ID", help="An id or a name. Default: this worktree's.")]
 IntentId = Annotated[str | None, Option("--intent", metavar="ID", help="Default: this worktree's.")]

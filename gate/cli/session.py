@@ -75,7 +75,7 @@ class Session:
     def acting_as(self, agent: str | None) -> str | None:
         """Take the value of `--agent`, and return the full id."""
         if agent is not None:
-            from gate.work.agents import get_agent
+            from gate.ledger.agents import get_agent
 
             self.agent_id = get_agent(self.workspace.ledger, agent).id
         return self.agent_id

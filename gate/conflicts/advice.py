@@ -2,7 +2,8 @@
 
 import re
 
-from gate.conflicts.scopes import Scope, shape
+from gate.conflicts.scopes import shape
+from gate.ledger.scope import Scope
 
 MIGRATED_KINDS = ("schema", "migration", "config")
 DUPLICATE = "Compare the two plans and coordinate: split the work, or let one agent discard its intent."

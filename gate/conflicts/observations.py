@@ -4,8 +4,11 @@ from typing import Any, NamedTuple
 
 from gate.conflicts.code.breakage import TAKEN_AWAY
 from gate.conflicts.code.changes import BESIDE_SYMBOLS, Changes, Edit, search_name
-from gate.conflicts.scopes import Scope
-from gate.conflicts.search_index import Terms, scope_terms
+from gate.conflicts.search_terms import declared_terms, scope_terms
+from gate.ledger.intents import Intent
+from gate.ledger.observations import ObservedCommits, read_observation, write_observation
+from gate.ledger.scope import Scope
+from gate.ledger.search_index import Terms, write_terms
 from gate.ledger.store import Ledger
 
 MAX_SCOPES = 2000
@@ -64,15 +67,20 @@ def described(edit: Edit) -> dict[str, Any]:
 
 
 def load_observation(ledger: Ledger, intent_id: str) -> Observation | None:
-    row = ledger.row("SELECT * FROM observations WHERE intent_id = ?", intent_id)
-    if row is None:
+    stored = read_observation(ledger, intent_id)
+    if stored is None:
         return None
-    edits, taken, used = row["record"]
-    return Observation(row["changeset_id"], row["base"], row["tip"], [Edit(*edit) for edit in edits], taken, used)
+    changeset_id, base, tip, (edits, taken, used) = stored
+    return Observation(changeset_id, base, tip, [Edit(*edit) for edit in edits], taken, used)
 
 
-def save_observation(ledger: Ledger, intent_id: str, observation: Observation | None, target_tip: str = "") -> None:
-    ledger.execute("DELETE FROM observations WHERE intent_id = ?", intent_id)
-    if observation:
-        values = (intent_id, *observation[:3], observation[3:], target_tip)
-        ledger.execute("INSERT INTO observations VALUES (?, ?, ?, ?, ?, ?)", *values)
+def save_observation(ledger: Ledger, intent_id: str, seen: Observation, target_tip: str) -> None:
+    commits = ObservedCommits(seen.changeset_id, seen.tip, target_tip)
+    write_observation(ledger, intent_id, commits, seen.base, [seen.edits, seen.taken, seen.used])
+
+
+def index_intent(ledger: Ledger, intent: Intent) -> None:
+    """Put what an intent declares, and what its diff does, in the search index."""
+    terms = declared_terms(None if intent.inferred else intent.summary, intent.scopes)
+    seen = load_observation(ledger, intent.id)
+    write_terms(ledger, intent.id, terms | (seen.terms if seen else {}))

@@ -14,13 +14,14 @@ from gate.conflicts.code.languages import language_name
 from gate.conflicts.code.parsing import Outlines
 from gate.conflicts.code.resolver import Codebase
 from gate.conflicts.observations import Observation, described, place_of, scope_of, telling
-from gate.conflicts.rules import MAX_EVIDENCE, ScopeOverlap, Side
-from gate.conflicts.scopes import Overlap, Scope, overlap, overlaps, shape
+from gate.conflicts.rules import MAX_EVIDENCE, DetectedConflict, ScopeOverlap, Side
+from gate.conflicts.scopes import Overlap, overlap, overlaps, shape
 from gate.conflicts.use_rules import Broken, Doer, told, use_clashes
 from gate.git.history import commits_between
-from gate.work.intents import target_tip
-from gate.work.lifecycle import UNACCEPTED
-from gate.work.records import DetectedConflict, Intent
+from gate.ledger.changesets import changesets_of_commits
+from gate.ledger.intents import Intent
+from gate.ledger.scope import Scope
+from gate.ledger.statuses import UNACCEPTED
 from gate.workspace import Workspace
 
 _TEST_PATH = re.compile(r"(?i)(^|/)(tests?|__tests__|spec)/|(^|/)test_|[._](test|spec)\.|Tests?\.java$")
@@ -78,7 +79,7 @@ class Observer:
         intent, seen = party
         if not seen or not (seen.taken or seen.used) or intent.status not in UNACCEPTED:
             return
-        tip = target_tip(self._workspace, intent.id)
+        tip = (intent.target and self._resolve(f"refs/heads/{intent.target}")) or self._workspace.trunk.commit
         fork = self._merge_base(seen.tip, tip) if tip != seen.base and self._stands(party) else None
         if fork is None or fork in (tip, seen.tip):
             return
@@ -174,8 +175,8 @@ class Observer:
     def _after_stacked_work(self, intent: Intent, seen: Observation) -> str:
         """The newest commit below the tip that another branch has offered, else the base."""
         below = commits_between(self._repo, seen.base, seen.tip)[1:1000]
-        query = "SELECT git_ref FROM changesets WHERE git_ref IN (SELECT value FROM json_each(?)) AND +intent_id != ?"
-        offered = {row["git_ref"] for row in self._workspace.ledger.rows(query, below, intent.id)}
+        changesets = changesets_of_commits(self._workspace.ledger, below)
+        offered = {each.git_ref for each in changesets if each.intent_id != intent.id}
         return next((commit for commit in below if commit in offered), seen.base)
 
     def _is_gone(self, edit: Edit, tip: str) -> bool | None:

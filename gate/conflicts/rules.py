@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from gate.conflicts import advice
-from gate.conflicts.scopes import Overlap, Scope, overlaps
-from gate.conflicts.search_index import DUPLICATE_SIMILARITY, words
-from gate.work.records import DetectedConflict, Intent, Severity
+from gate.conflicts.scopes import Overlap, overlaps
+from gate.conflicts.search_terms import DUPLICATE_SIMILARITY, words
+from gate.ledger.conflicts import Severity
+from gate.ledger.intents import Intent
+from gate.ledger.scope import Scope
 
 MAX_EVIDENCE = 20
 
@@ -20,6 +22,25 @@ DONE = {
     "move": "moves",
     "deprecate": "deprecates",
 }
+
+
+class DetectedConflict(NamedTuple):
+    """What a rule finds between two intents. Stored, it is a conflict."""
+
+    kind: str
+    severity: Severity
+    score: float
+    other: Intent | None
+    scope: dict[str, str] | None
+    explanation: str
+    suggestion: str
+    evidence: dict[str, Any]
+    causes: list[str]
+    expires_at: str | None = None
+
+    @property
+    def other_id(self) -> str | None:
+        return self.other.id if self.other else None
 
 
 class Side(NamedTuple):

@@ -3,13 +3,13 @@
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from checks.errors import GateError
-from gate.work.inputs import MAX_LABEL, few, label, one_of
+from gate.inputs import MAX_LABEL, few, label, one_of
+from gate.ledger.scope import Scope
 
 Kind = Literal[
     "symbol", "api", "schema", "config", "infra", "test", "migration", "env", "file", "component", "contract", "domain"
@@ -17,7 +17,6 @@ Kind = Literal[
 Operation = Literal["add", "extend", "modify", "replace", "remove", "rename", "migrate"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 OPERATIONS: tuple[Operation, ...] = get_args(Operation)
-DESTRUCTIVE = ("replace", "remove", "rename", "migrate", "deprecate")  # the last is only ever observed
 
 _FLAT = ("api", "env", "migration")
 _NAMING_CODE = {"symbol", "component", "contract"}
@@ -29,30 +28,6 @@ _GO_RECEIVER = re.compile(r"\((?:\w+ )?\*?([\w.]+)\)[. ](?=\w)")
 _IN_A_QUERY = re.compile(r"\?(?:.*&)?[^=&]+$")
 _STANDS_FOR_ITS_FOLDER = ("__init__", "index", "mod")
 _MAX_QUALIFIERS = 12
-
-
-@dataclass(frozen=True)
-class Scope:
-    kind: str
-    key: str
-    operation: str | None = None
-    inferred: bool = False
-    """No operation was given, so it is read as `modify`."""
-
-    @property
-    def name(self) -> str:
-        return f"{self.kind}:{self.key}"
-
-    @property
-    def destructive(self) -> bool:
-        return self.operation in DESTRUCTIVE
-
-    @property
-    def place(self) -> dict[str, str]:
-        return {"kind": self.kind, "key": self.key}
-
-    def __str__(self) -> str:
-        return f"{self.name}={self.operation}" if self.operation and not self.inferred else self.name
 
 
 class Shape(NamedTuple):

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, Self
 from gate.conflicts import advice
 from gate.conflicts.code.changes import Edit, Use
 from gate.conflicts.observations import place_of, scope_of
-from gate.conflicts.rules import DONE, MAX_EVIDENCE
-from gate.work.records import DetectedConflict, Intent, Severity
+from gate.conflicts.rules import DONE, MAX_EVIDENCE, DetectedConflict
+from gate.ledger.conflicts import Severity
+from gate.ledger.intents import Intent
 
 
 class Doer(NamedTuple):

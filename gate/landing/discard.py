@@ -4,12 +4,13 @@ from checks.errors import GateError
 from checks.text import bounded
 from gate.landing.landings import was_sent_back
 from gate.landing.record_commit import require_held
+from gate.ledger.changesets import changesets_of_intent, get_changeset, newest_changeset_id
+from gate.ledger.intents import Intent, get_intent
+from gate.ledger.statuses import ACTIVE_CHANGESET
 from gate.work.callers import own_intent
-from gate.work.changesets import get_changeset
 from gate.work.lifecycle import move_changeset
 from gate.work.ownership import discard_intent
 from gate.work.publishing import resolved
-from gate.work.records import Intent, get_intent, newest_changeset_id
 from gate.workspace import Workspace
 
 
@@ -45,10 +46,7 @@ def _give_up(workspace: Workspace, changeset_id: str, reason: str, agent_id: str
         if not was_sent_back(ledger, changeset.id):
             hint = f"Its owner can discard its intent, {changeset.intent_id}."
             raise GateError("INVALID_TRANSITION", f"{changeset.id} has not been sent back by its target", hint)
-        others = (
-            "SELECT 1 FROM changesets WHERE intent_id = ? AND id != ? AND status NOT IN ('SUPERSEDED', 'DISCARDED')"
-        )
-        if not ledger.row(others, changeset.intent_id, changeset.id):
+        if all(each.id == changeset.id for each in changesets_of_intent(ledger, changeset.intent_id, ACTIVE_CHANGESET)):
             return discard_intent(ledger, changeset.intent_id, reason)
         move_changeset(ledger, changeset.id, "DISCARDED")
         return get_intent(ledger, changeset.intent_id)

@@ -25,11 +25,12 @@ from gate.landing.queue.waiting import INTERRUPTED, calling, enqueue, in_state, 
 from gate.landing.reconcile import reconcile
 from gate.landing.selection import Bound, Request, bind, named, standing
 from gate.landing.targets import Target, landing_lock
+from gate.ledger.changesets import Changeset, get_changeset
+from gate.ledger.statuses import Status
 from gate.ledger.store import Ledger
 from gate.verify.verdicts import Verification
 from gate.verify.verifications import get_verification
-from gate.work.changesets import Changeset, changeset_for, get_changeset
-from gate.work.lifecycle import Status
+from gate.work.changesets import changeset_for
 from gate.workspace import Workspace
 
 MAX_RESTARTS = 10

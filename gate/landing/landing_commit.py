@@ -3,7 +3,7 @@
 from checks.text import one_line
 from gate.git.commits import has_trailer, read_commits, write_commit
 from gate.git.repository import Repository
-from gate.work.changesets import Changeset
+from gate.ledger.changesets import Changeset
 
 _MAX_LISTED = 100
 _CHANGESET = "Foremerge-Changeset"

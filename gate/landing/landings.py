@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
 from checks.errors import GateError
+from gate.ledger.changesets import Changeset, changesets_of_intent, get_changeset
 from gate.ledger.events import record
+from gate.ledger.statuses import Status
 from gate.ledger.store import Ledger, Row, new_id, timestamp
-from gate.work.changesets import Changeset
-from gate.work.lifecycle import Status, move_changeset
+from gate.work.lifecycle import move_changeset
 
 Reason = Literal[
     "merge-conflict",
@@ -147,11 +148,9 @@ def fail(ledger: Ledger, landing: Landing, failure: Failure) -> None:
 
 
 def _has_successor(ledger: Ledger, landing: Landing) -> bool:
-    query = (
-        "SELECT 1 FROM changesets AS this JOIN changesets AS later USING (intent_id)"
-        " WHERE this.id = ? AND later.seq > this.seq AND later.status IN ('ACCEPTED', 'INTEGRATING')"
-    )
-    return ledger.row(query, landing.changeset_id) is not None
+    changesets = changesets_of_intent(ledger, get_changeset(ledger, landing.changeset_id).intent_id)
+    position = [each.id for each in changesets].index(landing.changeset_id)
+    return any(each.status in ("ACCEPTED", "INTEGRATING") for each in changesets[position + 1 :])
 
 
 def _close(ledger: Ledger, landing: Landing, state: str, **columns: object) -> bool:

@@ -27,9 +27,11 @@ from gate.landing.queue.journal import recover
 from gate.landing.routes import is_own_line, target_of
 from gate.landing.selection import named, standing
 from gate.landing.targets import Target, landing_lock
+from gate.ledger.changesets import Changeset, changesets_of_commits, get_changeset
+from gate.ledger.intents import intents_on_branches
+from gate.ledger.statuses import LANDED, Status
 from gate.registry import registry_at
-from gate.work.changesets import Changeset, get_changeset
-from gate.work.lifecycle import LANDED, Status, move_changeset
+from gate.work.lifecycle import move_changeset
 from gate.workspace import Workspace
 
 _LOST = ("content-missing", "remote-content-mismatch")
@@ -100,16 +102,16 @@ class _Survey:
         for branch, commit in branch_tips(workspace.repo).items():
             if commit in reported or branch == self._trunk.name:
                 continue
-            row = workspace.ledger.row("SELECT * FROM changesets WHERE git_ref = ? ORDER BY seq DESC LIMIT 1", commit)
-            intent = workspace.ledger.row("SELECT * FROM intents WHERE branch = ? ORDER BY seq DESC LIMIT 1", branch)
-            if {each["status"] for each in (row, intent) if each} & {"DISCARDED", "SUPERSEDED"}:
+            changeset = next(reversed(changesets_of_commits(workspace.ledger, [commit], by_age=True)), None)
+            intent = next(reversed(intents_on_branches(workspace.ledger, [branch])), None)
+            if {each.status for each in (changeset, intent) if each} & {"DISCARDED", "SUPERSEDED"}:
                 continue
-            route = Route((intent and intent["target"]) or self._trunk.name, self._remote)
+            route = Route((intent and intent.target) or self._trunk.name, self._remote)
             start = self._own_tip(route) or self._tip(route) or self._trunk.commit
-            base = row["base_ref"] if row else fork_point(workspace.repo, commit, start)
+            base = changeset.base_ref if changeset else fork_point(workspace.repo, commit, start)
             if base != commit:
                 route, _, fate = self._look(base, commit, route)
-                id, status = (row["id"], row["status"]) if row else (None, None)
+                id, status = (changeset.id, changeset.status) if changeset else (None, None)
                 yield Reconciled(id, branch, fate.content, fate.state, fate.paths[:MAX_PATHS], *route, status, status)
 
     def _look(

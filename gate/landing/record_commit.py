@@ -5,9 +5,9 @@ from checks.text import format_list
 from gate.landing.landings import Route, base_of, begin, last_landing, succeed
 from gate.landing.proof.delivery import trace
 from gate.landing.routes import target_of
+from gate.ledger.changesets import Changeset, get_changeset
+from gate.ledger.statuses import LANDED
 from gate.work.base import known_tips
-from gate.work.changesets import Changeset, get_changeset
-from gate.work.lifecycle import LANDED
 from gate.work.publishing import resolved
 from gate.workspace import Workspace
 

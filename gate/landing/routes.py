@@ -5,15 +5,16 @@ from checks.errors import GateError
 from gate.git.history import is_on_line
 from gate.git.refs import tracking_ref
 from gate.landing.landings import Route
+from gate.ledger.changesets import Changeset
+from gate.ledger.intents import find_intent
 from gate.registry import active_registry, registry_at
 from gate.work.base import known_tips
-from gate.work.changesets import Changeset
 from gate.workspace import Workspace
 
 
 def target_of(workspace: Workspace, changeset: Changeset) -> str:
     """Its task's parent branch, else the trunk."""
-    return workspace.ledger.find("intents", "int", changeset.intent_id)["target"] or workspace.trunk.name
+    return find_intent(workspace.ledger, changeset.intent_id).target or workspace.trunk.name
 
 
 def is_own_line(workspace: Workspace, changeset: Changeset, branch: str) -> bool:

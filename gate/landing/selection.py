@@ -10,8 +10,8 @@ from gate.git.refs import branch_name
 from gate.landing.landings import Route, last_landing, was_sent_back
 from gate.landing.queue.order import prerequisites_of
 from gate.landing.routes import is_own_line, route_to, target_of
-from gate.work.changesets import Changeset, get_changeset
-from gate.work.lifecycle import ACCEPTED_OR_LATER, Status
+from gate.ledger.changesets import Changeset, changesets_with_status, get_changeset
+from gate.ledger.statuses import ACCEPTED_OR_LATER, Status
 from gate.workspace import Workspace
 
 
@@ -57,12 +57,7 @@ def named(workspace: Workspace, ids: Sequence[str]) -> list[Changeset]:
 
 def standing(workspace: Workspace, *statuses: Status) -> list[Changeset]:
     """The changesets in these states, longest there first, but for those whose intent was discarded."""
-    query = (
-        "SELECT changesets.* FROM changesets JOIN intents ON intents.id = intent_id"
-        " WHERE changesets.status IN (SELECT value FROM json_each(?)) AND intents.status != 'DISCARDED'"
-        " ORDER BY changesets.updated_at, changesets.seq"
-    )
-    return [Changeset.from_row(row) for row in workspace.ledger.rows(query, statuses)]
+    return changesets_with_status(workspace.ledger, statuses)
 
 
 def bind(workspace: Workspace, request: Request, changesets: list[Changeset]) -> list[Bound]:

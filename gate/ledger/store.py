@@ -6,14 +6,17 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from checks.errors import GateError
 from gate.documents import to_json
 from gate.ledger.schema import ensure_current
 
 Row = dict[str, Any]
+
+T = TypeVar("T")
 
 MAX_PAGE = 1000
 
@@ -34,6 +37,12 @@ def page_size(limit: int) -> int:
     if not 1 <= limit <= MAX_PAGE:
         raise GateError("INVALID_INPUT", f"The limit must be from 1 to {MAX_PAGE}, not {limit}")
     return limit
+
+
+def from_row(cls: type[T], row: Row) -> T:
+    """Build a dataclass from the columns that it has fields for. SQLite returns booleans as integers."""
+    present = [each for each in fields(cls) if each.name in row]  # type: ignore[arg-type]
+    return cls(**{each.name: bool(row[each.name]) if each.type is bool else row[each.name] for each in present})
 
 
 class Ledger:
@@ -88,6 +97,17 @@ class Ledger:
     def row(self, sql: str, *values: object) -> Row | None:
         return next(iter(self.rows(sql, *values)), None)
 
+    def records(self, cls: type[T], sql: str, *values: object) -> list[T]:
+        return [from_row(cls, row) for row in self.rows(sql, *values)]
+
+    def column(self, sql: str, *values: object) -> list[Any]:
+        """Return the first column of each row."""
+        return [next(iter(row.values())) for row in self.rows(sql, *values)]
+
+    def value(self, sql: str, *values: object) -> Any | None:
+        """Return the first column of the first row, or None if there is no row."""
+        return next(iter(self.column(sql, *values)), None)
+
     def insert(self, table: str, /, **columns: object) -> None:
         names, marks = ", ".join(f'"{name}"' for name in columns), ", ".join("?" * len(columns))
         self.execute(f"INSERT INTO {table} ({names}) VALUES ({marks})", *columns.values())
@@ -123,6 +143,11 @@ class Ledger:
                 cause = f"it is damaged ({cause})"
                 hint = "Restore it from a backup, or move it aside to start a new one. No commit is kept in it."
             raise GateError("LEDGER_ERROR", f"Cannot use the ledger {self.path}: {cause}", hint) from None
+
+
+def within_span(column: str) -> str:
+    """Return the SQL condition that joins `json_each` of a list of [low, high) ranges to an indexed column."""
+    return f"{column} >= json_extract(value, '$[0]') AND {column} < json_extract(value, '$[1]')"
 
 
 def _stored(value: object) -> object:

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from checks.errors import GateError
 from checks.run.process import tail
-from gate.conflicts.resolution import list_conflicts
 from gate.landing.landings import Failure, last_failure
+from gate.ledger.changesets import get_changeset
+from gate.ledger.conflicts import Conflict
+from gate.ledger.statuses import LANDED, Status
 from gate.reports.status import fleet_status
 from gate.verify.verdicts import CheckStatus, Reason, Verdict, Verification
 from gate.verify.verifications import get_verification, list_verifications, running_ids
-from gate.work.changesets import get_changeset
-from gate.work.lifecycle import LANDED, Status
-from gate.work.ownership import Work, query_work
-from gate.work.records import Conflict
+from gate.work.queries import Work, query_work
+from gate.work.resolution import list_conflicts
 from gate.workspace import Workspace
 
 _COLUMNS: dict[str, tuple[Status, ...]] = {

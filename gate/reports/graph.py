@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-from gate.conflicts.resolution import open_rows
+from gate.ledger.changesets import get_changeset, newest_changeset_id
+from gate.ledger.claims import live_claims
+from gate.ledger.conflicts import MAX_LISTED, open_conflicts_of
+from gate.ledger.intents import Intent, load_intents, newest_intent_ids
 from gate.ledger.store import page_size
-from gate.work.changesets import get_changeset
-from gate.work.claims import live_claims
-from gate.work.lifecycle import LIVE
-from gate.work.records import MAX_LISTED, Intent, load_intents, newest_changeset_id
 from gate.workspace import Workspace
 
 
@@ -38,10 +37,8 @@ class Graph:
 def work_graph(workspace: Workspace, limit: int = 100) -> Graph:
     """Of the newest `limit` intents, live ones first, with those that they depend on."""
     ledger = workspace.ledger
-    newest = f"SELECT id FROM intents WHERE {{}} IN {LIVE} ORDER BY seq DESC LIMIT ?"
-    rows = ledger.rows(newest.format("status"), page_size(limit) + 1)
-    rows += ledger.rows(newest.format("+status NOT"), limit + 1 - len(rows))
-    intents = load_intents(ledger, [row["id"] for row in rows[:limit]])
+    ids = newest_intent_ids(ledger, page_size(limit) + 1)
+    intents = load_intents(ledger, ids[:limit])
     needed = load_intents(ledger, [id for intent in intents for id in intent.depends_on])
     nodes = {intent.id: Node(intent.id, "intent", intent.summary[:200], intent.status) for intent in intents + needed}
     edges: dict[Edge, None] = {}
@@ -62,6 +59,6 @@ def work_graph(workspace: Workspace, limit: int = 100) -> Graph:
         if changeset_id := newest_changeset_id(ledger, intent.id):
             changeset = get_changeset(ledger, changeset_id)
             tie(intent, "offers", Node(changeset.id, "changeset", changeset.git_ref[:8], changeset.status))
-        for row in open_rows(ledger, intent.id)[:MAX_LISTED]:
-            tie(intent, "party_to", Node(row["id"], "conflict", f"{row['severity']} {row['kind']}", row["status"]))
-    return Graph(list(nodes.values()), list(edges), len(rows) > limit)
+        for each in open_conflicts_of(ledger, intent.id)[:MAX_LISTED]:
+            tie(intent, "party_to", Node(each.id, "conflict", f"{each.severity} {each.kind}", each.status))
+    return Graph(list(nodes.values()), list(edges), len(ids) > limit)

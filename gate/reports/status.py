@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
-from gate.conflicts.resolution import OPEN, list_conflicts
+from gate.ledger.agents import Agent
+from gate.ledger.changesets import newest_changeset_id
+from gate.ledger.claims import Claim, latest_claims
+from gate.ledger.conflicts import Conflict, open_conflicts
 from gate.ledger.events import last_seq
-from gate.ledger.store import Ledger, Row, page_size, timestamp
-from gate.work.agents import Agent, agent_from
-from gate.work.claims import Claim, latest_claims
-from gate.work.lifecycle import LANDED, LIVE, STATUSES, Status
-from gate.work.notices import UNEXPIRED
-from gate.work.records import INTENTS, Conflict, newest_changeset_id, open_conflicts
+from gate.ledger.intents import INTENTS
+from gate.ledger.statuses import LANDED, LIVE, OPEN, STATUSES, UNEXPIRED, Status
+from gate.ledger.store import Ledger, Row, from_row, page_size, timestamp
+from gate.work.resolution import list_conflicts
 from gate.workspace import Workspace
 
 _RECENTLY_LANDED = 3
@@ -76,7 +77,7 @@ def fleet_status(workspace: Workspace, limit: int = 12) -> FleetStatus:
         f"SELECT severity, count(*) AS n FROM conflicts WHERE status IN {OPEN} AND {UNEXPIRED} GROUP BY severity"
     )
     return FleetStatus(
-        agents=[agent_from(row) for row in list(agents.values())[:limit]],
+        agents=[from_row(Agent, row) for row in list(agents.values())[:limit]],
         work=work,
         claims=latest_claims(ledger, limit),
         conflicts=list_conflicts(workspace, status="OPEN", limit=limit),

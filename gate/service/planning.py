@@ -4,18 +4,24 @@ from typing import Annotated, Any, get_args
 
 from pydantic import Field
 
-from gate.conflicts.resolution import resolve_conflict
-from gate.conflicts.scopes import KINDS, OPERATIONS, Scope
+from gate.conflicts.scopes import KINDS, OPERATIONS
 from gate.landing.discard import discard_work
+from gate.ledger.agents import Agent, get_agent
+from gate.ledger.assessments import Action, Assessment, AssessmentVerdict
+from gate.ledger.conflicts import Conflict
+from gate.ledger.intents import Intent
+from gate.ledger.messages import Message
+from gate.ledger.scope import Scope
 from gate.service.requests import Arguments, ByAgent, InWorktree, Limit, among
-from gate.work.agents import Agent, get_agent, register_agent
-from gate.work.assessments import Action, Assessment, AssessmentVerdict, record_assessment
+from gate.work.agents import register_agent
+from gate.work.assessments import record_assessment
 from gate.work.claims import Claimed, claim_work
-from gate.work.messages import Message, read_inbox, send_message
+from gate.work.conflict_check import ConflictReport, check_conflicts
+from gate.work.declaring import Published, publish_intent
+from gate.work.messages import read_inbox, send_message
 from gate.work.ownership import start_work
-from gate.work.plans import ConflictReport, Published, check_conflicts, publish_intent
 from gate.work.publishing import ChangesetDetail, publish_changeset
-from gate.work.records import Conflict, Intent
+from gate.work.resolution import resolve_conflict
 from gate.workspace import Workspace
 
 

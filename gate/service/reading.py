@@ -5,9 +5,13 @@ from typing import Annotated
 from pydantic import Field
 
 from gate.accept.protocol import Validation, list_attempts
-from gate.conflicts.resolution import Detection, list_conflicts, list_detections
 from gate.conflicts.scopes import parse_scope
+from gate.ledger.agents import Agent
+from gate.ledger.assessments import Assessment
+from gate.ledger.conflicts import Conflict, Detection
 from gate.ledger.events import Audit, Event, list_events
+from gate.ledger.intents import Intent, get_intent
+from gate.ledger.statuses import STATUSES
 from gate.reports.board import Board, CheckLog, check_log, fleet_board
 from gate.reports.graph import Graph, work_graph
 from gate.reports.status import FleetStatus, fleet_status
@@ -15,12 +19,11 @@ from gate.service.planning import Place
 from gate.service.requests import Limit, Request, among
 from gate.verify.verdicts import Verdict, Verification
 from gate.verify.verifications import audit, get_verification, list_verifications
-from gate.work.agents import Agent, list_agents
-from gate.work.assessments import Assessment, list_assessments
-from gate.work.lifecycle import STATUSES
-from gate.work.ownership import Work, query_work
+from gate.work.agents import list_agents
+from gate.work.assessments import list_assessments
 from gate.work.publishing import ChangesetDetail, show_changeset
-from gate.work.records import Conflict, Intent, get_intent
+from gate.work.queries import Work, query_work
+from gate.work.resolution import list_conflicts, list_detections
 from gate.workspace import Workspace
 
 

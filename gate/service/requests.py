@@ -10,8 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from checks.config.validation import dotted, nearest
 from checks.errors import GateError
+from gate.ledger.agents import get_agent
 from gate.ledger.store import MAX_PAGE
-from gate.work.agents import get_agent
 from gate.workspace import Workspace
 
 Limit = Annotated[int, Field(json_schema_extra={"minimum": 1, "maximum": MAX_PAGE})]

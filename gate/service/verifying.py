@@ -12,13 +12,13 @@ from gate.doctor.doctor import Health, doctor
 from gate.landing import selection
 from gate.landing.land import Report, land
 from gate.landing.record_commit import record_commit
+from gate.ledger.changesets import Changeset, get_changeset
+from gate.ledger.intents import get_intent
 from gate.service.requests import InWorktree, Long, Request
 from gate.verify.pipeline import Options
 from gate.verify.verdicts import Verification
 from gate.verify.verify import verify
 from gate.work.agents import workspace_at
-from gate.work.changesets import Changeset, get_changeset
-from gate.work.records import get_intent
 from gate.workspace import Workspace
 
 _CLEAN = "Judge HEAD in the gate's own checkout."

@@ -11,20 +11,21 @@ from checks.config.registry import FILE_NAME, Registry, format_command
 from checks.errors import GateError
 from checks.findings import Finding
 from checks.text import bounded
-from gate.conflicts.resolution import conflicts_from, open_rows
-from gate.conflicts.scopes import Scope, checked_scopes
+from gate.conflicts.scopes import checked_scopes
 from gate.doctor.doctor import make_ready
 from gate.git.checkouts import disable_sparse_checkout
 from gate.git.refs import delete_branch
 from gate.git.worktrees import git_dirs
+from gate.ledger.conflicts import MAX_LISTED, Conflict, open_conflicts_of, with_parties
+from gate.ledger.intents import get_intent
+from gate.ledger.scope import Scope
 from gate.registry import active_registry
 from gate.tasks.agent_files import copy_client_config, write_briefing
 from gate.tasks.records import Task, close_task, marker, open_task, open_tasks
 from gate.tasks.removal import remove_task
 from gate.tasks.worktrees import all_worktrees, worktree_of
+from gate.work.declaring import publish_intent
 from gate.work.intents import intent_here
-from gate.work.plans import publish_intent
-from gate.work.records import MAX_LISTED, Conflict, get_intent
 from gate.work.worktrees import create_worktree
 from gate.workspace import Workspace
 
@@ -85,7 +86,7 @@ def prepare(workspace: Workspace, task: Task, scopes: Sequence[Scope] = ()) -> B
     ledger, rules = workspace.ledger, active_registry(workspace)
     intent_id = ensure_intent(workspace, task, scopes)
     findings = make_ready(workspace, rules.registry)
-    conflicts = conflicts_from(ledger, open_rows(ledger, intent_id)[:MAX_LISTED])
+    conflicts = with_parties(ledger, open_conflicts_of(ledger, intent_id)[:MAX_LISTED])
     context = _context(workspace, task, rules.registry, get_intent(ledger, intent_id).scopes, findings, conflicts)
     write_briefing(workspace, task, context)
     notes = []

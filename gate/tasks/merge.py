@@ -10,13 +10,13 @@ from gate.git.refs import branch_name, branch_tips
 from gate.git.worktrees import commits_made, operation_in_progress
 from gate.landing.land import Result, land
 from gate.landing.selection import Request
+from gate.ledger.changesets import get_changeset
 from gate.tasks.agent_files import note_new_parent
 from gate.tasks.cleanup import CleanupResult, clean_up_worktree
 from gate.tasks.create import ensure_intent
 from gate.tasks.merge_status import find_parent, first_step_for, has_landed, is_on_record_as_landed
 from gate.tasks.records import Task, open_tasks, rebind, unless_agent_runs
 from gate.tasks.worktrees import TaskWorktree, find_worktree, primary_workspace, tasks_hint
-from gate.work.changesets import get_changeset
 from gate.workspace import Workspace
 
 

@@ -14,9 +14,10 @@ from gate.landing.landings import Route
 from gate.landing.proof.delivery import last_held_at, prove
 from gate.landing.proof.landed_base import first_step, past_landed_work
 from gate.landing.routes import route_to
+from gate.ledger.changesets import changesets_of_commits
+from gate.ledger.statuses import LANDED
 from gate.ledger.store import Ledger
 from gate.work.base import Origin, known_tips, later, own_base, own_start
-from gate.work.lifecycle import LANDED
 from gate.workspace import Workspace
 
 Landed = Literal["yes", "no", "unknown", "empty"]
@@ -86,7 +87,7 @@ def conflicts_of(workspace: Workspace, base: str, commit: str, tip: str) -> list
 
 
 def is_on_record_as_landed(ledger: Ledger, commit: str) -> bool:
-    return ledger.row(f"SELECT 1 FROM changesets WHERE git_ref = ? AND +status IN {LANDED}", commit) is not None
+    return any(each.status in LANDED for each in changesets_of_commits(ledger, [commit]))
 
 
 def has_landed(workspace: Workspace, origin: Origin | None, commit: str, parent: Parent) -> Landed:

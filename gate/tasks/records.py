@@ -12,8 +12,9 @@ from checks.errors import GateError
 from checks.locks import is_held, locked
 from gate.git.repository import GATE_FOLDER
 from gate.ledger.events import record
+from gate.ledger.intents import intents_on_branches, update_intent
+from gate.ledger.statuses import LIVE, UNACCEPTED
 from gate.ledger.store import Ledger, new_id, timestamp
-from gate.work.lifecycle import LIVE, UNACCEPTED
 from gate.workspace import Workspace
 
 State = Literal["open", "removing", "removed"]
@@ -55,7 +56,7 @@ def rebind(ledger: Ledger, task: Task, parent: str, start: str) -> None:
     with ledger.transaction():
         query = f"SELECT id FROM intents WHERE branch = ?1 AND (+status IN {LIVE} OR id IN ({landed_there}))"
         for row in ledger.rows(query, task.branch, parent):
-            ledger.update("intents", row["id"], target=parent)
+            update_intent(ledger, row["id"], target=parent)
             record(ledger, "intent.revised", row["id"], target=parent)
         update_task(ledger, task, parent=parent, start=start)
 
@@ -78,9 +79,8 @@ def close_task(ledger: Ledger, task: Task, *, branch_remains: bool = False) -> N
     from gate.work.ownership import discard_intent
 
     with ledger.transaction():
-        query = f"SELECT id FROM intents WHERE branch = ? AND status IN {UNACCEPTED}"
-        for row in [] if branch_remains else ledger.rows(query, task.branch):
-            discard_intent(ledger, row["id"], f"The task {task.name} was cleaned up")
+        for intent in [] if branch_remains else intents_on_branches(ledger, [task.branch], UNACCEPTED):
+            discard_intent(ledger, intent.id, f"The task {task.name} was cleaned up")
         update_task(ledger, task, state="removed")
 
 

@@ -15,13 +15,13 @@ from checks.findings import Finding
 from checks.run.environment import check_environment
 from checks.text import bounded
 from gate.clients.launch import Launcher, find_launcher, run_agent
-from gate.conflicts.scopes import Scope
 from gate.git.repository import GATE_FOLDER
+from gate.ledger.conflicts import Conflict
+from gate.ledger.scope import Scope
 from gate.tasks.create import Briefing, create_task, plan_task, prepare, undo_task, undone_on_failure
 from gate.tasks.merge import Merge, merge
 from gate.tasks.records import Task, holding, update_task
 from gate.tasks.worktrees import find_worktree, tasks_hint
-from gate.work.records import Conflict
 from gate.workspace import Workspace
 
 

@@ -7,7 +7,9 @@ from dataclasses import replace
 from checks.cache import digest
 from checks.locks import is_held, locked
 from gate.documents import to_json
+from gate.ledger.changesets import get_changeset
 from gate.ledger.events import Audit, audit_chain, record
+from gate.ledger.intents import full_intent_id
 from gate.ledger.store import Ledger, Row, page_size
 from gate.verify.history import is_flaky
 from gate.verify.verdicts import Verdict, Verification
@@ -41,7 +43,7 @@ def store(ledger: Ledger, verification: Verification, *, started: bool) -> None:
         summary = {name: getattr(verification, name) for name in ("verdict", "reason", "commit", "changeset_id")}
         record(ledger, "verification.finished", verification.id, **summary, record=digest(columns["record"]))
         if verification.changeset_id:
-            status = ledger.find("changesets", "chg", verification.changeset_id)["status"]
+            status = get_changeset(ledger, verification.changeset_id).status
             if (status, verification.verdict) == ("PROVISIONAL", "VERIFIED"):
                 move_changeset(ledger, verification.changeset_id, "VALIDATED")
             elif (status, verification.verdict) == ("VALIDATED", "FAILED"):
@@ -69,8 +71,8 @@ def list_verifications(
     """Newest first, without those that are still running. `before` is the last id of the previous page."""
     ledger = workspace.ledger
     filters = {
-        "intent_id = ?": intent and ledger.find("intents", "int", intent)["id"],
-        "changeset_id = ?": changeset and ledger.find("changesets", "chg", changeset)["id"],
+        "intent_id = ?": intent and full_intent_id(ledger, intent),
+        "changeset_id = ?": changeset and get_changeset(ledger, changeset).id,
         "verdict = ?": verdict,
         "worktree = ?": worktree,
         "seq < ?": before and ledger.find("verifications", "ver", before)["seq"],

@@ -6,11 +6,12 @@ from checks.config.registry import Registry
 from checks.errors import GateError
 from checks.text import bounded
 from gate.git.snapshot import Snapshot
+from gate.ledger.changesets import Changeset
 from gate.registry import ActiveRegistry, active_registry, candidate_registry, registry_at
 from gate.verify.pipeline import Options, open_verification, run_verification
 from gate.verify.protected import find_protected, review_changes, review_uncommitted
 from gate.verify.verdicts import Verification
-from gate.work.changesets import Changeset, changeset_for, observed, require_current
+from gate.work.changesets import changeset_for, observed, require_current
 from gate.workspace import Workspace
 
 

@@ -4,10 +4,11 @@ import os
 from pathlib import Path
 
 from checks.errors import GateError
-from gate.work.agents import Agent, ensure_agent, get_agent, workspace_at
+from gate.ledger.agents import Agent, agent_of_worktree, get_agent
+from gate.ledger.intents import Intent, find_intent, get_intent, live_intent_of_agent
+from gate.ledger.statuses import LIVE
+from gate.work.agents import ensure_agent, workspace_at
 from gate.work.intents import intent_here
-from gate.work.lifecycle import LIVE
-from gate.work.records import Intent, get_intent
 from gate.workspace import Workspace
 
 
@@ -15,9 +16,9 @@ def acting_agent(workspace: Workspace, agent_id: str | None) -> Agent:
     """That agent; else the owner of this worktree's intent, unless someone has registered here since."""
     ledger, root = workspace.ledger, workspace.repo.root
     if agent_id is None and (here := _intent_here(workspace)):
-        intent = ledger.find("intents", "int", here)
-        newcomer = "SELECT 1 FROM agents WHERE worktree = ? AND created_at > ?"
-        agent_id = None if ledger.row(newcomer, root, intent["created_at"]) else intent["agent_id"]
+        intent = find_intent(ledger, here)
+        if not agent_of_worktree(ledger, root, since=intent.created_at):
+            agent_id = intent.agent_id
     return get_agent(ledger, ensure_agent(ledger, root) if agent_id is None else agent_id)
 
 
@@ -27,9 +28,7 @@ def named_intent(workspace: Workspace, intent_id: str | None, agent_id: str | No
     if intent_id is None:
         intent_id = _intent_here(workspace)
         if agent_id is not None:
-            query = f"SELECT id FROM intents WHERE agent_id = ? AND status IN {LIVE} ORDER BY id IS ? DESC, seq DESC"
-            newest = ledger.row(f"{query} LIMIT 1", get_agent(ledger, agent_id).id, intent_id)
-            intent_id = newest["id"] if newest else None
+            intent_id = live_intent_of_agent(ledger, get_agent(ledger, agent_id).id, intent_id)
     if intent_id is None:
         hint = "Name one, or publish one: foremerge intent publish --summary TEXT --scope KIND:KEY=OPERATION"
         raise GateError("NOT_FOUND", f"This {'agent' if agent_id else 'worktree'} has no live intent", hint)

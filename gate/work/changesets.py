@@ -1,63 +1,26 @@
 """Changesets: one commit, offered for one intent."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any, Self
-
 from checks.errors import GateError
 from gate.git.repository import Head
 from gate.git.trees import changes_between
+from gate.ledger.changesets import (
+    Changeset,
+    changeset_at,
+    changesets_of_commits,
+    changesets_of_intent,
+    get_changeset,
+    insert_changeset,
+)
 from gate.ledger.events import record
-from gate.ledger.store import Ledger, Row, new_id, timestamp
-from gate.work.intents import current_intent_id, infer_intent, intent_here, parent_of, target_tip, task_at
-from gate.work.lifecycle import ACCEPTED_OR_LATER, LANDED, Status, follow_changesets, move_changeset
+from gate.ledger.intents import current_intent_id, find_intent, parent_of
+from gate.ledger.observations import observed_commits
+from gate.ledger.statuses import ACCEPTED_OR_LATER, LANDED, Status
+from gate.ledger.store import Ledger, new_id, timestamp
+from gate.work.intents import infer_intent, intent_here, target_tip, task_at
+from gate.work.lifecycle import follow_changesets, move_changeset
 from gate.workspace import Workspace
 
 MAX_LISTED_FILES = 1000
-
-
-@dataclass
-class Changeset:
-    id: str
-    intent_id: str
-    status: Status
-    summary: str
-    git_ref: str
-    """The commit."""
-    base_ref: str | None
-    """The commit that the work starts from."""
-    fingerprint: str
-    """The commit's tree."""
-    branch: str | None
-    worktree: str
-    files: list[str]
-    created_at: str
-    updated_at: str
-    supersedes_changeset_id: str | None = None
-    accepted_commit: str | None = None
-    acceptance_verification: str | None = None
-    acceptance_reason: str | None = None
-    verification_id: str | None = None
-    """The verification that it was accepted on."""
-    override: dict[str, Any] | None = None
-    """Where a person overrode the gate: their `reason`, the `flags` that it took, and the `checks` not passed."""
-    integration_commit: str | None = None
-    agent_id: str | None = None
-    task_id: str | None = None
-    symbols: list[str] = field(default_factory=list)
-    """From here to `provenance` is what the agent said of its work. No verdict rests on it."""
-    contracts: list[str] = field(default_factory=list)
-    dependencies: list[str] = field(default_factory=list)
-    tests: list[dict[str, Any]] = field(default_factory=list)
-    decisions: list[dict[str, Any]] = field(default_factory=list)
-    provenance: dict[str, Any] = field(default_factory=dict)
-
-    @classmethod
-    def from_row(cls, row: Row) -> Self:
-        return cls(**{each.name: row[each.name] for each in fields(cls) if each.name in row})
-
-
-def get_changeset(ledger: Ledger, id: str) -> Changeset:
-    return Changeset.from_row(ledger.find("changesets", "chg", id))
 
 
 def changeset_for(workspace: Workspace, head: Head, fork_point: str | None) -> Changeset | None:
@@ -68,7 +31,8 @@ def changeset_for(workspace: Workspace, head: Head, fork_point: str | None) -> C
         return observed(workspace, changeset)
     base = base_for(workspace, intent_id, head, fork_point)
     if base == head.commit:
-        _forget_dropped_work(workspace, intent_id, head)
+        if intent_id:
+            _forget_dropped_work(workspace, intent_id, head)
         return None
     changeset = draft(workspace, head, base)
     with ledger.transaction():
@@ -81,12 +45,13 @@ def changeset_for(workspace: Workspace, head: Head, fork_point: str | None) -> C
 
 def observed(workspace: Workspace, changeset: Changeset) -> Changeset:
     """See that its diff has been held against other work. Asked each time: the target moves, and processes die."""
-    query = "SELECT target_tip FROM observations WHERE intent_id = ? AND changeset_id = ?"
-    seen = workspace.ledger.row(query, changeset.intent_id, changeset.id)
+    seen = observed_commits(workspace.ledger, changeset.intent_id)
+    if seen and seen.changeset_id != changeset.id:
+        seen = None
     if changeset.status in (ACCEPTED_OR_LATER if seen else LANDED):
         return changeset
-    if not seen or seen["target_tip"] != target_tip(workspace, changeset.intent_id):
-        from gate.conflicts.detection import observe
+    if not seen or seen.target_tip != target_tip(workspace, changeset.intent_id):
+        from gate.work.observing import observe
 
         # With no base, as in a shallow clone, the diff from the trunk's tip would be full of other people's work.
         observe(
@@ -95,15 +60,12 @@ def observed(workspace: Workspace, changeset: Changeset) -> Changeset:
     return changeset
 
 
-def _forget_dropped_work(workspace: Workspace, intent_id: str | None, head: Head) -> None:
-    """A branch that has no commits of its own was either merged or reset."""
-    seen = workspace.ledger.row("SELECT tip FROM observations WHERE intent_id = ?", intent_id)
-    if (
-        intent_id
-        and seen
-        and not (workspace.repo.resolve(seen["tip"]) and workspace.repo.is_ancestor(seen["tip"], head.commit))
-    ):
-        from gate.conflicts.detection import forget
+def _forget_dropped_work(workspace: Workspace, intent_id: str, head: Head) -> None:
+    """Delete the observation of a branch that was reset. A merged branch also has no commits, but keeps it."""
+    repo = workspace.repo
+    seen = observed_commits(workspace.ledger, intent_id)
+    if seen and not (repo.resolve(seen.tip) and repo.is_ancestor(seen.tip, head.commit)):
+        from gate.work.observing import forget
 
         forget(workspace, intent_id)
 
@@ -147,17 +109,18 @@ def offer(workspace: Workspace, intent_id: str, changeset: Changeset) -> Changes
     """Make a draft the intent's newest changeset. Where that has one for the commit already, that one is."""
     ledger = workspace.ledger
     with ledger.transaction():
-        known = ledger.row("SELECT * FROM changesets WHERE intent_id = ? AND git_ref = ?", intent_id, changeset.git_ref)
-        if known and known["status"] != "SUPERSEDED":
-            return Changeset.from_row(known)
+        same_commit = changesets_of_commits(ledger, [changeset.git_ref])
+        known = next((each for each in same_commit if each.intent_id == intent_id), None)
+        if known and known.status != "SUPERSEDED":
+            return known
         earlier = supersede(ledger, intent_id, ("PROVISIONAL", "VALIDATED"))
         if known:
-            move_changeset(ledger, known["id"], "PROVISIONAL")
-            return get_changeset(ledger, known["id"])
-        intent = ledger.find("intents", "int", intent_id)
-        changeset.intent_id, changeset.agent_id, changeset.task_id = intent_id, intent["agent_id"], intent["task_id"]
+            move_changeset(ledger, known.id, "PROVISIONAL")
+            return get_changeset(ledger, known.id)
+        intent = find_intent(ledger, intent_id)
+        changeset.intent_id, changeset.agent_id, changeset.task_id = intent_id, intent.agent_id, intent.task_id
         changeset.supersedes_changeset_id = earlier
-        ledger.insert("changesets", **vars(changeset))
+        insert_changeset(ledger, changeset)
         span = {"commit": changeset.git_ref, "base": changeset.base_ref}
         record(ledger, "changeset.published", changeset.id, intent_id=intent_id, **span)
         follow_changesets(ledger, intent_id)
@@ -178,23 +141,13 @@ def require_current(changeset: Changeset, commit: str) -> Changeset:
 
 def supersede(ledger: Ledger, intent_id: str, statuses: tuple[Status, ...]) -> str | None:
     """Retire an intent's changesets in these states. Returns the newest of them."""
-    rows = ledger.rows("SELECT id, status FROM changesets WHERE intent_id = ? ORDER BY seq", intent_id)
-    retired = [row["id"] for row in rows if row["status"] in statuses]
+    retired = [each.id for each in changesets_of_intent(ledger, intent_id, statuses)]
     for id in retired:
         move_changeset(ledger, id, "SUPERSEDED")
     return retired[-1] if retired else None
 
 
 def _existing(workspace: Workspace, head: Head, intent_id: str | None) -> Changeset | None:
-    """Accepted work stays its intent's, even once the branch has a newer one, or the worktree another branch."""
-    row = workspace.ledger.row(
-        "SELECT * FROM changesets WHERE git_ref = ? AND +status != 'SUPERSEDED'"
-        f" AND (+intent_id = ? OR (branch IS ? OR worktree = ? AND ?) AND +status IN {ACCEPTED_OR_LATER})"
-        f" ORDER BY status IN {ACCEPTED_OR_LATER} DESC, seq DESC LIMIT 1",
-        head.commit,
-        intent_id,
-        head.branch,
-        workspace.repo.root,
-        head.branch != workspace.trunk.name,
-    )
-    return Changeset.from_row(row) if row else None
+    """Return HEAD's changeset. An accepted one is found even if the branch has a newer intent, or was switched."""
+    worktree = None if head.branch == workspace.trunk.name else workspace.repo.root
+    return changeset_at(workspace.ledger, head.commit, intent_id, head.branch, worktree)

@@ -6,36 +6,22 @@ from pathlib import Path
 
 from checks.errors import GateError
 from gate.conflicts import advice
-from gate.conflicts.resolution import conflicts_from, open_rows, store_conflicts
-from gate.conflicts.rules import MAX_EVIDENCE, are_one_work
-from gate.conflicts.scopes import Scope, checked_scopes, overlaps, shape
-from gate.conflicts.search_index import MAX_HARMLESS, around, stem, within_span
+from gate.conflicts.recording import store_conflicts
+from gate.conflicts.rules import MAX_EVIDENCE, DetectedConflict, are_one_work
+from gate.conflicts.scopes import checked_scopes, overlaps, shape
+from gate.conflicts.search_terms import MAX_HARMLESS, around, stem
+from gate.inputs import few, optional
+from gate.ledger.claims import Claim, claims_in_spans, delete_expired_claims, insert_claim, live_claims, renew_claim
+from gate.ledger.conflicts import MAX_LISTED, Conflict, open_conflicts_of, with_parties
 from gate.ledger.events import record
-from gate.ledger.store import Ledger, Row, new_id, timestamp
+from gate.ledger.intents import Intent, get_intent, load_intents
+from gate.ledger.scope import Scope
+from gate.ledger.store import Ledger, timestamp
 from gate.work.callers import own_intent, require_live
-from gate.work.inputs import few, optional
 from gate.work.lifecycle import move_intent
-from gate.work.records import MAX_LISTED, Conflict, DetectedConflict, Intent, columns_of, get_intent, load_intents
 from gate.workspace import Workspace
 
 MAX_LEASE_SECONDS = 7 * 86400
-_CLAIMS = "SELECT claims.*, name AS agent_name FROM claims JOIN agents ON agents.id = agent_id"
-
-
-@dataclass
-class Claim:
-    id: str
-    agent_id: str
-    agent_name: str
-    intent_id: str
-    scope: dict[str, str]
-    reason: str | None
-    created_at: str
-    expires_at: str
-
-    @property
-    def on(self) -> Scope:
-        return Scope(self.scope["kind"], self.scope["key"])
 
 
 @dataclass
@@ -66,39 +52,30 @@ def claim_work(
         intent = own_intent(workspace, intent_id, agent_id)
         require_live(intent, "claimed")
         wanted = {_stem(scope): scope for scope in checked_scopes(scopes, Path(intent.worktree or workspace.repo.root))}
-        ledger.execute("DELETE FROM claims WHERE expires_at <= ?", timestamp())
+        delete_expired_claims(ledger)
         held = {_stem(claim.on): claim.id for claim in live_claims(ledger, intent.id)}
         few("claims", list(held.keys() | wanted.keys()))
         for key, scope in wanted.items():
             if key in held:
-                ledger.update("claims", held[key], **lease)
+                renew_claim(ledger, held[key], **lease)
             else:
-                owner = {"agent_id": intent.agent_id, "intent_id": intent.id, "created_at": timestamp()}
-                ledger.insert("claims", id=new_id("clm"), scope=scope.place, stem=key, **owner, **lease)
+                insert_claim(
+                    ledger, agent_id=intent.agent_id, intent_id=intent.id, scope=scope.place, stem=key, **lease
+                )
         record(ledger, "claim.made", intent.id, scopes=[scope.name for scope in wanted.values()], **lease)
         if intent.status == "INTENT":
             move_intent(ledger, intent.id, "CLAIMED")
         claims = live_claims(ledger, intent.id)
         found = store_conflicts(ledger, intent.id, _overlapping(ledger, intent, claims))
-        warnings = conflicts_from(ledger, [row for row in open_rows(ledger, intent.id) if row["id"] in found])
+        warnings = with_parties(ledger, [each for each in open_conflicts_of(ledger, intent.id) if each.id in found])
         made = [claim for claim in claims if _stem(claim.on) in wanted]
         return Claimed(get_intent(ledger, intent.id), made, warnings[:MAX_LISTED])
-
-
-def live_claims(ledger: Ledger, intent_id: str) -> list[Claim]:
-    return _claims(ledger.rows(f"{_CLAIMS} WHERE intent_id = ? AND +expires_at > ?", intent_id, timestamp()))
-
-
-def latest_claims(ledger: Ledger, limit: int) -> list[Claim]:
-    return _claims(ledger.rows(f"{_CLAIMS} WHERE expires_at > ? ORDER BY expires_at DESC LIMIT ?", timestamp(), limit))
 
 
 def claims_meeting(ledger: Ledger, scopes: Sequence[Scope]) -> list[Claim]:
     """The live claims on these scopes, within them or around them. The newest first."""
     spans = {span for scope in scopes for span in around(scope.kind, _parts(scope))}
-    found = f"SELECT seq FROM json_each(?) CROSS JOIN claims ON {within_span('stem')}"
-    query = f"{_CLAIMS} WHERE claims.seq IN ({found}) AND +expires_at > ? ORDER BY claims.seq DESC"
-    return _claims(ledger.rows(query, list(spans), timestamp()))
+    return claims_in_spans(ledger, spans)
 
 
 def _overlapping(ledger: Ledger, intent: Intent, claims: list[Claim]) -> list[DetectedConflict]:
@@ -139,7 +116,3 @@ def _parts(scope: Scope) -> tuple[str, ...]:
 
 def _stem(scope: Scope) -> str:
     return scope.kind + stem(_parts(scope))
-
-
-def _claims(rows: list[Row]) -> list[Claim]:
-    return [Claim(**columns_of(Claim, row)) for row in rows]

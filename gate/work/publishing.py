@@ -9,14 +9,15 @@ from checks.errors import GateError
 from checks.text import bounded
 from gate.conflicts.observations import described, load_observation
 from gate.git.repository import Head, Repository
+from gate.inputs import document, few, label
+from gate.ledger.changesets import Changeset, get_changeset, update_changeset
+from gate.ledger.conflicts import open_conflicts
 from gate.ledger.events import record
-from gate.ledger.store import timestamp
+from gate.ledger.intents import get_intent
+from gate.ledger.statuses import ACCEPTED_OR_LATER
 from gate.work.callers import own_intent, require_live, workspace_for
-from gate.work.changesets import MAX_LISTED_FILES, Changeset, base_for, draft, get_changeset, observed, offer
-from gate.work.inputs import document, few, label
+from gate.work.changesets import MAX_LISTED_FILES, base_for, draft, observed, offer
 from gate.work.intents import infer_intent, intent_here, place_intent
-from gate.work.lifecycle import ACCEPTED_OR_LATER
-from gate.work.records import get_intent, open_conflicts
 from gate.workspace import Workspace
 
 
@@ -80,7 +81,7 @@ def publish_changeset(
         place_intent(ledger, own_id, repo, head.branch)
         changeset = offer(site, own_id, changeset)
         if said and changeset.status not in ACCEPTED_OR_LATER:
-            ledger.update("changesets", changeset.id, updated_at=timestamp(), **said)
+            update_changeset(ledger, changeset.id, **said)
             record(ledger, "changeset.described", changeset.id, **said)
     return show_changeset(workspace, observed(workspace, changeset).id)
 

@@ -3,10 +3,11 @@
 import itertools
 import random
 
-from gate.conflicts.scopes import OPERATIONS, Scope
+from gate.conflicts.scopes import OPERATIONS
+from gate.ledger.scope import Scope
 from gate.work.agents import register_agent
 from gate.work.claims import claim_work
-from gate.work.plans import publish_intent
+from gate.work.declaring import publish_intent
 from gate.workspace import Workspace
 from tests.bench import inputs
 from tests.bench.rows_shapes import add_verifications

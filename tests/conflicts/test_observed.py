@@ -7,9 +7,9 @@ import sys
 import pytest
 
 from gate.conflicts.code import parsing
-from gate.conflicts.resolution import resolve_conflict
 from gate.conflicts.scopes import parse_scope
-from gate.work.plans import publish_intent, revise_intent
+from gate.work.declaring import publish_intent, revise_intent
+from gate.work.resolution import resolve_conflict
 from gate.workspace import Workspace
 from tests.support.fleet import call, kinds, offer, resolve
 from tests.support.repos import VERIFIED

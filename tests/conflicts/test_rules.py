@@ -6,9 +6,9 @@ import pytest
 
 from checks.errors import GateError
 from gate.conflicts.scopes import KINDS, OPERATIONS, parse_scope
-from gate.conflicts.search_index import MAX_HARMLESS
+from gate.conflicts.search_terms import MAX_HARMLESS
+from gate.work.conflict_check import check_conflicts
 from gate.work.ownership import discard_intent
-from gate.work.plans import check_conflicts
 from tests.support.fleet import declare, kinds
 
 HIGH = [("HIGH", "destructive_vs_additive")]

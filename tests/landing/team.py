@@ -5,7 +5,7 @@ from gate.accept.policy import Overrides
 from gate.landing.land import land
 from gate.landing.landings import last_failure
 from gate.landing.selection import Request
-from gate.work.changesets import get_changeset
+from gate.ledger.changesets import get_changeset
 from gate.workspace import Workspace
 
 LINES = "".join(f"line {number}\n" for number in range(30))

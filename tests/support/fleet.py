@@ -1,10 +1,10 @@
 """Agents of one repository, driven in-process where a sweep through the command line would cost too much."""
 
-from gate.conflicts.resolution import list_conflicts
 from gate.conflicts.scopes import parse_scope
 from gate.work.agents import register_agent
 from gate.work.changesets import changeset_for
-from gate.work.plans import publish_intent
+from gate.work.declaring import publish_intent
+from gate.work.resolution import list_conflicts
 from gate.workspace import Workspace
 
 

@@ -8,7 +8,7 @@ from checks.errors import GateError
 from gate.landing.land import land
 from gate.tasks.records import holding, open_tasks
 from gate.tasks.sync import sync
-from gate.work.plans import publish_intent
+from gate.work.declaring import publish_intent
 from gate.workspace import Workspace
 from tests.support.crew import FILES, REGISTRY, call, cleaned, files, listed, merged, task, traces
 

@@ -10,18 +10,21 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from checks.errors import GateError
 from gate.accept.policy import Overrides
 from gate.accept.preconditions import require_preconditions
-from gate.conflicts.resolution import list_conflicts, resolve_conflict
 from gate.conflicts.rules import declared_meetings, duplicate_work, scope_clashes
-from gate.conflicts.scopes import OPERATIONS, Scope, overlap, overlaps, parse_scope, shape
+from gate.conflicts.scopes import OPERATIONS, overlap, overlaps, parse_scope, shape
+from gate.ledger.changesets import Changeset, get_changeset
 from gate.ledger.events import audit_chain, list_events
+from gate.ledger.intents import get_intent
+from gate.ledger.scope import Scope
+from gate.ledger.statuses import LIVE
 from gate.ledger.store import new_id
-from gate.work.changesets import Changeset, get_changeset, offer
+from gate.work.changesets import offer
 from gate.work.claims import claim_work
-from gate.work.lifecycle import LIVE, move_changeset
+from gate.work.declaring import revise_intent
+from gate.work.lifecycle import move_changeset
 from gate.work.ownership import discard_intent, start_work
-from gate.work.plans import revise_intent
-from gate.work.records import get_intent
 from gate.work.related_intents import RelatedIntents
+from gate.work.resolution import list_conflicts, resolve_conflict
 from tests.support.fleet import declare
 
 KEYS = [
@@ -134,7 +137,7 @@ def test_no_sequence_of_calls_makes_an_illegal_move_or_loses_a_conflict(workspac
             elif intent.status == "PROVISIONAL":
                 with self.may_refuse():
                     changeset = get_changeset(ledger, self.changesets[intent.id])
-                    related = RelatedIntents([ledger.find("intents", "int", intent.id)], [])
+                    related = RelatedIntents([intent], [])
                     require_preconditions(workspace, changeset, related, None, Overrides())
                     assert "HIGH" not in [
                         each.severity for each in list_conflicts(workspace, status="OPEN", intent_id=intent.id)

@@ -5,14 +5,14 @@ import pytest
 from checks.errors import GateError
 from gate.accept.accept import accept
 from gate.accept.policy import Overrides
-from gate.conflicts.resolution import resolve_conflict
 from gate.conflicts.scopes import parse_scope
 from gate.landing.discard import discard_work
 from gate.landing.queue.order import prerequisites_of
 from gate.work.agents import register_agent
+from gate.work.declaring import publish_intent, revise_intent
 from gate.work.notices import notices_for
 from gate.work.ownership import adopt_work
-from gate.work.plans import publish_intent, revise_intent
+from gate.work.resolution import resolve_conflict
 from tests.support.fleet import call, declare, offer
 
 BLOCKED = "BLOCKING_CONFLICT"

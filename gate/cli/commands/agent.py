@@ -6,7 +6,8 @@ from typer import Option, Typer
 from gate.cli.app import Context
 from gate.cli.console import Console, Styled
 from gate.cli.options import Limit
-from gate.work.agents import Agent, list_agents, register_agent
+from gate.ledger.agents import Agent
+from gate.work.agents import list_agents, register_agent
 
 PANEL = "Plans"
 app = Typer(help="Register and list agents.")

@@ -7,7 +7,8 @@ from gate.cli.console import Console
 from gate.cli.options import Limit
 from gate.cli.plan_options import AgentId, IntentId
 from gate.cli.views.plans import brief
-from gate.work.assessments import Assessment, list_assessments, record_assessment
+from gate.ledger.assessments import Assessment
+from gate.work.assessments import list_assessments, record_assessment
 
 PANEL = "Plans"
 app = Typer(help="Record how related work bears on yours.")

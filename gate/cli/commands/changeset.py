@@ -13,7 +13,8 @@ from gate.cli.verifying import exit_code_of
 from gate.cli.views.acceptance import show_acceptance
 from gate.cli.views.changesets import show_changeset_detail, show_changeset_line
 from gate.cli.views.verification import show_log, show_verification
-from gate.work.changesets import get_changeset
+from gate.ledger.changesets import get_changeset
+from gate.ledger.intents import find_intent
 from gate.work.publishing import publish_changeset, show_changeset
 
 PANEL = "Plans"
@@ -124,5 +125,5 @@ def _for_its_agent(ctx: Context, id: str) -> str:
     """Whoever takes a changeset forward hears of its agent's conflicts."""
     ledger = ctx.obj.workspace.ledger
     changeset = get_changeset(ledger, id)
-    ctx.obj.agent_id = ledger.find("intents", "int", changeset.intent_id)["agent_id"]
+    ctx.obj.agent_id = find_intent(ledger, changeset.intent_id).agent_id
     return changeset.id

@@ -9,9 +9,9 @@ from gate.cli.options import Limit
 from gate.cli.plan_options import AgentId, Scopes, scopes_from
 from gate.cli.views.notices import severity
 from gate.cli.views.plans import moment, show_conflicts
-from gate.conflicts.resolution import Detection, list_conflicts, list_detections, resolve_conflict
-from gate.work.plans import ConflictReport, check_conflicts
-from gate.work.records import Conflict
+from gate.ledger.conflicts import Conflict, Detection
+from gate.work.conflict_check import ConflictReport, check_conflicts
+from gate.work.resolution import list_conflicts, list_detections, resolve_conflict
 
 PANEL = "Plans"
 app = Typer(help="See and resolve the clashes between plans.")

@@ -7,7 +7,8 @@ from gate.cli.console import Console, Styled
 from gate.cli.options import Limit
 from gate.cli.plan_options import AgentId
 from gate.cli.views.plans import moment
-from gate.work.messages import Message, read_inbox, send_message
+from gate.ledger.messages import Message
+from gate.work.messages import read_inbox, send_message
 
 PANEL = "Plans"
 app = Typer(help="Write to another agent, and read what others wrote.")

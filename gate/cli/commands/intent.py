@@ -8,7 +8,7 @@ from gate.cli.console import Console, Styled
 from gate.cli.plan_options import AgentId, IntentArgument, Scopes, json_from, scopes_from
 from gate.cli.views.plans import show_conflicts, show_intent, show_intent_line
 from gate.work.callers import named_intent
-from gate.work.plans import Published, publish_intent, revise_intent
+from gate.work.declaring import Published, publish_intent, revise_intent
 
 PANEL = "Plans"
 app = Typer(help="Declare what you mean to change, and learn at once whose plans that clashes with.")

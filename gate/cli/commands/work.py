@@ -13,7 +13,8 @@ from gate.conflicts.scopes import parse_scope
 from gate.documents import success, to_json
 from gate.ledger.events import Event
 from gate.work.claims import Claimed, claim_work
-from gate.work.ownership import Work, adopt_work, query_work, start_work, watch_events
+from gate.work.ownership import adopt_work, start_work
+from gate.work.queries import Work, query_work, watch_events
 
 PANEL = "Plans"
 app = Typer(help="Claim, start, find, adopt and discard work.")

@@ -3,7 +3,7 @@
 from gate.accept.accept import NothingToAccept, pin_name
 from gate.cli.console import Console, Styled
 from gate.cli.views.verification import coloured
-from gate.work.changesets import Changeset
+from gate.ledger.changesets import Changeset
 
 
 def show_acceptance(console: Console, changeset: Changeset | NothingToAccept) -> None:

@@ -3,7 +3,7 @@
 from checks.text import format_list
 from gate.cli.console import Console, Styled
 from gate.cli.views.plans import brief, show_facts
-from gate.work.changesets import Changeset
+from gate.ledger.changesets import Changeset
 from gate.work.publishing import ChangesetDetail
 
 _MAX_SCOPES = 30

@@ -6,7 +6,7 @@ from gate.cli.views.verification import show_evidence
 from gate.landing.land import Report, Result
 from gate.landing.landings import ALREADY_INTEGRATED, Route, discard_hint
 from gate.landing.reconcile import Reconciled, Reconciliation
-from gate.work.lifecycle import LANDED
+from gate.ledger.statuses import LANDED
 
 _CONTENT_COLOURS = {"present": "green", "missing": "red", "unknown": "yellow"}
 

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from checks.text import format_list
 from gate.cli.console import Cell, Console, Styled
 from gate.cli.views.notices import severity
-from gate.work.claims import Claim
-from gate.work.records import Conflict, Intent
+from gate.ledger.claims import Claim
+from gate.ledger.conflicts import Conflict
+from gate.ledger.intents import Intent
 
 
 def brief(text: str, width: int = 60) -> str:

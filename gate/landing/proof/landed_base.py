@@ -5,9 +5,8 @@ import shlex
 from gate.git.history import commits_between
 from gate.landing.landings import Route, base_of, last_landing
 from gate.landing.proof.delivery import trace
-from gate.landing.queue.order import changesets_of
-from gate.work.changesets import Changeset
-from gate.work.lifecycle import ACCEPTED_OR_LATER
+from gate.ledger.changesets import Changeset, changesets_of_commits
+from gate.ledger.statuses import ACCEPTED_OR_LATER
 from gate.workspace import Workspace
 
 
@@ -31,7 +30,7 @@ def has_had(workspace: Workspace, changeset: Changeset, tip: str) -> bool:
 def past_landed_work(workspace: Workspace, base: str, commit: str, tip: str) -> str:
     """The last accepted commit of `base..commit` that `tip` has had, as by a squash, or else `base`."""
     repo = workspace.repo
-    for each in changesets_of(workspace, commits_between(repo, base, commit)):
+    for each in changesets_of_commits(workspace.ledger, commits_between(repo, base, commit)):
         is_candidate = each.status in (*ACCEPTED_OR_LATER, "DISCARDED") and repo.is_ancestor(base, each.git_ref)
         if is_candidate and has_had(workspace, each, tip):
             return each.git_ref

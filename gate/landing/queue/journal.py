@@ -9,8 +9,8 @@ from gate.landing.proof.delivery import prove, trace
 from gate.landing.queue.train import MergeCandidate
 from gate.landing.queue.waiting import in_state, withdraw
 from gate.landing.targets import Target
+from gate.ledger.changesets import get_changeset
 from gate.ledger.store import Ledger
-from gate.work.changesets import get_changeset
 from gate.work.lifecycle import move_changeset
 from gate.workspace import Workspace
 

@@ -7,11 +7,10 @@ from gate.git.history import commits_between
 from gate.landing.landings import Landing, last_landing
 from gate.landing.queue.waivers import Waivers, waivers_of
 from gate.landing.routes import target_of
-from gate.work.changesets import Changeset, get_changeset
-from gate.work.lifecycle import ACCEPTED_OR_LATER, LANDED, LIVE
+from gate.ledger.changesets import Changeset, changesets_of_commits, changesets_of_intent, get_changeset
+from gate.ledger.intents import find_intent
+from gate.ledger.statuses import ACCEPTED_OR_LATER, LANDED, LIVE
 from gate.workspace import Workspace
-
-_BEST_FIRST = f"status IN {ACCEPTED_OR_LATER} DESC, seq DESC"
 
 
 class Prerequisites(NamedTuple):
@@ -45,13 +44,10 @@ class Entry(NamedTuple):
 
 def prerequisites_of(workspace: Workspace, changeset: Changeset) -> Prerequisites:
     ledger, target = workspace.ledger, target_of(workspace, changeset)
-    needed = [
-        Changeset.from_row(row)
-        for intent_id in ledger.find("intents", "int", changeset.intent_id)["depends_on"]
-        for row in ledger.rows(
-            f"SELECT * FROM changesets WHERE intent_id = ? ORDER BY {_BEST_FIRST} LIMIT 1", intent_id
-        )
-    ]
+    needed = []
+    for intent_id in find_intent(ledger, changeset.intent_id).depends_on:
+        accepted = changesets_of_intent(ledger, intent_id, ACCEPTED_OR_LATER)
+        needed += (accepted or changesets_of_intent(ledger, intent_id))[-1:]
     within = [each for each in _within(workspace, changeset) if target_of(workspace, each) == target]
     nearest = {each.intent_id: each for each in reversed(within)}
     needed += [each for each in nearest.values() if _is_unfinished_work_of_another(workspace, each, changeset)]
@@ -92,23 +88,22 @@ def _rank(workspace: Workspace, entry: Entry) -> tuple[int, str]:
 def _within(workspace: Workspace, changeset: Changeset) -> list[Changeset]:
     """The changesets of the commits below this one's own, nearest first."""
     commits = commits_between(workspace.repo, changeset.base_ref, changeset.git_ref) if changeset.base_ref else []
-    return changesets_of(workspace, commits[1:])
-
-
-def changesets_of(workspace: Workspace, commits: list[str]) -> list[Changeset]:
-    """In the order of `commits`."""
-    query = "SELECT changesets.* FROM json_each(?) AS commits JOIN changesets ON git_ref = value ORDER BY commits.key"
-    return [Changeset.from_row(row) for row in workspace.ledger.rows(query, commits)] if commits else []
+    return changesets_of_commits(workspace.ledger, commits[1:])
 
 
 def _is_unfinished_work_of_another(workspace: Workspace, other: Changeset, changeset: Changeset) -> bool:
     if other.intent_id == changeset.intent_id or other.worktree == changeset.worktree:
         return False
     # Not if they have given it up, or had it accepted since, or only verified a commit that was offered here first.
-    query = (
-        f"SELECT 1 FROM intents WHERE id = ?1 AND status IN {LIVE} AND NOT EXISTS ("
-        f"  SELECT 1 FROM changesets WHERE intent_id = ?1 AND created_at >= ?2 AND status IN {ACCEPTED_OR_LATER}"
-        "   UNION ALL SELECT 1 FROM changesets WHERE git_ref = ?3 AND (intent_id = ?4 AND created_at <= ?2"
-        f"  OR status IN {ACCEPTED_OR_LATER}))"
+    ledger = workspace.ledger
+    if find_intent(ledger, other.intent_id).status not in LIVE:
+        return False
+    if any(
+        each.created_at >= other.created_at for each in changesets_of_intent(ledger, other.intent_id, ACCEPTED_OR_LATER)
+    ):
+        return False
+    return not any(
+        each.status in ACCEPTED_OR_LATER
+        or (each.intent_id == changeset.intent_id and each.created_at <= other.created_at)
+        for each in changesets_of_commits(ledger, [other.git_ref])
     )
-    return bool(workspace.ledger.row(query, other.intent_id, other.created_at, other.git_ref, changeset.intent_id))

@@ -16,7 +16,8 @@ from gate.landing.proof.presence import left_behind
 from gate.landing.queue.order import Entry
 from gate.landing.queue.verifier import MergeVerifier
 from gate.landing.targets import Target
-from gate.work.changesets import Changeset
+from gate.ledger.changesets import Changeset
+from gate.ledger.intents import landed_commit_of
 
 
 class MergeCandidate(NamedTuple):
@@ -178,7 +179,7 @@ class MergeTrain:
 
     def _is_met(self, needed: Changeset) -> bool:
         """Work that was discarded as landed some other way is met by the commit that was named for it."""
-        by_hand = self._workspace.ledger.find("intents", "int", needed.intent_id)["landed_commit"]
+        by_hand = landed_commit_of(self._workspace.ledger, needed.intent_id)
         return bool(by_hand and self._repo.is_ancestor(by_hand, self.top)) or self._has_had(needed)
 
     def _is_published(self, commit: str) -> bool:

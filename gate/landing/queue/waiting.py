@@ -7,8 +7,8 @@ from pathlib import Path
 from checks.errors import GateError
 from checks.locks import is_held, locked
 from gate.landing.landings import Failure, Landing, Route, begin, fail, last_landing
+from gate.ledger.changesets import get_changeset
 from gate.ledger.store import Ledger, new_id
-from gate.work.changesets import get_changeset
 from gate.work.lifecycle import move_changeset
 from gate.workspace import Workspace
 

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from gate.ledger.changesets import Changeset
 from gate.ledger.store import Ledger
 from gate.verify.verdicts import FAILURES, GATE_CHANGES, Verification
 from gate.verify.verifications import get_verification
-from gate.work.changesets import Changeset
 
 
 class Waivers(NamedTuple):

@@ -11,16 +11,16 @@ A term is a letter, which says what it stands for, and then text:
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from gate.conflicts.scopes import Scope, shape, tails
+from gate.conflicts.scopes import shape, tails
+from gate.ledger.scope import Scope
+from gate.ledger.search_index import Terms, intents_in_spans
 from gate.ledger.store import Ledger
 
-Terms = dict[str, int]
 Span = tuple[str, str]
 
 DUPLICATE_SIMILARITY = 0.62
 MAX_HARMLESS = 10
 """Of the intents that can give no HIGH finding, only this many of the newest are compared."""
-MAX_LEADS = 100
 
 _MAX_WORDS = 64
 _FILLER = frozenset(["a", "an", "and", "for", "in", "of", "on", "the", "to", "with"])
@@ -44,11 +44,6 @@ def around(letter: str, parts: Sequence[str]) -> Iterator[Span]:
         yield outer, f"{outer}\x01"
 
 
-def within_span(column: str) -> str:
-    """The SQL that joins `json_each` of a list of spans to an indexed column."""
-    return f"{column} >= json_extract(value, '$[0]') AND {column} < json_extract(value, '$[1]')"
-
-
 def scope_terms(scopes: Iterable[Scope], whole: str, shortened: str) -> Terms:
     terms: Terms = {}
     for scope in sorted(scopes, key=lambda scope: scope.destructive):
@@ -62,12 +57,6 @@ def declared_terms(summary: str | None, scopes: Iterable[Scope]) -> Terms:
     return scope_terms(scopes, "D", "T") | {f"W{word}": len(summary_words) for word in summary_words}
 
 
-def write_terms(ledger: Ledger, intent_id: str, terms: Terms) -> None:
-    seq = ledger.find("intents", "int", intent_id)["seq"]
-    ledger.execute("DELETE FROM terms WHERE intent_seq = ?", seq)
-    ledger.execute("INSERT OR IGNORE INTO terms SELECT key, ?, value FROM json_each(?)", seq, terms)
-
-
 def touching(
     ledger: Ledger, declared: Iterable[Scope], observed: Iterable[Scope] = (), *, every: bool = False
 ) -> list[str]:
@@ -78,44 +67,7 @@ def touching(
             found = [span for letter in letters for span in around(letter, shape(scope).parts)]
             found += [span for tail in tails(scope) for span in around("D", tail)]
             spans |= {(*span, scope.destructive) for span in found}
-    rows = ledger.rows(
-        "SELECT id, grave, declared FROM ("
-        " SELECT intent_seq, max(weight OR json_extract(value, '$[2]')) AS grave, max(term NOT GLOB 'O*') AS declared"
-        f" FROM json_each(?) CROSS JOIN terms ON {within_span('term')} GROUP BY intent_seq"
-        ") JOIN intents ON seq = intent_seq ORDER BY seq DESC",
-        list(spans),
-    )
-    harmless = [row["id"] for row in rows if not row["grave"] and (every or row["declared"])]
-    return [row["id"] for row in rows if row["grave"]] + (harmless if every else harmless[: MAX_HARMLESS + 1])
-
-
-def worded_alike(ledger: Ledger, summary: str) -> list[str]:
-    """The live intents whose summaries come closest to this one, of those that are close enough to be duplicates."""
-    own = words(summary)
-    rows = ledger.rows(
-        "SELECT id FROM ("
-        " SELECT intent_seq, count(*) * 1.0 / (?2 + weight - count(*)) AS similarity FROM terms"
-        " WHERE term IN (SELECT 'W' || value FROM json_each(?1)) GROUP BY intent_seq HAVING similarity >= ?3"
-        " ORDER BY similarity DESC, intent_seq DESC LIMIT ?4"
-        ") JOIN intents ON seq = intent_seq",
-        list(own),
-        len(own),
-        DUPLICATE_SIMILARITY,
-        MAX_HARMLESS + 1,
-    )
-    return [row["id"] for row in rows]
-
-
-def holding(ledger: Ledger, terms: Iterable[str]) -> list[str]:
-    """The live intents that have these very terms. A term counts for more, the fewer that have it."""
-    rows = ledger.rows(
-        "SELECT id FROM ("
-        " SELECT intent_seq, sum(share) AS lead FROM ("
-        "  SELECT intent_seq, 1.0 / count(*) OVER (PARTITION BY term) AS share FROM terms"
-        "  WHERE term IN (SELECT value FROM json_each(?))"
-        " ) GROUP BY intent_seq ORDER BY lead DESC, intent_seq DESC LIMIT ?"
-        ") JOIN intents ON seq = intent_seq",
-        list(terms),
-        MAX_LEADS,
-    )
-    return [row["id"] for row in rows]
+    matches = intents_in_spans(ledger, spans)
+    destructive = [match.intent_id for match in matches if match.destructive]
+    harmless = [match.intent_id for match in matches if not match.destructive and (every or match.declared)]
+    return destructive + (harmless if every else harmless[: MAX_HARMLESS + 1])
