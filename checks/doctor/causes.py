@@ -1,8 +1,10 @@
 """Reads a failed check's output for causes that lie in its environment."""
 
+import io
 import os
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from checks.commands.analysis import CommandAnalysis, Invocation
 from checks.config.registry import FILE_NAME
@@ -12,7 +14,7 @@ from checks.doctor.references import crlf_shebang
 from checks.ecosystems.dropped_packages import dropped
 from checks.files.checkout import joined
 from checks.files.kinds import is_dotenv
-from checks.files.memo import list_folder
+from checks.files.memo import Reads, list_folder
 from checks.findings import Finding
 from checks.programs import locate
 from checks.run.environment import withheld_variables
@@ -122,16 +124,24 @@ def _holds_code(path: str) -> bool:
 
 
 def _absent_settings(context: CheckContext, output: str) -> Iterator[Finding]:
-    """A file such as .env that only the primary checkout has, where the output names it or one of its variables."""
+    """Report each .env file that only the primary checkout has, if the output names it or one of its variables."""
     checkout = context.checkout
-    for folder in dict.fromkeys([context.check.cwd, "."]) if checkout.primary else ():
-        for path in (joined(folder, name) for name in list_folder(f"{checkout.primary}/{folder}") if is_dotenv(name)):
-            if not os.path.lexists(checkout.root / path):
-                text = checkout.read_text(f"{checkout.primary}/{path}") or ""
-                names = re.findall(r"(?m)^(?:export +)?([A-Z][A-Z0-9_]{2,})=", text)
-                if any(name in output for name in (path, *names)):
-                    message = f"{path} is missing here, and the primary checkout has it"
-                    fix = (
-                        f'Add [dependencies."{path}"] with `copy = true` to {FILE_NAME}, or name it in .worktreeinclude'
-                    )
-                    yield Finding("missing-dependency", message, path=path, fix=fix)
+    if not checkout.primary:
+        return
+    for folder in dict.fromkeys([context.check.cwd, "."]):
+        for name in filter(is_dotenv, list_folder(checkout.primary / folder)):
+            path = joined(folder, name)
+            if os.path.lexists(checkout.root / path):
+                continue
+            if any(word in output for word in (path, *_variables_in(checkout.primary / path))):
+                message = f"{path} is missing here, and the primary checkout has it"
+                fix = f'Add [dependencies."{path}"] with `copy = true` to {FILE_NAME}, or name it in .worktreeinclude'
+                yield Finding("missing-dependency", message, path=path, fix=fix)
+
+
+def _variables_in(dotenv: Path) -> list[str]:
+    """Return the variable names, except short or lower-case ones, which could appear in any output by chance."""
+    from dotenv.parser import parse_stream  # unlike dotenv_values, it logs nothing about malformed lines
+
+    names = (binding.key for binding in parse_stream(io.StringIO(Reads().text(dotenv))))
+    return [name for name in names if name and len(name) > 2 and name.isupper()]

@@ -1,11 +1,10 @@
 """Tracked paths that a checkout can lack, or that can lead out of it: submodules, LFS files and links."""
 
 import os
-import re
 from collections.abc import Iterator
 
 from checks.context import CheckContext
-from checks.files.checkout import Checkout, Layout, joined
+from checks.files.checkout import Checkout, Layout, is_within, joined
 from checks.files.memo import Reads, memoised, per_index
 from checks.findings import Finding, Fix, blocker
 from checks.text import format_list
@@ -26,17 +25,23 @@ def examine_layout(checkout: Checkout, contexts: list[CheckContext]) -> list[Fin
     return findings
 
 
-def _empty_submodules(checkout: Checkout, parent: str, paths: list[str] | None = None) -> Iterator[Finding]:
-    text = checkout.read_text(joined(parent, ".gitmodules")) if paths != [] else None
-    for section in re.split(r"(?m)^\s*\[submodule\b", text)[1:] if text else ():
-        named = re.search(r'(?m)^\s*path\s*=\s*"?(.+?)"?\s*$', section)
-        if not named or (paths is not None and named[1] not in paths):
+def _empty_submodules(checkout: Checkout, parent: str, tracked: list[str] | None = None) -> Iterator[Finding]:
+    """`tracked` lists the submodules in the index, if they are known. .gitmodules may name others that were removed."""
+
+    def read(reads: Reads) -> list[tuple[str, bool]]:
+        file = checkout.root / parent / ".gitmodules"
+        return checkout.git.submodule_paths(file) if reads.watch(file) else []
+
+    if tracked == []:
+        return
+    for name, is_updated in memoised(checkout, ("submodules", parent), read):
+        path = joined(parent, name)
+        if path == parent or not is_within(path, parent) or (tracked is not None and name not in tracked):
             continue
-        path = joined(parent, named[1])
         if (checkout.root / path / ".git").exists():
-            yield from _empty_submodules(checkout, path) if path != parent else ()
-        elif (checkout.root / path).is_dir() and not re.search(r"(?m)^\s*update\s*=\s*none\b", section):
-            command = ["git", "submodule", "update", "--init", "--recursive", "--", named[1]]
+            yield from _empty_submodules(checkout, path)
+        elif is_updated and (checkout.root / path).is_dir():
+            command = ["git", "submodule", "update", "--init", "--recursive", "--", name]
             fix = Fix(path, command, parent, stage="checkout")
             yield blocker("missing-dependency", path, f"The submodule {path} is empty", fix)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from checks.commands.analysis import Invocation
 from checks.context import CheckContext, uncertain
-from checks.files.checkout import Checkout, joined, upwards
+from checks.files.checkout import Checkout, joined, parent_folders
 from checks.files.memo import Reads, items, memoised, read_start, table
 from checks.findings import blocker
 from checks.programs import locate
@@ -41,10 +41,12 @@ def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
         for manifest, paths in dependencies.items():
             context.depends_on(manifest, paths)
         context.loads(*(config for config in configs if os.path.exists(config) and not checkout.relative(config)))
-        context.loads(*(lock for folder in upwards(cwd) if (lock := joined(folder, "Cargo.lock")) in checkout.ignored))
+        context.loads(
+            *(lock for folder in parent_folders(cwd) if (lock := joined(folder, "Cargo.lock")) in checkout.ignored)
+        )
         context.loads(*filter(None, [locate(context, uncertain("rustc", cwd))]))
         build_folders += [joined(cwd, context.env[name]) for name in _FOLDER_VARIABLES if name in context.env]
-        build_folders += [joined(folder, "target") for folder in upwards(cwd)]
+        build_folders += [joined(folder, "target") for folder in parent_folders(cwd)]
         if not all(_is_own(checkout, folder) for folder in build_folders):
             # Cargo tells fresh from stale by time, so it would run the other checkout's binaries.
             context.env.update(dict.fromkeys(_FOLDER_VARIABLES, str(checkout.state.folder / "cargo-target")))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from checks.commands.analysis import Invocation
 from checks.context import CheckContext, uncertain
 from checks.ecosystems.catalog import BY_PROGRAM, ECOSYSTEMS, of_file
-from checks.files.checkout import Checkout, upwards
+from checks.files.checkout import Checkout, parent_folders
 from checks.programs import PLAIN, interpreter_of, locate
 
 # Their own files say what they start, and those are not read here.
@@ -30,7 +30,7 @@ def _guessed(context: CheckContext) -> Iterator[Invocation]:
     )
     for call in (*context.analysis.computed, *activated):
         if installed := re.search(r"/((?:\.?venv/|node_modules/\.)bin/[^/$]+)$", call.argv[0]):
-            for folder in upwards(context.check.cwd):
+            for folder in parent_folders(context.check.cwd):
                 path = f"{folder}/{installed[1]}"
                 if os.path.exists(context.checkout.root / path) or context.checkout.in_primary(path):
                     yield Invocation((installed[1], *call.argv[1:]), folder, certain=False)
@@ -62,7 +62,7 @@ def _of_call(context: CheckContext, call: Invocation) -> str | None:
 def _provider_of(checkout: Checkout, call: Invocation) -> str | None:
     """The ecosystem that should have installed an absent program, by the primary checkout or by the manifests."""
     homes = {".venv/bin": "python", "venv/bin": "python", "node_modules/.bin": "node"}
-    for folder in upwards(call.cwd):
+    for folder in parent_folders(call.cwd):
         for home, name in homes.items():
             texts = (checkout.read_text(f"{folder}/{manifest}") or "" for manifest in ECOSYSTEMS[name].manifests)
             is_named = any(

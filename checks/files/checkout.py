@@ -68,6 +68,9 @@ class GitQueries(Protocol):
 
     def layout(self) -> Layout: ...
 
+    def submodule_paths(self, gitmodules: Path) -> list[tuple[str, bool]]:
+        """Return each path in a .gitmodules file, and whether `git submodule update` checks it out."""
+
     def tracked_matching(self, patterns: Sequence[str]) -> list[str]: ...
 
     def ignored(self, among: Path | None = None) -> list[str]:
@@ -120,7 +123,9 @@ class Checkout(NamedTuple):
 
     def nearest(self, folder: str, *names: str) -> str | None:
         """`folder`, or the closest above it within the checkout, that holds one of these names."""
-        holders = (each for each in upwards(folder) for name in names if os.path.exists(f"{self.root}/{each}/{name}"))
+        holders = (
+            each for each in parent_folders(folder) for name in names if os.path.exists(f"{self.root}/{each}/{name}")
+        )
         return next(holders, None)
 
     def in_primary(self, path: str) -> bool:
@@ -139,7 +144,7 @@ def joined(folder: str, *paths: str) -> str:
     return posixpath.normpath(posixpath.join(folder, *paths))
 
 
-def upwards(folder: str) -> list[str]:
+def parent_folders(folder: str) -> list[str]:
     """A folder given from the root, then each above it, ending with the root itself."""
     parts = [] if folder == "." or folder.startswith(("/", "..")) else folder.split("/")
     return [*("/".join(parts[:length]) for length in range(len(parts), 0, -1)), "."]

@@ -21,16 +21,19 @@ from checks.files.checkout import Checkout
 Stamp = tuple[int, int, int, int, int]
 Stamper = Callable[[os.stat_result], Stamp]
 
-# What tools write as they run, or fill with the time and place of the install. Each entry is how a folder's name
-# ends, with how the names to pass over in it start.
-_VOLATILE = {
-    "": ("__pycache__", ".git", ".mypy_cache", ".pytest_cache", ".ruff_cache"),
-    "node_modules": (".cache", ".vite", ".tmp", ".modules.yaml", ".pnpm-workspace-state", ".yarn-"),
-    ".dist-info": ("RECORD", "uv_cache.json"),
-    "/bin": ("activate", "Activate.ps1"),
-    "venv": (".lock",),
-}
-_SPECIAL_FOLDERS = tuple(filter(None, _VOLATILE))
+# Files that tools write as they run, or that record when and where an install was made. Names must match exactly:
+# `.git` is skipped, but `.gitlab-ci.yml` and `.github` are content.
+_SKIPPED = frozenset(["__pycache__", ".git", ".mypy_cache", ".pytest_cache", ".ruff_cache"])
+_SKIPPED_IN_NODE_MODULES = _SKIPPED.union(
+    [".cache", ".tmp", ".vite", ".vite-temp", ".vitest", ".vitest-cache", ".yarn-integrity", ".yarn-state.yml"],
+    [".modules.yaml", ".pnpm-workspace-state.json", ".pnpm-workspace-state-v1.json"],
+)
+_SKIPPED_IN_DIST_INFO = _SKIPPED | {"RECORD", "uv_cache.json"}
+_SKIPPED_IN_VENV = _SKIPPED | {".lock"}
+_SKIPPED_IN_VENV_BIN = _SKIPPED.union(
+    ["activate", "activate_this.py", "Activate.ps1"],
+    [f"activate.{shell}" for shell in ("bat", "csh", "fish", "nu", "ps1", "xsh")],
+)
 _MAY_NAME_THE_ROOT_BYTES = 1 << 20
 CLOCK_TICK_NS = 20_000_000
 
@@ -137,16 +140,26 @@ def _folders(path: str, deep: bool, stamp: Stamper) -> Iterator[tuple[str, list[
                 yield folder, stamps
 
 
+def _skipped_names(folder: str) -> frozenset[str]:
+    if folder.endswith("/node_modules"):
+        return _SKIPPED_IN_NODE_MODULES
+    if folder.endswith(".dist-info"):
+        return _SKIPPED_IN_DIST_INFO
+    if folder.endswith("venv") and os.path.exists(f"{folder}/pyvenv.cfg"):
+        return _SKIPPED_IN_VENV
+    if folder.endswith("/bin") and os.path.exists(f"{folder}/../pyvenv.cfg"):
+        return _SKIPPED_IN_VENV_BIN
+    return _SKIPPED
+
+
 def _scan(folder: str, stamp: Stamper) -> tuple[list[tuple[str, Stamp]], list[os.DirEntry[str]]]:
     """The stamps of a folder's files, and its subfolders."""
-    volatile = _VOLATILE[""]
-    if folder.endswith(_SPECIAL_FOLDERS):
-        volatile += next(names for ending, names in _VOLATILE.items() if ending and folder.endswith(ending))
+    skipped = _skipped_names(folder)
     stamps, inner = [], []
     descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)  # spares the kernel the whole path for each file
     try:
         for entry in sorted(os.scandir(descriptor), key=attrgetter("name")):
-            if entry.name.startswith(volatile):
+            if entry.name in skipped:
                 continue
             if entry.is_dir(follow_symlinks=False):
                 inner.append(entry)

@@ -49,6 +49,17 @@ class Reads:
             return tomllib.loads(self.text(path))
         return {}
 
+    def yaml(self, path: str | Path) -> dict[str, Any]:
+        """Merge the file's documents: a pnpm lockfile can have two, and the project's own comes last."""
+        if not self.watch(path):
+            return {}
+        import yaml
+
+        with contextlib.suppress(yaml.YAMLError, ValueError):
+            documents = yaml.load_all(self.text(path), yaml.CSafeLoader)
+            return {key: value for document in documents for key, value in table(document).items()}
+        return {}
+
 
 def memoised(checkout: Checkout, key: object, compute: Callable[[Reads], T]) -> T:
     """`compute` returns plain values, and `key` names whatever they depend on apart from what it reads."""

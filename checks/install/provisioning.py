@@ -12,7 +12,7 @@ from typing import Literal
 
 from checks.config.registry import Registry, argv_of, format_command
 from checks.doctor.dependencies import included, is_installed_by
-from checks.files.checkout import Checkout, is_within, joined, upwards
+from checks.files.checkout import Checkout, is_within, joined, parent_folders
 from checks.files.kinds import INSTALLS, is_cache, is_dotenv, is_generated, is_report, sources_in
 from checks.files.links import foreign_links, unshare
 from checks.files.memo import Reads, list_folder
@@ -51,7 +51,7 @@ def place_aside(checkout: Checkout, path: str) -> Path:
 def shared_installs(checkout: Checkout, fix: Fix) -> list[str]:
     """The links into other checkouts that a setup could write through, whether or not a check uses them."""
     found = []
-    for path in dict.fromkeys([*reversed(upwards(fix.path)), *_written(fix)]) if fix.setup else ():
+    for path in dict.fromkeys([*reversed(parent_folders(fix.path)), *_written(fix)]) if fix.setup else ():
         if (checkout.root / path).is_symlink() and checkout.foreign_owner(path):
             found.append(path)
         elif path in _written(fix) and (links := foreign_links(checkout, path)):
@@ -61,7 +61,7 @@ def shared_installs(checkout: Checkout, fix: Fix) -> list[str]:
 
 
 def _written(fix: Fix) -> list[str]:
-    installs = [joined(folder, name) for folder in upwards(fix.cwd) for name in sorted(INSTALLS)]
+    installs = [joined(folder, name) for folder in parent_folders(fix.cwd) for name in sorted(INSTALLS)]
     return installs if fix.stage == "checkout" else list(dict.fromkeys([fix.path, *installs]))
 
 

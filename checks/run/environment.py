@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from checks.config.registry import Check
-from checks.files.checkout import Checkout, upwards
+from checks.files.checkout import Checkout, parent_folders
 
 # What `git rev-parse --local-env-vars` lists, and two of its kin. A hook sets them, and they would aim any Git
 # that we start, or that a check starts in a scratch repository, at the hook's repository.
@@ -55,7 +55,7 @@ def check_environment(check: Check, checkout: Checkout, caller: Mapping[str, str
         if name in _ALLOWED or any(fnmatchcase(name, pattern) for pattern in check.pass_env)
     }
     env = _without_other_checkouts(passed, checkout) | check.env
-    folders = [checkout.root / folder for folder in upwards(check.cwd)]
+    folders = [checkout.root / folder for folder in parent_folders(check.cwd)]
     tools = [folder / "node_modules/.bin" for folder in folders]
     if virtualenv := _own_virtualenv(folders):
         # Another active environment would answer for whatever this one lacks.

@@ -8,8 +8,10 @@ from checks.config.registry import FILE_NAME, Registry
 from checks.doctor.diagnosis import diagnose
 from checks.errors import GateError
 from checks.findings import Finding
-from gate.git.command import Git
+from gate.git import config
+from gate.git.command import git_version
 from gate.git.repository import Worktree
+from gate.ledger.events import last_seq
 from gate.registry import ActiveRegistry, active_registry, differs_on_disk
 from gate.workspace import Workspace
 
@@ -36,18 +38,13 @@ class Health:
 
 def doctor(workspace: Workspace, *, fix: bool = False, everywhere: bool = False) -> Health:
     """Diagnose this worktree, or with `everywhere` each of the repository's. `fix` applies the fixes first."""
-    branch = Git(workspace.repo.root, "branch", "--show-current")
     rules = active_registry(workspace)
     health = Health(True, list(_repository_findings(workspace)))
     if everywhere:
-        from gate.git.repository import CLEAN_CHECKOUT_LOCK as LOCK_REASON
-
-        branch.wait()
-        for worktree in workspace.repo.worktrees():
-            if not worktree.bare and worktree.locked != LOCK_REASON:
-                _examine_other(workspace, worktree, rules, health, fix=fix)
+        for worktree in workspace.repo.user_worktrees():
+            _examine_other(workspace, worktree, rules, health, fix=fix)
     else:
-        _examine(workspace, branch.text() or None, rules, health, fix=fix)
+        _examine(workspace, workspace.repo.current_branch(), rules, health, fix=fix)
     if differs_on_disk(workspace, rules):
         message = f"{FILE_NAME} here differs from the one in force, which is on {rules.trunk.name}"
         health.findings.append(Finding("repository", message, path=FILE_NAME, worktree=str(workspace.repo.root)))
@@ -106,20 +103,20 @@ def _add(health: Health, path: str, branch: str | None, registry: Registry, find
 
 def _repository_findings(workspace: Workspace) -> Iterator[Finding]:
     root, database = workspace.repo.root, workspace.database
-    versions, hooks = Git(root, "version"), Git(root, "config", "--type=path", "core.hooksPath", ok=(0, 1))
-    version = versions.text().split()[2]
+    version = git_version()
+    hooks = config.get(workspace.repo, "core.hooksPath", type="path")
     if tuple(int(part) for part in version.split(".")[:2]) < _OLDEST_GIT:
         yield Finding("repository", f"Git {version} is too old", True, fix="Install Git 2.38 or newer")
-    if hooks.text() and not (root / hooks.text()).exists():
-        message = f"core.hooksPath names {hooks.text()}, which is not here, so Git runs no hooks in this worktree"
+    if hooks and not (root / hooks).exists():
+        message = f"core.hooksPath names {hooks}, which is not here, so Git runs no hooks in this worktree"
         fix = "Install the project's hooks here, or: git config --unset core.hooksPath"
-        yield Finding("repository", message, path=hooks.text(), worktree=str(root), fix=fix)
+        yield Finding("repository", message, path=hooks, worktree=str(root), fix=fix)
     nearest = next(path for path in (database, *database.parents) if path.exists())
     if not os.access(nearest, os.W_OK):
         message = f"{nearest} is read-only, so no verdict can be recorded"
         yield Finding("repository", message, True, path=str(nearest), fix="Make it writable, or pass --database")
     elif nearest == database:
         try:
-            workspace.ledger.rows("SELECT seq FROM events ORDER BY seq DESC LIMIT 1")
+            last_seq(workspace.ledger)
         except GateError as error:
             yield Finding("repository", error.message, True, path=str(database), fix=error.hint)

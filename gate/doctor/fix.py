@@ -18,8 +18,9 @@ from checks.findings import Finding, Fix
 from checks.install.provisioning import apply_fix, move_aside, place_aside, shared_installs
 from checks.locks import locked
 from checks.setups import Record, Setups, content_of, input_contents, left_at
-from gate.git.command import Git
-from gate.git.listings import pattern_for
+from gate.git.checkouts import restore_files
+from gate.git.excludes import exclude_everywhere
+from gate.git.listings import list_files, pattern_for
 from gate.ledger.store import new_id
 from gate.workspace import Workspace
 
@@ -135,7 +136,7 @@ class Provisioner:
                 is_metadata = any(map(is_cache, path.split("/"))) or path.endswith("_version.py")
                 if (is_metadata or posixpath.basename(path) in LOCKFILES) and (self._root / path).is_file():
                     kept = shutil.copy2(self._root / path, place_aside(checkout, path))
-                    Git(self._root, "checkout-index", "--force", "--", path).wait()
+                    restore_files(self._workspace.repo, [path])
                     self.actions.append(f"put back {path}, which the setup rewrote; that version is at {kept}")
 
     def _is_by_product(self, path: str) -> bool:
@@ -143,21 +144,18 @@ class Provisioner:
         return is_known or is_generated(self._root, path, Reads())
 
     def _listed(self, *options: str) -> set[str]:
-        return {entry.rstrip("/") for entry in Git(self._root, "ls-files", "-z", *options).fields()}
+        return {entry.rstrip("/") for entry in list_files(self._workspace.repo, *options)}
 
     def _hide(self, path: str) -> None:
         """A folder can ignore itself. A file takes a line in the exclude file, which all worktrees share."""
         target = self._root / path
         if target.is_dir() and not target.is_symlink():
-            file, line = target / ".gitignore", "*"
+            with (target / ".gitignore").open("a") as rules:
+                rules.write("\n# Made by foremerge doctor --fix\n*\n")
         elif os.path.lexists(target):
-            file, line = self._workspace.repo.common_dir / "info/exclude", pattern_for(path)
-            self.actions.append(f"added {line} to {file}")
-        else:
-            return
-        file.parent.mkdir(exist_ok=True)
-        with file.open("ab") as rules:
-            rules.write(os.fsencode(f"\n# Made by foremerge doctor --fix\n{line}\n"))
+            repo = self._workspace.repo
+            exclude_everywhere(repo, [path])
+            self.actions.append(f"added {pattern_for(path)} to {repo.common_dir / 'info/exclude'}")
 
 
 def _identity(fix: Fix) -> tuple[str, bool]:

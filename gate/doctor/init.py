@@ -19,8 +19,9 @@ from checks.proposals import Proposal
 from checks.run.process import Request, run, tail
 from checks.text import duration, format_list
 from gate.doctor.doctor import make_ready
-from gate.git.command import Git
-from gate.git.listings import start_untracked
+from gate.git import config
+from gate.git.checkouts import restore_files
+from gate.git.scratch_clone import clone_with_working_files
 from gate.git.snapshot import Snapshot
 from gate.ledger.store import new_id
 from gate.registry import registry_at
@@ -29,7 +30,6 @@ from gate.workspace import Workspace
 _TRIAL_SECONDS = 120
 _SLOW_TIMEOUT_SECONDS = 1800
 _SHOWN_LINES = 15
-_UNATTENDED = ("-c", "user.name=foremerge", "-c", "user.email=foremerge@invalid", "-c", "core.hooksPath=/dev/null")
 
 
 @dataclass
@@ -81,9 +81,9 @@ def _name_trunk(workspace: Workspace) -> tuple[str | None, bool]:
         name, has_registry = repo.worktrees()[0].branch, False
     else:
         name, has_registry = trunk.name, registry_at(workspace, trunk.commit, trunk.name) is not None
-    recorded = Git(repo.root, "config", "foremerge.trunk", ok=(0, 1)).text()
+    recorded = config.get(repo, "foremerge.trunk")
     if name and not recorded:
-        Git(repo.root, "config", "foremerge.trunk", name).wait()
+        config.set(repo, "foremerge.trunk", name)
     return recorded or name, has_registry
 
 
@@ -93,15 +93,7 @@ def _fresh_copy(workspace: Workspace) -> Iterator[Workspace]:
     repo = workspace.repo
     with tempfile.TemporaryDirectory(prefix="foremerge-init-", ignore_cleanup_errors=True) as folder:
         root = Path(folder, repo.root.name)
-        Git(repo.root, "clone", "-q", "--shared", "--no-checkout", "--template=", ".", str(root)).wait()
-        tracked = Git(repo.root, "ls-files", "-z", "--recurse-submodules").fields()
-        for name in (*tracked, *start_untracked(repo, repo.git_dir / "index").fields()):
-            source = repo.root / name
-            if source.is_symlink() or source.is_file():
-                (root / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(source, root / name, follow_symlinks=False)
-        Git(root, "add", "--all", "--force").wait()
-        Git(root, *_UNATTENDED, "commit", "-q", "--allow-empty", "--no-gpg-sign", "-m", "Scratch copy").wait()
+        clone_with_working_files(repo, root)
         with Workspace(root, workspace.database, workspace.progress) as scratch:
             yield scratch
 
@@ -182,7 +174,7 @@ class _ProposalRunner:
         added = [path for path in left.untracked if is_source(path)]
         for path in added:  # the next trial starts from the same files
             (repo.root / path).unlink(missing_ok=True)
-        Git(repo.root, "checkout-index", "--force", "--", *edited).wait()
+        restore_files(repo, edited)
         if outcome.ending == "timeout":
             return _RunResult(f"it took over {duration(_TRIAL_SECONDS * 1000)}", is_slow=True)
         if proposal.is_test and ran_no_tests(context, tail(log)):

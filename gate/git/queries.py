@@ -34,6 +34,12 @@ class CheckoutQueries:
         large_files = Git(self._root, "ls-files", "-z", "--", ":(attr:filter=lfs)").fields() if uses_lfs else []
         return Layout(links, submodules, large_files)
 
+    def submodule_paths(self, gitmodules: Path) -> list[tuple[str, bool]]:
+        entries = Git(self._root, "config", "-z", "--file", str(gitmodules), "--list", ok=ANY_EXIT).fields()
+        values = dict(entry.partition("\n")[::2] for entry in entries)
+        sections = [key.removesuffix(".path") for key in values if re.fullmatch(r"submodule\..+\.path", key)]
+        return [(values[f"{section}.path"], values.get(f"{section}.update") != "none") for section in sections]
+
     def tracked_matching(self, patterns: Sequence[str]) -> list[str]:
         excludes = (f"--exclude={pattern}" for pattern in patterns)
         return Git(self._root, "ls-files", "-z", "--cached", "--ignored", *excludes).fields() if patterns else []

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from checks.errors import GateError
-from checks.files.checkout import upwards
+from checks.files.checkout import parent_folders
 from checks.findings import Finding
 from checks.text import format_list
 from gate.doctor.doctor import make_ready
@@ -98,11 +98,11 @@ def _require_nothing_at_risk(workspace: Workspace, place: TaskWorktree, span: _S
     # Git overwrites an ignored file without a word, even for a commit that the next one takes back.
     changes = [*changes_between(repo, head, tip), *changes_in(repo, commits_between(repo, base, head))]
     written = {change.path for change in changes if change.new}
-    folders = {folder for path in written for folder in upwards(path)[1:]}
+    folders = {folder for path in written for folder in parent_folders(path)[1:]}
     in_the_way = [
         path
         for path in contents.irreplaceable()
-        if not written.isdisjoint(upwards(path.rstrip("/")))
+        if not written.isdisjoint(parent_folders(path.rstrip("/")))
         or path in folders
         or (path.endswith("/") and any(each.startswith(path) and os.path.lexists(repo.root / each) for each in written))
     ]

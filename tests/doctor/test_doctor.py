@@ -347,6 +347,7 @@ def test_a_warm_diagnosis_starts_no_process_and_loads_only_what_it_needs(project
         assert not diagnose(checkout, registry, registry.checks.values(), os.environ).findings
         unwanted = ("packaging", "pathspec", "tomllib", "checks.ecosystems.node", "checks.ecosystems.rust")
         unwanted += ("checks.ecosystems.python.installers", "checks.ecosystems.importers")
+        unwanted += ("yaml", "nodesemver", "dependency_groups", "dotenv")
         print(*(name for name in unwanted if name in sys.modules), end="")
     """
     runs = (subprocess.check_output([sys.executable, "-c", script], cwd=agent.root, text=True) for _ in range(3))

@@ -172,6 +172,7 @@ def test_a_reused_verify_loads_no_heavy_library(agent):
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in reply.stderr.splitlines()}
     assert reused(reply) and "sqlite3" in loaded
     assert not loaded & {"typer", "rich", "pydantic", "psutil", "tree_sitter", "pathspec", "packaging", "mcp"}
+    assert not loaded & {"yaml", "nodesemver", "dependency_groups", "dotenv"}
 
 
 def test_a_link_among_the_inputs_brings_in_what_it_leads_to(project):

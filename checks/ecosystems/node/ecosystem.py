@@ -10,7 +10,7 @@ from checks.context import CheckContext
 from checks.ecosystems.dropped_packages import dropped
 from checks.ecosystems.node.inline_install import folder_of, is_install, surely_installs
 from checks.ecosystems.node.project import Project, packages_in, project_near
-from checks.files.checkout import Checkout, joined, upwards
+from checks.files.checkout import Checkout, joined, parent_folders
 from checks.files.memo import Reads, list_folder, memoised, per_index
 from checks.files.package_managers import NODE_MANAGERS
 from checks.findings import Fix, blocker
@@ -62,7 +62,7 @@ def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
 def _examine(context: CheckContext, project: Project, calls: list[Invocation]) -> None:
     checkout, install = context.checkout, project.install
     fix = context.installs[install] = partial(install_fix, checkout, project.folder)
-    searched = [*project.wants, *upwards(project.folder), *(call.cwd for call in calls)]
+    searched = [*project.wants, *parent_folders(project.folder), *(call.cwd for call in calls)]
     folders = [joined(folder, "node_modules") for folder in dict.fromkeys(searched)]
     present = [folder for folder in folders if os.path.isdir(checkout.root / folder)]
     if any([_leads_elsewhere(context, project, folder) for folder in present]):  # noqa: C419  (each must be reported)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from checks.ecosystems.node.project import Project, packages_in
-from checks.files.checkout import Checkout, joined, upwards
+from checks.files.checkout import Checkout, joined, parent_folders
 from checks.files.memo import Reads, table
 
 
@@ -16,7 +16,7 @@ def unmet(checkout: Checkout, project: Project, reads: Reads) -> list[str]:
     if project.lock and project.manager == "npm":
         problems += _against_npm(base, table(reads.json(checkout.root / project.lock)), reads)
     elif project.lock and project.manager == "pnpm":
-        problems += _against_pnpm(base, reads.text(checkout.root / project.lock), reads)
+        problems += _against_pnpm(base, checkout.root / project.lock, reads)
     elif project.lock and project.manager == "yarn":
         problems += _against_yarn(checkout, project, reads.text(checkout.root / project.lock), reads)
     return sorted(set(problems))
@@ -62,7 +62,7 @@ def differing_copies(checkout: Checkout, project: Project, reads: Reads) -> list
 
 
 def _resolved(checkout: Checkout, folder: str, name: str, reads: Reads) -> Path | None:
-    places = (checkout.root / each / "node_modules" / name for each in upwards(folder))
+    places = (checkout.root / each / "node_modules" / name for each in parent_folders(folder))
     return next((place for place in places if reads.watch(place)), None)
 
 
@@ -77,12 +77,17 @@ def _against_manifests(checkout: Checkout, project: Project, reads: Reads) -> It
             package = _resolved(checkout, folder, name, reads)
             if not package:
                 yield f"{name} is not installed"
-            elif not project.lock and (plain := re.fullmatch(r"([\^~]?)(\d+)\.(\d+)\.(\d+)", wanted)):
-                found = re.match(r"(\d+)\.(\d+)\.(\d+)", version := _version(package, reads))
-                have, least = [[*map(int, each.groups()[-3:])] for each in (found or plain, plain)]
-                fixed = {"": 3, "~": 2, "^": 1 if least[0] else 2}[plain[1]]
-                if have < least or have[:fixed] != least[:fixed]:
-                    yield f"{name} is {version}, not {wanted}"
+            elif not project.lock and _is_outside_range(version := _version(package, reads), wanted):
+                yield f"{name} is {version}, not {wanted}"
+
+
+def _is_outside_range(version: str, wanted: str) -> bool:
+    """False if `wanted` is not a version range, but a tag, a path or a URL. npm accepts any version for `*`."""
+    import nodesemver
+
+    if not nodesemver.parse(version, loose=False) or nodesemver.valid_range(wanted, loose=False) in (None, "*"):
+        return False
+    return not nodesemver.satisfies(version, wanted, include_prerelease=True)
 
 
 def _against_npm(base: Path, lock: dict[str, object], reads: Reads) -> Iterator[str]:
@@ -101,15 +106,14 @@ def _against_npm(base: Path, lock: dict[str, object], reads: Reads) -> Iterator[
             yield f"{name} is {version or 'incomplete'}, not {wanted}"
 
 
-def _against_pnpm(base: Path, lock: str, reads: Reads) -> Iterator[str]:
+def _against_pnpm(base: Path, lock: Path, reads: Reads) -> Iterator[str]:
     """pnpm keeps a copy of the lockfile that it installed from."""
 
-    def packages(text: str) -> set[str]:
-        section = "".join(re.findall(r"(?ms)^packages:\n(.*?)(?=^\w|\Z)", text))
-        return set(re.findall(r"(?m)^  '?/?([^\s']+?)'?:$", section))
+    def packages(path: Path) -> set[str]:
+        return {str(key).removeprefix("/") for key in table(reads.yaml(path), "packages")}
 
     wanted = packages(lock)
-    if installed := reads.text(base / "node_modules/.pnpm/lock.yaml"):
+    if reads.watch(installed := base / "node_modules/.pnpm/lock.yaml"):
         yield from (f"{package} is not installed" for package in wanted - packages(installed))
     names = {package.rpartition("@")[0] for package in wanted if package.rpartition("@")[2][:1].isdigit()}
     for name in names.intersection(packages_in(base / "node_modules", reads)):

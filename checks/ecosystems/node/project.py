@@ -2,12 +2,11 @@
 
 import os
 import posixpath
-import re
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from checks.files.checkout import Checkout, joined, upwards
+from checks.files.checkout import Checkout, joined, parent_folders
 from checks.files.memo import Reads, items, memoised, table
 from checks.files.package_managers import LOCKFILES, NODE_LOCKFILES, NODE_MANAGERS
 
@@ -42,7 +41,7 @@ def packages_in(node_modules: str | Path, reads: Reads) -> list[str]:
 
 def _read(checkout: Checkout, start: str, reads: Reads) -> Project:
     folder, members = start, _members(checkout, start, reads)
-    for above in upwards(start)[1:] if not members else ():
+    for above in parent_folders(start)[1:] if not members else ():
         if start in (listed := _members(checkout, above, reads)):
             folder, members = above, listed
             break
@@ -60,7 +59,7 @@ def _read(checkout: Checkout, start: str, reads: Reads) -> Project:
     is_berry = manager == "yarn" and (
         version[:2] not in ("", "1.") or "__metadata" in reads.text(base / "yarn.lock", 512)
     )
-    is_linked = not is_berry or re.search(r"nodeLinker: *\W?(node-modules|pnpm)", reads.text(base / ".yarnrc.yml"))
+    is_linked = not is_berry or reads.yaml(base / ".yarnrc.yml").get("nodeLinker") in ("node-modules", "pnpm")
     wants = {
         each: {
             name: str(wanted)
@@ -83,10 +82,8 @@ def _read(checkout: Checkout, start: str, reads: Reads) -> Project:
 
 def _members(checkout: Checkout, folder: str, reads: Reads) -> list[str]:
     declared = reads.json(checkout.root / folder / "package.json").get("workspaces")
+    declared = reads.yaml(checkout.root / folder / "pnpm-workspace.yaml").get("packages", declared)
     patterns = [str(each) for each in items(table(declared).get("packages", declared))]
-    yaml = reads.text(checkout.root / folder / "pnpm-workspace.yaml")
-    if listed := re.search(r"(?ms)^packages:(.*?)(?=^\w|\Z)", re.sub(r"#.*", "", yaml)):
-        patterns = [word for word in re.findall(r"""[^\s"',\[\]]+""", listed[1]) if word != "-"]
     if not patterns:
         return []
     reads.watch(checkout.git.index)

@@ -11,7 +11,7 @@ from checks.ecosystems.python.environments import Environment
 from checks.ecosystems.python.extensions import examine_extensions
 from checks.ecosystems.python.inline_install import OwnInstall, tool_of
 from checks.ecosystems.python.project import Project, normalised
-from checks.files.checkout import Checkout, is_within, joined, upwards
+from checks.files.checkout import Checkout, is_within, joined, parent_folders
 from checks.files.memo import Reads, list_folder, memoised
 from checks.files.package_managers import PYTHON_MANAGERS
 from checks.findings import Fix, Kind, blocker
@@ -53,7 +53,7 @@ def _project_near(checkout: Checkout, cwd: str) -> Project:
     folder = checkout.nearest(cwd, "pyproject.toml", "setup.py") or checkout.nearest(
         cwd, *ECOSYSTEMS["python"].manifests
     )
-    return _project_at(checkout, folder or (cwd if os.path.isdir(checkout.root / cwd) else upwards(cwd)[-1]))
+    return _project_at(checkout, folder or (cwd if os.path.isdir(checkout.root / cwd) else parent_folders(cwd)[-1]))
 
 
 def _project_at(checkout: Checkout, folder: str) -> Project:
@@ -310,7 +310,7 @@ class _Call:
             message = f"{label} does not satisfy {source}: {format_list(problems_left, 3)}"
             self.context.add(blocker("stale-dependency", label, message, self.fix(), inferred=True))
         if project.lock:
-            manifests = [joined(folder, "pyproject.toml") for folder in upwards(project.folder)]
+            manifests = [joined(folder, "pyproject.toml") for folder in parent_folders(project.folder)]
             self.context.compared_inputs[self.venv] = {project.lock, *manifests}
 
     def _examine_leftovers(self, environment: Environment, label: str) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from checks.commands.analysis import Invocation
 from checks.context import CheckContext
 from checks.ecosystems.python.project import Project
-from checks.files.checkout import joined, upwards
+from checks.files.checkout import joined, parent_folders
 from checks.files.memo import Reads, list_folder, memoised, read_start, table
 from checks.files.package_managers import PYTHON_MANAGERS
 from checks.programs import answer_of, interpreter_of, locate
@@ -64,7 +64,7 @@ def own_venv(context: CheckContext, call: Invocation, project: Project) -> str:
     if call.launcher in _PROJECT_LAUNCHERS or call.program in _PROJECT_LAUNCHERS:
         chosen = context.env.get("UV_PROJECT_ENVIRONMENT", ".venv")
         return checkout.relative(joined(project.workspace, chosen)) or joined(project.workspace, ".venv")
-    folders = upwards(context.check.cwd)
+    folders = parent_folders(context.check.cwd)
     places = [joined(folder, name) for folder in folders for name in VIRTUALENV_NAMES]
     here = [place for place in places if (checkout.root / place / "pyvenv.cfg").exists()]
     there = [place for place in places if checkout.in_primary(f"{place}/pyvenv.cfg")]

@@ -10,7 +10,7 @@ from checks.context import CheckContext
 from checks.ecosystems.dropped_packages import dropped
 from checks.ecosystems.python import site_packages
 from checks.ecosystems.python.project import Project, name_of, normalised
-from checks.files.checkout import Checkout, is_within, joined, upwards
+from checks.files.checkout import Checkout, is_within, joined, parent_folders
 from checks.files.kinds import is_test_file
 from checks.files.memo import Reads, memoised
 
@@ -102,7 +102,9 @@ def _own_modules(checkout: Checkout, project: Project, reads: Reads) -> Iterator
 
 
 def _edits_path(checkout: Checkout, call: Invocation, reads: Reads) -> bool:
-    settings = (reads.text(checkout.root / folder / name) for folder in upwards(call.cwd) for name in _PYTEST_FILES)
+    settings = (
+        reads.text(checkout.root / folder / name) for folder in parent_folders(call.cwd) for name in _PYTEST_FILES
+    )
     is_set = any(re.search(r"(?i)python_?path|import-mode", text) for text in (*settings, *call.argv))
     return is_set or bool(checkout.git.files_matching(r"sys\.path|addsitedir", ["*test*.py"]))
 
@@ -112,7 +114,7 @@ def _is_root(checkout: Checkout, folder: str) -> bool:
     names = {file: posixpath.basename(file) for file in checkout.tracked.under(folder) if file.endswith(".py")}
     tests = (file for file, name in names.items() if is_test_file(name) or name == "conftest.py")
     for parent in {posixpath.dirname(file) or "." for file in tests}:
-        outside = (each for each in upwards(parent) if not os.path.exists(checkout.root / each / "__init__.py"))
+        outside = (each for each in parent_folders(parent) if not os.path.exists(checkout.root / each / "__init__.py"))
         if next(outside, None) == folder:
             return True
     return False

@@ -11,7 +11,7 @@ from typing import Any
 
 from checks.ecosystems.catalog import ECOSYSTEMS
 from checks.ecosystems.python.project import Project, name_of, normalised
-from checks.files.checkout import Checkout, joined, upwards
+from checks.files.checkout import Checkout, joined, parent_folders
 from checks.files.memo import Reads, items, table
 from checks.files.package_managers import PYTHON_LOCKFILES
 
@@ -35,7 +35,7 @@ def read_project(checkout: Checkout, folder: str, reads: Reads) -> Project:
     extras |= table(declared, "optional-dependencies")
     bundles = {f"extra:{extra}": _strings(listed) for extra, listed in extras.items()}
     groups = table(pyproject, "dependency-groups")
-    bundles |= {f"group:{group}": _group(groups, group, ()) for group in groups}
+    bundles |= {f"group:{group}": _group(groups, group) for group in groups}
     legacy = _strings(table(pyproject, "tool", "uv").get("dev-dependencies")) + _from_poetry(
         table(poetry, "dev-dependencies")
     )
@@ -50,7 +50,9 @@ def read_project(checkout: Checkout, folder: str, reads: Reads) -> Project:
         for own in [each for each in listed if name and name_of(each) == name]:
             listed += [each for extra in re.findall(r"[\w-]+", own)[1:] for each in _strings(extras.get(extra))]
 
-    workspace = next((each for each in upwards(folder) if _is_workspace_of(checkout, each, folder, reads)), folder)
+    workspace = next(
+        (each for each in parent_folders(folder) if _is_workspace_of(checkout, each, folder, reads)), folder
+    )
     locks = [joined(workspace, lock) for lock in PYTHON_LOCKFILES if reads.watch(checkout.root / workspace / lock)]
     has_package = bool(name) and any(reads.watch(base / each) for each in ("src", name.replace("-", "_")))
     is_refused = poetry.get("package-mode") is False or table(pyproject, "tool", "uv").get("package") is False
@@ -85,10 +87,14 @@ def _strings(value: object) -> list[str]:
     return [line for line in bare if line[:1].isalnum() and not re.match(r"[\w+]+:", line)]
 
 
-def _group(groups: dict[str, Any], name: str, seen: tuple[str, ...]) -> list[str]:
-    entries = [] if name in seen else items(groups.get(name))
-    included = [str(entry.get("include-group")) for entry in entries if isinstance(entry, dict)]
-    return _strings(entries) + [each for other in included for each in _group(groups, other, (*seen, name))]
+def _group(groups: dict[str, Any], name: str) -> list[str]:
+    """Return a dependency group's requirements, or none if the group is malformed."""
+    import dependency_groups
+
+    try:
+        return list(dependency_groups.resolve(groups, name))
+    except (ValueError, TypeError, LookupError):
+        return []
 
 
 def _from_poetry(dependencies: dict[str, Any]) -> list[str]:
