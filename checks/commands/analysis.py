@@ -1,7 +1,7 @@
-"""What a command reaches: the programs that it starts, through wrappers, scripts, Makefiles and package.json.
+"""Finds the programs that a command starts, through wrappers, scripts, Makefiles and package.json.
 
-This is a reading of text, so it can miss what is computed at run time. Protected paths, the doctor and the reuse key
-all stand on it.
+The analysis is static, so it can miss what is computed at run time. Protected paths, the doctor and the cache key
+all depend on it.
 """
 
 import json
@@ -11,19 +11,16 @@ from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
+from checks.cache import Cache
+from checks.commands.options import all_options, leading_options, working_folder
 from checks.commands.recipes import Recipes
-from checks.commands.shell import simple_commands, stops_at_failure
+from checks.commands.shell import BUILTINS, expand_idioms, simple_commands, stops_at_failure
 from checks.config.registry import Command
 from checks.files.checkout import joined
 
 SHELLS = frozenset(["sh", "bash", "dash", "zsh", "ksh"])
 PACKAGE_MANAGERS = frozenset(["npm", "pnpm", "yarn", "bun"])
 
-_BUILTINS = frozenset(
-    """: . [ [[ ]] alias break builtin cd command continue declare echo eval exit export false getopts hash kill let
-    local popd printf pushd pwd read readonly return set shift shopt source test trap true type ulimit umask unset
-    wait""".split()  # noqa: SIM905
-)
 _INTERPRETER = r"(?:python|pypy)[\d.]*|node|ruby|perl|php|tsx|ts-node|pwsh"
 # Programs that start the command that follows them, each with its short options that take a value.
 _PREFIXES = {
@@ -41,12 +38,6 @@ _LAUNCHING_VERBS = {
     **dict.fromkeys(["uv", "poetry", "pdm", "pipenv", "hatch", "rye", "conda", "coverage"], "run"),
     **dict.fromkeys(["bundle", "composer", *PACKAGE_MANAGERS], "exec"),
 }
-_FOLDER_OPTIONS = frozenset(["-C", "--directory", "--prefix", "--dir", "--cwd"])
-_OPTIONS_WITH_VALUE = _FOLDER_OPTIONS | frozenset(
-    """-f -F -n -o -p -r -u -w -W -X --env-file --extra --file --filter --from --group --import --justfile --loader
-    --loglevel --reporter --makefile --name --only-group --package --project --python --require --with
-    --workspace""".split()  # noqa: SIM905
-)
 _TASK_FILES = {"make": ["GNUmakefile", "makefile", "Makefile"], "just": ["justfile", "Justfile", ".justfile"]}
 _TOOLING = r"(?:^|/)(?:\.?ci|scripts?|tools?|hack|\.github)/|(?:^|/)(?:check|ci|lint|verify|run[-_]?tests)[^/]*$"
 _MAX_INVOCATIONS = 500
@@ -55,13 +46,13 @@ _MAX_INVOCATIONS = 500
 class Invocation(NamedTuple):
     argv: tuple[str, ...]
     cwd: str
-    """From the worktree's root."""
+    """Relative to the worktree's root."""
     certain: bool
     """The check cannot pass unless this program is found on its PATH."""
     launcher: str | None = None
-    """The tool that finds and starts it, such as `uv`, `poetry` or `npx`, where PATH alone does not."""
+    """The tool that finds and starts it, such as `uv`, `poetry` or `npx`, if PATH alone does not."""
     vital: bool = False
-    """The check goes no further unless this runs and succeeds."""
+    """The check stops unless this command runs and succeeds."""
 
     @property
     def program(self) -> str:
@@ -69,29 +60,29 @@ class Invocation(NamedTuple):
 
     @property
     def module(self) -> str | None:
-        """What `python -m` runs."""
-        rest = _split_options(self.argv[1:])[1]
+        """Return the module that `python -m` runs."""
+        rest = leading_options(self.argv[1:])[1]
         return rest[1] if len(rest) > 1 and rest[0] == "-m" else None
 
     @property
     def options(self) -> dict[str, str]:
-        return _all_options(self.argv[1:])[0]
+        return all_options(self.argv[1:])[0]
 
     @property
     def operands(self) -> list[str]:
-        return _all_options(self.argv[1:])[1]
+        return all_options(self.argv[1:])[1]
 
 
 class CommandAnalysis(NamedTuple):
     invocations: list[Invocation]
     scripts: list[str]
-    """The files that decide what runs, and the absent ones that would take over if they were added. A `*` is a glob."""
+    """The files that decide what runs, including missing ones that would be used if added. A `*` is a glob."""
     package_scripts: list[tuple[str, str]]
-    """Each package.json with the name of a script in it that would run, if it were there."""
+    """Each package.json with the name of a script that would run if it were defined there."""
     sourced: list[str]
-    """The files that a shell reads into itself, such as a virtualenv's `activate`."""
+    """The files that a shell sources, such as a virtualenv's `activate`."""
     assigned: list[tuple[str, str]]
-    """Each `NAME=VALUE`, with the folder in which it stands."""
+    """Each `NAME=VALUE`, with the working folder of its command."""
     computed: list[Invocation]
     """The commands whose program is known only at run time."""
     file_targets: list[str]
@@ -99,59 +90,34 @@ class CommandAnalysis(NamedTuple):
 
 
 class Files(NamedTuple):
-    """Where the text comes from: a commit or a checkout."""
+    """Read access to the files of a commit or a checkout."""
 
     read: Callable[[str], str | None]
     named: Callable[[str], Iterable[str]]
-    """The paths with this last part, which may be a glob."""
+    """Returns the paths with this file name, which may be a glob."""
+    cache: Cache | None = None
+    """Stores parsed shell text, so that a repeated analysis does not import the parser."""
 
 
 def analyze_command(command: Command, cwd: str, files: Files) -> CommandAnalysis:
-    reader = _Reader(files)
+    analyzer = _Analyzer(files)
     if isinstance(command, str):
-        reader.shell(command, Invocation((), cwd, certain=True, vital=True), nested=False)
+        analyzer.shell(command, Invocation((), cwd, certain=True, vital=True), nested=False)
     else:
-        reader.command(Invocation(tuple(command), cwd, certain=True, vital=True), nested=False)
-    found = list(reader.invocations), list(reader.scripts), list(reader.package_scripts)
-    return CommandAnalysis(*found, reader.sourced, reader.assigned, reader.computed, reader.file_targets)
+        analyzer.command(Invocation(tuple(command), cwd, certain=True, vital=True), nested=False)
+    found = list(analyzer.invocations), list(analyzer.scripts), list(analyzer.package_scripts)
+    return CommandAnalysis(*found, analyzer.sourced, analyzer.assigned, analyzer.computed, analyzer.file_targets)
 
 
 def package_scripts(text: str | None) -> dict[str, Any]:
-    """The `scripts` of a package.json; none where it is absent or malformed."""
+    """Return the `scripts` of a package.json, or nothing if it is missing or malformed."""
     try:
         return dict(json.loads(text or "{}").get("scripts", {}))
     except (ValueError, TypeError, AttributeError):
         return {}
 
 
-def _split_options(words: tuple[str, ...]) -> tuple[dict[str, str], tuple[str, ...]]:
-    """The leading options with their values, and the rest."""
-    options = {}
-    while words and words[0].startswith("-") and words[0] not in ("-c", "-m"):
-        name, equals, value = words[0].partition("=")
-        takes_next = not equals and name in _OPTIONS_WITH_VALUE and len(words) > 1
-        options[name] = words[1] if takes_next else value
-        words = words[2 if takes_next else 1 :]
-    return options, words
-
-
-def _all_options(words: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
-    """The options wherever they stand, and the other words."""
-    options: dict[str, str] = {}
-    operands = []
-    while words:
-        found, words = _split_options(words)
-        options |= found
-        operands += list(words[:1])
-        words = words[1:]
-    return options, operands
-
-
-def _folder(cwd: str, options: dict[str, str]) -> str:
-    return joined(cwd, next((value for name, value in options.items() if name in _FOLDER_OPTIONS), "."))
-
-
-class _Reader:
+class _Analyzer:
     def __init__(self, files: Files) -> None:
         self.files = files
         self.invocations: dict[Invocation, None] = {}
@@ -163,40 +129,31 @@ class _Reader:
         self.computed: list[Invocation] = []
 
     def shell(self, text: str, parent: Invocation, *, nested: bool, script: str = "") -> None:
-        """`nested`: the text is from a file, not from the registry."""
-        folders = [parent.cwd]
-        stops = parent.vital and (not (nested or parent.argv) or stops_at_failure(text))  # the registry's has -e
-        for words, certain, vital, depth in simple_commands(text):
-            folders = (folders + folders[-1:] * depth)[: depth + 1]
+        """Analyze shell text. `nested` means that it comes from a file, not from the registry."""
+        folders: dict[tuple[int, ...], str] = {(): parent.cwd}  # the working folder of each subshell
+        stops = parent.vital and (not (nested or parent.argv) or stops_at_failure(text))  # see argv_of
+        for words, certain, vital, subshells in simple_commands(text, self.files.cache):
+            enclosing = (subshells[:depth] for depth in range(len(subshells), -1, -1))
+            cwd = next(folders[shell] for shell in enclosing if shell in folders)
             certain = certain and "$" not in words[0]
-            words = [self._anchored(word, script, folders[-1]) for word in words]
+            words = [expand_idioms(word, script, cwd) for word in words]
             if words[0] in ("cd", "pushd") and len(words) > 1:
                 if "$" in words[-1]:
                     parent = parent._replace(certain=False)
                 else:
-                    folders[-1] = joined(folders[-1], words[-1])
-            call = Invocation(tuple(words), folders[-1], parent.certain and certain, parent.launcher, stops and vital)
+                    folders[subshells] = joined(cwd, words[-1])
+            call = Invocation(tuple(words), cwd, parent.certain and certain, parent.launcher, stops and vital)
             if words[0] in (".", "source") and len(words) > 1:
                 self.sourced.append(joined(call.cwd, words[1]))
-                self._script(words[1], call, nested=nested, is_shell=True)
+                self._follow_script(words[1], call, nested=nested, is_shell=True)
             elif words[0] == "export":
                 self.assigned += [(word, call.cwd) for word in words if "=" in word]
             elif words[0] in ("exec", "command", "eval") and len(words) > 1 and not words[1].startswith("-"):
                 self.command(
                     call._replace(argv=call.argv[1:], certain=call.certain and words[0] == "exec"), nested=nested
                 )
-            elif words[0] not in _BUILTINS:
+            elif words[0] not in BUILTINS:
                 self.command(call, nested=nested)
-
-    @staticmethod
-    def _anchored(word: str, script: str, cwd: str) -> str:
-        """Resolve the idioms by which a script names its own folder or the root, and a variable's default."""
-        if "$" not in word:
-            return word
-        own_folder = posixpath.relpath(posixpath.dirname(script) or ".", cwd)
-        word = re.sub(r"^\$\(dirname \S*(?:\$\{?0|BASH_SOURCE)[^)]*\)", lambda _: own_folder, word)
-        word = re.sub(r"^\$\{\w+:?[-=]([^${}]+)\}", r"\1", word)
-        return word.replace("$(git rev-parse --show-toplevel)", posixpath.relpath(".", cwd)).replace("$PWD", ".")
 
     def command(self, call: Invocation, *, nested: bool) -> None:
         argv = call.argv
@@ -207,47 +164,51 @@ class _Reader:
         if argv and "$" in argv[0]:
             self.computed.append(call)
             for word in argv[:3]:  # the script itself, or an interpreter and then the script
-                self._script(word, call, nested=True)
+                self._follow_script(word, call, nested=True)
         if not argv or "$" in argv[0] or call in self.invocations or len(self.invocations) >= _MAX_INVOCATIONS:
             return
         name = call.program
         if name not in ("exec", "time"):
             self.invocations[call] = None
-        options, rest = _split_options(argv[1:])
+        options, rest = leading_options(argv[1:])
         if name in _PREFIXES:
-            self._prefixed(call, nested=nested)
+            self._follow_prefix(call, nested=nested)
         elif name in _LAUNCHERS:
             self.command(Invocation(rest, call.cwd, False, name), nested=nested)
         elif rest and _LAUNCHING_VERBS.get(name) == rest[0]:
-            self._launched(call, options, rest[1:], nested=nested)
+            self._follow_launcher(call, options, rest[1:], nested=nested)
         elif name in SHELLS:
-            self._shell_arguments(call, nested=nested)
+            self._follow_shell(call, nested=nested)
         elif re.fullmatch(_INTERPRETER, name):
-            self._interpreted(call, options, rest, nested=nested)
+            self._follow_interpreter(call, options, rest, nested=nested)
         elif name in _TASK_FILES:
-            self._tasks(call)
+            self._follow_recipes(call)
         elif name in PACKAGE_MANAGERS:
-            self._package_manager(call)
+            self._follow_package_manager(call)
         elif name in ("npm-run-all", "run-s", "run-p"):
-            self._package_script(call, joined(call.cwd, "package.json"), _all_options(argv[1:])[1])
+            self._follow_package_scripts(call, joined(call.cwd, "package.json"), all_options(argv[1:])[1])
         elif "/" in argv[0]:
-            self._script(argv[0], call, nested=nested)
+            self._follow_script(argv[0], call, nested=nested)
 
-    def _prefixed(self, call: Invocation, *, nested: bool) -> None:
+    def _follow_prefix(self, call: Invocation, *, nested: bool) -> None:
         name, words = call.program, call.argv[1:]
         certain = call.certain and name != "xargs" and not any(word.startswith(("-", "PATH=")) for word in words[:1])
         while words and words[0].startswith("-"):
             words = words[2 if len(words[0]) == 2 and words[0][1] in _PREFIXES[name] else 1 :]
-        self.command(call._replace(argv=words[name == "timeout" :], certain=certain), nested=nested)
+        if name == "timeout":
+            words = words[1:]  # the duration
+        self.command(call._replace(argv=words, certain=certain), nested=nested)
 
-    def _launched(self, call: Invocation, outer: dict[str, str], words: tuple[str, ...], *, nested: bool) -> None:
-        options, argv = _split_options(words)
-        inner = Invocation(argv, _folder(call.cwd, outer | options), False, call.program)
+    def _follow_launcher(
+        self, call: Invocation, outer: dict[str, str], words: tuple[str, ...], *, nested: bool
+    ) -> None:
+        options, argv = leading_options(words)
+        inner = Invocation(argv, working_folder(call.cwd, outer | options), False, call.program)
         if argv and (argv[0] == "-m" or argv[0].endswith(".py")):
             inner = inner._replace(argv=("python", *argv))
         self.command(inner, nested=nested)
 
-    def _shell_arguments(self, call: Invocation, *, nested: bool) -> None:
+    def _follow_shell(self, call: Invocation, *, nested: bool) -> None:
         words = [word for word in call.argv[1:] if word != "pipefail"]
         operand = next((word for word in words if not word.startswith(("-", "+"))), None)
         if operand is None:
@@ -255,9 +216,11 @@ class _Reader:
         if any(re.fullmatch(r"-\w*c\w*", word) for word in words[: words.index(operand)]):
             self.shell(operand, call, nested=nested)
         else:
-            self._script(operand, call, nested=nested, is_shell=True)
+            self._follow_script(operand, call, nested=nested, is_shell=True)
 
-    def _interpreted(self, call: Invocation, options: dict[str, str], rest: tuple[str, ...], *, nested: bool) -> None:
+    def _follow_interpreter(
+        self, call: Invocation, options: dict[str, str], rest: tuple[str, ...], *, nested: bool
+    ) -> None:
         if len(rest) > 1 and rest[0] == "-m":
             # Python looks in the current folder first, so a new `pytest.py` there would replace pytest.
             module = joined(call.cwd, rest[1].replace(".", "/"))
@@ -265,15 +228,15 @@ class _Reader:
                 if not nested or self.files.read(path) is None:
                     self.scripts[path] = None
         elif rest and rest[0] != "-c" and not options.keys() & {"-e", "-p", "--eval", "--test", "--check"}:
-            self._script(rest[0], call, nested=nested, is_shell=False)
+            self._follow_script(rest[0], call, nested=nested, is_shell=False)
 
-    def _script(self, word: str, call: Invocation, *, nested: bool, is_shell: bool | None = None) -> None:
+    def _follow_script(self, word: str, call: Invocation, *, nested: bool, is_shell: bool | None = None) -> None:
         if "$" in word:
             # "$DIR/lib/run.sh" may be any tracked file whose path ends that way.
             ending = posixpath.normpath(re.sub(r"(?s).*(?:[)}]|\$\w+)", "", word).lstrip("./") or "$")
             for path in self.files.named(posixpath.basename(ending)) if "$" not in ending else ():
                 if f"/{path}".endswith(f"/{ending}") and "$" not in path:
-                    self._script(posixpath.relpath(path, call.cwd), call, nested=True, is_shell=is_shell)
+                    self._follow_script(posixpath.relpath(path, call.cwd), call, nested=True, is_shell=is_shell)
             return
         path = joined(call.cwd, word)
         text = None if path.startswith(("/", "../")) else self.files.read(path)
@@ -291,9 +254,9 @@ class _Reader:
         if is_shell:
             self.shell(text, call._replace(certain=False), nested=True, script=path)
 
-    def _tasks(self, call: Invocation) -> None:
-        options, operands = _all_options(tuple(word for word in call.argv[1:] if word != "-n"))
-        cwd = _folder(call.cwd, options)
+    def _follow_recipes(self, call: Invocation) -> None:
+        options, operands = all_options(tuple(word for word in call.argv[1:] if word != "-n"))
+        cwd = working_folder(call.cwd, options)
         chosen = [options[name] for name in ("-f", "--file", "--makefile", "--justfile") if name in options]
         paths = [joined(cwd, name) for name in chosen or _TASK_FILES[call.program]]
         recipes = Recipes()
@@ -308,29 +271,30 @@ class _Reader:
         targets = [word for word in operands if "=" not in word and not word.isdigit()]
         if call.program == "make" and not options.keys() & {"-B", "--always-make"}:
             self.file_targets += [joined(cwd, target) for target in recipes.run_only_if_absent(targets)]
-        for line in recipes.lines(targets):
+        for line in recipes.lines(targets, is_make=call.program == "make"):
             self.shell(line, Invocation((), cwd, False, call.launcher), nested=True)
 
-    def _package_manager(self, call: Invocation) -> None:
-        options, operands = _all_options(tuple(word for word in call.argv[1:] if word != "-r"))
+    def _follow_package_manager(self, call: Invocation) -> None:
+        options, operands = all_options(tuple(word for word in call.argv[1:] if word != "-r"))
         everywhere = {"--workspaces", "-ws", "--workspace", "-w", "--recursive", "--filter", "-F"} & options.keys()
         if operands[:1] in (["workspaces"], ["workspace"]):
-            everywhere, operands = {"workspaces"}, operands[1 if operands[1:2] == ["run"] else 2 :]
+            everywhere = {"workspaces"}
+            operands = operands[1 if operands[1:2] == ["run"] else 2 :]
         if verb := next((word for word in operands[:3] if word in ("run", "run-script")), None):
             operands = operands[operands.index(verb) + 1 :]
         if not operands:
             return
         name = "test" if operands[0] in ("t", "tst") else operands[0]
-        cwd = _folder(call.cwd, options)
+        cwd = working_folder(call.cwd, options)
         manifest = joined(cwd, "package.json")
         manifests = self.files.named("package.json") if everywhere or "-r" in call.argv else [manifest]
         for path in manifests:
-            self._package_script(call, path, [name])
+            self._follow_package_scripts(call, path, [name])
         if call.program != "npm" and not everywhere and name not in package_scripts(self.files.read(manifest)):
             # These also start an installed program by its name.
             self.invocations[Invocation(tuple(operands), cwd, False, call.program)] = None
 
-    def _package_script(self, call: Invocation, manifest: str, patterns: list[str]) -> None:
+    def _follow_package_scripts(self, call: Invocation, manifest: str, patterns: list[str]) -> None:
         scripts = package_scripts(self.files.read(manifest))
         names = [name for pattern in patterns for name in scripts if fnmatchcase(name, pattern)]
         for name in (f"{hook}{name}" for name in names for hook in ("pre", "", "post")):

@@ -1,85 +1,145 @@
-"""Finds the simple commands in shell text, without running it. Good enough to learn what a script starts."""
+"""Finds the simple commands in shell text, without running it."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_TOKEN = r"""(?xs)
-    (?P<skip> [ \t\r]+ | \\\n | \#[^\n]* | \(\([^\n]*?\)\) | \[\[\ [^\n]*?\ \]\] )
-  | (?P<redirect> \d*(?:<<<|<<-?|>>|>&|<&|>\||[<>]) | &>>? )
-  | (?P<operator> && | \|\| | ;; | [;&|()\n] )
-  | (?P<word> (?: '[^']*' | "(?:\\.|[^"\\])*" | \\. | \$\((?:[^()]|\([^()]*\))*\) | \$\{[^}]*\} | `[^`]*`
-                | [^\s;&|()<>'"\\] )+ )
-  | (?P<stray> . )
-"""
-_HERE_DOCUMENT = r"""(?s)(<<-?[ \t]*['"]?(\w+)['"]?[^\n]*\n).*?^[ \t]*\2$"""
-_OPENERS = frozenset(["if", "then", "else", "elif", "while", "until", "do", "!", "{"])
-_HEADERS = frozenset(["for", "case", "select", "function", "fi", "done", "esac", "}"])
+from checks.cache import Cache
+
+BUILTINS = frozenset(
+    """: . [ [[ ]] alias break builtin cd command continue declare echo eval exit export false getopts hash kill let
+    local popd printf pushd pwd read readonly return set shift shopt source test trap true type typeset ulimit umask
+    unset wait""".split()  # noqa: SIM905
+)
+_KEYWORDS = frozenset("! { } case do done elif else esac fi for function if select then until while".split())  # noqa: SIM905
 _CHANGES_LOOKUP = frozenset(["source", ".", "eval", "alias"])
 _INSTALLING = frozenset(["install", "sync", "ci", "venv", "enable"])
+_OWN_FOLDER = r"dirname \S*(?:\$\{?0|BASH_SOURCE)[^)]*"
+_ROOT_FOLDER = "git rev-parse --show-toplevel"
+_MAX_NESTING = 32
 
 
 class SimpleCommand(NamedTuple):
     words: list[str]
-    """Unquoted, with leading assignments. Expansions stay as they are written."""
+    """Unquoted, with leading assignments. Variables and substitutions are not expanded."""
     certain: bool
-    """Nothing before it is a condition, and nothing can have changed where programs are found."""
+    """No condition precedes it, and no earlier command can have changed where programs are found."""
     vital: bool
     """Under `set -e`, nothing after it runs unless it has run and succeeded."""
-    depth: int
-    """How many subshells enclose it."""
+    subshells: tuple[int, ...]
+    """An id for each subshell that encloses it, outermost first."""
 
 
-def simple_commands(text: str) -> Iterator[SimpleCommand]:
-    words: list[str] = []
-    depth, is_target = 0, False
-    text = re.sub(_HERE_DOCUMENT, r"\1", text, flags=re.MULTILINE) if "<<" in text else text
-    tokens = list(re.finditer(_TOKEN, text + "\n"))
-    # `set -e` lets a command fail before `||`, in the background, and in an `&&` list that is not the last.
-    shape = "".join(
-        token[0] if token.lastgroup == "operator" else "w" * (token.lastgroup == "word") for token in tokens
-    )
-    is_found_as_usual = True
-    vital = not re.search(r"\|\||(?<!&)&(?!&)|&&\n*w[^;\n]*[;\n][^w]*w", shape)
-    for token in tokens:
-        kind, value = token.lastgroup, token[0]
-        if kind == "word":
-            if not is_target:
-                words.append(_unquoted(value))
-            is_target = False
-        elif kind == "redirect":
-            is_target = True
-        elif kind == "operator":
-            while words and words[0] in _OPENERS:
-                vital = False
-                del words[0]
-            defines_function = value == "(" and bool(words)
-            if defines_function or (words and words[0] in _HEADERS):
-                vital = False
-            if words and not defines_function and words[0] not in _HEADERS:
-                is_found_as_usual = is_found_as_usual and not any(word.startswith("PATH=") for word in words)
-                yield SimpleCommand(words, vital and is_found_as_usual, vital and value != "|", depth)
-                vital = vital and not _may_skip_the_rest(words)
-                is_found_as_usual = is_found_as_usual and not _may_change_lookup(words)
-            depth = max(depth + (value == "(") - (value == ")"), 0)
-            words = []
+class _Statement(NamedTuple):
+    words: list[str]
+    terminator: str
+    subshells: tuple[int, ...]
+    substituted: list[SimpleCommand]
+
+
+def simple_commands(text: str, cache: Cache | None = None) -> list[SimpleCommand]:
+    """Return the commands in `text`, in order. Only a cache miss imports the parser."""
+    if cache is None:
+        return list(_parse(text))
+    rows = cache.remember(("shell", text), lambda: [tuple(command) for command in _parse(text)])
+    return [SimpleCommand._make(row) for row in rows]
 
 
 def stops_at_failure(text: str) -> bool:
-    """Whether a shell that was not started with -e would: the text says so itself, or is a single list."""
+    """Whether a shell started without -e stops at the first failure: the text sets -e, or is a single list."""
     return bool(re.search(r"(?m)^(?:#!\S+|\s*set) +-\w*e|-o errexit", text)) or not re.search(r"[;\n]", text.strip())
 
 
-def _may_skip_the_rest(words: list[str]) -> bool:
-    return words[0] in ("exit", "return") or (words[0] == "set" and any(word.startswith("+") for word in words))
-
-
-def _may_change_lookup(words: list[str]) -> bool:
-    return words[0] in _CHANGES_LOOKUP or not _INSTALLING.isdisjoint(words[1:5])
-
-
-def _unquoted(word: str) -> str:
-    if not any(mark in word for mark in "'\"\\"):
+def expand_idioms(word: str, script: str, cwd: str) -> str:
+    """Expand `${NAME:-default}` and the usual ways in which a script names its own folder or the root."""
+    if "$" not in word:
         return word
-    pieces = r"""(?s)'([^']*)'|"((?:\\.|[^"\\])*)"|\\(.)"""
+    own_folder = posixpath.relpath(posixpath.dirname(script) or ".", cwd)
+    word = re.sub(rf"^\$\({_OWN_FOLDER}\)", lambda _: own_folder, word)
+    word = re.sub(r"^\$\{\w+:?[-=]([^${}]+)\}", r"\1", word)
+    return word.replace(f"$({_ROOT_FOLDER})", posixpath.relpath(".", cwd)).replace("$PWD", ".")
+
+
+def _parse(text: str, nesting: int = 0) -> Iterator[SimpleCommand]:
+    statements, is_valid = _statements(text, nesting)
+    lines = re.split(r"(?<!\\)\n", text.strip())
+    if not is_valid and len(lines) > 1:
+        # The grammar rejects some valid scripts, and may then take the rest for one quoted string. A missed script
+        # would be unprotected, so also parse each line alone, in a subshell that keeps any `cd` separate.
+        for line in lines:
+            yield from _in_subshell(line, (-1,), nesting)
+    vital = is_valid and not _can_ignore_failure(statements)
+    is_lookup_unchanged = True
+    for words, terminator, subshells, substituted in statements:
+        yield from substituted
+        while words and words[0] in _KEYWORDS:
+            vital = False
+            words = words[1:]
+        if not words:
+            continue
+        if any(word.startswith("PATH=") for word in words):
+            is_lookup_unchanged = False
+        yield SimpleCommand(words, vital and is_lookup_unchanged, vital and terminator not in ("|", "|&"), subshells)
+        if words[0] in ("exit", "return") or (words[0] == "set" and any(word.startswith("+") for word in words)):
+            vital = False
+        if words[0] in _CHANGES_LOOKUP or not _INSTALLING.isdisjoint(words[1:5]):
+            is_lookup_unchanged = False
+
+
+def _in_subshell(text: str, subshells: tuple[int, ...], nesting: int) -> Iterator[SimpleCommand]:
+    """Yield the commands in nested `text`, none of them certain."""
+    if nesting < _MAX_NESTING:
+        for inner in _parse(text, nesting + 1):
+            yield SimpleCommand(inner.words, False, False, (*subshells, *inner.subshells))
+
+
+def _statements(text: str, nesting: int) -> tuple[list[_Statement], bool]:
+    """Split `text` at its operators. Also return whether its syntax is valid."""
+    from checks.commands.shell_tokens import tokenize
+
+    tokens, is_valid = tokenize(text)
+    statements: list[_Statement] = []
+    words = [""]
+    substituted: list[SimpleCommand] = []
+    subshells: tuple[int, ...] = ()
+    for index, (kind, value) in enumerate(tokens):
+        if kind == "text":
+            words[-1] += value
+        elif kind == "space":
+            words.append("")
+        elif kind == "operator":
+            statements.append(_Statement([_unquote(word) for word in words if word], value, subshells, substituted))
+            words = [""]
+            substituted = []
+            if value == "(":
+                subshells += (index,)
+            elif value == ")":
+                subshells = subshells[:-1]
+        elif not re.fullmatch(f"{_OWN_FOLDER}|{_ROOT_FOLDER}", value):  # see expand_idioms
+            substituted += _in_subshell(value, (*subshells, index), nesting)
+    return statements, is_valid
+
+
+def _can_ignore_failure(statements: list[_Statement]) -> bool:
+    """Whether `set -e` lets a command fail: before `||`, in the background, or in an `&&` list that is not the last."""
+    if any(statement.terminator in ("||", "&") for statement in statements):
+        return True
+    is_in_and_list = False
+    has_ended = False
+    previous = ""
+    for words, terminator, _, _ in statements:
+        if words and has_ended:
+            return True
+        if terminator == "&&":
+            is_in_and_list = True
+        # A newline right after `&&` or `|` does not end the list.
+        elif is_in_and_list and terminator in (";", "\n") and (words or previous == ")"):
+            has_ended = True
+        previous = terminator
+    return False
+
+
+def _unquote(word: str) -> str:
+    pieces = r"""(?s)'([^']*)'|"((?:\\.|[^"\\])*)"|\\\n|\\(.)"""
     return re.sub(pieces, lambda part: part[1] or re.sub(r'\\(["\\$`])', r"\1", part[2] or "") or part[3] or "", word)

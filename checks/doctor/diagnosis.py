@@ -89,7 +89,11 @@ def _files_of(checkout: Checkout) -> Files:
         is_script = not is_installed_by(path) and os.path.isfile(file) and file.stat().st_size < _MAX_SCRIPT_BYTES
         return checkout.read_text(path) if is_script else None
 
-    return Files(read, lambda name: per_index(checkout, ("named", name), lambda: list(checkout.tracked.named(name))))
+    return Files(
+        read,
+        lambda name: per_index(checkout, ("named", name), lambda: list(checkout.tracked.named(name))),
+        checkout.cache,
+    )
 
 
 def _examine_ecosystems(context: CheckContext) -> list[str]:

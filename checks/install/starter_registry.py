@@ -123,7 +123,7 @@ def _may_be_project(folder: str) -> bool:
 
 def _can_fail(checkout: Checkout, command: Command, folder: str) -> bool:
     """Not so for a script that only prints, such as `echo no tests yet`."""
-    found = analyze_command(command, folder, Files(checkout.read_text, checkout.tracked.named))
+    found = analyze_command(command, folder, Files(checkout.read_text, checkout.tracked.named, checkout.cache))
     return bool(found.computed) or any(call.program not in _IDLE_PROGRAMS for call in found.invocations)
 
 

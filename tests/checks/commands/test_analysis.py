@@ -1,4 +1,4 @@
-"""Reading what a command reaches."""
+"""Finding the programs and scripts that a command starts."""
 
 import json
 import shlex
@@ -23,7 +23,7 @@ FILES = {
 }
 
 
-def reached(command):
+def analyze(command):
     return analyze_command(
         command, ".", Files(FILES.get, lambda name: [path for path in FILES if PurePath(path).match(name)])
     )
@@ -46,7 +46,7 @@ def reached(command):
     ],
 )
 def test_the_programs_that_a_command_starts(command, programs):
-    assert [call.program for call in reached(command).invocations] == programs
+    assert [call.program for call in analyze(command).invocations] == programs
 
 
 @pytest.mark.parametrize(
@@ -66,25 +66,25 @@ def test_the_programs_that_a_command_starts(command, programs):
         ("ruff check &&\n  mypy\n", ["ruff", "mypy"]),
     ],
 )
-def test_a_program_is_certain_only_where_nothing_could_stand_in_for_it(command, certain):
-    assert [call.program for call in reached(command).invocations if call.certain] == certain
+def test_a_program_is_certain_only_if_the_check_cannot_pass_without_it(command, certain):
+    assert [call.program for call in analyze(command).invocations if call.certain] == certain
 
 
 def test_scripts_are_protected_and_the_product_and_its_tests_are_not():
-    assert reached(["./ci.sh"]).scripts == ["ci.sh", "tools/lint", "tools/gen.py"]
-    assert reached(["python", "app.py"]).scripts == ["app.py"]
-    assert reached("(cd web && npm test); sh tools/lint").scripts == ["tools/lint"]
-    assert "pytest.py" in reached(["python", "-m", "pytest"]).scripts
+    assert analyze(["./ci.sh"]).scripts == ["ci.sh", "tools/lint", "tools/gen.py"]
+    assert analyze(["python", "app.py"]).scripts == ["app.py"]
+    assert analyze("(cd web && npm test); sh tools/lint").scripts == ["tools/lint"]
+    assert "pytest.py" in analyze(["python", "-m", "pytest"]).scripts
 
 
 @given(st.lists(st.text(max_size=6), max_size=4))
-def test_quoted_words_come_back_as_they_were(words):
+def test_quoted_words_are_unquoted_exactly(words):
     assert [command.words for command in simple_commands(shlex.join(["tool", *words]))] == [["tool", *words]]
 
 
 @given(st.lists(st.sampled_from([*"'\"()$\\;|<&\n", "sh", "-c", "make", "npm", "run", "uv", "cd", "./ci.sh", "-m"])))
-def test_any_text_can_be_read(words):
-    assert all(call.argv for call in reached(" ".join(words)).invocations)
+def test_malformed_text_is_analyzed_without_an_error(words):
+    assert all(call.argv for call in analyze(" ".join(words)).invocations)
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_any_text_can_be_read(words):
         "all:\n\tsh lib/outer.sh",
     ],
 )
-def test_a_script_is_found_however_the_makefile_comes_to_it(makefile):
+def test_a_script_is_found_through_makefile_includes_variables_and_patterns(makefile):
     files = {
         "Makefile": makefile,
         "mk/t.mk": "test:\n\t./lib/t.sh\n",
