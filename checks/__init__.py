@@ -1,1 +1,1 @@
-"""Can a check run honestly in this folder, and what happened? No Git, no ledger, no printing."""
+"""Configures, diagnoses and runs checks in a folder. This layer does not use Git or the ledger, and prints nothing."""

@@ -1,4 +1,4 @@
-"""Answers that are costly to work out and safe to lose."""
+"""An on-disk cache for values that are slow to compute and safe to lose."""
 
 import contextlib
 import hashlib
@@ -13,19 +13,19 @@ T = TypeVar("T")
 
 
 def digest(*parts: object) -> str:
-    """A stable name for plain values."""
+    """Return a stable hash of plain values."""
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
 def replace_file(path: Path, content: bytes | bytearray, mode: int = 0o600) -> None:
-    """Write by rename, so that no reader and no crash meets half a file."""
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    """Write a file atomically, so that a reader or a crash never sees partial content."""
+    temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
-        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(content)
-        draft.replace(path)
+        temporary.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
 
 
 def remove_older(folder: Path, days: float) -> None:
@@ -39,7 +39,7 @@ def remove_older(folder: Path, days: float) -> None:
 
 
 class Cache:
-    """Plain values (what `marshal` takes), a file each. An entry that cannot be read or written is a miss."""
+    """Stores values that `marshal` supports, one per file. An entry that cannot be read or written is a miss."""
 
     def __init__(self, folder: Path, version: str) -> None:
         self.folder = folder
@@ -58,7 +58,7 @@ class Cache:
             replace_file(self._path(key), marshal.dumps(value))
 
     def remember(self, key: object, compute: Callable[[], T]) -> T:
-        """`compute()`, once for each key. The key must name everything that the answer depends on."""
+        """Return the cached value, or compute and store it. `key` must include everything that it depends on."""
         value: T | None = self.get(key)
         if value is None:
             value = compute()

@@ -4,7 +4,7 @@ from typing import Any
 
 
 class GateError(Exception):
-    """An expected failure: a stable code for programs, the cause for people, and the next step."""
+    """An expected failure: a stable code, a message that gives the cause, and a hint at the next step."""
 
     def __init__(self, code: str, message: str, hint: str | None = None, **details: Any) -> None:
         super().__init__(message)
@@ -15,7 +15,7 @@ class GateError(Exception):
 
 
 def unexpected(error: Exception) -> GateError:
-    """What an interface reports for an exception of any other type."""
+    """Convert any other exception to the error that an interface reports."""
     if isinstance(error, OSError):
         return GateError("IO_ERROR", ": ".join(str(part) for part in (error.filename, error.strerror) if part))
     hint = "This is a bug in foremerge-gate. FOREMERGE_DEBUG=1 shows the traceback."

@@ -1,4 +1,4 @@
-"""Locks that die with their holder. A lock file is never deleted: that would allow two holders."""
+"""File locks that end with their process. A lock file is never deleted, because that would allow two holders."""
 
 import fcntl
 import os
@@ -11,7 +11,7 @@ POLL_SECONDS = 0.02
 
 
 def try_lock(path: Path) -> int | None:
-    """The descriptor that now holds the lock, or None if it is taken. Closing every copy releases it."""
+    """Take the lock and return its descriptor, or None if it is held. Closing every copy releases it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     try:
@@ -35,7 +35,7 @@ def is_held(path: Path) -> bool:
 
 @contextmanager
 def locked(path: Path, waiting: Callable[[], None] = lambda: None) -> Iterator[int]:
-    """Hold the lock. While another holds it, `waiting` is called again and again, and may raise to give up."""
+    """Hold the lock. While another process holds it, `waiting` is called repeatedly, and may raise to give up."""
     while (descriptor := try_lock(path)) is None:
         waiting()
         time.sleep(POLL_SECONDS)

@@ -1,4 +1,4 @@
-"""Text that came from outside: bounded on the way in, inert on the way out."""
+"""Limits the size of untrusted text, and formats text safely for display."""
 
 import re
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ _UNPRINTABLE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\u
 
 
 def bounded(field: str, value: str, *, required: bool = False) -> str:
-    """Return `value`, or refuse it for being past the limit or, where it is required, blank."""
+    """Return `value`. Raise if it is too long, or if it is required and blank."""
     if len(value.encode(errors="replace")) > MAX_TEXT_BYTES:
         raise GateError("RESOURCE_LIMIT", f"{field} is longer than 64 KiB", "Shorten it.")
     if required and not value.strip():
@@ -21,7 +21,7 @@ def bounded(field: str, value: str, *, required: bool = False) -> str:
 
 
 def printable(text: str) -> str:
-    """Drop terminal escapes and spell out other control characters. Newlines and tabs stay."""
+    """Remove terminal escape sequences, and escape other control characters except newlines and tabs."""
     if text.isprintable():
         return text
     plain = re.sub(_ESCAPE_SEQUENCE, "", text.replace("\r\n", "\n"))
@@ -29,12 +29,12 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    """As `printable`, for a name or a path, which must not start a line of its own."""
+    """Make a name or path printable, and escape its newlines too."""
     return printable(text).replace("\n", "\\n")
 
 
 def format_list(names: Sequence[str], limit: int = 5) -> str:
-    """`a, b, c and 4 more`."""
+    """Format names as `a, b, c and 4 more`."""
     shown = ", ".join(map(one_line, names[:limit]))
     return f"{shown} and {len(names) - limit} more" if len(names) > limit else shown
 

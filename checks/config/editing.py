@@ -1,4 +1,4 @@
-"""Edits foremerge.toml on disk. Comments, order, line endings and a byte-order mark survive."""
+"""Edits foremerge.toml on disk. Comments, order, line endings and a byte-order mark are preserved."""
 
 import fcntl
 import os
@@ -21,7 +21,7 @@ def set_check(root: Path, name: str, command: Command, timeout_seconds: int | No
     """Add a check, or change its command and keep its other keys."""
     for word in [name, *([command] if isinstance(command, str) else command)]:
         if re.search(r"[\ud800-\udfff]", bounded("The command", word)):
-            raise GateError("INVALID_INPUT", f"{FILE_NAME} can hold only UTF-8 text, and {word!r} is not")
+            raise GateError("INVALID_INPUT", f"{FILE_NAME} can contain only UTF-8 text, and {word!r} is not")
     fields = {"command": command} | ({} if timeout_seconds is None else {"timeout_seconds": timeout_seconds})
     with _editing(root) as (file, checks):
         if isinstance(checks.get(name), dict):
@@ -46,9 +46,10 @@ def set_policy(root: Path, policy: Policy) -> None:
 @contextmanager
 def _editing(root: Path) -> Iterator[tuple[UserFile, dict[str, Any]]]:
     """Yield the file and the checks in it, and save it only if the result is a valid registry."""
-    path, folder = root / FILE_NAME, os.open(root, os.O_RDONLY)
+    path = root / FILE_NAME
+    folder = os.open(root, os.O_RDONLY)
     try:
-        fcntl.flock(folder, fcntl.LOCK_EX)  # or the later of two edits would drop the earlier
+        fcntl.flock(folder, fcntl.LOCK_EX)  # otherwise concurrent edits would overwrite each other
         refuse_oversize(path.stat().st_size if path.exists() else 0, FILE_NAME)
         file = UserFile(path)
         checks = read_toml(file.content, FILE_NAME, "INVALID_REGISTRY").get("checks", {})

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Callable
 from typing import Any
 
-# In pytest's order of precedence, each with the table or section that makes it count.
+# In pytest's order of precedence, each with the table or section that pytest reads.
 CONFIG_FILES = {
     "pytest.toml": "pytest",
     ".pytest.toml": "pytest",
@@ -19,8 +19,9 @@ CONFIG_FILES = {
 
 
 def selection(path: str, read: Callable[[str], str | None]) -> dict[str, object] | None:
-    """`addopts` and `testpaths` in one file. None where pytest would pass over the file."""
-    name, text = posixpath.basename(path), read(path)
+    """Return `addopts` and `testpaths` from one file, or None if pytest would ignore the file."""
+    name = posixpath.basename(path)
+    text = read(path)
     if text is None:
         return None
     try:
@@ -34,7 +35,7 @@ def selection(path: str, read: Callable[[str], str | None]) -> dict[str, object]
 
 
 def effective_selection(folder: str, read: Callable[[str], str | None]) -> dict[str, object] | None:
-    """What pytest would use in `folder`, where a new, empty pytest.ini hides the settings in pyproject.toml."""
+    """Return the settings that pytest would use in `folder`. Even an empty pytest.ini overrides pyproject.toml."""
     found = (selection(posixpath.join(folder, name), read) for name in CONFIG_FILES)
     return next((entries for entries in found if entries is not None), None)
 

@@ -1,4 +1,4 @@
-"""What foremerge.toml says, as plain values. `registry_schema` validates; this module is cheap to import."""
+"""The contents of foremerge.toml as plain values. Validation is in `schema`, so that this module imports quickly."""
 
 import shlex
 from collections.abc import Iterable, Mapping
@@ -17,12 +17,12 @@ Policy = Literal["strict", "advisory"]
 
 
 def argv_of(command: Command) -> list[str]:
-    """A string runs under options that let no failing step of a list or a pipeline go unnoticed."""
+    """Return the argv of a command. A string runs in bash, which stops at a failing step or pipeline."""
     return ["bash", "-eo", "pipefail", "-c", command] if isinstance(command, str) else command
 
 
 def format_command(command: Command) -> str:
-    """The command as a person would type it."""
+    """Return the command as a person would type it."""
     return command if isinstance(command, str) else shlex.join(command)
 
 
@@ -82,7 +82,7 @@ class Registry(NamedTuple):
         return [self.dependencies[path] for path in (self.dependencies if check.needs is None else check.needs)]
 
     def with_predecessors(self, names: Iterable[str]) -> list[Check]:
-        """The named checks and all that they come `after`, each behind its predecessors."""
+        """Return the named checks and every check that they run `after`, predecessors first."""
         ordered: dict[str, Check] = {}
 
         def visit(name: str) -> None:

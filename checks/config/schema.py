@@ -14,7 +14,7 @@ from checks.text import MAX_TEXT_BYTES
 
 
 def validate(content: bytes, source: str) -> dict[str, Any]:
-    """The registry with every default filled in, for `Registry.from_validated`. `source` names it in errors."""
+    """Return the registry with defaults filled in, for `Registry.from_validated`. `source` names it in errors."""
     refuse_oversize(len(content), source)
     data = read_toml(content, source, "INVALID_REGISTRY")
     if isinstance(data.get("checks"), dict) and len(data["checks"]) > MAX_CHECKS:
@@ -29,20 +29,20 @@ def _text(value: str) -> str:
     if len(value.encode()) > MAX_TEXT_BYTES:
         raise ValueError("is longer than 64 KiB")
     if "\0" in value:
-        raise ValueError("holds a NUL character")
+        raise ValueError("contains a NUL character")
     return value
 
 
 def _command(value: object) -> Command:
     if any("\u00a0" in str(word) for word in (value if isinstance(value, list) else [value])):
-        raise ValueError("holds a no-break space (U+00A0), as text copied from a web page does; type a plain one")
+        raise ValueError("contains a no-break space (U+00A0), common in text copied from the web; use a plain space")
     if isinstance(value, str) and value.strip():
         if all(line.lstrip().startswith("#") for line in value.strip().splitlines() if line.strip()):
             raise ValueError("is only a comment, so it would always pass")
         return _text(value)
     if isinstance(value, list) and value and all(isinstance(word, str) for word in value) and value[0].strip():
         for operator in {"&&", "||", "|"}.intersection(value):
-            raise ValueError(f"no shell reads a list, so {operator} would be an argument; write it as one string")
+            raise ValueError(f"a list runs without a shell, so {operator} would be an argument; write it as one string")
         return [_text(word) for word in value]
     raise ValueError('should be a list of strings, such as ["pytest", "-q"], or a shell command, and not empty')
 

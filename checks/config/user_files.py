@@ -1,4 +1,4 @@
-"""A file that a person keeps. Whatever we change in it, its line endings, byte-order mark and mode stay."""
+"""Edits a user's file and preserves its line endings, byte-order mark and mode."""
 
 import codecs
 import os
@@ -34,4 +34,4 @@ class UserFile:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         replace_file(self.path, self.content, mode)
         if self.exists:
-            os.chmod(self.path, mode)  # whatever the umask took away
+            os.chmod(self.path, mode)  # restore the bits that the umask cleared

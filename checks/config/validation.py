@@ -1,4 +1,4 @@
-"""Turns what tomllib and pydantic refuse into one message that names the key and the likely fix."""
+"""Turns a tomllib or pydantic error into one message that names the key and the likely fix."""
 
 import difflib
 import json
@@ -33,25 +33,25 @@ def read_toml(content: bytes, source: str, code: str) -> dict[str, Any]:
         raise GateError(code, f"{source} is not valid TOML: {error}{_quoted_line(content, str(error))}") from None
 
 
-def _quoted_line(content: bytes, complaint: str) -> str:
-    place = re.search(r"at line (\d+)", complaint)
-    if not place:
+def _quoted_line(content: bytes, message: str) -> str:
+    position = re.search(r"at line (\d+)", message)
+    if not position:
         return ""
-    line = content.decode("utf-8-sig").split("\n")[int(place[1]) - 1].strip()
-    stranger = next((character for character in line if not character.isascii()), None)
-    note = f"\n  It holds U+{ord(stranger):04X} {unicodedata.name(stranger, '')}" if stranger else ""
+    line = content.decode("utf-8-sig").split("\n")[int(position[1]) - 1].strip()
+    non_ascii = next((character for character in line if not character.isascii()), None)
+    note = f"\n  It contains U+{ord(non_ascii):04X} {unicodedata.name(non_ascii, '')}" if non_ascii else ""
     return f"\n  {line[:200]}{note}"
 
 
 def nearest(word: str, valid: Iterable[str]) -> str:
-    """`did you mean ...?`, or the valid words where none is near."""
+    """Return `did you mean ...?`, or list the valid words if none is similar."""
     words = list(valid)
     close = difflib.get_close_matches(word.lower(), words, n=1, cutoff=0.5)
     return f"did you mean {close[0]!r}?" if close else f"valid here: {', '.join(words[:20]) or 'nothing'}"
 
 
 def dotted(location: Sequence[int | str]) -> str:
-    """A place in a TOML file, as its key is written."""
+    """Format a pydantic error location as a dotted TOML key."""
     parts = (str(part) for part in location if part != "[key]" and not isinstance(part, int))
     return ".".join(part if re.fullmatch(r"[\w-]+", part) else json.dumps(part[:80]) for part in parts)
 

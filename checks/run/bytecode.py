@@ -1,7 +1,7 @@
-"""Drops Python bytecode that could stand in for the source.
+"""Deletes Python bytecode that could be used instead of newer source.
 
 Python trusts a .pyc whose source has the same size and the same second of mtime, so a quick edit can go unseen.
-A fresh PYTHONPYCACHEPREFIX would be sound too, but costs pytest half a second on every run.
+A fresh PYTHONPYCACHEPREFIX would also work, but costs pytest half a second on every run.
 """
 
 import contextlib
@@ -15,14 +15,14 @@ def drop_stale_bytecode(checkout: Checkout) -> None:
         folder = os.path.join(checkout.root, entry)
         if entry.endswith("__pycache__/"):
             _drop_stale(folder)
-        elif entry.endswith("/") and _holds_only_bytecode(folder):
+        elif entry.endswith("/") and _contains_only_bytecode(folder):
             for parent, _, _ in os.walk(folder, topdown=False):
                 if parent.endswith("__pycache__"):
                     _drop_stale(parent + "/")
 
 
-def _holds_only_bytecode(folder: str) -> bool:
-    """What is left of a deleted package. It would still import, as a namespace."""
+def _contains_only_bytecode(folder: str) -> bool:
+    """Whether only bytecode remains of a deleted package. It would still import as a namespace package."""
     if not os.path.isdir(folder + "__pycache__"):
         return False
     return all(parent.endswith("__pycache__") or not files for parent, _, files in os.walk(folder))

@@ -1,4 +1,4 @@
-"""The environment that a check, or a setup command, is given."""
+"""Builds the environment variables for a check or a setup command."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 from checks.config.registry import Check
 from checks.files.checkout import Checkout, parent_folders
 
-# What `git rev-parse --local-env-vars` lists, and two of its kin. A hook sets them, and they would aim any Git
+# What `git rev-parse --local-env-vars` lists, and two related ones. A hook sets them, and they would point any Git
 # that we start, or that a check starts in a scratch repository, at the hook's repository.
 GIT_REPOSITORY_VARIABLES = frozenset(
     """GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_COMMON_DIR GIT_CONFIG GIT_CONFIG_COUNT GIT_CONFIG_PARAMETERS GIT_DIR
@@ -48,7 +48,7 @@ VIRTUALENV_NAMES = (".venv", "venv")
 
 
 def check_environment(check: Check, checkout: Checkout, caller: Mapping[str, str]) -> dict[str, str]:
-    """The allow-list, `pass_env` and `env`, with this worktree's own tools first on PATH."""
+    """Return the allowed variables, `pass_env` and `env`, with this worktree's tools first on PATH."""
     passed = {
         name: value
         for name, value in caller.items()
@@ -58,7 +58,7 @@ def check_environment(check: Check, checkout: Checkout, caller: Mapping[str, str
     folders = [checkout.root / folder for folder in parent_folders(check.cwd)]
     tools = [folder / "node_modules/.bin" for folder in folders]
     if virtualenv := _own_virtualenv(folders):
-        # Another active environment would answer for whatever this one lacks.
+        # Another active environment would supply the programs that this one lacks.
         env = _deactivated(env, ["VIRTUAL_ENV"]) | {"VIRTUAL_ENV": str(virtualenv)}
         tools.insert(0, virtualenv / "bin")
     entries = [str(folder) for folder in tools if folder.is_dir()] + env.get("PATH", os.defpath).split(os.pathsep)
@@ -66,12 +66,15 @@ def check_environment(check: Check, checkout: Checkout, caller: Mapping[str, str
 
 
 def setup_environment(checkout: Checkout, caller: Mapping[str, str]) -> dict[str, str]:
-    """The caller's, since installs need credentials, less any active environment, which they would repoint."""
+    """Return the caller's variables, since installs need credentials.
+
+    Any active environment is deactivated, because an install would point it at this worktree.
+    """
     return _deactivated(_without_other_checkouts(caller, checkout), list(_ACTIVE_ENVIRONMENTS))
 
 
 def withheld_variables(output: str, env: Mapping[str, str], caller: Mapping[str, str]) -> list[str]:
-    """The caller's variables that `output` names and that the check was not given."""
+    """Return the caller's variables that `output` mentions and that the check was not given."""
     named = set(re.findall(r"\b[A-Z][A-Z0-9_]{2,}\b", output))
     return sorted(named & caller.keys() - env.keys() - GIT_REPOSITORY_VARIABLES - {"PWD", "OLDPWD", "TERM"})
 

@@ -1,22 +1,34 @@
-"""Keeps the values in settings files, such as a copied .env, out of text that is shown."""
+"""Hides the values from settings files, such as a copied .env, in displayed text."""
 
+import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-_SHORTEST = 3
-_ALWAYS_TELLING = 6
+_MIN_LENGTH = 3
+_MIN_LENGTH_INSIDE_WORD = 6
 
 
 def masked(text: str, settings: Iterable[str]) -> str:
-    """A shell that reads a settings file complains of single words, so each word of a value is masked too."""
-    secrets: set[str] = set()
-    for line in (line.strip() for content in settings for line in content.splitlines()):
-        if not line.startswith("#"):
-            value = re.sub(r"^(?:export\s+)?[^\s=]+?\s*(?:=|:\s)\s*", "", line)
-            secrets |= {line, value, *re.split(r"""[\s;&|<>()`$'",]+""", value), *re.findall(r":([^:@/]+)@", value)}
+    """Replace each value with `***`. Its single words are masked too, because a shell's errors quote them."""
+    secrets = {secret for content in settings for secret in _secrets(content)}
     patterns = [
-        re.escape(secret) if len(secret) >= _ALWAYS_TELLING else rf"(?<!\w){re.escape(secret)}(?!\w)"
+        re.escape(secret) if len(secret) >= _MIN_LENGTH_INSIDE_WORD else rf"(?<!\w){re.escape(secret)}(?!\w)"
         for secret in sorted(secrets, key=len, reverse=True)
-        if len(secret) >= _SHORTEST and secret in text
+        if len(secret) >= _MIN_LENGTH and secret in text
     ]
     return re.sub("|".join(patterns), "***", text) if patterns else text
+
+
+def _secrets(content: str) -> Iterator[str]:
+    from dotenv.parser import parse_stream
+
+    values = [binding.value for binding in parse_stream(io.StringIO(content)) if binding.value]
+    # The file may be YAML, INI or a malformed .env, so the raw text after any key is a secret too.
+    for line in map(str.strip, content.splitlines()):
+        if not line.startswith("#"):
+            yield line
+            values.append(re.sub(r"^(?:export\s+)?[^\s=]+?\s*(?:=|:\s)\s*", "", line))
+    for value in values:
+        yield value
+        yield from re.split(r"""[\s;&|<>()`$'",]+""", value)
+        yield from re.findall(r":([^:@/]+)@", value)  # the password in a URL

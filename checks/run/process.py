@@ -31,7 +31,7 @@ class Request(NamedTuple):
 class Outcome(NamedTuple):
     ending: Literal["exited", "timeout", "interrupted", "not-started"]
     exit_code: int | None = None
-    """Negative where a signal ended the command."""
+    """Negative if a signal ended the command."""
     duration_ms: int = 0
     cpu_ms: int = 0
     peak_memory_bytes: int = 0
@@ -47,10 +47,10 @@ class Supervised:
     """A running command. It is readable, for `select`, once it has ended."""
 
     def __init__(self, request: Request, locks: Sequence[int] = ()) -> None:
-        """The supervisor shares `locks`, so they stay held until the last process is gone, even if we die."""
+        """The supervisor shares `locks`, so they stay held until the last process is gone, even if this process dies."""
         request.log.parent.mkdir(parents=True, exist_ok=True)
         self._process = subprocess.Popen(
-            # Our name is kept out of its command line, so that `pkill -9 -f foremerge` leaves it alive to sweep.
+            # Its command line omits our name, so that it survives `pkill -9 -f foremerge` and can clean up.
             [os.path.realpath(sys.executable), "-I", "-S", "supervisor.py"],
             cwd=os.path.dirname(__file__),
             stdin=subprocess.PIPE,
@@ -60,20 +60,20 @@ class Supervised:
             start_new_session=True,
         )
         assert self._process.stdin and self._process.stdout
-        self._lifeline, self._report = self._process.stdin, self._process.stdout
+        self._requests, self._report = self._process.stdin, self._process.stdout
         psutil = find_spec("psutil")
         libraries = [str(Path(psutil.origin).parents[1])] if psutil and psutil.origin else []
         argv, cwd, env, log, timeout, spare = request
         folder, file = os.path.abspath(cwd), os.path.abspath(log)
-        self._lifeline.write(marshal.dumps((argv, folder, env, file, timeout, spare, list(locks), libraries)))
-        self._lifeline.flush()
+        self._requests.write(marshal.dumps((argv, folder, env, file, timeout, spare, list(locks), libraries)))
+        self._requests.flush()
 
     def fileno(self) -> int:
         return self._report.fileno()
 
     def stop(self) -> None:
-        """Ask for the command to be ended. `outcome` waits for that."""
-        self._lifeline.close()
+        """Ask the supervisor to end the command. Call `outcome` to wait for it."""
+        self._requests.close()
 
     def outcome(self) -> Outcome:
         with self._report:
@@ -89,7 +89,7 @@ class Supervised:
 
 
 def _kill_session(leader: int) -> None:
-    """The best that is left to do when the supervisor itself was killed."""
+    """Kill the processes in a session. This is the fallback for when the supervisor itself was killed."""
     import psutil
 
     for pid in psutil.pids():
@@ -113,7 +113,7 @@ def run(request: Request, waiting: Callable[[], None] = lambda: None, locks: Seq
 
 
 def tail(log: Path, size: int = TAIL_BYTES) -> str:
-    """The end of a log, safe to show. A line that a progress bar redrew keeps its last drawing."""
+    """Return the end of a log, safe to display. A line that a progress bar rewrote keeps its last version."""
     with log.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - size, 0))
         lines = file.read().decode(errors="replace").split("\n")

@@ -1,4 +1,4 @@
-"""Runs checks side by side, in `after` order, within slots and named locks that all worktrees share."""
+"""Runs checks in parallel, in `after` order, limited by slots and named locks that all worktrees share."""
 
 import contextlib
 import os
@@ -22,10 +22,10 @@ class Job(NamedTuple):
 
 
 class Runner:
-    """The caller adds jobs and polls, and so stays in charge between events. Leaving the block stops everything."""
+    """A job queue that the caller drives by polling. Leaving the `with` block stops every job."""
 
     def __init__(self, locks: Path, slots: int, report: Callable[[str, str | None], None]) -> None:
-        """`report` hears a check's name with what it waits for, or with None as it starts."""
+        """`report` is called with a check's name and what it waits for, or with None when it starts."""
         self._locks = locks
         self._slots = slots
         self._report = report
@@ -44,11 +44,11 @@ class Runner:
         return bool(self._queue or self._running)
 
     def add(self, jobs: Iterable[Job]) -> None:
-        """Every check that a job comes `after` must be added too."""
+        """Queue jobs. Every check that a job runs `after` must be added too."""
         self._queue = sorted([*self._queue, *jobs], key=lambda job: -job.priority)
 
     def poll(self) -> list[tuple[str, Outcome | None]]:
-        """Start what can start, wait a moment, and return what ended. None: skipped, after one that did not pass."""
+        """Start ready jobs, wait briefly, and return the ended ones. None means skipped: a predecessor did not pass."""
         ended: list[tuple[str, Outcome | None]] = []
         slots_left = True
         for job in list(self._queue):
@@ -60,9 +60,9 @@ class Runner:
             elif unfinished := [earlier for earlier in after if earlier not in self._passed]:
                 self._report(name, ", ".join(unfinished))
             else:
-                obstacle = self._start(job) if slots_left else self._no_slot
-                slots_left = obstacle != self._no_slot
-                self._report(name, obstacle)
+                waiting_for = self._start(job) if slots_left else self._no_slot
+                slots_left = waiting_for != self._no_slot
+                self._report(name, waiting_for)
         for process in select.select(list(self._running), [], [], 0 if ended else POLL_SECONDS)[0]:
             name = self._running.pop(process)
             outcome = process.outcome()
@@ -83,16 +83,16 @@ class Runner:
         return f"a free slot (jobs = {self._slots})"
 
     def _start(self, job: Job) -> str | None:
-        """Start the job, or say what it waits for. It takes all of its locks or none, so nobody can deadlock."""
+        """Start the job, or return what it waits for. It takes all of its locks or none, to avoid deadlock."""
         with contextlib.ExitStack() as taken:
             held = []
             wanted = [(f"the lock {name}", [f"exclusive-{digest(name)}"]) for name in set(job.check.exclusive)]
             wanted.append((self._no_slot, [f"slot-{number}" for number in range(self._slots)]))
-            for obstacle, files in wanted:
+            for waiting_for, files in wanted:
                 attempts = (try_lock(self._locks / file) for file in files)
                 lock = next((lock for lock in attempts if lock is not None), None)
                 if lock is None:
-                    return obstacle
+                    return waiting_for
                 taken.callback(os.close, lock)
                 held.append(lock)
             self._running[Supervised(job.request, held)] = job.check.name

@@ -1,10 +1,10 @@
-"""Stands between the runner and one command, so that no process outlives it.
+"""Runs one command for the runner, and ensures that none of its processes outlives it.
 
 A process group is too weak: `setsid` leaves it, and nobody is left to signal it when the runner gets SIGKILL. So this
-runs as a process of its own session. It adopts orphans, holds the locks that it inherits, and sweeps when the command
-ends, when time is up, or when its stdin closes, which is how it learns that the runner stopped or died.
+runs in its own session. It adopts orphans and holds the locks that it inherits. It kills every process when the command
+ends, when the timeout expires, or when its stdin closes, which means that the runner stopped or died.
 
-It starts once for each check, so it imports next to nothing. The request comes marshalled on stdin and the report
+It starts once for each check, so it imports very little. The request comes marshalled on stdin and the report
 leaves marshalled on stdout; `checks.run.process` is the other end.
 """
 
@@ -30,7 +30,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 class CappedLog:
-    """Writes the head as it comes and keeps the tail in memory until the end."""
+    """A size-limited log. The start is written immediately, and the end is buffered until `close`."""
 
     def __init__(self, path: str) -> None:
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
@@ -53,7 +53,7 @@ class CappedLog:
         os.close(self._file)
 
 
-class Family:
+class ProcessTree:
     """The command and every process that it started."""
 
     def __init__(self, argv: list[str], env: dict[str, str], output: int) -> None:
@@ -72,11 +72,11 @@ class Family:
             (os.POSIX_SPAWN_DUP2, output, 2),
         ]
         defaults = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT)
-        # A group of its own: `kill 0` in a script's exit trap must not reach us.
+        # A group of its own: `kill 0` in a script's exit trap must not signal the supervisor.
         self.pid = os.posix_spawnp(argv[0], argv, env, file_actions=streams, setpgroup=0, setsigdef=defaults)
 
     def reap(self) -> bool:
-        """Collect the children that have ended. True while some are left."""
+        """Collect the children that have ended. Return whether any are left."""
         try:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == self.pid:
@@ -112,7 +112,7 @@ class Family:
             except (ProcessLookupError, PermissionError):
                 continue
 
-    def sweep(self) -> None:
+    def kill_all(self) -> None:
         # Bounded, because a process that runs as another user (sudo) cannot be killed.
         deadline = time.monotonic() + GRACE_SECONDS
         self.send(signal.SIGKILL)
@@ -121,13 +121,13 @@ class Family:
             self.send(signal.SIGKILL)
 
 
-def watch(family: Family, output: int, signals: int, log: CappedLog, timeout: float) -> str:
-    """Copy output until the command ends, and say why it ended: `exited`, `timeout` or `interrupted`."""
+def watch(processes: ProcessTree, output: int, signals: int, log: CappedLog, timeout: float) -> str:
+    """Copy output until the command ends, and return why it ended: `exited`, `timeout` or `interrupted`."""
     ending = "exited"
     sources = [0, output, signals]
     deadline = time.monotonic() + timeout
     next_sample = time.monotonic() + SAMPLE_SECONDS
-    while family.reap() and family.exit_code is None:
+    while processes.reap() and processes.exit_code is None:
         ready = select.select(sources, [], [], max(min(deadline, next_sample) - time.monotonic(), 0))[0]
         if output in ready:
             if data := os.read(output, 1 << 16):
@@ -142,9 +142,9 @@ def watch(family: Family, output: int, signals: int, log: CappedLog, timeout: fl
             ending = "interrupted" if stopped else "timeout"
             deadline = now + GRACE_SECONDS
             sources.remove(0)
-            family.send(signal.SIGTERM)
+            processes.send(signal.SIGTERM)
         elif now >= next_sample:
-            family.sample_memory()
+            processes.sample_memory()
             next_sample = time.monotonic() + SAMPLE_SECONDS
     return ending
 
@@ -161,26 +161,26 @@ def supervise(
     started = time.monotonic()
     try:
         os.chdir(cwd)
-        family = Family(argv, env, output_end)
+        processes = ProcessTree(argv, env, output_end)
     except OSError as error:
         return {"ending": "not-started", "error": f"{error.filename or argv[0]}: {error.strerror}"}
     os.close(output_end)
     ending = None
     try:
-        ending = watch(family, output, signals, log, timeout)
+        ending = watch(processes, output, signals, log, timeout)
         elapsed = time.monotonic() - started
     finally:
         if not (spare_daemons and ending == "exited"):
-            family.sweep()
+            processes.kill_all()
     while select.select([output], [], [], 0)[0] and (data := os.read(output, 1 << 16)):
         log.write(data)
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return {
         "ending": ending,
-        "exit_code": family.exit_code,
+        "exit_code": processes.exit_code,
         "duration_ms": round(elapsed * 1000),
         "cpu_ms": round((usage.ru_utime + usage.ru_stime) * 1000),
-        "peak_memory_bytes": max(family.peak_memory, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)),
+        "peak_memory_bytes": max(processes.peak_memory, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)),
     }
 
 

@@ -53,7 +53,7 @@ def test_a_broken_registry_names_the_file_and_the_cause(text, words):
     assert words in refusal.value.message
 
 
-def test_a_file_as_windows_saves_it_reads_the_same_or_names_the_cause():
+def test_a_file_saved_on_windows_is_read_correctly_or_gets_a_clear_error():
     windows = codecs.BOM_UTF8 + COMMENTED.replace("\n", "\r\n").encode()
     assert validate(windows, "") == validate(COMMENTED.encode(), "")
     with pytest.raises(GateError, match="not UTF-8"):
@@ -89,7 +89,7 @@ def test_checks_set_leaves_the_rest_of_the_file_as_it_was(project, mark, newline
     assert (main.root / "foremerge.toml").read_bytes() == before + added.replace("\n", newline).encode()
 
 
-def test_set_remove_and_policy(project):
+def test_checks_set_remove_and_policy_edit_the_registry(project):
     main = project(COMMENTED)
     main.run("checks", "set", "lint", "--", "ruff check | tee log")
     main.run("checks", "set", "gone", "--", "true")
@@ -114,7 +114,7 @@ def test_an_edit_that_would_break_the_registry_changes_nothing(project):
     assert (main.root / "foremerge.toml").read_text() == text
 
 
-def test_edits_at_the_same_moment_all_arrive(project):
+def test_concurrent_edits_are_all_saved(project):
     main = project()
     for run in [main.start("checks", "set", f"c{number}", "--", "true") for number in range(4)]:
         finish(run)
@@ -129,7 +129,7 @@ def test_edits_at_the_same_moment_all_arrive(project):
         'policy = "advisory"\n[checks]\na.command = "true"\n[landing]\n',
     ],
 )
-def test_however_the_tables_are_spelled_an_edit_moves_no_other_key(project, text):
+def test_an_edit_moves_no_other_key_in_any_table_style(project, text):
     main = project(text)
     assert [main.run("checks", *edit).code for edit in (["set", "b", "--", "true"], ["remove", "a"])] == [0, 0]
     edited = tomllib.loads((main.root / "foremerge.toml").read_text())

@@ -33,7 +33,7 @@ def check(*argv, more=""):
     return f"[checks.test]\ncommand = {json.dumps([str(word) for word in argv])}\n{more}"
 
 
-def test_a_hung_check_that_ignores_sigterm_and_has_an_escaped_grandchild(project, tmp_path):
+def test_a_timeout_kills_a_check_that_ignores_sigterm_and_its_detached_grandchild(project, tmp_path):
     main = project(check(PYTHON, "-S", "-c", STUBBORN, tmp_path / "pids", more="timeout_seconds = 1.5"))
     reply = main.verify()
     assert reply.outcome == (1, "FAILED", "timeout")
@@ -41,7 +41,7 @@ def test_a_hung_check_that_ignores_sigterm_and_has_an_escaped_grandchild(project
     assert [is_alive(pid) for pid in lines(tmp_path / "pids")] == [False, False]
 
 
-def test_a_grandchild_that_holds_stdout_does_not_hold_the_verdict(project, tmp_path):
+def test_a_grandchild_that_keeps_stdout_open_does_not_delay_the_verdict(project, tmp_path):
     main = project(check("sh", "-c", f"sleep 1000 & echo $! > {tmp_path}/pid; echo done"))
     reply = main.verify()
     assert (reply.outcome, reply.checks["test"]["output_tail"]) == (VERIFIED, "done\n")
@@ -49,7 +49,7 @@ def test_a_grandchild_that_holds_stdout_does_not_hold_the_verdict(project, tmp_p
 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)])
-def test_a_stopped_runner_leaves_no_process_no_lock_and_a_true_record(project, tmp_path, number, code):
+def test_a_stopped_runner_leaves_no_process_or_lock_and_an_accurate_record(project, tmp_path, number, code):
     main = project(check(PYTHON, "-S", "-c", STUBBORN, tmp_path / "pids", more='exclusive = ["port"]'))
     runner = main.start("verify", env={"FOREMERGE_JOBS": "1"}, start_new_session=True)
     eventually(lambda: len(lines(tmp_path / "pids")) == 2)
@@ -64,7 +64,7 @@ def test_a_stopped_runner_leaves_no_process_no_lock_and_a_true_record(project, t
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_a_stopped_supervisor_is_no_pass_and_leaves_no_process(project, tmp_path, number):
+def test_a_stopped_supervisor_gives_no_pass_and_leaves_no_process(project, tmp_path, number):
     runner = project(check("sh", "-c", f"echo $$ $PPID > {tmp_path}/pids; sleep 1000")).start("verify")
     command, supervisor = eventually(lambda: lines(tmp_path / "pids"))[0].split()
     os.kill(int(supervisor), number)
@@ -103,7 +103,7 @@ def test_a_check_that_reads_stdin_gets_end_of_file(project):
     assert reply.outcome == VERIFIED
 
 
-def test_a_check_that_signals_its_own_group_reaches_only_itself(project):
+def test_a_check_that_signals_its_process_group_affects_only_itself(project):
     reply = project(check("sh", "-c", "kill 0")).verify()
     assert (reply.outcome, reply.checks["test"]["exit_code"]) == (FAILED, -signal.SIGTERM)
 
