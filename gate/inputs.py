@@ -1,4 +1,4 @@
-"""Checks on what callers pass in. Every interface relies on these, so none needs its own."""
+"""Validation of what callers pass in. Every interface relies on it, so none needs its own."""
 
 import json
 from collections.abc import Sequence
@@ -28,12 +28,12 @@ def few(field: str, items: Sequence[T], limit: int = MAX_ITEMS) -> Sequence[T]:
 
 
 def label(field: str, value: str, limit: int = MAX_LABEL) -> str:
-    """A name or a key: short, and on one line."""
+    """Validate a name or a key, and return it on one line."""
     if len(value) > limit:
         raise GateError("RESOURCE_LIMIT", f"{field} is longer than {limit} characters", "Shorten it.")
     value = " ".join(value.split())
     if not value.isprintable():
-        raise GateError("INVALID_INPUT", f"{field} holds a character that cannot be printed: {value[:80]!a}")
+        raise GateError("INVALID_INPUT", f"{field} contains a character that cannot be printed: {value[:80]!a}")
     return bounded(field, value, required=True)
 
 
@@ -42,7 +42,7 @@ def optional(field: str, value: str | None) -> str | None:
 
 
 def document(field: str, value: Any) -> dict[str, Any]:
-    """A JSON object of the caller's own, which is stored and given back."""
+    """Validate a JSON object that a caller supplies, which is stored and returned unchanged."""
     if value is None:
         return {}
     if not isinstance(value, dict):
@@ -56,5 +56,5 @@ def document(field: str, value: Any) -> dict[str, Any]:
     try:
         bounded(field, json.dumps(value, allow_nan=False, ensure_ascii=False))
     except ValueError:
-        raise GateError("INVALID_INPUT", f"{field} holds a number that JSON does not have") from None
+        raise GateError("INVALID_INPUT", f"{field} contains NaN or an infinite number") from None
     return value

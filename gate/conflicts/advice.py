@@ -1,4 +1,4 @@
-"""What to suggest for each kind of finding and of scope."""
+"""The suggestion for each kind of conflict and scope."""
 
 import re
 
@@ -6,16 +6,16 @@ from gate.conflicts.scopes import shape
 from gate.ledger.scope import Scope
 
 MIGRATED_KINDS = ("schema", "migration", "config")
-DUPLICATE = "Compare the two plans and coordinate: split the work, or let one agent discard its intent."
+DUPLICATE = "Compare the two intents and coordinate: split the work, or let one agent discard its intent."
 CLAIM = "Claims are advisory. Before editing there, coordinate who goes first, or narrow one of the claims."
 
-DRIFT = "Undo that, or say what the work really does: foremerge intent revise --scope KIND:KEY=OPERATION"
+DRIFT = "Undo that, or declare what the work does: foremerge intent revise --scope KIND:KEY=OPERATION"
 
 _ROLES = {"service", "provider", "manager", "client", "handler", "impl", "get", "post", "put", "patch", "delete"}
 
 
 def for_scope(kind: str, scope: Scope, first: str, second: str) -> str:
-    """`first` is the agent that destroys the scope, where one does."""
+    """Return the suggestion for overlapping scopes. If one agent's operation is destructive, it is `first`."""
     key = scope.key
     if scope.kind in MIGRATED_KINDS:
         if kind == "shared_contract":
@@ -27,7 +27,7 @@ def for_scope(kind: str, scope: Scope, first: str, second: str) -> str:
     if kind == "shared_contract":
         return f"Both can go ahead, but coordinate the names and the behaviour that each brings to {key}."
     if scope.kind in ("file", "test", "infra", "env"):
-        return f"Agree on an order: land {first}'s change to {key} first, and let {second} build on what it leaves."
+        return f"Agree on an order: land {first}'s change to {key} first, and let {second} build on the result."
     if kind == "divergent_rewrite":
         return f"Choose one design for {key}, or agree on a {_provider(scope)} abstraction that both can implement."
     return (
@@ -36,22 +36,23 @@ def for_scope(kind: str, scope: Scope, first: str, second: str) -> str:
     )
 
 
-def for_use(effect: str, name: str, to: str | None, giver: str, user: str) -> str:
+def for_use(effect: str, name: str, to: str | None, remover: str, user: str) -> str:
     if effect == "deprecate":
-        return f"{user} should ask {giver} what takes the place of {name}, and build on that."
-    successor = f"{to} instead" if to else "what takes its place"
-    return f"Either {user} builds on {giver}'s branch and uses {successor}, or {giver} keeps {name}."
+        return f"{user} should ask {remover} what replaces {name}, and build on that."
+    successor = f"{to} instead" if to else "its replacement"
+    return f"Either {user} builds on {remover}'s branch and uses {successor}, or {remover} keeps {name}."
 
 
 def for_landed(name: str, target: str) -> str:
-    return f"Merge {target} into this branch or rebase onto it, and then mend the uses of {name}."
+    return f"Merge {target} into this branch or rebase onto it, and then fix the uses of {name}."
 
 
 def _provider(scope: Scope) -> str:
-    """`PaymentProvider` for `PaymentService.charge`, and for `payments.provider`."""
+    """Suggest an interface name: `PaymentProvider` for `PaymentService.charge` or `payments.provider`."""
     names = shape(scope).names
     classes = [name for name in names if name[0].isupper()]
-    chosen = classes[0] if classes else names[-1] if scope.kind == "symbol" else " ".join(names)
+    fallback = names[-1] if scope.kind == "symbol" else " ".join(names)
+    chosen = classes[0] if classes else fallback
     words = [word for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", chosen) if word.lower() not in _ROLES]
     subject = "".join(word[0].upper() + word[1:] for word in words if len(word) > 1)
     return re.sub(r"(?<=[^isu])s$", "", subject) + "Provider"

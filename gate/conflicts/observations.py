@@ -1,4 +1,4 @@
-"""Observed scopes: what an intent's newest changeset really does, whatever was declared."""
+"""Observed scopes: what the diff of an intent's newest changeset does, whatever was declared."""
 
 from typing import Any, NamedTuple
 
@@ -19,9 +19,9 @@ class Observation(NamedTuple):
     base: str
     tip: str
     edits: list[Edit]
-    """Those that are worth calling scopes."""
+    """The edits that count as scopes."""
     taken: list[str]
-    """The search names of what it takes away or deprecates."""
+    """The search names of the symbols that the diff removes or deprecates."""
     used: list[str]
 
     @property
@@ -33,11 +33,11 @@ class Observation(NamedTuple):
 def observation_of(changeset_id: str, base: str, tip: str, changes: Changes) -> Observation:
     taken = {search_name(edit) for edit in changes.edits if edit.effect in TAKEN_AWAY}
     used = {name for use in changes.uses for name in use.names}
-    return Observation(changeset_id, base, tip, telling(changes.edits), sorted(taken), sorted(used))
+    return Observation(changeset_id, base, tip, significant_edits(changes.edits), sorted(taken), sorted(used))
 
 
-def telling(edits: list[Edit]) -> list[Edit]:
-    """Each thing once: a class that comes or goes stands for its members, and a member that changes for its class."""
+def significant_edits(edits: list[Edit]) -> list[Edit]:
+    """Drop redundant edits: the members of an added or removed class, and a class whose members changed."""
     named = [edit for edit in edits if edit.role not in BESIDE_SYMBOLS]
     whole = {(edit.path, edit.name) for edit in named if edit.name and edit.effect not in ("modify", "deprecate")}
     named = [edit for edit in named if (edit.path, edit.name.rpartition(".")[0]) not in whole]
@@ -48,17 +48,17 @@ def telling(edits: list[Edit]) -> list[Edit]:
 
 
 def scope_of(edit: Edit) -> Scope:
-    """Only an addition, a removal or a rename is plain enough to give a HIGH finding. The rest count as inferred."""
+    """Return an edit's scope. Only an add, remove or rename can cause a HIGH conflict, so the rest are inferred."""
     kind, key = ("symbol", f"{edit.path}::{edit.name}") if edit.name else ("file", edit.path)
     return Scope(kind, key, edit.effect, inferred=edit.effect not in ("add", "remove", "rename"))
 
 
-def place_of(edit: Edit) -> str:
+def location_of(edit: Edit) -> str:
     return f"{edit.path}:{edit.line}" if edit.line else edit.path
 
 
 def described(edit: Edit) -> dict[str, Any]:
-    return scope_of(edit).place | {
+    return scope_of(edit).kind_and_key | {
         "operation": edit.effect,
         "path": edit.path,
         "line": edit.line or None,

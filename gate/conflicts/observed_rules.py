@@ -1,4 +1,4 @@
-"""The rules that hold a diff against its own declaration, against other plans, and against other diffs."""
+"""The rules that compare a diff with its own intent, with other intents' scopes, and with other diffs."""
 
 import os
 import re
@@ -13,10 +13,10 @@ from gate.conflicts.code.changes import Changes, Edit, Use, read_changes
 from gate.conflicts.code.languages import language_name
 from gate.conflicts.code.parsing import Outlines
 from gate.conflicts.code.resolver import Codebase
-from gate.conflicts.observations import Observation, described, place_of, scope_of, telling
+from gate.conflicts.observations import Observation, described, location_of, scope_of, significant_edits
 from gate.conflicts.rules import MAX_EVIDENCE, DetectedConflict, ScopeOverlap, Side
 from gate.conflicts.scopes import Overlap, overlap, overlaps, shape
-from gate.conflicts.use_rules import Broken, Doer, told, use_clashes
+from gate.conflicts.use_rules import Author, BrokenUse, describe_edit, use_conflicts
 from gate.git.history import commits_between
 from gate.ledger.changesets import changesets_of_commits
 from gate.ledger.intents import Intent
@@ -33,7 +33,7 @@ class Party(NamedTuple):
 
 
 class Observer:
-    """For one comparison. It asks Git only once the index has given a lead."""
+    """Applies the rules and caches Git's answers, for one comparison. It runs Git only after an index match."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._repo = workspace, workspace.repo
@@ -47,71 +47,71 @@ class Observer:
             self._changes[base, tip] = read_changes(self._outlines, base, tip)
         return self._changes[base, tip]
 
-    def meetings(self, doer: Party, planner: Party) -> Iterator[ScopeOverlap]:
-        """Where what `doer` did meets what `planner` declared, and one of them destroys."""
-        seen, declared = doer.seen, planner.intent.scopes
-        if not seen or not any(_collisions(seen.edits, declared)) or not self._stands(doer):
+    def scope_overlaps(self, author: Party, planner: Party) -> Iterator[ScopeOverlap]:
+        """Yield the overlaps of `author`'s diff with `planner`'s declared scopes in which either is destructive."""
+        seen, declared = author.seen, planner.intent.scopes
+        if not seen or not any(_collisions(seen.edits, declared)) or not self._still_exists(author):
             return
-        if planner.seen and self._stands(planner) and self._builds_on(seen, planner.seen):
-            return  # it was written with that work in view
+        if planner.seen and self._still_exists(planner) and self._builds_on(seen, planner.seen):
+            return  # the diff already builds on the planner's work
         branch = planner.intent.branch and self._resolve(f"refs/heads/{planner.intent.branch}")
-        base = self._own_base(seen, branch or self._workspace.trunk.commit)
-        edits = seen.edits if base == seen.base else telling(self.changes(base, seen.tip).edits)
-        for edit, planned, met in _collisions(edits, declared):
+        base = self._fork_point(seen, branch or self._workspace.trunk.commit)
+        edits = seen.edits if base == seen.base else significant_edits(self.changes(base, seen.tip).edits)
+        for edit, planned, matched in _collisions(edits, declared):
             is_gone = self._is_gone(edit, seen.tip)
-            if is_gone is not False and not self._means_another(planned, edit, seen):
+            if is_gone is not False and not self._names_another_symbol(planned, edit, seen):
                 tree = base if scope_of(edit).destructive else seen.tip
-                certain = bool(is_gone) and (met.certain or self._is_the_only(edit, planned, tree))
-                done = Side(doer.intent, scope_of(edit), place_of(edit))
-                yield ScopeOverlap(done, Side(planner.intent, planned), Overlap(met.nesting, certain))
+                certain = bool(is_gone) and (matched.certain or self._is_unambiguous(edit, planned, tree))
+                done = Side(author.intent, scope_of(edit), location_of(edit))
+                yield ScopeOverlap(done, Side(planner.intent, planned), Overlap(matched.nesting, certain))
 
     def in_use(self, one: Party, other: Party) -> Iterator[DetectedConflict]:
-        """`removed_symbol_in_use` and `deprecated_symbol_in_use`, in both directions."""
+        """Detect `removed_symbol_in_use` and `deprecated_symbol_in_use`, in both directions."""
         found = [
-            Broken(Doer.of(giver.intent), Doer.of(user.intent), *each)
-            for giver, user in ((one, other), (other, one))
-            for each in self._breaks(giver, user)
+            BrokenUse(Author.of(remover.intent), Author.of(user.intent), *each)
+            for remover, user in ((one, other), (other, one))
+            for each in self._breaks(remover, user)
         ]
-        return use_clashes(found, other.intent)
+        return use_conflicts(found, other.intent)
 
     def against_target(self, party: Party, known: set[str]) -> Iterator[DetectedConflict]:
-        """The same, between a diff and what its target has gained since they parted, less the `known` causes."""
+        """Detect broken uses between a diff and its target's commits since the fork. Skip the `known` causes."""
         intent, seen = party
         if not seen or not (seen.taken or seen.used) or intent.status not in UNACCEPTED:
             return
         tip = (intent.target and self._resolve(f"refs/heads/{intent.target}")) or self._workspace.trunk.commit
-        fork = self._merge_base(seen.tip, tip) if tip != seen.base and self._stands(party) else None
+        fork = self._merge_base(seen.tip, tip) if tip != seen.base and self._still_exists(party) else None
         if fork is None or fork in (tip, seen.tip):
             return
-        target = Doer(None, intent.target or self._workspace.trunk.name)
-        spans = {Doer.of(intent): (self._own_base(seen, tip), seen.tip), target: (fork, tip)}
+        target = Author(None, intent.target or self._workspace.trunk.name)
+        spans = {Author.of(intent): (self._fork_point(seen, tip), seen.tip), target: (fork, tip)}
         found = [
-            Broken(giver, user, *each)
-            for giver, user in permutations(spans)
-            if (seen.used if giver is target else seen.taken)
-            for each in self._breaks_between(spans[giver], spans[user])
+            BrokenUse(remover, user, *each)
+            for remover, user in permutations(spans)
+            if (seen.used if remover is target else seen.taken)
+            for each in self._breaks_between(spans[remover], spans[user])
         ]
-        yield from use_clashes([each for each in found if each.cause not in known], None)
+        yield from use_conflicts([each for each in found if each.cause not in known], None)
 
     def drift(self, party: Party) -> Iterator[DetectedConflict]:
-        """`scope_drift`: the diff takes away something that the plan said it would build on, or did not mention."""
+        """Detect `scope_drift`: the diff removes something that its intent builds on, or does not mention."""
         intent, seen = party
         if not seen or not intent.scopes or not any(edit.effect in ("remove", "rename") for edit in seen.edits):
             return
-        if not self._stands(party):
+        if not self._still_exists(party):
             return
         base = self._after_stacked_work(intent, seen)
-        edits = seen.edits if base == seen.base else telling(self.changes(base, seen.tip).edits)
+        edits = seen.edits if base == seen.base else significant_edits(self.changes(base, seen.tip).edits)
         taken = {scope_of(edit): edit for edit in edits if edit.effect in ("remove", "rename")}
         allowed, against = set(), {}
-        for scope, planned, met in overlaps(taken, intent.scopes):
-            if (planned.destructive and (met.nesting != "contains" or scope.kind == "file")) or (
-                planned.operation == "modify" and met.nesting == "within"
+        for scope, planned, matched in overlaps(taken, intent.scopes):
+            if (planned.destructive and (matched.nesting != "contains" or scope.kind == "file")) or (
+                planned.operation == "modify" and matched.nesting == "within"
             ):
                 allowed.add(scope)
-            elif not self._means_another(planned, taken[scope], seen):
+            elif not self._names_another_symbol(planned, taken[scope], seen):
                 against[scope] = planned
-        # A plan that names no code, or that pulls something down, cannot be expected to list all that goes with it.
+        # An intent that names no code, or that is destructive, is not expected to list everything that it removes.
         is_exact = all(scope.kind in ("symbol", "file", "test") and not scope.destructive for scope in intent.scopes)
         drifted = [
             edit
@@ -122,24 +122,36 @@ class Observer:
         if drifted:
             first, *rest = sorted(drifted, key=lambda edit: (scope_of(edit) not in against, not edit.name))
             plan = f"declared {against[scope_of(first)]}" if scope_of(first) in against else "declared no removal"
-            explanation = (
-                f"{intent.agent_name} {plan}, but its commit {told(first)}{f' and {len(rest)} more' if rest else ''}."
-            )
+            more = f" and {len(rest)} more" if rest else ""
+            explanation = f"{intent.agent_name} {plan}, but its commit {describe_edit(first)}{more}."
             evidence = {"rule": "FM-C006", "observed": [described(edit) for edit in [first, *rest][:MAX_EVIDENCE]]}
             causes = sorted(scope_of(edit).key for edit in drifted)
             yield DetectedConflict(
-                "scope_drift", "MEDIUM", 0.7, None, scope_of(first).place, explanation, advice.DRIFT, evidence, causes
+                "scope_drift",
+                "MEDIUM",
+                0.7,
+                None,
+                scope_of(first).kind_and_key,
+                explanation,
+                advice.DRIFT,
+                evidence,
+                causes,
             )
 
-    def _breaks(self, giver: Party, user: Party) -> list[Break]:
-        given, used = giver.seen, user.seen
-        if not given or not used or set(given.taken).isdisjoint(used.used) or not all(map(self._stands, (giver, user))):
+    def _breaks(self, remover: Party, user: Party) -> list[Break]:
+        given, used = remover.seen, user.seen
+        if (
+            not given
+            or not used
+            or set(given.taken).isdisjoint(used.used)
+            or not all(map(self._still_exists, (remover, user)))
+        ):
             return []
-        bases = self._own_base(given, used.tip), self._own_base(used, given.tip)
+        bases = self._fork_point(given, used.tip), self._fork_point(used, given.tip)
         return self._breaks_between((bases[0], given.tip), (bases[1], used.tip))
 
     def _breaks_between(self, given: tuple[str, str], used: tuple[str, str]) -> list[Break]:
-        """Each side is a base and a tip."""
+        """Return the uses in `used` that `given` breaks. Each is a (base, tip) pair."""
 
         def search() -> list[Any]:
             breaks = Pairing(self._outlines, given[1], used[1]).breaks(self.changes(*given), self.changes(*used))
@@ -148,23 +160,23 @@ class Observer:
         found = self._workspace.cache.remember(("breaks", given, used), search)
         return [Break(Edit(*edit), Use(*use)) for edit, use in found]
 
-    def _stands(self, party: Party) -> bool:
-        """False for work that was thrown away with its branch and its worktree, or whose commit Git has pruned."""
+    def _still_exists(self, party: Party) -> bool:
+        """Whether observed work still exists: Git has its commit, and it is accepted or has a branch or worktree."""
         intent, seen = party
         if not seen or not self._resolve(seen.tip):
             return False
-        in_hand = intent.status not in UNACCEPTED or os.path.exists(intent.worktree or "")
-        return in_hand or bool(intent.branch and self._resolve(f"refs/heads/{intent.branch}"))
+        is_kept = intent.status not in UNACCEPTED or os.path.exists(intent.worktree or "")
+        return is_kept or bool(intent.branch and self._resolve(f"refs/heads/{intent.branch}"))
 
-    def _own_base(self, seen: Observation, other_tip: str) -> str:
-        """Where a change parts from another branch. Stacked branches share commits, which are neither's to clash on."""
+    def _fork_point(self, seen: Observation, other_tip: str) -> str:
+        """Return where a change forks from another branch. Commits that stacked branches share cause no conflict."""
         shared = self._merge_base(seen.tip, other_tip)
         if shared is None:
             return seen.tip
         return seen.base if shared == seen.base or self._repo.is_ancestor(shared, seen.base) else shared
 
     def _builds_on(self, seen: Observation, earlier: Observation) -> bool:
-        """Whether the earlier work is already there: as commits or, after a squash, as the same files."""
+        """Whether `seen` contains the earlier work, as commits or, after a squash, as identical files."""
         if not earlier.edits:
             return False
         if self._repo.is_ancestor(earlier.tip, seen.tip):
@@ -173,25 +185,30 @@ class Observer:
         return all(ours.get(edit.path) == theirs.get(edit.path) for edit in earlier.edits)
 
     def _after_stacked_work(self, intent: Intent, seen: Observation) -> str:
-        """The newest commit below the tip that another branch has offered, else the base."""
+        """Return the newest ancestor of the tip that another intent has published, or else the base."""
         below = commits_between(self._repo, seen.base, seen.tip)[1:1000]
         changesets = changesets_of_commits(self._workspace.ledger, below)
         offered = {each.git_ref for each in changesets if each.intent_id != intent.id}
         return next((commit for commit in below if commit in offered), seen.base)
 
     def _is_gone(self, edit: Edit, tip: str) -> bool | None:
-        """False where a removed name is still to be had, as by inheritance; None where that cannot be told."""
+        """Whether a removed name no longer resolves (it may still be inherited). None if that cannot be determined."""
         code = self._codebase(tip)
         if edit.effect not in ("remove", "rename") or not edit.name or edit.path not in code.files:
             return True
         result = code.resolve(edit.path, tuple(edit.name.split(".")))
-        return False if result.found else True if result.missing else None
+        if result.found:
+            return False
+        return True if result.missing else None
 
-    def _means_another(self, planned: Scope, edit: Edit, seen: Observation) -> bool:
-        """Case is ignored in a plan, but not where the file has, or is to get, both `Config` and `config`."""
-        format_command = {name.lower(): name for name in edit.name.split(".")}
+    def _names_another_symbol(self, planned: Scope, edit: Edit, seen: Observation) -> bool:
+        """Whether the declared scope names another symbol, which differs from the edited one only in case.
+
+        Case is normally ignored, but not if the file has, or will have, both `Config` and `config`.
+        """
+        by_lower_case = {name.lower(): name for name in edit.name.split(".")}
         names = shape(planned).names
-        others = {name for name in names if format_command.get(name.lower(), name) != name} - {*format_command.values()}
+        others = {name for name in names if by_lower_case.get(name.lower(), name) != name} - {*by_lower_case.values()}
         return bool(others) and (
             (planned.operation == "add" and names[-1] in others)
             or any(
@@ -201,8 +218,8 @@ class Observer:
             )
         )
 
-    def _is_the_only(self, edit: Edit, planned: Scope, commit: str) -> bool:
-        """Whether a scope that was declared without its module can only mean the symbol that this edit is in."""
+    def _is_unambiguous(self, edit: Edit, planned: Scope, commit: str) -> bool:
+        """Whether a scope that was declared without its module can only mean the edited symbol."""
         name = next((name for name in shape(planned).names if name in edit.name.split(".")), None)
         if (
             name is None
@@ -211,33 +228,33 @@ class Observer:
         ):
             return False
         if edit.effect == "add" and name == edit.name.rpartition(".")[2]:
-            return False  # a new symbol is not the one that somebody plans to replace
-        namesakes = [
+            return False  # a new symbol cannot be the one that another agent plans to replace
+        same_name = [
             each
             for path, outline in (self._codebase(commit).mentioning(name) or {}).items()
             for each in outline.definitions
             if each.rpartition(".")[2] == name and overlap(planned, Scope("symbol", f"{path}::{each}"))
         ]
-        return len(namesakes) == 1
+        return len(same_name) == 1
 
     def _codebase(self, commit: str) -> Codebase:
         return self._codebases.setdefault(commit, Codebase(self._outlines, commit))
 
 
 def _collisions(edits: list[Edit], declared: list[Scope]) -> Iterator[tuple[Edit, Scope, Overlap]]:
-    """A plan about a file is met by what happens to the file, and a plan about a symbol by what happens to that."""
+    """Yield the destructive overlaps. A file scope matches file edits, and a symbol scope symbol edits."""
     by_scope = {scope_of(edit): edit for edit in edits} if declared else {}
-    for scope, planned, met in overlaps(by_scope, declared):
+    for scope, planned, matched in overlaps(by_scope, declared):
         edit = by_scope[scope]
         unparsed_file_goes = scope.destructive and not language_name(edit.path)
         if (scope.destructive or planned.destructive) and (
             (planned.kind == "file") != bool(edit.name) or unparsed_file_goes
         ):
-            yield edit, planned, met
+            yield edit, planned, matched
 
 
 def _is_public(edit: Edit, planned: Scope | None) -> bool:
-    """Private helpers and tests come and go in honest work, unless the plan names that very one."""
+    """Whether removing this counts as drift. A private helper or a test counts only if the intent names it."""
     leaf = edit.name.rpartition(".")[2]
     is_named = planned is not None and shape(planned).parts[-1] == shape(scope_of(edit)).parts[-1]
     return is_named or not (leaf.startswith(("_", "#")) or _TEST_PATH.search(edit.path))

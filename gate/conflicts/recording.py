@@ -16,9 +16,9 @@ from gate.ledger.statuses import OPEN, SETTLED
 from gate.ledger.store import Ledger, timestamp
 
 
-def store_conflicts(ledger: Ledger, intent_id: str, clashes: Iterable[DetectedConflict]) -> set[str]:
-    """The ids of the conflicts. One that was settled stays settled, unless it has a new cause."""
-    return {_store(ledger, intent_id, clash) for clash in clashes}
+def store_conflicts(ledger: Ledger, intent_id: str, detected_conflicts: Iterable[DetectedConflict]) -> set[str]:
+    """Store conflicts and return their ids. A settled conflict is reopened only if it has a new cause."""
+    return {_store(ledger, intent_id, detected) for detected in detected_conflicts}
 
 
 def is_settled(known: StoredConflict, detected: DetectedConflict) -> bool:

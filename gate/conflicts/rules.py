@@ -1,4 +1,4 @@
-"""The rules that compare two plans. They read no ledger, and give the same answer whichever plan came first."""
+"""The rules that compare two intents' declarations. They read no ledger, and are symmetric."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ MAX_EVIDENCE = 20
 
 _RULES = {"destructive_vs_additive": "FM-C001", "divergent_rewrite": "FM-C002", "shared_contract": "FM-C003"}
 _SIMILAR_ON_ONE_SCOPE = 0.42
-DONE = {
+VERBS = {
     "add": "adds",
     "modify": "changes",
     "remove": "removes",
@@ -25,7 +25,7 @@ DONE = {
 
 
 class DetectedConflict(NamedTuple):
-    """What a rule finds between two intents. Stored, it is a conflict."""
+    """A conflict that a rule has found, before it is stored."""
 
     kind: str
     severity: Severity
@@ -52,7 +52,7 @@ class Side(NamedTuple):
     def __str__(self) -> str:
         who, scope = self.intent.agent_name, self.scope
         if self.seen_at:
-            return f"{who}'s commit {DONE[scope.operation or '']} {scope.name} ({self.seen_at})"
+            return f"{who}'s commit {VERBS[scope.operation or '']} {scope.name} ({self.seen_at})"
         return f"{who} plans to {scope.operation} {scope.name}"
 
 
@@ -70,7 +70,7 @@ class ScopeOverlap(NamedTuple):
 
     @property
     def severity(self) -> Severity:
-        """HIGH needs one scope to be destroyed, the other to lie in it for certain, and no operation to be a guess."""
+        """Return HIGH if a destructive scope certainly contains the other, and neither operation is inferred."""
         one, other, (nesting, certain) = self.one.scope, self.other.scope, self.overlap
         destroyed = (one.destructive and nesting != "within") or (other.destructive and nesting != "contains")
         return "HIGH" if destroyed and certain and not (one.inferred or other.inferred) else "MEDIUM"
@@ -82,78 +82,82 @@ class ScopeOverlap(NamedTuple):
 
     @property
     def sides(self) -> list[Side]:
-        """The one that destroys first."""
+        """Return both sides, the destructive one first."""
         return sorted((self.one, self.other), key=lambda side: (not side.scope.destructive, str(side.scope), str(side)))
 
 
-def declared_meetings(intent: Intent, other: Intent) -> list[ScopeOverlap]:
+def declared_overlaps(intent: Intent, other: Intent) -> list[ScopeOverlap]:
     pairs = overlaps(intent.scopes, other.scopes)
     return [ScopeOverlap(Side(intent, ours), Side(other, theirs), overlap) for ours, theirs, overlap in pairs]
 
 
-def scope_clashes(other: Intent, meetings: Iterable[ScopeOverlap]) -> Iterator[DetectedConflict]:
-    """FM-C001 to FM-C003. Two intents have one finding of a kind, so one decision settles it."""
+def scope_conflicts(other: Intent, scope_overlaps: Iterable[ScopeOverlap]) -> Iterator[DetectedConflict]:
+    """Apply FM-C001 to FM-C003. Two intents get one conflict of each kind, so one decision settles it."""
     by_kind: dict[str, list[ScopeOverlap]] = {}
-    for meeting in sorted(meetings, key=_rank):
-        by_kind.setdefault(meeting.kind, []).append(meeting)
+    for pair in sorted(scope_overlaps, key=_rank):
+        by_kind.setdefault(pair.kind, []).append(pair)
     for kind, found in by_kind.items():
         worst = found[0]
         first, second = worst.sides
         explanation = f"{first}, and {second}."
         if not worst.overlap.certain:
-            explanation += " These may be two things of one name."
+            explanation += " These may be different things with the same name."
         if len(found) > 1:
-            explanation += f" They meet in {len(found)} places."
+            explanation += f" They overlap in {len(found)} places."
         causes = {
-            f"{meeting.severity} {side.intent.id} {side.scope.name.lower()}"
-            for meeting in found
-            for side in meeting.sides
-            if meeting.severity == worst.severity and not side.seen_at
+            f"{pair.severity} {side.intent.id} {side.scope.name.lower()}"
+            for pair in found
+            for side in pair.sides
+            if pair.severity == worst.severity and not side.seen_at
         }
-        evidence = {"rule": _RULES[kind], "overlaps": [_described(meeting) for meeting in found[:MAX_EVIDENCE]]}
+        evidence = {"rule": _RULES[kind], "overlaps": [_described(pair) for pair in found[:MAX_EVIDENCE]]}
         subject = second if first.seen_at else first
         suggestion = advice.for_scope(kind, subject.scope, first.intent.agent_name, second.intent.agent_name)
-        place = subject.scope.place
+        place = subject.scope.kind_and_key
         yield DetectedConflict(
             kind, worst.severity, worst.score, other, place, explanation, suggestion, evidence, sorted(causes)
         )
 
 
-def duplicate_work(intent: Intent, other: Intent, meetings: Iterable[ScopeOverlap]) -> Iterator[DetectedConflict]:
-    """FM-C004. A commit's subject is no plan, so only declared summaries are compared."""
+def duplicate_work(intent: Intent, other: Intent, scope_overlaps: Iterable[ScopeOverlap]) -> Iterator[DetectedConflict]:
+    """Apply FM-C004. Only declared summaries are compared, because an inferred one is just a commit's subject."""
     ours, theirs = words(intent.summary), words(other.summary)
     if intent.inferred or other.inferred or not ours & theirs:
         return
     similarity = len(ours & theirs) / len(ours | theirs)
-    alike = sorted((each for each in meetings if each.one.scope.operation == each.other.scope.operation), key=_rank)
+    alike = sorted(
+        (each for each in scope_overlaps if each.one.scope.operation == each.other.scope.operation), key=_rank
+    )
     if similarity >= DUPLICATE_SIMILARITY or (similarity > _SIMILAR_ON_ONE_SCOPE and alike):
         plans = sorted(f"{each.agent_name} ({each.summary[:120]!r})" for each in (intent, other))
         explanation = f"{plans[0]} and {plans[1]} seem to be doing the same work."
         score = round(similarity, 2)
         evidence = {"rule": "FM-C004", "similarity": score, "shared_words": sorted(ours & theirs)}
-        place = alike[0].sides[0].scope.place if alike else None
+        place = alike[0].sides[0].scope.kind_and_key if alike else None
         yield DetectedConflict(
             "duplicate_work", "MEDIUM", score, other, place, explanation, advice.DUPLICATE, evidence, []
         )
 
 
-def are_one_work(intent: Intent, other: Intent) -> bool:
-    """One agent's intents in one place are steps of the same work, and do not clash."""
+def are_same_work(intent: Intent, other: Intent) -> bool:
+    """Whether two intents have the same agent, worktree and branch. Such intents never conflict."""
     return (intent.agent_id, intent.worktree, intent.branch) == (other.agent_id, other.worktree, other.branch)
 
 
-def _rank(meeting: ScopeOverlap) -> tuple[object, ...]:
-    first, second = meeting.sides
+def _rank(pair: ScopeOverlap) -> tuple[object, ...]:
+    first, second = pair.sides
     observed = bool(first.seen_at or second.seen_at)
     kind = (first.scope.kind not in advice.MIGRATED_KINDS, first.scope.kind != "symbol")
-    return meeting.severity, observed, -meeting.score, kind, str(first.scope), str(second.scope)
+    return pair.severity, observed, -pair.score, kind, str(first.scope), str(second.scope)
 
 
-def _described(meeting: ScopeOverlap) -> dict[str, Any]:
+def _described(pair: ScopeOverlap) -> dict[str, Any]:
     sides = [
         {"intent_id": side.intent.id, "agent": side.intent.agent_name, "scope": side.scope.name}
         | {"operation": side.scope.operation, "observed_at": side.seen_at}
-        for side in meeting.sides
+        for side in pair.sides
     ]
-    match = "loose" if not meeting.overlap.certain else "exact" if meeting.overlap.nesting == "same" else "nested"
-    return {"severity": meeting.severity, "match": match, "sides": sides}
+    match = "exact" if pair.overlap.nesting == "same" else "nested"
+    if not pair.overlap.certain:
+        match = "loose"
+    return {"severity": pair.severity, "match": match, "sides": sides}

@@ -1,4 +1,4 @@
-"""Scopes: the things that a plan touches, what it does to them, and how two of them overlap."""
+"""Parse and validate scopes, and decide whether two of them overlap."""
 
 import posixpath
 import re
@@ -26,32 +26,32 @@ _SEPARATOR = re.compile(r"::|->|[.#:/\\]")
 _TYPE_ARGUMENTS = re.compile(r"(?<=\w)(?:::)?(?:<[^<>]*>|\[[^\[\]]*\])")
 _GO_RECEIVER = re.compile(r"\((?:\w+ )?\*?([\w.]+)\)[. ](?=\w)")
 _IN_A_QUERY = re.compile(r"\?(?:.*&)?[^=&]+$")
-_STANDS_FOR_ITS_FOLDER = ("__init__", "index", "mod")
+_PACKAGE_FILES = ("__init__", "index", "mod")
 _MAX_QUALIFIERS = 12
 
 
 class Shape(NamedTuple):
-    """A key taken apart."""
+    """The parsed form of a scope's key."""
 
     path: tuple[str, ...]
-    """The file or folder, where one is stated."""
+    """The file or folder, if the key has one."""
     module: tuple[str, ...]
-    """That path as an import would spell it."""
+    """The path as it is written in an import."""
     names: tuple[str, ...]
-    """As they were written. Everything else here is in lower case."""
+    """The names in their original case. All other fields are in lower case."""
     parts: tuple[str, ...]
     """The module, then the names."""
 
 
 class Overlap(NamedTuple):
     nesting: Literal["same", "contains", "within"]
-    """How the first scope stands to the second."""
+    """How the first scope relates to the second."""
     certain: bool
-    """False where they may only be namesakes: `Invoice` and `billing.Invoice`."""
+    """False if they may only share a name: `Invoice` and `billing.Invoice`."""
 
 
 def parse_scope(text: str) -> Scope:
-    """`KIND:KEY` or `KIND:KEY=OPERATION`. The operations that take a scope validate it."""
+    """Parse `KIND:KEY` or `KIND:KEY=OPERATION`. `checked_scopes` validates the result."""
     kind, colon, rest = text.partition(":")
     if not colon:
         hint = f"For example symbol:PaymentService=extend. Kinds: {', '.join(KINDS)}"
@@ -62,7 +62,7 @@ def parse_scope(text: str) -> Scope:
 
 
 def checked_scopes(scopes: Sequence[Scope], root: Path) -> list[Scope]:
-    """Validated, without repeats, and with absolute paths made relative to the worktree `root`."""
+    """Validate scopes, drop duplicates, and make absolute paths relative to the worktree `root`."""
     return list(dict.fromkeys(_checked(scope, root) for scope in few("scopes", scopes)))
 
 
@@ -91,7 +91,7 @@ def _shape(kind: str, key: str) -> Shape:
         file, member = stated[1] or stated[3], stated[2] or stated[4]
     path = tuple(part for part in posixpath.normpath(file.lower()).split("/") if part not in ("", "."))
     module = [*path[:-1], *(re.sub(rf"(?<=.){_EXTENSION}$", "", last) for last in path[-1:])]
-    if len(module) > 1 and module[-1] != path[-1] and module[-1] in _STANDS_FOR_ITS_FOLDER:
+    if len(module) > 1 and module[-1] != path[-1] and module[-1] in _PACKAGE_FILES:
         module.pop()
     if kind in _NAMING_CODE:
         member = _GO_RECEIVER.sub(r"\1.", _without_type_arguments(member))
@@ -101,7 +101,7 @@ def _shape(kind: str, key: str) -> Shape:
 
 
 def _without_type_arguments(name: str) -> str:
-    """From the inside out, as in `Repo<List<T>>.find<K>`."""
+    """Remove type arguments, innermost first: `Repo<List<T>>.find<K>` becomes `Repo.find`."""
     shorter = _TYPE_ARGUMENTS.sub("", name)
     return name if shorter == name else _without_type_arguments(shorter)
 
@@ -132,15 +132,15 @@ def overlap(one: Scope, other: Scope) -> Overlap | None:
 
 
 def _by_module(a: Shape, b: Shape) -> Overlap | None:
-    """A file or a folder, and a symbol that is spelled with its module: `shop/pay.py` and `shop.pay.Service`."""
+    """Compare a file or folder with a symbol that is qualified by its module: `shop/pay.py` and `shop.pay.Service`."""
     file, symbol = (a, b) if a.path else (b, a)
     depth = len(file.module)
     if symbol.names[:depth] != file.module or len(symbol.names) == 1:
         return None
-    heads_folder = depth < len(file.path)  # and so holds only some of the names below it
-    if heads_folder and (len(symbol.names) == depth or _is_module(symbol, depth)):
+    is_package_file = depth < len(file.path)  # like __init__.py, it defines only some of the folder's names
+    if is_package_file and (len(symbol.names) == depth or _is_module(symbol, depth)):
         return None
-    return Overlap("contains" if file is a else "within", not heads_folder)
+    return Overlap("contains" if file is a else "within", not is_package_file)
 
 
 def _aligned(a: Shape, start: int, b: Shape, other_start: int) -> Literal["same", "contains", "within"] | None:
@@ -162,7 +162,9 @@ def _is_module(scope: Shape, position: int) -> bool:
 def _nesting(a: Sequence[str], b: Sequence[str]) -> Literal["same", "contains", "within"] | None:
     if a[: len(b)] != b[: len(a)]:
         return None
-    return "same" if len(a) == len(b) else "contains" if len(a) < len(b) else "within"
+    if len(a) == len(b):
+        return "same"
+    return "contains" if len(a) < len(b) else "within"
 
 
 def _starts(scope: Shape) -> range:
@@ -170,13 +172,13 @@ def _starts(scope: Shape) -> range:
 
 
 def tails(scope: Scope) -> list[tuple[str, ...]]:
-    """The shorter spellings of a symbol: `Invoice.total` and `total` for `billing.Invoice.total`."""
+    """Return the shorter forms of a symbol: `Invoice.total` and `total` for `billing.Invoice.total`."""
     whole = shape(scope)
     return [whole.parts[start:] for start in _starts(whole)] if scope.kind == "symbol" else []
 
 
 def overlaps(ones: Iterable[Scope], others: Iterable[Scope]) -> Iterator[tuple[Scope, Scope, Overlap]]:
-    """Every overlapping pair, without trying each against each."""
+    """Yield every overlapping pair. An index of name parts avoids comparing all pairs."""
     by_head: dict[str, list[Scope]] = {}
     by_part: dict[str, list[Scope]] = {}
     for other in others:

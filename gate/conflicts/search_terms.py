@@ -1,11 +1,11 @@
-"""The search index of live intents, which keeps a new plan from being compared with every other.
+"""The terms of the search index, which saves comparing a new intent with every live one.
 
-A term is a letter, which says what it stands for, and then text:
+A term is a letter for its type, followed by text:
 
-    D, T   a declared scope; a shorter spelling of one      weight: 1 if destructive
-    O      an observed scope, in each spelling              weight: 1 if destructive
-    W      a word of the summary                            weight: how many words that has
-    G, U   a name that a diff takes away; one that it uses
+    D, T   a declared scope; a shorter form of one          weight: 1 if destructive
+    O      an observed scope, in each form                  weight: 1 if destructive
+    W      a word of the summary                            weight: the summary's word count
+    G, U   a name that a diff removes; one that it uses
 """
 
 import re
@@ -20,7 +20,7 @@ Span = tuple[str, str]
 
 DUPLICATE_SIMILARITY = 0.62
 MAX_HARMLESS = 10
-"""Of the intents that can give no HIGH finding, only this many of the newest are compared."""
+"""How many of the newest intents are compared, among those that cannot cause a HIGH conflict."""
 
 _MAX_WORDS = 64
 _FILLER = frozenset(["a", "an", "and", "for", "in", "of", "on", "the", "to", "with"])
@@ -35,8 +35,8 @@ def stem(parts: Sequence[str]) -> str:
     return "".join(f"{part}/" for part in parts)
 
 
-def around(letter: str, parts: Sequence[str]) -> Iterator[Span]:
-    """The ranges of terms that hold a scope, whatever is within it, and whatever it is within."""
+def term_ranges(letter: str, parts: Sequence[str]) -> Iterator[Span]:
+    """Yield the ranges of terms that match a scope, the scopes inside it, and the scopes that contain it."""
     whole = letter + stem(parts)
     yield whole, f"{whole[:-1]}0"  # "0" follows "/"
     for length in range(1, len(parts)):
@@ -57,15 +57,18 @@ def declared_terms(summary: str | None, scopes: Iterable[Scope]) -> Terms:
     return scope_terms(scopes, "D", "T") | {f"W{word}": len(summary_words) for word in summary_words}
 
 
-def touching(
+def overlap_candidates(
     ledger: Ledger, declared: Iterable[Scope], observed: Iterable[Scope] = (), *, every: bool = False
 ) -> list[str]:
-    """The live intents that may overlap these scopes: all where either side destroys, and the newest of the rest."""
+    """Return the live intents that may overlap these scopes.
+
+    All destructive overlaps are included. Of the others only the newest are, unless `every` is set.
+    """
     spans: set[tuple[str, str, bool]] = set()
     for scopes, letters in ((declared, "DTO"), (observed, "D")):
         for scope in scopes:
-            found = [span for letter in letters for span in around(letter, shape(scope).parts)]
-            found += [span for tail in tails(scope) for span in around("D", tail)]
+            found = [span for letter in letters for span in term_ranges(letter, shape(scope).parts)]
+            found += [span for tail in tails(scope) for span in term_ranges("D", tail)]
             spans |= {(*span, scope.destructive) for span in found}
     matches = intents_in_spans(ledger, spans)
     destructive = [match.intent_id for match in matches if match.destructive]

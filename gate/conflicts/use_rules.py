@@ -1,18 +1,18 @@
-"""Makes findings of the uses that a change breaks: `removed_symbol_in_use` and `deprecated_symbol_in_use`."""
+"""Report the uses that a change breaks: `removed_symbol_in_use` and `deprecated_symbol_in_use`."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 from gate.conflicts import advice
 from gate.conflicts.code.changes import Edit, Use
-from gate.conflicts.observations import place_of, scope_of
-from gate.conflicts.rules import DONE, MAX_EVIDENCE, DetectedConflict
+from gate.conflicts.observations import location_of, scope_of
+from gate.conflicts.rules import MAX_EVIDENCE, VERBS, DetectedConflict
 from gate.ledger.conflicts import Severity
 from gate.ledger.intents import Intent
 
 
-class Doer(NamedTuple):
-    """An agent at its intent or, with no intent, the branch that the work is for."""
+class Author(NamedTuple):
+    """Who made a change: an intent's agent or, if `intent_id` is None, the target branch."""
 
     intent_id: str | None
     agent: str
@@ -25,15 +25,15 @@ class Doer(NamedTuple):
         return f"{self.agent}'s commit" if self.intent_id else f"newer work on {self.agent}"
 
 
-class Broken(NamedTuple):
-    giver: Doer
-    user: Doer
+class BrokenUse(NamedTuple):
+    remover: Author
+    user: Author
     edit: Edit
     use: Use
 
     @property
     def severity(self) -> Severity:
-        """A move loses nothing, and an import mends it."""
+        """Return HIGH for a removal or rename. A move is MEDIUM, because changing an import fixes it."""
         return "HIGH" if self.edit.effect in ("remove", "rename") else "MEDIUM"
 
     @property
@@ -41,41 +41,41 @@ class Broken(NamedTuple):
         return f"{self.severity} {scope_of(self.edit).key}"
 
 
-def use_clashes(found: list[Broken], other: Intent | None) -> Iterator[DetectedConflict]:
+def use_conflicts(found: list[BrokenUse], other: Intent | None) -> Iterator[DetectedConflict]:
     found = sorted(found, key=lambda each: (each.severity, each.edit[:2], each.use.path, each.use.line))
     for kind, rule in (("removed_symbol_in_use", "FM-C007"), ("deprecated_symbol_in_use", "FM-C008")):
         same = [each for each in found if (each.edit.effect == "deprecate") == (rule == "FM-C008")]
         if not same:
             continue
-        (giver, user, edit, use), severity = same[0], same[0].severity
+        (remover, user, edit, use), severity = same[0], same[0].severity
         name, causes = edit.name or edit.path, sorted({each.cause for each in same})
         second = f"{user.agent}'s" if other else user
-        explanation = f"{giver} {told(edit)}, and {second} adds a use of it ({use.path}:{use.line})."
+        explanation = f"{remover} {describe_edit(edit)}, and {second} adds a use of it ({use.path}:{use.line})."
         if len(causes) > 1:
-            explanation += f" So it is with {len(causes) - 1} more."
+            explanation += f" The same applies to {len(causes) - 1} more."
         if other:
-            suggestion = advice.for_use(edit.effect, name, edit.to, giver.agent, user.agent)
+            suggestion = advice.for_use(edit.effect, name, edit.to, remover.agent, user.agent)
         else:
-            suggestion = advice.for_landed(name, user.agent if giver.intent_id else giver.agent)
+            suggestion = advice.for_landed(name, user.agent if remover.intent_id else remover.agent)
         evidence = {"rule": rule, "uses": [_described(each) for each in same[:MAX_EVIDENCE]]}
         score = 1.0 if severity == "HIGH" else 0.7
         yield DetectedConflict(
-            kind, severity, score, other, scope_of(edit).place, explanation, suggestion, evidence, causes
+            kind, severity, score, other, scope_of(edit).kind_and_key, explanation, suggestion, evidence, causes
         )
 
 
-def told(edit: Edit) -> str:
+def describe_edit(edit: Edit) -> str:
     what = f"the import of {edit.name}" if edit.role == "import" else edit.name
-    done = f"{DONE[edit.effect]} {what} ({place_of(edit)})" if what else f"{DONE[edit.effect]} {edit.path}"
+    done = f"{VERBS[edit.effect]} {what} ({location_of(edit)})" if what else f"{VERBS[edit.effect]} {edit.path}"
     return f"{done} to {edit.to}" if edit.to else done
 
 
-def _described(broken: Broken) -> dict[str, Any]:
-    giver, user, edit, use = broken
+def _described(broken: BrokenUse) -> dict[str, Any]:
+    remover, user, edit, use = broken
     return {
         "symbol": edit.name or edit.path,
         "operation": edit.effect,
         "to": edit.to,
-        "definition": giver._asdict() | {"path": edit.path, "line": edit.line or None},
+        "definition": remover._asdict() | {"path": edit.path, "line": edit.line or None},
         "use": user._asdict() | {"path": use.path, "line": use.line},
     }

@@ -1,1 +1,1 @@
-"""The record: one SQLite file for a repository, in which each change commits together with its event."""
+"""The repository's SQLite record, with one module for each table. A change and its event commit together."""

@@ -15,7 +15,7 @@ class Agent:
     capabilities: list[str]
     worktree: str | None
     inferred: bool
-    """It stands for whoever works in its worktree, until someone registers there."""
+    """Whether it is a placeholder for whoever works in its worktree, until an agent registers there."""
     created_at: str
 
 

@@ -33,12 +33,12 @@ class Changeset:
     verification_id: str | None = None
     """The verification that it was accepted on."""
     override: dict[str, Any] | None = None
-    """Where a person overrode the gate: their `reason`, the `flags` that it took, and the `checks` not passed."""
+    """If a person overrode the gate: their `reason`, the `flags` needed, and the `checks` that did not pass."""
     integration_commit: str | None = None
     agent_id: str | None = None
     task_id: str | None = None
     symbols: list[str] = field(default_factory=list)
-    """From here to `provenance` is what the agent said of its work. No verdict rests on it."""
+    """This field and the following ones are the agent's description. They are stored but not verified."""
     contracts: list[str] = field(default_factory=list)
     dependencies: list[str] = field(default_factory=list)
     tests: list[dict[str, Any]] = field(default_factory=list)

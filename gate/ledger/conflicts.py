@@ -20,9 +20,9 @@ class Conflict:
     severity: Severity
     score: float
     source_intent_id: str
-    """The intent whose change brought it to light."""
+    """The intent whose change revealed the conflict."""
     target_intent_id: str | None
-    """None where there is one party: for `scope_drift`, and for a clash with what has already landed."""
+    """None if there is only one party: for `scope_drift`, and for a conflict with landed work."""
     scope: dict[str, str] | None
     explanation: str
     suggestion: str

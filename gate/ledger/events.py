@@ -1,4 +1,4 @@
-"""The event chain. Each event's hash covers the one before, so an edit or a gap shows."""
+"""The event chain. Each event's hash covers the previous one, so an edited or missing event is detected."""
 
 import hashlib
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ class Audit:
     valid: bool
     events: int
     head: str | None
-    """The last sound event's hash. Kept elsewhere, it lets you notice a chain that was rewritten whole."""
+    """The hash of the last valid event. Store it elsewhere to detect a rewrite of the whole chain."""
     broken_at: int | None = None
     problem: str | None = None
 
@@ -38,7 +38,7 @@ def record(ledger: Ledger, kind: str, subject: str, /, **payload: object) -> Non
 
 
 def last_seq(ledger: Ledger) -> int:
-    """SQLite's own count, which stays when events are deleted from the end."""
+    """Return the last sequence number. It is SQLite's counter, so deleting the last events does not lower it."""
     counter = ledger.row("SELECT seq FROM sqlite_sequence WHERE name = 'events'")
     return int(counter["seq"]) if counter else 0
 
@@ -49,16 +49,17 @@ def list_events(ledger: Ledger, after_seq: int = 0, limit: int = 100) -> list[Ev
 
 
 def audit_chain(ledger: Ledger) -> Audit:
-    total, sound, head = last_seq(ledger), 0, None
+    total = last_seq(ledger)
+    last_valid, head = 0, None
     for event in _all_events(ledger):
-        if event.seq != sound + 1:
+        if event.seq != last_valid + 1:
             break
         if event.hash != _hash(head, vars(event)):
             return Audit(False, total, head, event.seq, f"Event {event.seq} does not match its hash")
-        sound, head = event.seq, event.hash
-    if sound < total:
-        return Audit(False, total, head, sound + 1, f"Event {sound + 1} is missing")
-    return Audit(True, sound, head)
+        last_valid, head = event.seq, event.hash
+    if last_valid < total:
+        return Audit(False, total, head, last_valid + 1, f"Event {last_valid + 1} is missing")
+    return Audit(True, last_valid, head)
 
 
 def _all_events(ledger: Ledger) -> Iterator[Event]:

@@ -28,12 +28,12 @@ class Intent:
     depends_on: list[str] = field(default_factory=list)
     metadata: dict[str, Any] = field(default_factory=dict)
     inferred: bool = False
-    """Its agent has not declared it. The first plan that is published in its worktree fills it in."""
+    """Whether it is undeclared. The first intent that is published in its worktree fills it in."""
     worktree: str | None = None
     branch: str | None = None
     target: str | None = None
     open_conflicts: dict[str, Any] | None = None
-    """Their `count`, and the `ids` of the gravest."""
+    """The `count` of its open conflicts, and the `ids` of the most severe."""
 
 
 def insert_intent(ledger: Ledger, **columns: object) -> str:

@@ -23,6 +23,7 @@ class Message:
 def deliver(
     ledger: Ledger, sender: Agent, to: str, text: str, conflict_id: str | None = None, changeset_id: str | None = None
 ) -> Message:
+    """Store a message for the agent with the id `to`."""
     message = Message(new_id("msg"), sender.id, sender.name, to, text, conflict_id, changeset_id, timestamp())
     ledger.insert("messages", **vars(message))
     record(ledger, "message.sent", message.id, sender=sender.id, to=to, message=text, conflict_id=conflict_id)

@@ -32,7 +32,7 @@ def ensure_current(connection: sqlite3.Connection, path: Path, migrations: Path 
 
 
 def supported_version(connection: sqlite3.Connection, path: Path, latest: int) -> int:
-    """The file's schema version, 0 where it is new. Any file that we must not write to is refused."""
+    """Return the file's schema version, or 0 if it is new. Raise if it is another program's, or too new."""
     owner, version, tables = connection.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
     ).fetchone()

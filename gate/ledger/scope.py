@@ -22,7 +22,7 @@ class Scope:
         return self.operation in DESTRUCTIVE
 
     @property
-    def place(self) -> dict[str, str]:
+    def kind_and_key(self) -> dict[str, str]:
         return {"kind": self.kind, "key": self.key}
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""The connection to the ledger, and the few ways in which it is read and written."""
+"""The connection to the ledger, and the read and write helpers that the table modules use."""
 
 import contextlib
 import json
@@ -28,7 +28,7 @@ def new_id(prefix: str) -> str:
 
 
 def timestamp(offset_seconds: float = 0) -> str:
-    """RFC 3339 in UTC, which sorts as text."""
+    """Return the time as RFC 3339 in UTC, which sorts as text."""
     seconds, milliseconds = divmod(int((time.time() + offset_seconds) * 1000), 1000)
     return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{milliseconds:03}Z"
 
@@ -74,7 +74,7 @@ class Ledger:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        """One writer at a time, from the first read on. A nested one joins the outer one. Run no check inside."""
+        """Hold the write lock, from before the first read. A nested call joins the outer one. Run no check inside."""
         if self._connection.in_transaction:
             yield
             return
@@ -86,7 +86,7 @@ class Ledger:
             self._connection.rollback()
 
     def execute(self, sql: str, *values: object) -> int:
-        """The number of rows that changed."""
+        """Run a statement, and return the number of rows that it changed."""
         with self._errors():
             return self._connection.execute(sql, [_stored(value) for value in values]).rowcount
 
@@ -117,7 +117,7 @@ class Ledger:
         self.execute(f"UPDATE {table} SET {assignments} WHERE id = ?", *columns.values(), id)
 
     def find(self, table: str, prefix: str, id: str) -> Row:
-        """The row with this id, which may be cut short and may lack its prefix."""
+        """Return the row with this id, which may be abbreviated and may lack its prefix."""
         start = id if id.startswith(f"{prefix}_") else f"{prefix}_{id}"
         found = self.rows(f"SELECT * FROM {table} WHERE id >= ? AND id < ? LIMIT 6", start, f"{start}~")
         noun = table.removesuffix("s")
@@ -125,7 +125,9 @@ class Ledger:
             raise GateError("NOT_FOUND", f"There is no {noun} {id[:80]!r}")
         if len(found) > 1:
             candidates = ", ".join(row["id"] for row in found)
-            raise GateError("INVALID_INPUT", f"{id!r} fits more than one {noun}: {candidates}", "Type more of it.")
+            raise GateError(
+                "INVALID_INPUT", f"{id!r} matches more than one {noun}: {candidates}", "Type more of the id."
+            )
         return found[0]
 
     @contextlib.contextmanager
@@ -141,7 +143,7 @@ class Ledger:
             hint = "Check that the disk has room and that the folder can be written to."
             if type(error) in (sqlite3.DatabaseError, json.JSONDecodeError):
                 cause = f"it is damaged ({cause})"
-                hint = "Restore it from a backup, or move it aside to start a new one. No commit is kept in it."
+                hint = "Restore it from a backup, or move it aside to start a new one. It contains no commits."
             raise GateError("LEDGER_ERROR", f"Cannot use the ledger {self.path}: {cause}", hint) from None
 
 

@@ -11,7 +11,7 @@ from gate.registry import ActiveRegistry, active_registry, candidate_registry, r
 from gate.verify.pipeline import Options, open_verification, run_verification
 from gate.verify.protected import find_protected, review_changes, review_uncommitted
 from gate.verify.verdicts import Verification
-from gate.work.changesets import changeset_for, observed, require_current
+from gate.work.changesets import changeset_for, ensure_observed, require_current
 from gate.workspace import Workspace
 
 
@@ -26,7 +26,7 @@ def verify(
     repo.require_worktree()
     head = repo.head()
     if named:
-        observed(workspace, require_current(named, head.commit))
+        ensure_observed(workspace, require_current(named, head.commit))
     if allow_protected_because is None:
         rules = active_registry(workspace)
     else:

@@ -1,4 +1,4 @@
-"""Agents: who is working. One that never registers is named after its worktree."""
+"""Register agents. An agent that never registers is inferred, and named after its worktree."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,7 +21,7 @@ def register_agent(
     worktree: str | Path | None = None,
     no_worktree: bool = False,
 ) -> Agent:
-    """The same name in the same worktree is the same agent, so one that restarts finds its work again."""
+    """Register an agent. The same name in the same worktree is the same agent, so a restarted one finds its work."""
     if worktree and no_worktree:
         raise GateError("INVALID_INPUT", "Give a worktree or ask for none, not both")
     name = label("The agent's name", name, 200)
@@ -41,7 +41,7 @@ def register_agent(
 
 
 def ensure_agent(ledger: Ledger, worktree: Path) -> str:
-    """The id of the agent that last registered in this worktree, else of one that is made for it."""
+    """Return the id of the worktree's newest agent. Create an inferred agent if there is none."""
     with ledger.transaction():
         if known := agent_of_worktree(ledger, worktree):
             return known
@@ -56,6 +56,6 @@ def list_agents(workspace: Workspace, limit: int = 100) -> list[Agent]:
 
 
 def workspace_at(workspace: Workspace, worktree: str | Path) -> Workspace:
-    """The workspace of a worktree that a caller named, which must be one of this repository's."""
+    """Return the workspace of a worktree that a caller named. It must belong to this repository."""
     path = workspace.cwd / worktree
     return workspace if path == workspace.repo.root else workspace.at(path)

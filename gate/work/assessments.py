@@ -1,4 +1,4 @@
-"""An agent's own judgement of how another intent bears on its work. It is a record, and settles no conflict."""
+"""Assessments: an agent's opinion of how another intent affects its work. They resolve no conflict."""
 
 from typing import get_args
 

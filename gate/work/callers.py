@@ -1,4 +1,4 @@
-"""Who is calling, for which intent, and where. An id that is left out is the worktree's own."""
+"""Work out a call's agent, intent and worktree. An omitted id defaults to that of the current worktree."""
 
 import os
 from pathlib import Path
@@ -13,7 +13,7 @@ from gate.workspace import Workspace
 
 
 def acting_agent(workspace: Workspace, agent_id: str | None) -> Agent:
-    """That agent; else the owner of this worktree's intent, unless someone has registered here since."""
+    """Return the named agent. Default to the owner of this worktree's intent, unless an agent registered here later."""
     ledger, root = workspace.ledger, workspace.repo.root
     if agent_id is None and (here := _intent_here(workspace)):
         intent = find_intent(ledger, here)
@@ -23,7 +23,7 @@ def acting_agent(workspace: Workspace, agent_id: str | None) -> Agent:
 
 
 def named_intent(workspace: Workspace, intent_id: str | None, agent_id: str | None = None) -> Intent:
-    """That intent; else the agent's newest live one, this worktree's first; else this worktree's."""
+    """Return the named intent. Default to the agent's live intent, preferably here, or else to this worktree's."""
     ledger = workspace.ledger
     if intent_id is None:
         intent_id = _intent_here(workspace)
@@ -36,13 +36,15 @@ def named_intent(workspace: Workspace, intent_id: str | None, agent_id: str | No
 
 
 def own_intent(workspace: Workspace, intent_id: str | None, agent_id: str | None) -> Intent:
-    """As `named_intent`, for a change that only its owner may make."""
+    """Return the intent that `named_intent` finds. Raise unless the caller owns it."""
     intent = named_intent(workspace, intent_id, agent_id)
     if agent_id is None and intent.worktree == str(workspace.repo.root):
         return intent
     agent = acting_agent(workspace, agent_id)
     if agent.id != intent.agent_id:
-        hint = f"Write to {intent.agent_name}. If that agent is gone, `foremerge work adopt` takes its work over."
+        hint = (
+            f"Send a message to {intent.agent_name}. If that agent is gone, `foremerge work adopt` takes over its work."
+        )
         raise GateError("FORBIDDEN", f"{intent.id} belongs to {intent.agent_name}, not to {agent.name}", hint)
     return intent
 
@@ -53,16 +55,20 @@ def require_live(intent: Intent, verb: str) -> None:
 
 
 def workspace_for(workspace: Workspace, usual: str | None, named: str | Path | None = None) -> Workspace:
-    """Where work is done: the worktree that is named, else the `usual` one, else the caller's.
+    """Return the workspace to act in: the `named` worktree, or else the `usual` one, or else the caller's.
 
-    An agent often begins in the primary checkout and then moves to a worktree, so a call from there wins over that.
+    Agents often start in the primary checkout and then move, so the caller's worktree wins if `usual` is the primary.
     """
     if named:
         return workspace_at(workspace, named)
     if not usual or not os.path.exists(f"{usual}/.git"):
         return workspace
-    site = workspace_at(workspace, usual)
-    return workspace if site.repo.git_dir == site.repo.common_dir and not workspace.repo.bare else site
+    worktree_workspace = workspace_at(workspace, usual)
+    return (
+        workspace
+        if worktree_workspace.repo.git_dir == worktree_workspace.repo.common_dir and not workspace.repo.bare
+        else worktree_workspace
+    )
 
 
 def _intent_here(workspace: Workspace) -> str | None:

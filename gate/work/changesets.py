@@ -1,4 +1,4 @@
-"""Changesets: one commit, offered for one intent."""
+"""Create changesets. A changeset is one commit, published for one intent."""
 
 from checks.errors import GateError
 from gate.git.repository import Head
@@ -24,11 +24,11 @@ MAX_LISTED_FILES = 1000
 
 
 def changeset_for(workspace: Workspace, head: Head, fork_point: str | None) -> Changeset | None:
-    """The changeset of this worktree's HEAD, created if need be. None where HEAD holds no work of its own."""
+    """Return the changeset of this worktree's HEAD, creating it if needed. None if HEAD has no commits of its own."""
     ledger, repo = workspace.ledger, workspace.repo
     intent_id = intent_here(workspace, head)
     if changeset := _existing(workspace, head, intent_id):
-        return observed(workspace, changeset)
+        return ensure_observed(workspace, changeset)
     base = base_for(workspace, intent_id, head, fork_point)
     if base == head.commit:
         if intent_id:
@@ -37,14 +37,19 @@ def changeset_for(workspace: Workspace, head: Head, fork_point: str | None) -> C
     changeset = draft(workspace, head, base)
     with ledger.transaction():
         intent_id = current_intent_id(ledger, repo.root, head.branch)  # another process may have got here first
-        changeset = _existing(workspace, head, intent_id) or offer(
-            workspace, intent_id or infer_intent(workspace, head.branch, changeset.summary), changeset
-        )
-    return observed(workspace, changeset)
+        if existing := _existing(workspace, head, intent_id):
+            changeset = existing
+        else:
+            intent_id = intent_id or infer_intent(workspace, head.branch, changeset.summary)
+            changeset = store_changeset(workspace, intent_id, changeset)
+    return ensure_observed(workspace, changeset)
 
 
-def observed(workspace: Workspace, changeset: Changeset) -> Changeset:
-    """See that its diff has been held against other work. Asked each time: the target moves, and processes die."""
+def ensure_observed(workspace: Workspace, changeset: Changeset) -> Changeset:
+    """Compare the changeset's diff with other work, unless that was already done for the target's current tip.
+
+    Call it on every use, because the target moves, and an earlier process may have died before it got this far.
+    """
     seen = observed_commits(workspace.ledger, changeset.intent_id)
     if seen and seen.changeset_id != changeset.id:
         seen = None
@@ -85,7 +90,7 @@ def base_for(workspace: Workspace, intent_id: str | None, head: Head, fork_point
 
 
 def draft(workspace: Workspace, head: Head, base: str | None) -> Changeset:
-    """What Git says of the work, read before the ledger is locked. It has no intent until it is offered."""
+    """Build an unsaved changeset from Git, before the ledger is locked. `store_changeset` gives it its intent."""
     repo, now = workspace.repo, timestamp()
     subject = next(iter(repo.subjects(base, head.commit, 1)), "")
     changes = changes_between(repo, base or workspace.trunk.commit, head.commit)
@@ -105,8 +110,8 @@ def draft(workspace: Workspace, head: Head, base: str | None) -> Changeset:
     )
 
 
-def offer(workspace: Workspace, intent_id: str, changeset: Changeset) -> Changeset:
-    """Make a draft the intent's newest changeset. Where that has one for the commit already, that one is."""
+def store_changeset(workspace: Workspace, intent_id: str, changeset: Changeset) -> Changeset:
+    """Save a draft as the intent's newest changeset. If the intent already has one for the commit, use that one."""
     ledger = workspace.ledger
     with ledger.transaction():
         same_commit = changesets_of_commits(ledger, [changeset.git_ref])
@@ -118,7 +123,9 @@ def offer(workspace: Workspace, intent_id: str, changeset: Changeset) -> Changes
             move_changeset(ledger, known.id, "PROVISIONAL")
             return get_changeset(ledger, known.id)
         intent = find_intent(ledger, intent_id)
-        changeset.intent_id, changeset.agent_id, changeset.task_id = intent_id, intent.agent_id, intent.task_id
+        changeset.intent_id = intent_id
+        changeset.agent_id = intent.agent_id
+        changeset.task_id = intent.task_id
         changeset.supersedes_changeset_id = earlier
         insert_changeset(ledger, changeset)
         span = {"commit": changeset.git_ref, "base": changeset.base_ref}
@@ -128,19 +135,19 @@ def offer(workspace: Workspace, intent_id: str, changeset: Changeset) -> Changes
 
 
 def require_current(changeset: Changeset, commit: str) -> Changeset:
-    """A verdict on `commit` says nothing of a changeset that is another commit, or has been replaced."""
+    """Return the changeset. Raise if it is discarded, superseded or for another commit than `commit`."""
     if changeset.status == "DISCARDED":
         raise GateError("INVALID_TRANSITION", f"{changeset.id} was discarded")
     if changeset.status == "SUPERSEDED" or changeset.git_ref != commit:
         moved = f"it is {changeset.git_ref[:8]}, and its worktree is at {commit[:8]}"
-        cause = "a later changeset took its place" if changeset.status == "SUPERSEDED" else moved
-        hint = "Publish a changeset for the commit that is there now, or run `foremerge verify` in the worktree."
+        cause = "a later changeset replaced it" if changeset.status == "SUPERSEDED" else moved
+        hint = "Publish a changeset for the current commit, or run `foremerge verify` in the worktree."
         raise GateError("STALE_CHANGESET", f"{changeset.id} is stale: {cause}", hint)
     return changeset
 
 
 def supersede(ledger: Ledger, intent_id: str, statuses: tuple[Status, ...]) -> str | None:
-    """Retire an intent's changesets in these states. Returns the newest of them."""
+    """Mark an intent's changesets in these statuses as superseded, and return the id of the newest."""
     retired = [each.id for each in changesets_of_intent(ledger, intent_id, statuses)]
     for id in retired:
         move_changeset(ledger, id, "SUPERSEDED")

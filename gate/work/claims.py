@@ -1,4 +1,4 @@
-"""Claims: a leased notice that an agent is working on a scope. They warn, and never lock."""
+"""Claims: expiring notices that an agent is working on a scope. They warn, and never lock."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +7,9 @@ from pathlib import Path
 from checks.errors import GateError
 from gate.conflicts import advice
 from gate.conflicts.recording import store_conflicts
-from gate.conflicts.rules import MAX_EVIDENCE, DetectedConflict, are_one_work
+from gate.conflicts.rules import MAX_EVIDENCE, DetectedConflict, are_same_work
 from gate.conflicts.scopes import checked_scopes, overlaps, shape
-from gate.conflicts.search_terms import MAX_HARMLESS, around, stem
+from gate.conflicts.search_terms import MAX_HARMLESS, stem, term_ranges
 from gate.inputs import few, optional
 from gate.ledger.claims import Claim, claims_in_spans, delete_expired_claims, insert_claim, live_claims, renew_claim
 from gate.ledger.conflicts import MAX_LISTED, Conflict, open_conflicts_of, with_parties
@@ -41,7 +41,7 @@ def claim_work(
     reason: str | None = None,
     lease_seconds: int = 3600,
 ) -> Claimed:
-    """Claiming a scope again renews its lease."""
+    """Claim scopes for an intent. Claiming a scope again renews its lease."""
     if not scopes:
         raise GateError("INVALID_INPUT", "A claim needs at least one scope")
     if not 1 <= lease_seconds <= MAX_LEASE_SECONDS:
@@ -53,14 +53,14 @@ def claim_work(
         require_live(intent, "claimed")
         wanted = {_stem(scope): scope for scope in checked_scopes(scopes, Path(intent.worktree or workspace.repo.root))}
         delete_expired_claims(ledger)
-        held = {_stem(claim.on): claim.id for claim in live_claims(ledger, intent.id)}
-        few("claims", list(held.keys() | wanted.keys()))
+        claim_ids = {_stem(claim.on): claim.id for claim in live_claims(ledger, intent.id)}
+        few("claims", list(claim_ids.keys() | wanted.keys()))
         for key, scope in wanted.items():
-            if key in held:
-                renew_claim(ledger, held[key], **lease)
+            if key in claim_ids:
+                renew_claim(ledger, claim_ids[key], **lease)
             else:
                 insert_claim(
-                    ledger, agent_id=intent.agent_id, intent_id=intent.id, scope=scope.place, stem=key, **lease
+                    ledger, agent_id=intent.agent_id, intent_id=intent.id, scope=scope.kind_and_key, stem=key, **lease
                 )
         record(ledger, "claim.made", intent.id, scopes=[scope.name for scope in wanted.values()], **lease)
         if intent.status == "INTENT":
@@ -72,28 +72,28 @@ def claim_work(
         return Claimed(get_intent(ledger, intent.id), made, warnings[:MAX_LISTED])
 
 
-def claims_meeting(ledger: Ledger, scopes: Sequence[Scope]) -> list[Claim]:
-    """The live claims on these scopes, within them or around them. The newest first."""
-    spans = {span for scope in scopes for span in around(scope.kind, _parts(scope))}
+def claims_overlapping(ledger: Ledger, scopes: Sequence[Scope]) -> list[Claim]:
+    """Return the live claims on these scopes, or on scopes inside or around them, newest first."""
+    spans = {span for scope in scopes for span in term_ranges(scope.kind, _parts(scope))}
     return claims_in_spans(ledger, spans)
 
 
 def _overlapping(ledger: Ledger, intent: Intent, claims: list[Claim]) -> list[DetectedConflict]:
-    """FM-C005. The finding lapses with the last pair of claims behind it."""
+    """Detect overlapping claims (FM-C005). The conflict expires with the last pair of claims that causes it."""
     ours = {claim.on: claim for claim in claims}
     by_intent: dict[str, dict[Scope, Claim]] = {}
-    for claim in claims_meeting(ledger, list(ours)):
+    for claim in claims_overlapping(ledger, list(ours)):
         by_intent.setdefault(claim.intent_id, {})[claim.on] = claim
-    clashes = []
+    detected_conflicts = []
     for other in load_intents(ledger, list(by_intent)[: MAX_HARMLESS + 1]):
         theirs = by_intent[other.id]
         pairs = [(ours[one], theirs[two]) for one, two, overlap in overlaps(ours, theirs) if overlap.certain]
-        if not pairs or are_one_work(intent, other):
+        if not pairs or are_same_work(intent, other):
             continue
-        said = sorted(sorted((claim.on.name, claim.agent_name) for claim in pair) for pair in pairs)
-        (first, first_agent), (second, second_agent) = said[0]
-        causes = sorted({name.lower() for pair in said for name, _ in pair})
-        clashes.append(
+        claimants = sorted(sorted((claim.on.name, claim.agent_name) for claim in pair) for pair in pairs)
+        (first, first_agent), (second, second_agent) = claimants[0]
+        causes = sorted({name.lower() for pair in claimants for name, _ in pair})
+        detected_conflicts.append(
             DetectedConflict(
                 kind="overlapping_claim",
                 severity="MEDIUM",
@@ -107,7 +107,7 @@ def _overlapping(ledger: Ledger, intent: Intent, claims: list[Claim]) -> list[De
                 expires_at=max(min(claim.expires_at for claim in pair) for pair in pairs),
             )
         )
-    return clashes
+    return detected_conflicts
 
 
 def _parts(scope: Scope) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ from gate.ledger.store import Ledger, new_id, timestamp
 from gate.work.callers import named_intent
 from gate.workspace import Workspace
 
-POLICY = "Findings never block work. Acceptance needs each HIGH one to be resolved, which either party can do."
+POLICY = "Conflicts never block editing. Each HIGH one must be resolved before acceptance, by either party."
 
 
 @dataclass
@@ -29,7 +29,7 @@ class ConflictReport:
     blocking: bool
     policy: str
     ephemeral: bool
-    """The plan was only tried out, and these findings are not stored."""
+    """Whether this is a preview, whose conflicts are not stored."""
     as_of_event: int
 
 
@@ -41,56 +41,58 @@ def check_conflicts(
     scopes: Sequence[Scope] = (),
     agent_id: str | None = None,
 ) -> ConflictReport:
-    """An intent's open conflicts or, storing nothing, those that the summary `intent` and `scopes` would have."""
+    """Return an intent's open conflicts. Given a summary (`intent`) or `scopes`, preview theirs and store nothing."""
     ledger = workspace.ledger
     if intent_id is not None and intent is not None:
-        raise GateError("INVALID_INPUT", "Give an intent's id or the text of a plan, not both")
+        raise GateError("INVALID_INPUT", "Give an intent's id or a summary, not both")
     ephemeral = intent is not None or bool(scopes)
     if intent_id is None and ephemeral:
-        plan = _imagined(workspace, intent or "", agent_id)
+        subject = _preview_intent(workspace, intent or "", agent_id)
     else:
-        plan = named_intent(workspace, intent_id, agent_id)
+        subject = named_intent(workspace, intent_id, agent_id)
     if ephemeral:
-        plan.scopes = checked_scopes(scopes, workspace.repo.root) or plan.scopes
-    clashes, compared = compare(workspace, plan, None if ephemeral else load_observation(ledger, plan.id))
+        subject.scopes = checked_scopes(scopes, workspace.repo.root) or subject.scopes
+    detected_conflicts, compared = compare(
+        workspace, subject, None if ephemeral else load_observation(ledger, subject.id)
+    )
     if ephemeral:
-        clashes.sort(key=lambda clash: (clash.severity, -clash.score))
-        conflicts = [_unstored(ledger, plan, clash) for clash in clashes[:MAX_LISTED]]
+        detected_conflicts.sort(key=lambda detected: (detected.severity, -detected.score))
+        conflicts = [_unstored(ledger, subject, detected) for detected in detected_conflicts[:MAX_LISTED]]
     else:
-        conflicts = with_parties(ledger, open_conflicts_of(ledger, plan.id)[:MAX_LISTED])
+        conflicts = with_parties(ledger, open_conflicts_of(ledger, subject.id)[:MAX_LISTED])
     blocking = any(conflict.severity == "HIGH" and conflict.status != "RESOLVED" for conflict in conflicts)
     return ConflictReport(conflicts, compared, blocking, POLICY, ephemeral, last_seq(ledger))
 
 
-def _imagined(workspace: Workspace, summary: str, agent_id: str | None) -> Intent:
-    """A plan as it would be published from here, so that the caller's own intent is not held against it."""
+def _preview_intent(workspace: Workspace, summary: str, agent_id: str | None) -> Intent:
+    """Build an unsaved intent as if the caller had published it, so that it is not compared with the caller's own."""
     ledger, now = workspace.ledger, timestamp()
-    plan = Intent(new_id("eph"), "", "this agent", "", "", bounded("The intent", summary), "INTENT", now, now)
+    subject = Intent(new_id("eph"), "", "this agent", "", "", bounded("The intent", summary), "INTENT", now, now)
     if agent_id is not None:
         agent = get_agent(ledger, agent_id)
-        plan.agent_id, plan.agent_name = agent.id, agent.name
+        subject.agent_id, subject.agent_name = agent.id, agent.name
     try:
         own = named_intent(workspace, None, agent_id)
     except GateError:
-        return plan
+        return subject
     # In the primary checkout, where many agents may declare, a caller that gives no id could be any of them.
     if agent_id is not None or workspace.repo.git_dir != workspace.repo.common_dir:
-        plan.agent_id, plan.agent_name = own.agent_id, own.agent_name
-        plan.worktree, plan.branch = own.worktree, own.branch
-    return plan
+        subject.agent_id, subject.agent_name = own.agent_id, own.agent_name
+        subject.worktree, subject.branch = own.worktree, own.branch
+    return subject
 
 
-def _unstored(ledger: Ledger, plan: Intent, clash: DetectedConflict) -> Conflict:
-    found = {name: value for name, value in clash._asdict().items() if name not in ("other", "causes", "expires_at")}
-    known = conflict_between(ledger, clash.kind, plan.id, clash.other_id)
-    settled = bool(known and is_settled(known, clash))
+def _unstored(ledger: Ledger, subject: Intent, detected: DetectedConflict) -> Conflict:
+    found = {name: value for name, value in detected._asdict().items() if name not in ("other", "causes", "expires_at")}
+    known = conflict_between(ledger, detected.kind, subject.id, detected.other_id)
+    settled = bool(known and is_settled(known, detected))
     return Conflict(
         id=new_id("eph"),
-        source_intent_id=plan.id,
-        target_intent_id=clash.other_id,
+        source_intent_id=subject.id,
+        target_intent_id=detected.other_id,
         parties=[
             {"intent_id": each.id, "agent_id": each.agent_id, "agent": each.agent_name}
-            for each in (plan, clash.other)
+            for each in (subject, detected.other)
             if each
         ],
         status="RESOLVED" if settled else "OPEN",

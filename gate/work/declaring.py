@@ -1,4 +1,4 @@
-"""Publishing a plan, changing it, and trying one out."""
+"""Publish and revise intents."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ from gate.ledger.scope import Scope
 from gate.ledger.statuses import UNACCEPTED
 from gate.ledger.store import Ledger, timestamp
 from gate.work.callers import acting_agent, own_intent, require_live, workspace_for
-from gate.work.intents import intent_here, place_intent, task_of
+from gate.work.intents import assign_intent, intent_here, task_of
 from gate.workspace import Workspace
 
 
@@ -38,9 +38,9 @@ class RelatedWork:
     summary: str
     status: str
     asserted: bool = False
-    """A HIGH finding ties it to this intent."""
+    """Whether it has a HIGH conflict with the published intent."""
     overlap: list[str] = field(default_factory=list)
-    """Its scopes that meet this intent's."""
+    """Its scopes that overlap the published intent's."""
 
 
 @dataclass
@@ -66,24 +66,28 @@ def publish_intent(
     worktree: str | Path | None = None,
     target: str | None = None,
 ) -> Published:
-    """Open an intent, or fill in the one that was inferred for this worktree, which keeps its id and its history.
+    """Create an intent, or fill in the one that was inferred for this worktree, which keeps its id and history.
 
-    `target` is a task's parent branch. A task's intent counts as inferred, so that its agent's own plan joins it.
+    `target` is a task's parent branch. A task's intent counts as inferred, so that its agent can fill it in later.
     """
     ledger = workspace.ledger
     bounded("The summary", summary, required=True)
-    plan: dict[str, Any] = {
+    columns: dict[str, Any] = {
         "rationale": optional("The rationale", rationale),
         "metadata": document("The metadata", metadata),
     }
     agent = get_agent(ledger, agent_id) if agent_id is not None else None
-    site = workspace_for(workspace, agent.worktree if agent else None, worktree)
-    scopes, task = checked_scopes(scopes, site.repo.root), optional("The task", task)
-    head = None if site.repo.bare or (agent and not agent.worktree and not worktree) else site.repo.head()
+    worktree_workspace = workspace_for(workspace, agent.worktree if agent else None, worktree)
+    scopes, task = checked_scopes(scopes, worktree_workspace.repo.root), optional("The task", task)
+    head = (
+        None
+        if worktree_workspace.repo.bare or (agent and not agent.worktree and not worktree)
+        else worktree_workspace.repo.head()
+    )
     with ledger.transaction():
-        earlier_id = intent_here(site, head) if head else None
+        earlier_id = intent_here(worktree_workspace, head) if head else None
         earlier = get_intent(ledger, earlier_id) if earlier_id else None
-        owner = agent.id if agent else acting_agent(site, None).id
+        owner = agent.id if agent else acting_agent(worktree_workspace, None).id
         warnings = []
         if earlier and earlier.inferred and earlier.status in UNACCEPTED:
             id, task, depends_on = earlier.id, task or earlier.task, [*earlier.depends_on, *depends_on]
@@ -93,16 +97,16 @@ def publish_intent(
             id = insert_intent(ledger, summary=summary, status="INTENT")
             if earlier and earlier.agent_id == owner and earlier.status in UNACCEPTED:
                 warnings.append(
-                    f"{earlier.id} is live here too, and new commits now count as {id}'s. "
-                    f"If this plan replaces it, run `foremerge work discard {earlier.id} --reason replaced`."
+                    f"{earlier.id} is also live here, and new commits now belong to {id}. "
+                    f"If this intent replaces it, run `foremerge work discard {earlier.id} --reason replaced`."
                 )
-        plan |= task_of(task or (head and head.branch) or summary[:200])
-        plan |= {"agent_id": owner, "inferred": target is not None}
-        if bound_for := target or (earlier and earlier.target):
-            plan["target"] = bound_for
+        columns |= task_of(task or (head and head.branch) or summary[:200])
+        columns |= {"agent_id": owner, "inferred": target is not None}
+        if target_branch := target or (earlier and earlier.target):
+            columns["target"] = target_branch
         if head:
-            place_intent(ledger, id, site.repo, head.branch)
-        _write(workspace, "intent.published", id, summary=summary, scopes=scopes, depends_on=depends_on, **plan)
+            assign_intent(ledger, id, worktree_workspace.repo, head.branch)
+        _write(workspace, "intent.published", id, summary=summary, scopes=scopes, depends_on=depends_on, **columns)
         return _published(ledger, id, warnings)
 
 
@@ -135,16 +139,17 @@ def revise_intent(
         return _published(ledger, intent.id, [])
 
 
-def _write(workspace: Workspace, event: str, id: str, /, **plan: Any) -> None:
+def _write(workspace: Workspace, event: str, id: str, /, **columns: Any) -> None:
+    """Save an intent's columns, record the event, and update its conflicts."""
     ledger = workspace.ledger
-    plan["depends_on"] = _dependencies(ledger, id, plan["depends_on"])
-    update_intent(ledger, id, updated_at=timestamp(), **plan)
-    record(ledger, event, id, **plan)
+    columns["depends_on"] = _dependencies(ledger, id, columns["depends_on"])
+    update_intent(ledger, id, updated_at=timestamp(), **columns)
+    record(ledger, event, id, **columns)
     refresh(workspace, id)
 
 
 def _dependencies(ledger: Ledger, id: str, named: Sequence[str]) -> list[str]:
-    """Their full ids. A cycle could never be accepted, so it is refused."""
+    """Return the full ids of the dependencies. Raise if they form a cycle, which could never be accepted."""
     direct = list(dict.fromkeys(full_intent_id(ledger, each) for each in few("dependencies", named)))
     routes = {each: [id, each] for each in direct}
     waiting = list(direct)
@@ -160,19 +165,19 @@ def _dependencies(ledger: Ledger, id: str, named: Sequence[str]) -> list[str]:
 
 
 def _published(ledger: Ledger, id: str, warnings: list[str]) -> Published:
-    intent, rows = get_intent(ledger, id), open_conflicts_of(ledger, id)[:MAX_LISTED]
+    intent, conflicts = get_intent(ledger, id), open_conflicts_of(ledger, id)[:MAX_LISTED]
     related = {
         other.id: RelatedWork(other.id, other.agent_id, other.agent_name, other.summary[:500], other.status)
-        for other in load_intents(ledger, [row.other_than(id) or "" for row in rows])
+        for other in load_intents(ledger, [conflict.other_than(id) or "" for conflict in conflicts])
     }
-    for row in rows:
-        if work := related.get(row.other_than(id) or ""):
-            work.asserted |= row.severity == "HIGH"
-            sides = (side for overlap in row.evidence.get("overlaps", ()) for side in overlap["sides"])
-            met = {f"{side['scope']}={side['operation']}" for side in sides if side["intent_id"] == work.intent_id}
-            work.overlap = sorted({*work.overlap, *met})
+    for conflict in conflicts:
+        if work := related.get(conflict.other_than(id) or ""):
+            work.asserted |= conflict.severity == "HIGH"
+            sides = (side for overlap in conflict.evidence.get("overlaps", ()) for side in overlap["sides"])
+            matched = {f"{side['scope']}={side['operation']}" for side in sides if side["intent_id"] == work.intent_id}
+            work.overlap = sorted({*work.overlap, *matched})
     if unstated := [scope.name for scope in intent.scopes if scope.inferred]:
-        warnings.append(f"{unstated[0]} has no =OPERATION, so it is read as modify and gives no HIGH finding.")
+        warnings.append(f"{unstated[0]} has no =OPERATION, so it is read as modify and causes no HIGH conflict.")
     if not intent.scopes:
         warnings.append("With no scope, only the summary is compared until there is a commit.")
     step = "Do the work, commit, and run `foremerge verify`."
@@ -181,6 +186,6 @@ def _published(ledger: Ledger, id: str, warnings: list[str]) -> Published:
             "Agree on a way forward before you edit (`foremerge coordinate send`), then `foremerge conflicts resolve`."
         )
     elif related:
-        step = "Read the related work, and record how it bears on yours with `foremerge assess record`."
+        step = "Read the related work, and record how it affects yours with `foremerge assess record`."
     ranked = sorted(related.values(), key=lambda work: not work.asserted)
-    return Published(intent, with_parties(ledger, rows), ranked, bool(related), step, warnings)
+    return Published(intent, with_parties(ledger, conflicts), ranked, bool(related), step, warnings)

@@ -1,4 +1,4 @@
-"""The states that intents and changesets pass through, and the moves between them."""
+"""Status changes of intents and changesets."""
 
 from checks.errors import GateError
 from gate.ledger.changesets import changesets_of_intent, get_changeset, update_changeset
@@ -7,7 +7,7 @@ from gate.ledger.intents import find_intent, update_intent
 from gate.ledger.statuses import ACTIVE_CHANGESET, LIVE, UNACCEPTED, Status
 from gate.ledger.store import Ledger, timestamp
 
-# An intent follows its newest changeset, so it can step back; a changeset is one commit, and takes only these moves.
+# The allowed status changes of a changeset. An intent follows its newest changeset, so it has no such table.
 _CHANGESET_MOVES: dict[Status, tuple[Status, ...]] = {
     "PROVISIONAL": ("VALIDATED", "ACCEPTED", "SUPERSEDED", "DISCARDED"),
     "VALIDATED": ("PROVISIONAL", "ACCEPTED", "SUPERSEDED", "DISCARDED"),
@@ -21,7 +21,7 @@ _CHANGESET_MOVES: dict[Status, tuple[Status, ...]] = {
 
 
 def move_changeset(ledger: Ledger, id: str, status: Status, **columns: object) -> None:
-    """Change a changeset's status and `columns`, with an event. Its intent follows."""
+    """Change a changeset's status and `columns`, record an event, and update its intent's status."""
     with ledger.transaction():
         changeset = get_changeset(ledger, id)
         before = changeset.status
@@ -52,7 +52,7 @@ def move_intent(ledger: Ledger, id: str, status: Status, **details: object) -> N
 
 
 def follow_changesets(ledger: Ledger, intent_id: str) -> None:
-    """Give an intent the status of its newest changeset that still stands."""
+    """Give an intent the status of its newest active changeset, preferring an unaccepted one."""
     active = changesets_of_intent(ledger, intent_id, ACTIVE_CHANGESET)
     unaccepted = [each for each in active if each.status in UNACCEPTED]
     if active and find_intent(ledger, intent_id).status != "DISCARDED":

@@ -20,7 +20,10 @@ def send_message(
     conflict_id: str | None = None,
     changeset_id: str | None = None,
 ) -> Message:
-    """One about a conflict goes to its other party by default. A party's marks it COORDINATING, which is still open."""
+    """Send a message. If a party to `conflict_id` sends it, the recipient defaults to the other party.
+
+    Such a message also marks the conflict COORDINATING, which still counts as open.
+    """
     ledger = workspace.ledger
     bounded("The message", message, required=True)
     with ledger.transaction():
@@ -44,9 +47,9 @@ def send_message(
 def read_inbox(
     workspace: Workspace, agent_id: str | None = None, *, limit: int = 50, mark_read: bool = True
 ) -> list[Message]:
-    """The oldest unread messages, filled up with the latest read ones, in the order that they were sent.
+    """Return the oldest unread messages, and then the latest read ones up to `limit`, in the order of sending.
 
-    Those that this call marks as read still have a `read_at` of None, so the caller can tell what is new.
+    Messages that this call marks as read still have a `read_at` of None, so the caller can tell which are new.
     """
     ledger = workspace.ledger
     with ledger.transaction():

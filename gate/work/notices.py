@@ -1,6 +1,6 @@
-"""What every reply tells its caller: the open conflicts that it is party to, and its unread messages.
+"""The notices in every reply: the caller's open conflicts and unread messages.
 
-The reused `verify` pays for this module, so it is one indexed query and imports nothing new.
+A fully reused `verify` runs this too, so it is one indexed query with no heavy imports.
 """
 
 from typing import Any
@@ -11,9 +11,9 @@ from gate.workspace import Workspace
 
 
 def notices_for(workspace: Workspace, agent_id: str | None = None) -> dict[str, Any] | None:
-    """For the agent with this full id, else for whoever works in this worktree. None where there is nothing to tell.
+    """Return the notices for the agent with this full id, or else for this worktree. None if there are none.
 
-    An interface puts it beside `data` or `error`, as `notices`. It never fails a reply, and never creates a ledger.
+    Interfaces put them beside `data` or `error`, as `notices`. This never raises, and never creates a ledger.
     """
     try:
         if not workspace.database.exists():

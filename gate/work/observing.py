@@ -14,7 +14,7 @@ from gate.workspace import Workspace
 
 
 def observe(workspace: Workspace, intent_id: str, changeset_id: str, base: str, tip: str) -> None:
-    """Read what a changeset does, and hold that against all other live work and what its target has gained."""
+    """Analyze a changeset's diff, and compare it with all other live work and with its target's new commits."""
     ledger, observer = workspace.ledger, Observer(workspace)
     target, seen = target_tip(workspace, intent_id), load_observation(ledger, intent_id)
     is_new = seen is None or seen.changeset_id != changeset_id
@@ -22,7 +22,7 @@ def observe(workspace: Workspace, intent_id: str, changeset_id: str, base: str, 
         seen = observation_of(changeset_id, base, tip, observer.changes(base, tip))
     intent = find_intent(ledger, intent_id)
     if seen.taken or seen.used:
-        compare(workspace, intent, seen, observer=observer)  # the slow part, remembered before the ledger is locked
+        compare(workspace, intent, seen, observer=observer)  # cache the slow part before locking the ledger
     with ledger.transaction():
         if get_changeset(ledger, changeset_id).status == "SUPERSEDED":
             return
@@ -34,7 +34,7 @@ def observe(workspace: Workspace, intent_id: str, changeset_id: str, base: str, 
 
 
 def _forget_earlier_work(workspace: Workspace, intent: Intent, changeset_id: str) -> None:
-    """A changeset holds whatever is left of the work that it carries on in its worktree."""
+    """Delete the observations of this worktree's earlier intents, whose work this changeset now contains."""
     in_worktree = live_intents_in(workspace.ledger, intent.worktree, 2)
     # This test saves most commits the Git calls of `related_intents`.
     if any(each.id != intent.id and each.status in UNACCEPTED for each in in_worktree):
@@ -44,7 +44,7 @@ def _forget_earlier_work(workspace: Workspace, intent: Intent, changeset_id: str
 
 
 def forget(workspace: Workspace, intent_id: str) -> None:
-    """The commits that were observed for an intent are no longer its work."""
+    """Delete an intent's observation, because the observed commits are no longer its work."""
     ledger = workspace.ledger
     with ledger.transaction():
         if seen := load_observation(ledger, intent_id):

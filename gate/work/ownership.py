@@ -1,4 +1,4 @@
-"""Starting, adopting, discarding, finding and following work."""
+"""Start, adopt and discard intents."""
 
 from checks.errors import GateError
 from checks.text import bounded
@@ -11,25 +11,25 @@ from gate.ledger.statuses import LIVE
 from gate.ledger.store import Ledger, timestamp
 from gate.work.callers import acting_agent, named_intent, own_intent, require_live, workspace_for
 from gate.work.cleanup import release_claims
-from gate.work.intents import place_intent
+from gate.work.intents import assign_intent
 from gate.work.lifecycle import move_changeset, move_intent
 from gate.workspace import Workspace
 
 
 def start_work(workspace: Workspace, intent_id: str | None = None, *, agent_id: str | None = None) -> Intent:
-    """Called from a worktree, it brings along an intent that was published in the primary checkout."""
+    """Mark an intent IN_PROGRESS. If it was published in the primary checkout, move it to the caller's worktree."""
     ledger = workspace.ledger
     with ledger.transaction():
         intent = own_intent(workspace, intent_id, agent_id)
         if intent.status not in ("INTENT", "CLAIMED", "IN_PROGRESS"):
             raise GateError("INVALID_TRANSITION", f"{intent.id} is {intent.status}, and cannot be started")
         move_intent(ledger, intent.id, "IN_PROGRESS")
-        _bring(workspace_for(workspace, intent.worktree), intent)
+        _move_to_worktree(workspace_for(workspace, intent.worktree), intent)
         return get_intent(ledger, intent.id)
 
 
 def adopt_work(workspace: Workspace, intent_id: str, reason: str, *, agent_id: str | None = None) -> Intent:
-    """Take over another agent's intent. Nobody waits for that agent: its claims end, and it is told."""
+    """Take over another agent's intent at once. That agent's claims are released, and it gets a message."""
     bounded("The reason", reason, required=True)
     ledger = workspace.ledger
     with ledger.transaction():
@@ -40,22 +40,22 @@ def adopt_work(workspace: Workspace, intent_id: str, reason: str, *, agent_id: s
             record(ledger, "intent.adopted", intent.id, agent_id=agent.id, before=intent.agent_id, reason=reason)
             release_claims(ledger, intent.id)
             deliver(ledger, agent, intent.agent_id, f"I adopted {intent.id}: {reason}")
-            _bring(workspace_for(workspace, agent.worktree), intent)
+            _move_to_worktree(workspace_for(workspace, agent.worktree), intent)
             refresh(workspace, intent.id)
         return get_intent(ledger, intent.id)
 
 
-def _bring(workspace: Workspace, intent: Intent) -> None:
-    """Move an intent to a linked worktree, unless that has work of its own."""
+def _move_to_worktree(workspace: Workspace, intent: Intent) -> None:
+    """Move an intent to a linked worktree, unless that worktree has another live intent."""
     repo = workspace.repo
     if repo.git_dir != repo.common_dir:
         branch = repo.head().branch
         if current_intent_id(workspace.ledger, repo.root, branch) in (None, intent.id):
-            place_intent(workspace.ledger, intent.id, repo, branch)
+            assign_intent(workspace.ledger, intent.id, repo, branch)
 
 
 def discard_intent(ledger: Ledger, intent_id: str, reason: str, **details: object) -> Intent:
-    """Drop an intent and its changesets that have not landed. Its branch, worktree and pins stay as they are."""
+    """Discard an intent and its changesets that have not landed. Its branch, worktree and refs are left alone."""
     bounded("The reason", reason, required=True)
     with ledger.transaction():
         intent = get_intent(ledger, intent_id)

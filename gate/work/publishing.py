@@ -1,4 +1,4 @@
-"""`changeset publish` and `show`: a changeset together with its agent's own account of it."""
+"""`changeset publish` and `changeset show`: a changeset with its agent's description of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,8 +16,8 @@ from gate.ledger.events import record
 from gate.ledger.intents import get_intent
 from gate.ledger.statuses import ACCEPTED_OR_LATER
 from gate.work.callers import own_intent, require_live, workspace_for
-from gate.work.changesets import MAX_LISTED_FILES, base_for, draft, observed, offer
-from gate.work.intents import infer_intent, intent_here, place_intent
+from gate.work.changesets import MAX_LISTED_FILES, base_for, draft, ensure_observed, store_changeset
+from gate.work.intents import assign_intent, infer_intent, intent_here
 from gate.workspace import Workspace
 
 
@@ -25,7 +25,7 @@ from gate.workspace import Workspace
 class ChangesetDetail(Changeset):
     open_conflicts: dict[str, Any] = field(default_factory=dict)
     observed_scopes: list[dict[str, Any]] = field(default_factory=list)
-    """What its diff does, while it is its intent's newest."""
+    """What its diff does. Empty unless it is its intent's newest changeset."""
 
 
 def publish_changeset(
@@ -45,13 +45,13 @@ def publish_changeset(
     base_ref: str | None = None,
     worktree: str | Path | None = None,
 ) -> ChangesetDetail:
-    """Offer a commit for an intent. Publishing the same commit again adds to what was said of it.
+    """Publish a commit for an intent. Publishing the same commit again updates its description.
 
-    Git says what changed, so `files` and `base_ref` are kept in `provenance`, as the agent's account.
+    Git determines what changed, so `files` and `base_ref` are only stored in `provenance`, as the agent reported them.
     """
     ledger = workspace.ledger
     reported = {"reported_files": _labels("files", files, MAX_LISTED_FILES), "reported_base_ref": base_ref}
-    said = {
+    description = {
         "summary": summary is not None and bounded("The summary", summary, required=True),
         "symbols": _labels("symbols", symbols),
         "contracts": _labels("contracts", contracts),
@@ -60,30 +60,30 @@ def publish_changeset(
         "decisions": _records("decisions", decisions, "title", "rationale"),
         "provenance": document("The provenance", provenance) | {key: each for key, each in reported.items() if each},
     }
-    said = {name: value for name, value in said.items() if value}
+    description = {name: value for name, value in description.items() if value}
     intent = own_intent(workspace, intent_id, agent_id) if intent_id is not None or agent_id is not None else None
-    site = workspace_for(workspace, intent.worktree if intent else None, worktree)
-    repo = site.repo
+    worktree_workspace = workspace_for(workspace, intent.worktree if intent else None, worktree)
+    repo = worktree_workspace.repo
     repo.require_worktree()
     head = repo.head()
-    own_id = intent.id if intent else intent_here(site, head)
+    own_id = intent.id if intent else intent_here(worktree_workspace, head)
     if git_ref is not None:
         commit = resolved(repo, git_ref)
         head = Head(commit, repo.resolve(commit, "tree") or "", head.branch)
-    base = base_for(site, own_id, head, repo.merge_base(head.commit, site.trunk.commit))
+    base = base_for(worktree_workspace, own_id, head, repo.merge_base(head.commit, worktree_workspace.trunk.commit))
     stated = resolved(repo, base_ref) if base_ref is not None else None
-    if stated and base == head.commit:  # work done on the trunk itself, whose start only its author knows
+    if stated and base == head.commit:  # work done on the trunk itself, so only its author knows the base
         base = repo.merge_base(head.commit, stated)
-    changeset = draft(site, head, base)
+    changeset = draft(worktree_workspace, head, base)
     with ledger.transaction():
-        own_id = own_id or infer_intent(site, head.branch, summary or changeset.summary)
+        own_id = own_id or infer_intent(worktree_workspace, head.branch, summary or changeset.summary)
         require_live(get_intent(ledger, own_id), "added to")
-        place_intent(ledger, own_id, repo, head.branch)
-        changeset = offer(site, own_id, changeset)
-        if said and changeset.status not in ACCEPTED_OR_LATER:
-            update_changeset(ledger, changeset.id, **said)
-            record(ledger, "changeset.described", changeset.id, **said)
-    return show_changeset(workspace, observed(workspace, changeset).id)
+        assign_intent(ledger, own_id, repo, head.branch)
+        changeset = store_changeset(worktree_workspace, own_id, changeset)
+        if description and changeset.status not in ACCEPTED_OR_LATER:
+            update_changeset(ledger, changeset.id, **description)
+            record(ledger, "changeset.described", changeset.id, **description)
+    return show_changeset(workspace, ensure_observed(workspace, changeset).id)
 
 
 def show_changeset(workspace: Workspace, changeset_id: str) -> ChangesetDetail:
@@ -97,6 +97,7 @@ def show_changeset(workspace: Workspace, changeset_id: str) -> ChangesetDetail:
 
 
 def resolved(repo: Repository, revision: str) -> str:
+    """Return the commit that a caller's revision names. Raise if there is none."""
     commit = repo.resolve(label("A Git ref", revision))
     if commit is None:
         raise GateError("NOT_FOUND", f"{revision[:80]!r} is not a commit in this repository")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gate.conflicts.observations import load_observation, scope_of
 from gate.conflicts.scopes import checked_scopes, overlaps
-from gate.conflicts.search_terms import touching
+from gate.conflicts.search_terms import overlap_candidates
 from gate.inputs import one_of
 from gate.ledger.agents import Agent, get_agent
 from gate.ledger.changesets import newest_changeset_id
@@ -16,7 +16,7 @@ from gate.ledger.intents import Intent, get_intent, load_intents, search_intents
 from gate.ledger.scope import Scope
 from gate.ledger.statuses import STATUSES
 from gate.ledger.store import Ledger
-from gate.work.claims import claims_meeting
+from gate.work.claims import claims_overlapping
 from gate.workspace import Workspace
 
 
@@ -37,7 +37,7 @@ def query_work(
     scope: Scope | None = None,
     limit: int = 50,
 ) -> list[Work]:
-    """The newest first. A `scope` finds the live work that declares, claims or has changed something that meets it."""
+    """Return intents, newest first. `scope` selects live work that declares, claims or changes an overlapping scope."""
     ledger = workspace.ledger
     agent_id = get_agent(ledger, agent_id).id if agent_id is not None else None
     wanted = one_of("status", status, STATUSES) if status is not None else None
@@ -47,9 +47,9 @@ def query_work(
 
 def _on_scope(workspace: Workspace, scope: Scope) -> list[str]:
     ledger, wanted = workspace.ledger, checked_scopes([scope], workspace.repo.root)
-    near = load_intents(ledger, touching(ledger, wanted, every=True))
+    near = load_intents(ledger, overlap_candidates(ledger, wanted, every=True))
     found = [intent.id for intent in near if any(overlaps(wanted, _scopes(ledger, intent)))]
-    return found + [claim.intent_id for claim in claims_meeting(ledger, wanted)]
+    return found + [claim.intent_id for claim in claims_overlapping(ledger, wanted)]
 
 
 def _scopes(ledger: Ledger, intent: Intent) -> list[Scope]:
@@ -64,7 +64,7 @@ def _work(ledger: Ledger, intent_id: str) -> Work:
 
 
 def watch_events(workspace: Workspace, after_seq: int | None = None, interval: float = 0.25) -> Iterator[Event]:
-    """Each event as it is recorded, without end. It starts from now, unless `after_seq` is given."""
+    """Yield each event as it is recorded, forever. Start from now, unless `after_seq` is given."""
     after = last_seq(workspace.ledger) if after_seq is None else after_seq
     while True:
         workspace.progress.checkpoint()

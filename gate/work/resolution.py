@@ -16,7 +16,7 @@ from gate.workspace import Workspace
 def resolve_conflict(
     workspace: Workspace, conflict_id: str, resolution: str, rationale: str, *, agent_id: str | None = None
 ) -> Conflict:
-    """Either party may do it alone, so that nobody waits on a dead agent."""
+    """Resolve a conflict. Either party may do so alone, so that nobody waits for an agent that has stopped."""
     bounded("The resolution", resolution, required=True)
     bounded("The rationale", rationale, required=True)
     ledger, agent = workspace.ledger, acting_agent(workspace, agent_id)
@@ -24,10 +24,10 @@ def resolve_conflict(
         conflict = get_conflict(ledger, conflict_id)
         if agent.id not in (party["agent_id"] for party in conflict.parties):
             names = " or ".join(f"{party['agent']} ({party['agent_id']})" for party in conflict.parties)
-            raise GateError("FORBIDDEN", f"{agent.name} is no party to {conflict.id}", f"{names} can resolve it.")
+            raise GateError("FORBIDDEN", f"{agent.name} is not a party to {conflict.id}", f"{names} can resolve it.")
         if conflict.status not in OPEN:
-            said = conflict.decision or {}
-            if (said.get("agent_id"), said.get("resolution")) == (agent.id, resolution):
+            decision = conflict.decision or {}
+            if (decision.get("agent_id"), decision.get("resolution")) == (agent.id, resolution):
                 return conflict
             raise GateError("INVALID_TRANSITION", f"{conflict.id} is already {conflict.status}")
         close_conflict(ledger, conflict.id, "RESOLVED", resolution, rationale, agent.id)

@@ -10,7 +10,7 @@ from tests.conflicts import samples, subtle_samples
 
 
 @pytest.mark.parametrize("sample", [*samples.ALL, *subtle_samples.ALL], ids=lambda sample: sample.name)
-def test_only_true_breaks_are_found(project, sample):
+def test_only_broken_uses_are_reported(project, sample):
     """Every line of B's that A's change breaks ends in a comment that says how. No other line may be reported."""
     repo = project(None, sample.base)
     base = repo.head

@@ -1,4 +1,4 @@
-"""What diffs really do, held against declarations and against each other."""
+"""Diffs compared with declared scopes and with each other."""
 
 import json
 import subprocess
@@ -35,7 +35,7 @@ def declare(repo, *scopes):
 
 
 @pytest.mark.parametrize("left", ["", SERVICE.replace("PaymentService", "StripeService")], ids=["removed", "renamed"])
-def test_a_diff_that_strays_from_its_plan_is_held_against_others(main, left):
+def test_diff_outside_its_declared_scopes_is_compared_with_other_intents(main, left):
     ann, bob = main.worktree("ann"), main.worktree("bob")
     declare(ann, "symbol:PaymentService=extend")
     declare(bob, "symbol:PaymentService.refund=add")
@@ -48,7 +48,7 @@ def test_a_diff_that_strays_from_its_plan_is_held_against_others(main, left):
     assert kinds(honest.conflicts) == CLASH * 2
 
 
-def test_honest_work_does_not_drift(main):
+def test_diff_within_its_declared_scopes_is_not_drift(main):
     main.commit({"shop/pay.py": f"{SERVICE}    def _old(self): ...\n", "tests/test_pay.py": "def test_old(): ...\n"})
     ann = main.worktree("ann")
     declare(ann, "symbol:PaymentService=extend")
@@ -56,14 +56,14 @@ def test_honest_work_does_not_drift(main):
     assert kinds(offer(ann, {"shop/util.py": OTHER})) == DRIFT
 
 
-def test_undeclared_work_meets_a_declared_removal(main):
+def test_undeclared_work_conflicts_with_a_declared_removal(main):
     declare(main.worktree("ann"), "symbol:PaymentService=replace")
     bob = main.worktree("bob")
     assert kinds(offer(bob, {"shop/pay.py": SERVICE.replace("1", "5")})) == [("MEDIUM", "destructive_vs_additive")]
     assert kinds(offer(bob, {"shop/pay.py": f"{SERVICE}    def paypal(self): ...\n"})) == CLASH
 
 
-def test_a_namesake_in_another_module_gives_no_high(main):
+def test_same_name_in_another_module_is_not_a_high_conflict(main):
     main.commit({"old/pay.py": SERVICE})
     declare(main.worktree("bob"), "symbol:PaymentService=extend")
     assert kinds(offer(main.worktree("ann"), {"old/pay.py": None})) == [("MEDIUM", "destructive_vs_additive")]
@@ -71,7 +71,7 @@ def test_a_namesake_in_another_module_gives_no_high(main):
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["remover first", "caller first"])
-def test_nobody_declared_anything(main, order):
+def test_removed_symbol_in_use_is_detected_without_declarations(main, order):
     ann, bob = main.worktree("ann", {"shop/util.py": OTHER}), main.worktree("bob", {"shop/report.py": CALLER})
     first, second = [ann, bob][::order]
     assert "notices" not in first.verify().stdout
@@ -87,7 +87,7 @@ def test_nobody_declared_anything(main, order):
     assert offer(bob, {"notes.txt": "a later commit, with the same cause"}) == []
 
 
-def test_a_finding_goes_when_its_cause_does(main):
+def test_conflict_is_dismissed_when_its_cause_is_gone(main):
     ann, bob = main.worktree("ann"), main.worktree("bob")
     offer(ann, {"shop/util.py": OTHER})
     assert kinds(offer(bob, {"shop/report.py": CALLER})) == IN_USE
@@ -97,7 +97,7 @@ def test_a_finding_goes_when_its_cause_does(main):
     assert offer(ann) == []
 
 
-def test_building_on_a_class_that_another_deprecates(main):
+def test_using_a_class_that_another_agent_deprecates_is_reported(main):
     offer(main.worktree("ann"), {"shop/pay.py": SERVICE.replace(":\n", ':\n    """Deprecated: use Stripe."""\n', 1)})
     subclass = "from shop.pay import PaymentService\n\n\nclass PayPal(PaymentService): ...\n"
     offer(main.worktree("bob"), {"shop/paypal.py": subclass})
@@ -106,7 +106,7 @@ def test_building_on_a_class_that_another_deprecates(main):
     assert all("deprecates PaymentService" in each.explanation for each in conflicts)
 
 
-def test_moves_and_edits_to_one_file_give_no_high(main):
+def test_moves_and_edits_in_one_file_are_not_high_conflicts(main):
     declare(main.worktree("planner"), "symbol:helper=extend", "file:shop/util.py=extend")
     offer(main.worktree("caller"), {"shop/report.py": CALLER})
     assert offer(main.worktree("swapper"), {"shop/util.py": f"{OTHER}\n\n{HELPER}"}) == []
@@ -117,7 +117,7 @@ def test_moves_and_edits_to_one_file_give_no_high(main):
     assert (bare.severity, "to shop/aid.py::helper" in bare.explanation) == ("MEDIUM", True)
 
 
-def test_stacked_branches_do_not_clash_on_the_commits_that_they_share(main):
+def test_stacked_branches_do_not_conflict_on_shared_commits(main):
     ann = main.worktree("ann")
     declare(ann, "symbol:helper=remove", "symbol:PaymentService=replace")
     ann.commit({"shop/util.py": OTHER})
@@ -131,7 +131,7 @@ def test_stacked_branches_do_not_clash_on_the_commits_that_they_share(main):
 
 
 @pytest.mark.parametrize("how", [("merge", "-q"), ("merge", "-q", "--squash")], ids=["merged", "squashed"])
-def test_work_that_was_merged_by_hand_is_not_held_against_what_builds_on_it(main, how):
+def test_manually_merged_work_does_not_conflict_with_work_built_on_it(main, how):
     ann = main.worktree("ann")
     declare(ann, "symbol:PaymentService=replace")
     offer(ann, {"shop/pay.py": (new := "class PaymentService:\n    def pay(self): return 2\n")})
@@ -140,7 +140,7 @@ def test_work_that_was_merged_by_hand_is_not_held_against_what_builds_on_it(main
     assert offer(main.worktree("bob"), {"shop/pay.py": f"{new}    def refund(self): self.pay()\n"}) == []
 
 
-def test_landed_and_thrown_away_work_is_not_held_against_newcomers(main):
+def test_landed_or_deleted_work_does_not_conflict_with_new_work(main):
     ann, cy = main.worktree("ann"), main.worktree("cy")
     declare(ann, "symbol:PaymentService=replace")
     ann.commit({"shop/pay.py": ""})
@@ -163,7 +163,7 @@ def test_a_removal_that_lands_still_blocks_the_work_that_it_breaks(main):
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["the removal landed", "the use landed"])
-def test_a_change_is_held_against_what_its_target_has_gained(main, order):
+def test_change_is_compared_with_new_commits_on_its_target(main, order):
     landed, own = [{"shop/util.py": OTHER}, {"shop/report.py": CALLER}][::order]
     ann = main.worktree("ann")
     assert offer(ann, own) == []
@@ -175,7 +175,7 @@ def test_a_change_is_held_against_what_its_target_has_gained(main, order):
     assert offer(ann, {"shop/report.py": None}) == []
 
 
-def test_what_was_settled_with_an_agent_stays_settled_once_that_has_landed(main):
+def test_resolved_conflict_stays_resolved_after_the_other_party_lands(main):
     ann, bob = main.worktree("ann"), main.worktree("bob")
     offer(ann, {"shop/util.py": OTHER})
     call(bob, resolve_conflict, offer(bob, {"shop/report.py": CALLER})[0].id, "agreed", "dead code")
@@ -183,7 +183,7 @@ def test_what_was_settled_with_an_agent_stays_settled_once_that_has_landed(main)
     assert offer(bob) == []
 
 
-def test_names_that_differ_in_case_are_two_things_where_the_file_has_both(main):
+def test_names_that_differ_in_case_are_distinct_if_the_file_has_both(main):
     main.commit({"c.py": "class Config: ...\ndef config(): ...\nclass Other: ...\n"})
     declare(main.worktree("ann"), "symbol:c.py::Config=extend", "symbol:c.py::other=extend")
     bob = main.worktree("bob")
@@ -191,7 +191,7 @@ def test_names_that_differ_in_case_are_two_things_where_the_file_has_both(main):
     assert kinds(offer(bob, {"c.py": "class Config: ...\n"})) == CLASH
 
 
-def test_other_files_are_observed_by_path_and_odd_sources_harm_nothing(main):
+def test_unparsed_files_are_observed_by_path_and_odd_sources_are_tolerated(main):
     declare(main.worktree("bob"), "file:README.md=extend")
     odd = {
         "a.py": b"def \xff(:\x00",
@@ -211,7 +211,7 @@ def test_each_blob_is_parsed_once(main, monkeypatch):
     assert len(parsed) == len(set(parsed)) >= 3
 
 
-def test_a_reused_verify_loads_next_to_nothing_of_this(main):
+def test_reused_verify_does_not_import_conflict_detection(main):
     ann = main.worktree("ann", {"shop/util.py": OTHER})
     ann.verify()
     code = "import sys; from gate.cli.main import run; run(['verify']); print(*sys.modules, file=sys.stderr)"

@@ -17,7 +17,7 @@ SHARED = [("MEDIUM", "shared_contract")]
 
 
 def meet(workspace, one, other):
-    """What two scopes give. It must be the same in both orders."""
+    """Return the conflicts between two scopes, which must be the same in both orders."""
     outcomes = []
     for order in itertools.permutations([("ann", one), ("bob", other)]):
         first, second = (declare(workspace, *plan) for plan in order)
@@ -28,7 +28,7 @@ def meet(workspace, one, other):
     return [found[:2] for found in outcomes[0]]
 
 
-def test_a_destroyed_scope_contains_the_other(workspace):
+def test_destructive_scope_that_contains_another_is_high(workspace):
     for destroyed, inner in [
         ("symbol:PaymentService", "symbol:paymentservice"),
         ("symbol:PaymentService", "symbol:PaymentService.charge"),
@@ -54,7 +54,7 @@ def test_a_destroyed_scope_contains_the_other(workspace):
         assert meet(workspace, f"{destroyed}=remove", f"{inner}=extend") == HIGH, (destroyed, inner)
 
 
-def test_neighbours_and_namesakes_give_nothing(workspace):
+def test_sibling_and_same_named_scopes_do_not_conflict(workspace):
     for one, other in [
         ("symbol:Service.charge", "symbol:Service.refund"),
         ("symbol:User", "symbol:UserCache"),
@@ -76,7 +76,7 @@ def test_neighbours_and_namesakes_give_nothing(workspace):
         assert meet(workspace, f"{one}=remove", f"{other}=extend") == [], (one, other)
 
 
-def test_loose_matches_and_guessed_operations_stop_at_medium(workspace):
+def test_loose_matches_and_inferred_operations_are_at_most_medium(workspace):
     for one, other in [
         ("symbol:Invoice=remove", "symbol:billing.Invoice=extend"),
         ("symbol:billing.Invoice=remove", "symbol:Invoice.total=extend"),
@@ -89,21 +89,21 @@ def test_loose_matches_and_guessed_operations_stop_at_medium(workspace):
         assert meet(workspace, one, other) == MEDIUM, (one, other)
 
 
-def test_the_value_in_a_query_is_no_operation():
+def test_url_query_value_is_not_parsed_as_an_operation():
     for key in ("GET /x?a=b", "GET /x?a=b&c=d"):
         assert (parse_scope(f"api:{key}").key, parse_scope(f"api:{key}").operation) == (key, None)
         assert (parse_scope(f"api:{key}=extnd").key, parse_scope(f"api:{key}=extnd").operation) == (key, "extnd")
     assert parse_scope("api:GET /x?a=remove").operation == "remove"
 
 
-def test_every_pair_of_operations(workspace):
+def test_conflict_kind_for_every_pair_of_operations(workspace):
     for one, other in itertools.combinations_with_replacement(OPERATIONS, 2):
         destructive = sum(each not in ("add", "extend", "modify") for each in (one, other))
         expected = (SHARED, HIGH, [("HIGH", "divergent_rewrite")])[destructive]
         assert meet(workspace, f"symbol:Cart={one}", f"symbol:Cart={other}") == expected
 
 
-def test_scenario_01_replace_against_extend_in_ten_wordings(workspace):
+def test_replace_conflicts_with_extend_whatever_the_summaries(workspace):
     scopes = ("symbol:PaymentService={}", "contract:payments.provider={}")
     for number in range(10):
         wording = " ".join(f"word{number}x{each}" for each in range(number + 1))
@@ -118,7 +118,7 @@ def test_scenario_01_replace_against_extend_in_ten_wordings(workspace):
             discard_intent(workspace.ledger, published.intent.id, "next")
 
 
-def test_scenario_02_the_same_goal_reworded(workspace):
+def test_reworded_summary_is_duplicate_work(workspace):
     scopes = ("component:ApiClient=extend", "config:api.retry_policy=add")
     declare(workspace, "a", *scopes, summary="Add jittered backoff to the API client")
     conflicts = declare(workspace, "b", *scopes, summary="Retry API client calls with jittered backoff").conflicts
@@ -126,27 +126,27 @@ def test_scenario_02_the_same_goal_reworded(workspace):
     assert all("coordinate" in conflict.suggestion for conflict in conflicts)
 
 
-def test_scenario_03_a_renamed_column_and_an_index_on_it(workspace):
+def test_renaming_a_column_conflicts_with_indexing_it(workspace):
     declare(workspace, "a", "schema:users.email=rename", "contract:api.User.email=rename")
     (conflict,) = declare(workspace, "b", "schema:users.email=extend", "migration:users-email-unique=add").conflicts
     assert conflict.severity == "HIGH"
     assert "migration order" in conflict.suggestion
 
 
-def test_scenario_04_unrelated_work(workspace):
+def test_unrelated_intents_do_not_conflict(workspace):
     declare(workspace, "a", "file:CONTRIBUTING.md=extend", "domain:developer-documentation=extend")
     published = declare(workspace, "b", "component:ThumbnailCache=add", "config:media.thumbnail_cache=add")
     assert (published.conflicts, published.related_work, published.assessment_required) == ([], [], False)
 
 
-def test_like_summaries_need_a_shared_scope_unless_they_are_very_like(workspace):
+def test_similar_summaries_need_a_shared_scope_unless_nearly_identical(workspace):
     declare(workspace, "a", summary="Add jittered backoff to the API client")
     assert declare(workspace, "b", summary="Retry API client calls with jittered backoff").conflicts == []
     again = declare(workspace, "c", summary="API client: add jittered backoff!")
     assert kinds(again.conflicts) == [("MEDIUM", "duplicate_work")]
 
 
-def test_a_crowd_bounds_the_harmless_findings_and_hides_no_high_one(workspace):
+def test_many_intents_limit_medium_conflicts_but_not_high_ones(workspace):
     for number in range(60):
         last = declare(workspace, f"agent{number}", "symbol:Cart=extend", summary=f"Tidy up the shopping cart {number}")
     assert last.intent.open_conflicts["count"] <= 4 * MAX_HARMLESS
@@ -154,7 +154,7 @@ def test_a_crowd_bounds_the_harmless_findings_and_hides_no_high_one(workspace):
     assert (published.intent.open_conflicts["count"], len(published.conflicts)) == (60, 50)
 
 
-def test_trying_a_plan_out_stores_nothing(workspace):
+def test_previewing_conflicts_stores_nothing(workspace):
     declare(workspace, "a", "symbol:Cart=remove")
     report = check_conflicts(workspace, intent="Coupons", scopes=[parse_scope("symbol:Cart=extend")])
     assert (report.blocking, report.ephemeral, report.conflicts[0].id[:4]) == (True, True, "eph_")
@@ -177,7 +177,7 @@ def test_trying_a_plan_out_stores_nothing(workspace):
         ([], {"depends_on": ["int_nothing"]}, "NOT_FOUND", "int_nothing"),
     ],
 )
-def test_bad_input_is_refused_and_leaves_nothing(workspace, scopes, options, code, told):
+def test_bad_input_is_refused_and_stores_nothing(workspace, scopes, options, code, told):
     with pytest.raises(GateError) as refusal:
         declare(workspace, "a", *scopes, **options)
     assert (refusal.value.code, told in refusal.value.message) == (code, True)

@@ -1,4 +1,4 @@
-"""One spelling of each of these cases through the command line. The others are in test_rules and test_observed."""
+"""A few conflict cases through the command line. Their variants are in test_rules and test_observed."""
 
 import pytest
 
@@ -26,25 +26,25 @@ def verified(repo, files):
     return {(each["severity"], each["kind"]) for each in repo.run("conflicts", "list").data}
 
 
-def test_a_class_contains_its_method_and_not_its_namesakes(shop):
+def test_class_scope_contains_its_method_but_not_same_named_symbols(shop):
     assert declare(shop.worktree("ann"), "symbol:User=remove") == []
     assert declare(shop.worktree("bob"), "symbol:UserCache=extend") == []
     assert declare(shop.worktree("cy"), "symbol:User.save=extend") == [("HIGH", "destructive_vs_additive")]
 
 
-def test_a_plan_to_extend_and_a_diff_that_removes(shop):
+def test_declared_extension_conflicts_with_a_diff_that_removes(shop):
     ann = shop.worktree("ann")
     declare(ann, "symbol:PaymentService=extend")
     declare(shop.worktree("bob"), "symbol:PaymentService.refund=add")
     assert verified(ann, {"pay.py": ""}) >= {("MEDIUM", "scope_drift"), ("HIGH", "destructive_vs_additive")}
 
 
-def test_building_on_a_deprecated_class(shop):
+def test_using_a_deprecated_class_is_reported(shop):
     verified(shop.worktree("ann"), {"pay.py": SERVICE.replace(":\n", ':\n    """Deprecated: use Stripe."""\n', 1)})
     subclass = "from pay import PaymentService\n\n\nclass PayPal(PaymentService): ...\n"
     assert verified(shop.worktree("bob"), {"paypal.py": subclass}) == {("MEDIUM", "deprecated_symbol_in_use")}
 
 
-def test_moving_a_function_that_another_calls(shop):
+def test_moving_a_function_that_another_agent_calls(shop):
     verified(shop.worktree("ann"), {"report.py": "from util import helper\n\nhelper()\n"})
     assert verified(shop.worktree("bob"), {"util.py": f"{OTHER}\n\n{HELPER}"}) == set()

@@ -33,7 +33,7 @@ def test_32_processes_open_a_new_ledger_at_once(agent):
     assert agent.run("events", "audit").data["valid"]
 
 
-def test_a_killed_writer_loses_nothing_that_it_was_told_is_stored(tmp_path):
+def test_killed_writer_loses_no_committed_event(tmp_path):
     acknowledged = set()
     for name in "abcd":
         argv = [sys.executable, "-c", WRITER, tmp_path / "ledger", name]

@@ -1,4 +1,4 @@
-"""Random sequences of calls, against the lifecycle and against a comparison of every plan with every other."""
+"""Random sequences of calls, checked against the lifecycle and against a comparison of all pairs of intents."""
 
 import contextlib
 import itertools
@@ -10,7 +10,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from checks.errors import GateError
 from gate.accept.policy import Overrides
 from gate.accept.preconditions import require_preconditions
-from gate.conflicts.rules import declared_meetings, duplicate_work, scope_clashes
+from gate.conflicts.rules import declared_overlaps, duplicate_work, scope_conflicts
 from gate.conflicts.scopes import OPERATIONS, overlap, overlaps, parse_scope, shape
 from gate.ledger.changesets import Changeset, get_changeset
 from gate.ledger.events import audit_chain, list_events
@@ -18,7 +18,7 @@ from gate.ledger.intents import get_intent
 from gate.ledger.scope import Scope
 from gate.ledger.statuses import LIVE
 from gate.ledger.store import new_id
-from gate.work.changesets import offer
+from gate.work.changesets import store_changeset
 from gate.work.claims import claim_work
 from gate.work.declaring import revise_intent
 from gate.work.lifecycle import move_changeset
@@ -36,7 +36,7 @@ scopes = st.lists(scope, max_size=3)
 summaries = st.lists(st.sampled_from(["fix", "cart", "total", "tax"]), min_size=1, max_size=4).map(" ".join)
 picks = st.integers(0, 20)
 
-# Written out apart from the product's own table.
+# Written independently of the product's own table.
 EARLY = {"INTENT": {"CLAIMED", "IN_PROGRESS"}, "CLAIMED": {"IN_PROGRESS"}, "IN_PROGRESS": set()}
 LATER = {"PROVISIONAL": {"ACCEPTED"}, "ACCEPTED": {"COMMITTED"}}
 
@@ -51,7 +51,7 @@ def undone(workspace):
             workspace.ledger.execute("ROLLBACK TO example")
 
 
-def test_findings_do_not_depend_on_the_order_of_publishing(workspace):
+def test_conflicts_do_not_depend_on_publishing_order(workspace):
     @given(st.lists(st.tuples(summaries, scopes), min_size=2, max_size=5), st.randoms())
     def check(plans, random):
         named, outcomes = list(enumerate(plans)), []
@@ -133,7 +133,7 @@ def test_no_sequence_of_calls_makes_an_illegal_move_or_loses_a_conflict(workspac
             intent = self.pick(one)
             if intent.status in EARLY:
                 draft = Changeset(new_id("chg"), "", "PROVISIONAL", "s", "c", None, "t", None, "/", [], "", "")
-                self.changesets[intent.id] = offer(workspace, intent.id, draft).id
+                self.changesets[intent.id] = store_changeset(workspace, intent.id, draft).id
             elif intent.status == "PROVISIONAL":
                 with self.may_refuse():
                     changeset = get_changeset(ledger, self.changesets[intent.id])
@@ -159,10 +159,10 @@ def test_no_sequence_of_calls_makes_an_illegal_move_or_loses_a_conflict(workspac
             intents = {id: get_intent(ledger, id) for id in self.ids}
             live = [intent for intent in intents.values() if intent.status in LIVE]
             due = {
-                (clash.kind, frozenset([one.id, other.id]))
+                (detected.kind, frozenset([one.id, other.id]))
                 for one, other in itertools.combinations(live, 2)
-                for meetings in [declared_meetings(one, other)]
-                for clash in [*scope_clashes(other, meetings), *duplicate_work(one, other, meetings)]
+                for scope_overlaps in [declared_overlaps(one, other)]
+                for detected in [*scope_conflicts(other, scope_overlaps), *duplicate_work(one, other, scope_overlaps)]
             }
             for each in list_conflicts(workspace, limit=1000):
                 pair = frozenset([each.source_intent_id, each.target_intent_id])

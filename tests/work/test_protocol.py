@@ -10,8 +10,8 @@ from tests.support.repos import FAILED, VERIFIED, finish
 
 
 @pytest.fixture
-def clash(main):
-    """Two worktrees with a commit each, and the HIGH conflict between their plans."""
+def conflict_setup(main):
+    """Two worktrees with a commit each, and the HIGH conflict between their intents."""
     ann, bob = main.worktree("ann", {"a.txt": "a"}), main.worktree("bob", {"b.txt": "b"})
     plan(ann, "Move to Stripe", "symbol:PaymentService=replace")
     return ann, bob, plan(bob, "Add PayPal", "symbol:PaymentService=extend").data["conflicts"][0]
@@ -21,8 +21,8 @@ def notices(reply):
     return json.loads(reply.stdout).get("notices")
 
 
-def test_both_are_named_and_the_earlier_agent_is_told_on_its_next_call(main, clash):
-    ann, bob, conflict = clash
+def test_conflict_names_both_agents_and_notifies_the_earlier_one(main, conflict_setup):
+    ann, bob, conflict = conflict_setup
     assert (conflict["severity"], conflict["kind"]) == ("HIGH", "destructive_vs_additive")
     assert "ann plans to replace symbol:PaymentService, and bob plans to extend" in conflict["explanation"]
     verified = ann.verify()
@@ -38,8 +38,8 @@ def test_both_are_named_and_the_earlier_agent_is_told_on_its_next_call(main, cla
     assert not main.git("for-each-ref", "refs/foremerge")
 
 
-def test_either_party_resolves_alone_and_the_other_is_told(main, clash):
-    ann, bob, conflict = clash
+def test_either_party_resolves_alone_and_the_other_is_told(main, conflict_setup):
+    ann, bob, conflict = conflict_setup
     bob.run("coordinate", "send", "--conflict", conflict["id"][:9], "--message", "Shall we talk?")
     assert bob.run("accept").error["details"]["conflicts"][0]["status"] == "COORDINATING"
     assert resolve(main, conflict["id"]).error["code"] == "FORBIDDEN"
@@ -51,8 +51,8 @@ def test_either_party_resolves_alone_and_the_other_is_told(main, clash):
     assert (inbox.data[0]["message"], notices(inbox)) == ("Shall we talk?", None)
 
 
-def test_discarding_dismisses_and_keeps_the_branch(main, clash):
-    ann, bob, conflict = clash
+def test_discarding_dismisses_conflicts_and_keeps_the_branch(main, conflict_setup):
+    ann, bob, conflict = conflict_setup
     tip, changeset = ann.head, ann.verify().data["changeset_id"]
     assert bob.run("work", "discard", conflict["target_intent_id"], "--reason", "mine").error["code"] == "FORBIDDEN"
     assert ann.run("work", "discard", "--reason", "done", "--landed", "main").error["code"] == "TARGET_DIVERGED"
@@ -78,15 +78,15 @@ def test_claims_warn_and_expire(main):
     assert ann.run("conflicts", "list", "--status", "dismissed").data[0]["status"] == "DISMISSED"
 
 
-def test_plans_that_are_published_at_once_all_meet(main):
+def test_intents_published_concurrently_are_all_compared(main):
     repos = [main.worktree(name) for name in ("ann", "bob", "cy")]
     publish = ("intent", "publish", "--scope", "symbol:Cart=replace", "--summary")
     replies = [finish(process) for process in [repo.start(*publish, repo.root.name) for repo in repos]]
     assert sorted(len(reply.data["conflicts"]) for reply in replies) == [0, 1, 2]
 
 
-def test_a_person_overrides_on_the_record(clash):
-    _, bob, _ = clash
+def test_overriding_a_conflict_is_recorded(conflict_setup):
+    _, bob, _ = conflict_setup
     for _ in range(2):
         accepted = bob.run("accept", "--allow-high-conflicts", "--override-reason", "Ann left").data
         assert accepted["override"]["flags"] == ["allow_high_conflicts"]
@@ -94,8 +94,8 @@ def test_a_person_overrides_on_the_record(clash):
     assert (conflict["status"], conflict["decision"]["rationale"]) == ("OVERRIDDEN", "Ann left")
 
 
-def test_a_second_plan_does_not_shake_off_a_conflict_but_rescoping_does(clash):
-    _, bob, conflict = clash
+def test_conflict_survives_a_second_intent_but_not_a_scope_change(conflict_setup):
+    _, bob, conflict = conflict_setup
     assert "work discard" in plan(bob, "Something harmless", "file:b.txt=add").data["warnings"][0]
     assert bob.run("accept").error["code"] == "BLOCKING_CONFLICT"
     assert (
@@ -104,8 +104,8 @@ def test_a_second_plan_does_not_shake_off_a_conflict_but_rescoping_does(clash):
     assert bob.run("accept").code == 0
 
 
-def test_a_resolution_covers_only_the_causes_that_it_knew(clash):
-    ann, bob, conflict = clash
+def test_new_cause_reopens_a_resolved_conflict(conflict_setup):
+    ann, bob, conflict = conflict_setup
     resolve(bob, conflict["id"])
     scopes = ("--scope=symbol:PaymentService={}", "--scope=symbol:Cart={}")
     assert ann.run("intent", "revise", *(each.format("replace") for each in scopes)).data["conflicts"] == []
@@ -155,7 +155,7 @@ def test_the_explicit_lifecycle_from_the_primary_checkout(main):
     assert main.run("events", "audit").data["valid"]
 
 
-def test_scenario_05_a_reported_pass_counts_for_nothing(main):
+def test_tests_reported_by_an_agent_do_not_count_as_a_pass(main):
     ann = main.worktree("ann", {"state.txt": "bad\n"})
     head = ann.head
     plan(ann, "Provider routing", "symbol:PaymentProvider=modify", "test:payment_provider_default=modify")
@@ -220,8 +220,8 @@ def test_adopting_moves_the_intent_and_ends_the_old_claims(main):
     assert (status.data["claims"], notices(status)["messages"][0]["from"]) == ([], "bob")
 
 
-def test_every_view_is_plain_text(main, clash):
-    ann, bob, conflict = clash
+def test_every_view_is_plain_text(main, conflict_setup):
+    ann, bob, conflict = conflict_setup
     bob.run("intent", "revise", "--summary", 'Add "PayPal" \x1b[2J[bold]\nnow')
     changeset = bob.verify().data["changeset_id"]
     judgement = ("--verdict", "conflicts", "--rationale", "Same class", "--action", "waiting")

@@ -1,4 +1,4 @@
-"""Which intents a commit answers for: no blocker is left behind, and none holds up work that has no part in it."""
+"""The intents that apply to a commit: it cannot escape a blocker, and unrelated work is not blocked."""
 
 import pytest
 
@@ -33,16 +33,16 @@ def refusal(repo):
 
 
 @pytest.fixture
-def clash(main, workspace):
-    """Bob has a commit, and a plan with a HIGH conflict."""
+def conflict_setup(main, workspace):
+    """Bob has a commit, and an intent with a HIGH conflict."""
     declare(workspace, "ann", "symbol:PaymentService=replace")
     bob = main.worktree("bob", {"b.txt": "b"})
     return bob, publish(bob, "PayPal", "symbol:PaymentService=extend")
 
 
 @pytest.mark.parametrize("move", [("switch", "-qc"), ("branch", "-m")], ids=["switched", "renamed"])
-def test_a_second_plan_and_another_branch_leave_no_conflict_behind(clash, move):
-    bob, _ = clash
+def test_conflict_still_blocks_after_a_second_intent_or_branch(conflict_setup, move):
+    bob, _ = conflict_setup
     publish(bob, "Second")
     bob.git(*move, "other")
     offer(bob)
@@ -50,8 +50,8 @@ def test_a_second_plan_and_another_branch_leave_no_conflict_behind(clash, move):
     assert refusal(bob).code == BLOCKED
 
 
-def test_a_new_agent_in_the_worktree_inherits_the_conflict_and_is_told_how_to_settle_it(main, clash):
-    bob, intent = clash
+def test_a_new_agent_in_the_worktree_inherits_the_conflict_and_is_told_how_to_settle_it(main, conflict_setup):
+    bob, intent = conflict_setup
     call(bob, register_agent, "first")
     call(main, register_agent, "successor", worktree=bob.root)
     publish(bob, "Continue")
@@ -62,16 +62,16 @@ def test_a_new_agent_in_the_worktree_inherits_the_conflict_and_is_told_how_to_se
     assert accepted(bob).status == "ACCEPTED"
 
 
-def test_an_adopter_answers_for_the_work_and_hears_of_its_conflicts(main, clash):
+def test_adopter_inherits_conflicts_and_is_notified(main, conflict_setup):
     cy = main.worktree("cy", {"b.txt": "b", "c.txt": "copied, so that no commit is shared"})
     publish(cy, "Mine")
-    call(cy, adopt_work, clash[1], "Bob is gone")
+    call(cy, adopt_work, conflict_setup[1], "Bob is gone")
     assert (call(cy, notices_for)["open_conflicts"], refusal(cy).code) == (1, BLOCKED)
 
 
 @pytest.mark.parametrize("recorded", [True, False], ids=["recorded", "never verified"])
-def test_merging_blocked_work_takes_in_its_conflict(main, clash, recorded):
-    bob, cy = clash[0], main.worktree("cy")
+def test_merging_blocked_work_inherits_its_conflict(main, conflict_setup, recorded):
+    bob, cy = conflict_setup[0], main.worktree("cy")
     cy.git("merge", "-q", "bob")
     if recorded:
         offer(bob)
@@ -79,15 +79,15 @@ def test_merging_blocked_work_takes_in_its_conflict(main, clash, recorded):
     assert refusal(cy).code == BLOCKED
 
 
-def test_unrelated_work_in_a_reused_worktree_is_free(clash):
-    bob, _ = clash
+def test_unrelated_work_in_a_reused_worktree_is_not_blocked(conflict_setup):
+    bob, _ = conflict_setup
     offer(bob)
     bob.git("switch", "-qc", "unrelated", "main")
     bob.commit({"u.txt": "u"})
     assert accepted(bob).status == "ACCEPTED"
 
 
-def test_a_branch_does_not_answer_for_what_is_stacked_on_it(main, workspace):
+def test_branch_is_not_blocked_by_work_stacked_on_it(main, workspace):
     declare(workspace, "ann", "symbol:PaymentService=replace")
     bob = main.worktree("bob", {"b.txt": "b"})
     cy = bob.worktree("cy")
@@ -96,7 +96,7 @@ def test_a_branch_does_not_answer_for_what_is_stacked_on_it(main, workspace):
     assert accepted(bob).status == "ACCEPTED"
 
 
-def test_a_second_plan_keeps_the_dependencies_of_the_first_until_it_lands(main):
+def test_second_intent_keeps_the_dependencies_of_the_first_until_it_lands(main):
     ann, bob = main.worktree("ann"), main.worktree("bob", {"b.txt": "b"})
     needed = publish(ann, "Base")
     first = publish(bob, "One", depends_on=[needed])
@@ -134,7 +134,7 @@ def test_a_failure_follows_its_commit_into_another_worktree(project, tmp_path):
     assert "it failed" in refusal(ann.worktree("bob", {"b.txt": "b"})).message
 
 
-def test_accepted_work_is_the_same_work_on_a_renamed_or_a_new_branch(main):
+def test_accepted_changeset_is_kept_on_a_renamed_or_new_branch(main):
     ann = main.worktree("ann", {"a.txt": "a"})
     first = accepted(ann)
     ann.git("branch", "-m", "renamed")

@@ -1,4 +1,4 @@
-"""Runs docs/walkthrough.md, and holds each command's output against what the page shows."""
+"""Runs docs/walkthrough.md, and compares each command's output with the page."""
 
 import re
 import subprocess
@@ -7,7 +7,7 @@ from pathlib import Path
 PAGE = Path(__file__).parents[2] / "docs/walkthrough.md"
 
 
-def test_the_walk_through_says_what_happens(tmp_path):
+def test_walkthrough_output_matches_the_page(tmp_path):
     session = "".join(re.findall(r"(?s)```console\n(.*?)```", PAGE.read_text()))
     steps = [step.split("\n", 1) for step in re.split(r"(?m)^\$ ", session)[1:]]
     script = "exec 2>&1\n" + "".join(f"{command}\nprintf '\\0'\n" for command, _ in steps)
