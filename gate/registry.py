@@ -66,6 +66,16 @@ def registry_at(workspace: Workspace, commit: str, label: str) -> Registry | Non
     return _validated(workspace, found[0], source) if found else None
 
 
+def landing_remote(workspace: Workspace) -> str | None:
+    """Return the remote that the trunk's registry names for landing. A malformed registry names none."""
+    trunk = workspace.trunk
+    try:
+        registry = registry_at(workspace, trunk.commit, trunk.name)
+    except GateError:
+        return None
+    return registry.landing.remote if registry else None
+
+
 def registry_on_disk(workspace: Workspace) -> Registry | None:
     path = workspace.repo.root / FILE_NAME
     if not path.exists():

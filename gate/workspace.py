@@ -60,6 +60,16 @@ class Workspace:
         vars(other).update({name: value for name, value in vars(self).items() if name != "ledger"})
         return other
 
+    def with_trunk(self, trunk: Trunk) -> Self:
+        """Return a copy that takes `trunk` for the trunk, and shares this workspace's ledger connection."""
+        other = self.for_another_thread()
+        other.ledger, other.trunk = self.ledger, trunk
+        return other
+
+    def forget_trunk(self) -> None:
+        """Look the trunk up again on next use. Call it after the trunk was moved or fetched."""
+        vars(self).pop("trunk", None)
+
     @cached_property
     def ledger(self) -> Ledger:
         return Ledger(self.database)

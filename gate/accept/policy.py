@@ -5,7 +5,7 @@ from typing import NamedTuple
 from checks.errors import GateError
 from checks.text import bounded, format_list
 from gate.ledger.store import Ledger
-from gate.verify.history import failed_last
+from gate.verify.verifications import last_result_failed
 from gate.verify.verdicts import FAILURES, GATE_CHANGES, Reason, Verification
 from gate.work.related_intents import RelatedIntents
 
@@ -71,4 +71,4 @@ def _advisory_takes(ledger: Ledger, related: RelatedIntents, verification: Verif
     line = [intent.id for intent in related.line]
     # A later pass here makes up for a failure of work that was taken in. A pass over there makes up for none here.
     histories = [line, *([*line, intent.id] for intent in related.taken_in)]
-    return not any(failed_last(ledger, ids, unproven) for ids in histories)
+    return not any(last_result_failed(ledger, ids, unproven) for ids in histories)

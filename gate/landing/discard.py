@@ -2,7 +2,7 @@
 
 from checks.errors import GateError
 from checks.text import bounded
-from gate.landing.landings import was_sent_back
+from gate.landing.outcomes import was_sent_back
 from gate.landing.record_commit import require_held
 from gate.ledger.changesets import changesets_of_intent, get_changeset, newest_changeset_id
 from gate.ledger.intents import Intent, get_intent

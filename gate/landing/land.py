@@ -6,22 +6,15 @@ from dataclasses import dataclass, field, replace
 
 from checks.errors import GateError
 from gate.accept.accept import accept
-from gate.landing.landings import (
-    ALREADY_INTEGRATED,
-    Failure,
-    Landing,
-    Route,
-    fail,
-    get_landing,
-    last_landing,
-    was_sent_back,
-)
+from gate.ledger.landings import Landing, Route, get_landing, last_landing
+from gate.landing.outcomes import ALREADY_INTEGRATED, Failure, fail, was_sent_back
 from gate.landing.queue.batch import Batch
 from gate.landing.queue.journal import TargetMovedError, recover
 from gate.landing.queue.order import in_order
 from gate.landing.queue.train import AlreadyThere, MergeTrain
 from gate.landing.queue.verifier import MergeVerifier
-from gate.landing.queue.waiting import INTERRUPTED, calling, enqueue, in_state, is_abandoned, withdraw
+from gate.ledger.landings import in_state
+from gate.landing.queue.waiting import INTERRUPTED, calling, enqueue, is_abandoned, withdraw
 from gate.landing.reconcile import reconcile
 from gate.landing.selection import Bound, Request, bind, named, standing
 from gate.landing.targets import Target, landing_lock
@@ -81,13 +74,6 @@ def land(workspace: Workspace, request: Request | None = None) -> Report:
     """A landing that fails is a result. Only a refusal to accept, or a request that cannot be met, is raised."""
     request = request or Request()
     request.validate()
-    try:
-        return _land(workspace, request)
-    finally:
-        vars(workspace).pop("trunk", None)  # it has moved
-
-
-def _land(workspace: Workspace, request: Request) -> Report:
     ledger = workspace.ledger
     recovered = [] if request.dry_run else _recover_abandoned(workspace)
     chosen = _chosen(workspace, request)
@@ -127,7 +113,6 @@ def _recover_abandoned(workspace: Workspace) -> list[Landing]:
     if abandoned:
         with landing_lock(workspace) as locks:
             recover(workspace, locks)
-        vars(workspace).pop("trunk", None)
     return [landing for id in abandoned if (landing := get_landing(ledger, id)).state == "landed"]
 
 

@@ -9,19 +9,10 @@ from checks.errors import GateError
 from checks.text import format_list
 from gate.git.history import fork_point
 from gate.git.refs import branch_tips
-from gate.landing.landings import (
-    ALREADY_INTEGRATED,
-    MAX_PATHS,
-    Failure,
-    Route,
-    base_of,
-    begin,
-    discard_hint,
-    fail,
-    last_landing,
-    succeed,
-)
-from gate.landing.proof.delivery import DeliveryStatus, State, trace
+from gate.ledger.landings import Route, last_landing
+from gate.landing.proof.delivery import base_of
+from gate.landing.outcomes import ALREADY_INTEGRATED, MAX_PATHS, Failure, begin, discard_hint, fail, succeed
+from gate.landing.proof.delivery import DeliveryStatus, State, delivery_status
 from gate.landing.proof.presence import Content
 from gate.landing.queue.journal import recover
 from gate.landing.routes import is_own_line, target_of
@@ -33,6 +24,7 @@ from gate.ledger.statuses import LANDED, Status
 from gate.registry import registry_at
 from gate.work.lifecycle import move_changeset
 from gate.workspace import Workspace
+from gate.registry import landing_remote
 
 _LOST = ("content-missing", "remote-content-mismatch")
 _NOT_SEEN = DeliveryStatus("absent", "unknown", [])
@@ -68,7 +60,6 @@ def reconcile(workspace: Workspace, only: Sequence[str] | None = None) -> Reconc
         results = [_settle(workspace, each, *finding) for each, finding in zip(changesets, findings, strict=True)]
         if only is None:
             results += survey.leftover_branches({changeset.git_ref for changeset in changesets})
-    vars(workspace).pop("trunk", None)  # it has been fetched
     return Reconciliation(results)
 
 
@@ -76,10 +67,7 @@ class _Survey:
     def __init__(self, workspace: Workspace, locks: list[int]) -> None:
         self._workspace, self._locks, self._trunk = workspace, locks, workspace.trunk
         self._tip, self._own_tip = cache(self._fetch), cache(self._local_tip_if_ahead)
-        self._remote = self._trunk.remote
-        with contextlib.suppress(GateError):  # a malformed registry is no reason not to look
-            if registry := registry_at(workspace, self._trunk.commit, self._trunk.name):
-                self._remote = registry.landing.remote or self._remote
+        self._remote = landing_remote(workspace) or self._trunk.remote
 
     def look_for(self, changeset: Changeset) -> tuple[Route, str | None, DeliveryStatus]:
         """Where it was looked for last, that branch's tip, and what is there."""
@@ -123,11 +111,11 @@ class _Survey:
         if not workspace.repo.resolve(commit):
             return route, None, _NOT_SEEN
         if theirs:
-            fate = trace(workspace, base, commit, theirs, landed=landed)
+            fate = delivery_status(workspace, base, commit, theirs, landed=landed)
             if fate.state != "absent" or not ours:
                 return route, theirs, fate
         if ours:
-            return Route(route.target), ours, trace(workspace, base, commit, ours, landed=landed)
+            return Route(route.target), ours, delivery_status(workspace, base, commit, ours, landed=landed)
         if route.target != self._trunk.name:  # a task's parent, since merged and deleted
             found = self._look(base, commit, route._replace(target=self._trunk.name), landed, remote_only)
             if found[2].counts:

@@ -2,14 +2,17 @@
 
 from checks.errors import GateError
 from checks.text import format_list
-from gate.landing.landings import Route, base_of, begin, last_landing, succeed
-from gate.landing.proof.delivery import trace
+from gate.ledger.landings import Route, last_landing
+from gate.landing.proof.delivery import base_of
+from gate.landing.outcomes import begin, succeed
+from gate.landing.proof.delivery import delivery_status
 from gate.landing.routes import target_of
 from gate.ledger.changesets import Changeset, get_changeset
 from gate.ledger.statuses import LANDED
 from gate.work.base import known_tips
 from gate.work.publishing import resolved
 from gate.workspace import Workspace
+from gate.landing.proof.delivery import changeset_status
 
 
 def record_commit(workspace: Workspace, changeset_id: str, git_ref: str) -> Changeset:
@@ -35,9 +38,7 @@ def record_commit(workspace: Workspace, changeset_id: str, git_ref: str) -> Chan
 
 def require_held(workspace: Workspace, changeset: Changeset, git_ref: str, tip: str, hint: str) -> None:
     """Refuse unless `tip`, which the caller named `git_ref`, holds the changeset or has been built on it."""
-    fate = trace(
-        workspace, base_of(workspace.ledger, changeset), changeset.git_ref, tip, landed=changeset.status in LANDED
-    )
+    fate = changeset_status(workspace, changeset, tip, landed=changeset.status in LANDED)
     if not fate.counts:
         message = f"{git_ref} does not hold what {changeset.id} changed in {format_list(fate.paths) or 'the tree'}"
         raise GateError("TARGET_DIVERGED", message, hint, content=fate.content, paths=fate.paths)

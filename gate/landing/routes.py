@@ -7,6 +7,7 @@ from gate.git.refs import tracking_ref
 from gate.landing.landings import Route
 from gate.ledger.changesets import Changeset
 from gate.ledger.intents import find_intent
+from gate.ledger.landings import Route
 from gate.registry import active_registry, registry_at
 from gate.work.base import known_tips
 from gate.workspace import Workspace

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from checks.errors import GateError
 from gate.accept.policy import Overrides
 from gate.git.refs import branch_name
-from gate.landing.landings import Route, last_landing, was_sent_back
+from gate.ledger.landings import Route, last_landing
+from gate.landing.outcomes import was_sent_back
 from gate.landing.queue.order import prerequisites_of
 from gate.landing.routes import is_own_line, route_to, target_of
 from gate.ledger.changesets import Changeset, changesets_with_status, get_changeset

@@ -11,7 +11,8 @@ from checks.locks import locked
 from gate.git.branches import fast_forward
 from gate.git.refs import tracking_ref, update_ref
 from gate.git.remotes import Remote
-from gate.landing.landings import Failure, Route
+from gate.ledger.landings import Route
+from gate.landing.outcomes import Failure
 from gate.workspace import Workspace
 
 _PIN = "refs/foremerge/landing"
@@ -29,11 +30,14 @@ def landing_lock(workspace: Workspace, waiting: Callable[[], None] = lambda: Non
             raise GateError("LOCK_TIMEOUT", message, "Try again once it has ended.")
         workspace.progress.waiting("queue", "another landing")
 
-    with locked(workspace.locks / "landing", wait) as lock:
-        try:
-            yield [lock]
-        finally:
-            fcntl.flock(lock, fcntl.LOCK_UN)  # a hook may have left a daemon with a copy of it
+    try:
+        with locked(workspace.locks / "landing", wait) as lock:
+            try:
+                yield [lock]
+            finally:
+                fcntl.flock(lock, fcntl.LOCK_UN)  # a hook may have left a daemon with a copy of it
+    finally:
+        workspace.forget_trunk()  # whoever held the lock may have moved or fetched it
 
 
 class Target(NamedTuple):

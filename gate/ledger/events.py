@@ -43,6 +43,11 @@ def last_seq(ledger: Ledger) -> int:
     return int(counter["seq"]) if counter else 0
 
 
+def has_event_after(ledger: Ledger, seq: int, subjects: list[str]) -> bool:
+    query = "SELECT 1 FROM events WHERE seq > ? AND subject IN (SELECT value FROM json_each(?)) LIMIT 1"
+    return ledger.row(query, seq, subjects) is not None
+
+
 def list_events(ledger: Ledger, after_seq: int = 0, limit: int = 100) -> list[Event]:
     rows = ledger.rows("SELECT * FROM events WHERE seq > ? ORDER BY seq LIMIT ?", after_seq, page_size(limit))
     return [Event(**row) for row in rows]

@@ -9,6 +9,8 @@ from gate.landing.landings import Failure, last_failure
 from gate.ledger.changesets import get_changeset
 from gate.ledger.conflicts import Conflict
 from gate.ledger.statuses import LANDED, Status
+from gate.conflicts.resolution import list_conflicts
+from gate.landing.outcomes import Failure, last_failure
 from gate.reports.status import fleet_status
 from gate.verify.verdicts import CheckStatus, Reason, Verdict, Verification
 from gate.verify.verifications import get_verification, list_verifications, running_ids

@@ -96,10 +96,7 @@ def _whereabouts(request: Request, workspace: Workspace) -> Document:
     """A server is often started in the primary checkout, whose verdict an agent elsewhere must not take for its own."""
     root = workspace.repo.root
     if isinstance(request, InWorktree) and not os.path.isabs(request.worktree or ""):
-        others = (
-            each for each in workspace.repo.worktrees() if each.path != root and each.locked != CLEAN_CHECKOUT_LOCK
-        )
-        if any(not each.bare for each in others):
+        if any(each.path != root for each in workspace.repo.user_worktrees()):
             note = f"This reply is about {root} only. If you work elsewhere, pass that absolute path as `worktree`."
             return {"worktree": root, "note": note}
     return {"worktree": root}

@@ -21,10 +21,16 @@ from gate.verify.verdicts import Verdict, Verification
 from gate.verify.verifications import audit, get_verification, list_verifications
 from gate.work.agents import list_agents
 from gate.work.assessments import list_assessments
+from gate.verify.verifications import get_verification, list_verifications
+from gate.work.agents import Agent, list_agents
+from gate.work.assessments import Assessment, list_assessments
+from gate.work.lifecycle import STATUSES
+from gate.work.ownership import Work, query_work
 from gate.work.publishing import ChangesetDetail, show_changeset
 from gate.work.queries import Work, query_work
 from gate.work.resolution import list_conflicts, list_detections
 from gate.workspace import Workspace
+from gate.ledger.verifications import audit
 
 
 class Status(Request):

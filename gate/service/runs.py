@@ -18,6 +18,9 @@ from gate.service.requests import Long, Request
 from gate.verify.state_digest import state_digest
 from gate.verify.verdicts import Verification
 from gate.workspace import Workspace
+from gate.ledger.events import has_event_after
+from dataclasses import is_dataclass
+from collections.abc import Iterator
 
 Opener = Callable[[Request, Progress], AbstractContextManager[Workspace]]
 
@@ -118,9 +121,7 @@ class _Run(Progress):
         """Whether a changeset that the result speaks of has moved on since, as by a discard."""
         if self._last_event is None:
             return False
-        named = re.findall(r"\bchg_[0-9a-f]+", to_json(self.result.result()))
-        query = "SELECT 1 FROM events WHERE seq > ? AND subject IN (SELECT value FROM json_each(?)) LIMIT 1"
-        return site.ledger.row(query, self._last_event, named) is not None
+        return has_event_after(workspace.ledger, self._last_event, list(_changeset_ids(self.result.result())))
 
 
 class Runs:
@@ -207,3 +208,15 @@ def _spelled(state: State, detail: str) -> str:
 
 def _commit_of(workspace: Workspace | None) -> str | None:
     return workspace.repo.resolve("HEAD") if workspace else None
+
+
+def _changeset_ids(value: object) -> Iterator[str]:
+    """Yield the id of each changeset that a result is, or refers to."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _changeset_ids(item)
+    elif is_dataclass(value):
+        for name, item in vars(value).items():
+            if name in ("id", "changeset_id") and str(item).startswith("chg_"):
+                yield item
+            yield from _changeset_ids(item)

@@ -12,7 +12,7 @@ from gate.git.excludes import exclude_everywhere, exclude_here
 from gate.git.listings import list_files
 from gate.git.repository import Repository
 from gate.git.working_files import read_file
-from gate.tasks.records import Task, update_task
+from gate.ledger.tasks import Task, update_task
 from gate.workspace import Workspace
 
 CONTEXT_FILE, PARENT_FILE = ".agent-context", ".agent-parent-branch"

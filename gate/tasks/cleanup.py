@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from checks.errors import GateError
-from gate.tasks.records import Task, close_task, holding, open_tasks
+from gate.ledger.tasks import Task, open_tasks
+from gate.tasks.records import close_task, holding
 from gate.tasks.removal import Removal, aside_of, remove_task
 from gate.tasks.removal_blockers import Reason
 from gate.tasks.worktrees import TaskWorktree, all_worktrees, primary_workspace, worktree_of

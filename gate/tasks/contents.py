@@ -15,18 +15,14 @@ from checks.install.provisioning import role_of
 from gate.git.worktrees import staged_paths
 from gate.registry import active_registry
 from gate.tasks.agent_files import is_as_copied
-from gate.tasks.records import Task
+from gate.ledger.tasks import Task
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
+from gate.ledger import check_runs
 
 TreeStats = dict[str, Stamp | int]
 
 _COARSE_CLOCK_SECONDS = 0.02
-_RUNS = """
-SELECT json_extract(record, '$.started_at') AS began, max(at) AS ended
-FROM check_runs JOIN verifications ON verifications.id = verification_id
-WHERE check_runs.worktree = ? GROUP BY verification_id
-"""
 
 
 class Contents:
@@ -71,8 +67,8 @@ class Contents:
 
     @cached_property
     def _runs(self) -> list[list[float]]:
-        rows = self._workspace.ledger.rows(_RUNS, self.checkout.root)
-        return [[datetime.fromisoformat(time).timestamp() for time in row.values()] for row in rows]
+        periods = check_runs.periods(self._workspace.ledger, str(self.checkout.root))
+        return [[datetime.fromisoformat(time).timestamp() for time in period] for period in periods]
 
     @cached_property
     def _registry(self) -> Registry:

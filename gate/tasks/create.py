@@ -21,7 +21,8 @@ from gate.ledger.intents import get_intent
 from gate.ledger.scope import Scope
 from gate.registry import active_registry
 from gate.tasks.agent_files import copy_client_config, write_briefing
-from gate.tasks.records import Task, close_task, marker, open_task, open_tasks
+from gate.ledger.tasks import Task, open_task, open_tasks
+from gate.tasks.records import close_task, marker
 from gate.tasks.removal import remove_task
 from gate.tasks.worktrees import all_worktrees, worktree_of
 from gate.work.declaring import publish_intent

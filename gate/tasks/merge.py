@@ -14,8 +14,9 @@ from gate.ledger.changesets import get_changeset
 from gate.tasks.agent_files import note_new_parent
 from gate.tasks.cleanup import CleanupResult, clean_up_worktree
 from gate.tasks.create import ensure_intent
-from gate.tasks.merge_status import find_parent, first_step_for, has_landed, is_on_record_as_landed
-from gate.tasks.records import Task, open_tasks, rebind, unless_agent_runs
+from gate.tasks.merge_status import find_parent, first_step_for, has_landed, landed_changeset
+from gate.ledger.tasks import Task, open_tasks
+from gate.tasks.records import rebind, unless_agent_runs
 from gate.tasks.worktrees import TaskWorktree, find_worktree, primary_workspace, tasks_hint
 from gate.workspace import Workspace
 
@@ -60,7 +61,7 @@ def _land(workspace: Workspace, place: TaskWorktree, into: str | None) -> Merge:
     head, task, name = workspace.repo.head(), place.task, shlex.quote(place.name)
     try:
         _require_whole(workspace, place, into)
-        if task and not is_on_record_as_landed(workspace.ledger, head.commit):
+        if task and not landed_changeset(workspace, head.commit):
             ensure_intent(workspace, task)
         report = land(workspace, Request(into=into))
     except GateError as error:

@@ -1,4 +1,4 @@
-"""How a commit stands to the branch that it is bound for. Nothing here fetches."""
+"""Whether a worktree's commits have landed in its parent branch, and would merge there. Nothing here fetches."""
 
 import contextlib
 from collections.abc import Sequence
@@ -10,18 +10,25 @@ from gate.git.history import fork_point
 from gate.git.merges import sandbox
 from gate.git.refs import tracking_ref
 from gate.git.trees import changes_between
-from gate.landing.landings import Route
-from gate.landing.proof.delivery import last_held_at, prove
-from gate.landing.proof.landed_base import first_step, past_landed_work
+from gate.ledger.landings import Route
+from gate.landing.proof.delivery import prove
+from gate.landing.rebase_hints import first_step
+from gate.landing.proof.landed_base import skip_landed_work
 from gate.landing.routes import route_to
 from gate.ledger.changesets import changesets_of_commits
 from gate.ledger.statuses import LANDED
 from gate.ledger.store import Ledger
 from gate.work.base import Origin, known_tips, later, own_base, own_start
+from gate.work.base import Origin, known_tips
+from gate.ledger.statuses import LANDED
 from gate.workspace import Workspace
+from gate.work.base import find_base, task_start
+from gate.landing.proof.delivery import base_of, delivery_status
+from gate.ledger.changesets import Changeset
 
 Landed = Literal["yes", "no", "unknown", "empty"]
 """`empty`: the commit is one of the parent's own. `unknown`: the parent has other edits to the very same lines."""
+_BEST_FIRST = ("empty", "yes", "unknown", "no")
 
 
 class Parent(NamedTuple):
@@ -31,9 +38,8 @@ class Parent(NamedTuple):
 
 
 def find_parent(workspace: Workspace, name: str) -> Parent:
-    tips = known_tips(workspace, name)
-    base = workspace.repo.merge_base(*tips) if tips[1:] else None
-    return Parent(name, [tip for tip in tips if tip != base] or tips[:1])
+    tips, is_ancestor = known_tips(workspace, name), workspace.repo.is_ancestor
+    return Parent(name, [tip for tip in tips if not any(is_ancestor(tip, other) for other in tips if other != tip)])
 
 
 def destination_of(workspace: Workspace, parent: Parent) -> tuple[Route, str]:
@@ -45,27 +51,17 @@ def destination_of(workspace: Workspace, parent: Parent) -> tuple[Route, str]:
     return Route(parent.name), parent.tips[0]
 
 
-def start_of(workspace: Workspace, origin: Origin | None, commit: str) -> str | None:
-    """As `own_start`, and remembered. A worktree that is no task's has none."""
-    if origin is None:
-        return None
-    key = ("own start", origin.parent, origin.start, commit)
-    return workspace.cache.remember(key, lambda: [own_start(workspace.repo, origin, commit)])[0]
 
 
-def base_of_own(workspace: Workspace, origin: Origin | None, commit: str, tips: Sequence[str]) -> str | None:
-    """As `own_base`, and remembered."""
-    question = start_of(workspace, origin, commit), commit, tips
-    return workspace.cache.remember(("own base", *question), lambda: [own_base(workspace.repo, *question)])[0]
 
 
 def base_of_unlanded(workspace: Workspace, origin: Origin | None, commit: str, parent: Parent, tip: str) -> str | None:
     """Above this lie the task's own commits that `tip` has yet to get. None where they share no history."""
-    base = base_of_own(workspace, origin, commit, parent.tips)
+    base = find_base(workspace, commit, parent.tips, task_start(workspace, origin, commit))
     if base is None or base == commit:
         return base
     key = ("unlanded", base, commit, tip)
-    return workspace.cache.remember(key, lambda: past_landed_work(workspace, base, commit, tip))
+    return workspace.cache.remember(key, lambda: skip_landed_work(workspace, base, commit, tip))
 
 
 def first_step_for(workspace: Workspace, origin: Origin | None, commit: str, parent: Parent) -> str | None:
@@ -86,38 +82,38 @@ def conflicts_of(workspace: Workspace, base: str, commit: str, tip: str) -> list
     return None if base in (commit, tip) else workspace.cache.remember(("conflicts", base, commit, tip), merge)[0]
 
 
-def is_on_record_as_landed(ledger: Ledger, commit: str) -> bool:
-    return any(each.status in LANDED for each in changesets_of_commits(ledger, [commit]))
 
 
 def has_landed(workspace: Workspace, origin: Origin | None, commit: str, parent: Parent) -> Landed:
-    """Of a task's own commits, by content; the record settles only what content cannot.
-
-    The trunk stands in for a parent that is gone.
-    """
-    answers, on_record = set(), is_on_record_as_landed(workspace.ledger, commit)
-    start = start_of(workspace, origin, commit)
+    """Summarise the delivery status of a worktree's own commits. The trunk replaces a parent that is gone."""
+    changeset = landed_changeset(workspace, commit)
+    recorded_base = base_of(workspace.ledger, changeset) if changeset else None
+    start = task_start(workspace, origin, commit)
+    answers = set()
     for tip in parent.tips or find_parent(workspace, workspace.trunk.name).tips:
-        answers.add(
-            workspace.cache.remember(("landed", start, commit, tip), partial(_held, workspace, start, commit, tip))
-        )
-    if answers & {"empty", "yes"}:
-        return "yes" if on_record or "empty" not in answers else "empty"
-    if on_record and answers & {"unknown", "undone"}:
-        return "yes"
-    return "unknown" if "unknown" in answers else "no"
+        base = recorded_base or find_base(workspace, commit, [tip], start, even_if_merged=True)
+        question = (base, commit, tip, changeset is not None)
+        answers.add(workspace.cache.remember(("landed", question), partial(_landed_in, workspace, *question)))
+    return min(answers, key=_BEST_FIRST.index, default="no")
 
 
-def _held(workspace: Workspace, start: str | None, commit: str, tip: str) -> str:
-    """As `Landed`, or `undone` for commits that cancel out, which any branch would seem to hold."""
-    repo = workspace.repo
-    fork = fork_point(repo, commit, tip)
-    base = fork and later(repo, start, fork)
-    if base is None or base == commit:
-        return "empty" if base else "no"
-    content = prove(workspace, base, commit, tip).content
-    if content == "present":
-        return "yes" if changes_between(repo, base, commit) or repo.is_ancestor(commit, tip) else "undone"
-    if content == "missing":
+def landed_changeset(workspace: Workspace, commit: str) -> Changeset | None:
+    return next((each for each in changesets_of_commits(workspace.ledger, [commit]) if each.status in LANDED), None)
+
+
+def _landed_in(workspace: Workspace, base: str | None, commit: str, tip: str, is_recorded: bool) -> Landed:
+    if base is None:
         return "no"
-    return "yes" if last_held_at(workspace, base, commit, tip) else "unknown"
+    if base == commit:
+        return "yes" if is_recorded else "empty"
+    status = delivery_status(workspace, base, commit, tip, landed=is_recorded)
+    if not status.counts and status.content == "missing":
+        return "no"
+    if is_recorded:  # the ledger settles what content cannot
+        return "yes"
+    if not status.counts:
+        return "unknown"
+    # Commits that cancel out seem to be in every branch.
+    return "yes" if changes_between(workspace.repo, base, commit) or workspace.repo.is_ancestor(commit, tip) else "no"
+
+

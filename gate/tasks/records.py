@@ -16,35 +16,14 @@ from gate.ledger.intents import intents_on_branches, update_intent
 from gate.ledger.statuses import LIVE, UNACCEPTED
 from gate.ledger.store import Ledger, new_id, timestamp
 from gate.workspace import Workspace
+from gate.ledger.tasks import Task, update_task
 
-State = Literal["open", "removing", "removed"]
 
 _TRIES_FOR_A_LOCK = 10
 
 
-@dataclass
-class Task:
-    name: str
-    worktree: str
-    """Where it was made, or last seen."""
-    branch: str
-    parent: str
-    start: str
-    """The parent's commit that it was made from, or last synced on. Its own commits lie above this."""
-    prompt: str | None = None
-    client: str | None = None
-    argv: list[str] = field(default_factory=list)
-    """With `client`, the agent that ran last."""
-    copies: dict[str, str] = field(default_factory=dict)
-    """The files that were put in the worktree, each with the id of its content."""
-    id: str = field(default_factory=lambda: new_id("wrk"))
-    state: State = "open"
-    created_at: str = field(default_factory=timestamp)
 
 
-def open_tasks(ledger: Ledger) -> list[Task]:
-    rows = ledger.rows("SELECT * FROM tasks WHERE state IN ('open', 'removing') ORDER BY seq")
-    return [Task(**{name: value for name, value in row.items() if name != "seq"}) for row in rows]
 
 
 def rebind(ledger: Ledger, task: Task, parent: str, start: str) -> None:
@@ -61,17 +40,8 @@ def rebind(ledger: Ledger, task: Task, parent: str, start: str) -> None:
         update_task(ledger, task, parent=parent, start=start)
 
 
-def open_task(ledger: Ledger, task: Task) -> None:
-    with ledger.transaction():
-        ledger.insert("tasks", **vars(task))
-        record(ledger, "task.opened", task.id, worktree=task.worktree, branch=task.branch, parent=task.parent)
 
 
-def update_task(ledger: Ledger, task: Task, **columns: object) -> None:
-    with ledger.transaction():
-        ledger.update("tasks", task.id, **columns)
-        record(ledger, f"task.{columns.get('state', 'updated')}", task.id, changed=sorted(columns))
-    vars(task).update(columns)
 
 
 def close_task(ledger: Ledger, task: Task, *, branch_remains: bool = False) -> None:

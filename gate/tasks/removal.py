@@ -18,7 +18,8 @@ from gate.git.refs import delete_branch
 from gate.tasks import removal_blockers
 from gate.tasks.contents import TreeStats, stat_tree
 from gate.tasks.merge_status import find_parent, has_landed
-from gate.tasks.records import Task, close_task, update_task
+from gate.ledger.tasks import Task, update_task
+from gate.tasks.records import close_task
 from gate.tasks.removal_blockers import Reason
 from gate.tasks.worktrees import TaskWorktree, worktree_of
 from gate.workspace import Workspace

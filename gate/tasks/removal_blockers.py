@@ -14,10 +14,11 @@ from gate.git.history import commits_between
 from gate.git.listings import is_dirty
 from gate.git.repository import Repository
 from gate.tasks.contents import Contents, TreeStats
-from gate.tasks.merge_status import base_of_unlanded, find_parent, has_landed, start_of
-from gate.tasks.records import Task, open_tasks
+from gate.tasks.merge_status import base_of_unlanded, find_parent, has_landed
+from gate.ledger.tasks import Task, open_tasks
 from gate.tasks.worktrees import TaskWorktree
 from gate.workspace import Workspace
+from gate.work.base import task_start
 
 Kind = Literal[
     "not-ours",
@@ -64,7 +65,7 @@ def in_commits(home: Workspace, place: TaskWorktree, task: Task, commits: Iterab
             ahead = len(commits_between(home.repo, base, commit)) if base else 0
             what = f"the content of {count(ahead, 'commit')}" if ahead else "its content"
             yield Reason("unmerged-commits", f"{task.parent} lacks {what}, up to {commit[:8]}")
-        elif start := start_of(home, place.origin, commit):
+        elif start := task_start(home, place.origin, commit):
             orphans = worktrees.on_no_other_branch(home.repo.common_dir, start, task.branch)
             if orphans and has_landed(home, None, start, parent) != "yes":
                 message = (

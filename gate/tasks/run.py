@@ -20,7 +20,8 @@ from gate.ledger.conflicts import Conflict
 from gate.ledger.scope import Scope
 from gate.tasks.create import Briefing, create_task, plan_task, prepare, undo_task, undone_on_failure
 from gate.tasks.merge import Merge, merge
-from gate.tasks.records import Task, holding, update_task
+from gate.ledger.tasks import Task, update_task
+from gate.tasks.records import holding
 from gate.tasks.worktrees import find_worktree, tasks_hint
 from gate.workspace import Workspace
 

@@ -14,13 +14,15 @@ from gate.git.checkouts import rebase
 from gate.git.history import commits_between, has_merge_commits
 from gate.git.trees import changes_between, changes_in
 from gate.git.worktrees import operation_in_progress
-from gate.landing.proof.landed_base import first_step, is_unpushed
+from gate.landing.rebase_hints import first_step, is_unpushed
 from gate.registry import active_registry
 from gate.tasks.contents import Contents
-from gate.tasks.merge_status import Parent, base_of_own, base_of_unlanded, conflicts_of, destination_of, find_parent
-from gate.tasks.records import unless_agent_runs, update_task
+from gate.tasks.merge_status import Parent, base_of_unlanded, conflicts_of, destination_of, find_parent
+from gate.ledger.tasks import update_task
+from gate.tasks.records import unless_agent_runs
 from gate.tasks.worktrees import TaskWorktree, find_worktree, tasks_hint
 from gate.workspace import Workspace
+from gate.work.base import find_base, task_start
 
 
 @dataclass
@@ -62,7 +64,7 @@ def sync(workspace: Workspace, named: str | None = None) -> Synced:
             raise GateError("USAGE", f"{place.root} is on {parent.name} itself", tasks_hint(workspace))
         if not parent.tips:
             raise GateError("NOT_FOUND", f"Its parent, the branch {parent.name}, is gone")
-        repo, own = site.repo, base_of_own(site, place.origin, head.commit, parent.tips)
+        repo, own = site.repo, find_base(site, head.commit, parent.tips, task_start(site, place.origin, head.commit))
         tip = next((tip for tip in parent.tips if own and repo.is_ancestor(own, tip)), parent.tips[0])
         base = base_of_unlanded(site, place.origin, head.commit, parent, tip) or tip
         behind, left_out = len(commits_between(repo, head.commit, tip)), len(commits_between(repo, tip, base))

@@ -9,7 +9,8 @@ from checks.files.memo import read_start
 from checks.text import format_list
 from gate.git.repository import Worktree
 from gate.git.worktrees import git_dirs
-from gate.tasks.records import Task, marker, open_tasks
+from gate.ledger.tasks import Task, open_tasks
+from gate.tasks.records import marker
 from gate.work.base import Origin
 from gate.workspace import Workspace
 

@@ -9,13 +9,19 @@ from checks.context import CheckContext
 from checks.files.checkout import Checkout
 from checks.files.fingerprint import ExternalInput, Fingerprints
 from gate.git.content import Content, Selection
-from gate.verify.history import Key
+from typing import NamedTuple
 
 _ROOT_FILES_BUT_DOCS = ["/*", "!/*/", "!/*.md", "!/*.rst", "!/*.adoc"] + [
     f"!/{name}{suffix}"
     for name in ("README", "LICENSE", "CHANGELOG", "CHANGES", "AUTHORS", "NOTICE", "COPYING")
     for suffix in ("", ".txt")
 ]
+
+
+class Key(NamedTuple):
+    value: str
+    parts: dict[str, str]
+    """A digest of each input, under the name that users see when it changes."""
 
 
 def reuse_keys(

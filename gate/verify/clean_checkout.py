@@ -13,23 +13,23 @@ from checks.locks import locked
 from gate.doctor.doctor import make_ready
 from gate.git.checkouts import add_clean_checkout, reset_clean_checkout
 from gate.git.snapshot import Snapshot
-from gate.verify.pipeline import Options, run_verification
+from gate.verify.pipeline import Candidate, Options, run_verification
 from gate.verify.verdicts import Verification
 from gate.workspace import Workspace
 
 
 def verify_in_clean_checkout(
-    workspace: Workspace, registry: Registry, verification: Verification, options: Options
+    workspace: Workspace, candidate: Candidate, options: Options
 ) -> Verification:
-    """Judge `verification.commit`, which need be on no branch. `inputs` is ignored, and only passes here are reused."""
-    progress = workspace.progress
+    """Verify the candidate, which need be on no branch. `inputs` is ignored, and only passes here are reused."""
+    progress, registry = workspace.progress, candidate.active.registry
     with locked(workspace.locks / "clean-checkout", lambda: progress.waiting("clean checkout", "another run")):
         progress.step("clean checkout", "running")
-        site = _prepare(workspace, verification.commit, registry)
+        site = _prepare(workspace, candidate.head.commit, registry)
         progress.step("clean checkout", "done", str(site.repo.root))
         make_ready(site, registry)  # what it cannot mend, the diagnosis reports
         return run_verification(
-            site, Snapshot(site.repo, freshen=True), registry, verification, options._replace(clean=True)
+            site, Snapshot(site.repo, freshen=True), candidate, options._replace(clean=True)
         )
 
 

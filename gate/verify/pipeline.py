@@ -15,9 +15,14 @@ from gate.registry import ActiveRegistry
 from gate.verify.cache_keys import reuse_keys
 from gate.verify.reuse import Reuse, grouped
 from gate.verify.verdicts import CheckResult, Reason, Verification
-from gate.verify.verifications import store, under_way
+from gate.verify.verifications import running, store
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
+from checks.findings import Finding
+from gate.ledger.changesets import Changeset
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import chain
 
 
 class Options(NamedTuple):
@@ -28,51 +33,37 @@ class Options(NamedTuple):
     fail_fast: bool = False
 
 
-def open_verification(workspace: Workspace, head: Head, rules: ActiveRegistry) -> Verification:
-    return Verification(
-        id=new_id("ver"),
-        commit=head.commit,
-        tree=head.tree,
-        branch=head.branch,
-        worktree=str(workspace.repo.root),
-        trunk=rules.trunk.name,
-        trunk_commit=rules.trunk.commit,
-        policy=rules.registry.policy,
-        started_at=timestamp(),
-    )
+class Candidate(NamedTuple):
+    """A commit to verify, with what is known about it before any check runs."""
+
+    head: Head
+    active: ActiveRegistry
+    worktree: str
+    changeset: Changeset | None = None
+    reasons: frozenset[Reason] = frozenset()
+    findings: Sequence[Finding] = ()
+    override_reason: str | None = None
+    protected: Sequence[str] = ()
+    """Patterns for the files that are in every cache key, whatever a check's `inputs` say."""
 
 
-def run_verification(
-    workspace: Workspace,
-    snapshot: Snapshot,
-    registry: Registry,
-    verification: Verification,
-    options: Options,
-    protected: Sequence[str] = (),
-) -> Verification:
-    """Complete and store `verification`, whose `reasons` and `findings` may already hold objections to the commit.
-
-    `workspace` is the checkout that `snapshot` is of. `protected` has patterns for what `inputs` cannot leave out.
-    """
-    began = time.monotonic()
+def run_verification(workspace: Workspace, snapshot: Snapshot, candidate: Candidate, options: Options) -> Verification:
+    """Diagnose the checkout, reuse or run each check there, and store the verdict."""
+    began, started_at, id = time.monotonic(), timestamp(), new_id("ver")
+    registry = candidate.active.registry
     checks = registry.with_predecessors(options.names or registry.checks)
     state = WorktreeState(workspace, snapshot)
     checkout = state.checkout
     diagnosis = diagnose(checkout, registry, checks, os.environ)
     results = {check.name: CheckResult(check.name, command=format_command(check.command)) for check in checks}
-    verification.checks = [results[name] for name in registry.checks if name in results]
-    verification.findings += diagnosis.findings
-    verification.fixable, verification.clean = diagnosis.fixable, options.clean
 
     ready: dict[str, Check] = {}
     for check in checks:
-        if diagnosis.blocks(check.name) or not ready.keys() >= set(check.after):
-            results[check.name].why = "not ready"
-        else:
+        if not diagnosis.blocks(check.name) and ready.keys() >= set(check.after):
             ready[check.name] = check
     content = Content(snapshot, state.uncommitted, workspace.cache)
     probes = [diagnosis.contexts[name] for name in ready]
-    always = None if options.clean else list(protected)
+    always = None if options.clean else list(candidate.protected)
     reuse = Reuse(
         workspace.ledger,
         checkout,
@@ -82,37 +73,55 @@ def run_verification(
     )
     groups = [group for group in grouped(list(ready.values())) if reuse.apply(group, results, whole=True)]
 
-    def conclude(*, interrupted: bool) -> None:
+    def conclude(findings: Sequence[Finding] = (), not_ready: Collection[str] = (), *, interrupted: bool) -> Verification:
         blockers = state.blockers()
-        verification.findings += [finding for findings in blockers.values() for finding in findings]
-        for finding in verification.findings:
-            finding.worktree = finding.worktree or verification.worktree
+        not_ready = {*not_ready, *results.keys() - ready.keys()}
+        for name in not_ready:
+            results[name].why = "not ready"
         applies: dict[Reason, bool] = {
             "check-failed": any(result.status == "failed" for result in results.values()),
             "timeout": any(result.status == "timeout" for result in results.values()),
             "interrupted": interrupted,
-            "not-ready": any(result.why == "not ready" for result in results.values()),
+            "not-ready": bool(not_ready),
             "no-checks": not registry.checks,
             "partial": len(checks) < len(registry.checks),
         }
-        reasons = {*verification.reasons, *blockers, *(reason for reason in applies if applies[reason])}
+        reasons = {*candidate.reasons, *blockers, *(reason for reason in applies if applies[reason])}
         assert reasons or all(result.status == "passed" for result in results.values())
-        verification.conclude(reasons)
-        verification.duration_ms = round((time.monotonic() - began) * 1000)
-        store(workspace.ledger, verification, started=bool(groups))
+        findings = [*candidate.findings, *diagnosis.findings, *findings, *chain(*blockers.values())]
+        return Verification(
+            id=id,
+            commit=candidate.head.commit,
+            tree=candidate.head.tree,
+            branch=candidate.head.branch,
+            worktree=candidate.worktree,
+            trunk=candidate.active.trunk.name,
+            trunk_commit=candidate.active.trunk.commit,
+            policy=registry.policy,
+            started_at=started_at,
+            intent_id=candidate.changeset.intent_id if candidate.changeset else None,
+            changeset_id=candidate.changeset.id if candidate.changeset else None,
+            checks=[results[name] for name in registry.checks if name in results],
+            findings=[replace(finding, worktree=finding.worktree or candidate.worktree) for finding in findings],
+            fixable=diagnosis.fixable,
+            clean=options.clean,
+            override_reason=candidate.override_reason,
+            duration_ms=round((time.monotonic() - began) * 1000),
+        ).concluded(reasons)
 
     if not groups:
-        conclude(interrupted=False)
-        return verification
+        return store(workspace.ledger, conclude(interrupted=False))
 
     from gate.verify.scheduler import CheckScheduler
 
-    trial = CheckScheduler(workspace, verification, state, diagnosis, reuse, fail_fast=options.fail_fast)
-    with under_way(workspace, verification):
+    scheduler = CheckScheduler(
+        workspace, id, results, state, diagnosis, reuse, fail_fast=options.fail_fast, clean=options.clean
+    )
+    with running(workspace, conclude(interrupted=True)):
         try:
-            trial.run(groups)
+            scheduler.run(groups)
         except KeyboardInterrupt:
-            conclude(interrupted=True)
+            store(workspace.ledger, conclude(scheduler.findings, scheduler.not_ready, interrupted=True))
             raise
-        conclude(interrupted=trial.interrupted)
-    return verification
+        verification = conclude(scheduler.findings, scheduler.not_ready, interrupted=scheduler.interrupted)
+        return store(workspace.ledger, verification)

@@ -7,9 +7,14 @@ from checks.doctor.undeclared import are_here
 from checks.files.checkout import Checkout
 from checks.text import format_list
 from gate.ledger.store import Ledger, Row
-from gate.verify import history
-from gate.verify.history import Key
+from gate.verify.cache_keys import Key
+from gate.ledger import check_runs
+from gate.ledger.check_runs import CheckRun
+from gate.ledger.store import timestamp
 from gate.verify.verdicts import CheckResult
+
+
+_MAX_AGE_SECONDS = 24 * 3600
 
 
 def grouped(checks: list[Check]) -> list[list[Check]]:
@@ -41,7 +46,7 @@ class Reuse:
         return len(self._never_reused(group)) < len(group)
 
     def failures(self, group: list[Check]) -> list[int]:
-        return [history.last_failure(self._ledger, self.keys[check.name]) for check in group]
+        return [check_runs.last_failure(self._ledger, self.keys[check.name].value) for check in group]
 
     def apply(self, group: list[Check], results: Mapping[str, CheckResult], *, whole: bool = False) -> list[Check]:
         """Fill in the results that are reused, and return the checks that must run. With `whole`: all or none."""
@@ -55,20 +60,20 @@ class Reuse:
             key, result, earned = self.keys[check.name].value, results[check.name], passes.get(check.name)
             if earned and check.name not in needed_by:
                 result.status, result.reused, result.exit_code, result.key = "passed", True, 0, key
-                result.reused_from, result.log = earned["verification_id"], earned["log"]
-                result.duration_ms, result.flaky = earned["duration_ms"], history.is_flaky(self._ledger, key)
+                result.reused_from, result.log = earned.verification_id, earned.log
+                result.duration_ms, result.flaky = earned.duration_ms, check_runs.is_flaky(self._ledger, key)
             else:
                 result.why = f"{needed_by[check.name]} needs its output" if earned else excluded.get(check.name)
                 needed_by |= dict.fromkeys(check.after, check.name)
                 to_run.append(check)
         return to_run[::-1]
 
-    def _pass(self, name: str, reasons: dict[str, str]) -> Row | None:
+    def _pass(self, name: str, reasons: dict[str, str]) -> CheckRun | None:
         """The pass that can stand for a check here. Where one could only elsewhere, `reasons` is told so."""
-        standing = history.reusable_passes(self._ledger, self.keys[name], clean=self._clean)
-        earned = next((row for row in standing if are_here(self._checkout, row["undeclared"])), None)
+        standing = check_runs.passes(self._ledger, self.keys[name].value, _MAX_AGE_SECONDS, clean_only=self._clean)
+        earned = next((row for row in standing if are_here(self._checkout, row.undeclared)), None)
         if standing and not earned:
-            reasons[name] = f"it passed beside the ignored {format_list(list(standing[0]['undeclared']), 2)}"
+            reasons[name] = f"it passed beside the ignored {format_list(list(standing[0].undeclared), 2)}"
         return earned
 
     def _never_reused(self, group: list[Check]) -> dict[str, str]:
@@ -80,3 +85,14 @@ class Reuse:
             elif earlier := excluded.keys() & check.after:
                 excluded[check.name] = f"{min(earlier)} is never reused"
         return excluded
+
+
+def why_not_reused(key: Key, last: CheckRun | None) -> str | None:
+    """Explain why a check runs again, given its last run."""
+    if last is None:
+        return None
+    if changed := [name for name, value in key.parts.items() if last.key_parts.get(name) != value]:
+        return f"{', '.join(changed)} changed"
+    if not last.passed:
+        return "failed last time"
+    return "its pass expired" if last.at < timestamp(-_MAX_AGE_SECONDS) else "no pass to reuse"

@@ -24,8 +24,11 @@ from checks.run.process import Outcome, Request, tail
 from checks.run.runner import Job, Runner
 from checks.text import duration
 from gate.ledger.store import timestamp
-from gate.verify import history
-from gate.verify.history import Key
+from gate.ledger import check_runs
+from gate.ledger.check_runs import CheckRun
+from gate.verify.reuse import why_not_reused
+from gate.verify.verdicts import CheckResult
+from gate.verify.cache_keys import Key
 from gate.verify.reuse import Reuse
 from gate.verify.verdicts import Verification
 from gate.verify.worktree_state import WorktreeState
@@ -46,23 +49,28 @@ class CheckScheduler:
     def __init__(
         self,
         workspace: Workspace,
-        verification: Verification,
+        verification_id: str,
+        results: dict[str, CheckResult],
         state: WorktreeState,
         diagnosis: Diagnosis,
         reuse: Reuse,
         *,
         fail_fast: bool,
+        clean: bool,
     ) -> None:
-        self._workspace, self._verification = workspace, verification
+        self._workspace, self._verification_id, self._clean = workspace, verification_id, clean
         self._state, self._probes, self._reuse = state, diagnosis.contexts, reuse
         self._fail_fast, self._slots = fail_fast, workspace.settings.jobs
-        self._results = {result.name: result for result in verification.checks}
+        self._results = results
         self._claims: list[tuple[set[str], int]] = []
         self._unfinished: set[str] = set()
         self._unsettled: list[str] = []
         self._rewrites: list[str] = []
         self._undeclared: dict[str, dict[str, str]] = {}
         self._settle_at = 0.0
+        self.findings: list[Finding] = []
+        self.not_ready: set[str] = set()
+        """The checks that could not start, or that failed because their environment lacks something."""
         self.interrupted = False
 
     def run(self, groups: list[list[Check]]) -> None:
@@ -116,15 +124,15 @@ class CheckScheduler:
 
     def _jobs(self, checks: list[Check]) -> list[Job]:
         ledger, worktree = self._workspace.ledger, str(self._workspace.repo.root)
-        last = {check.name: history.last_run(ledger, check.name, worktree) for check in checks}
-        priorities = history.priorities(checks, last, fail_fast=self._fail_fast)
+        last = {check.name: check_runs.latest(ledger, check.name, worktree) for check in checks}
+        priorities = _priorities(checks, last, fail_fast=self._fail_fast)
         jobs = []
         for check in checks:
             result, probe = self._results[check.name], self._probes[check.name]
-            result.why = result.why or history.why_again(self._reuse.keys[check.name], last[check.name])
+            result.why = result.why or why_not_reused(self._reuse.keys[check.name], last[check.name])
             label = "".join(each if each.isalnum() and each.isascii() else "-" for each in check.name)
             log = self._workspace.new_log(
-                f"{self._verification.id}-{list(self._results).index(check.name) + 1}-{label}"
+                f"{self._verification_id}-{list(self._results).index(check.name) + 1}-{label}"
             )
             result.log = str(log)
             request = Request(argv_of(check.command), probe.cwd, probe.env, log, check.timeout_seconds)
@@ -148,8 +156,8 @@ class CheckScheduler:
             self.interrupted, result.why = True, "its supervisor was stopped"
         elif outcome.ending == "not-started":
             message = f"The check could not start: {outcome.error}"
-            self._verification.findings.append(Finding("missing-program", message, True, name))
-            result.why = "not ready"
+            self.findings.append(Finding("missing-program", message, True, name))
+            self.not_ready.add(name)
         else:
             self._take(name, outcome)
         took = f" in {duration(result.duration_ms)}" if result.exit_code is not None else ""
@@ -163,9 +171,9 @@ class CheckScheduler:
         result.output_tail = tail(Path(str(result.log)))
         if not outcome.passed:
             causes = explain_failure(self._probes[name], outcome.exit_code, result.output_tail, os.environ)
-            self._verification.findings += causes
+            self.findings += causes
             if any(cause.blocking for cause in causes):
-                result.why = "not ready"
+                self.not_ready.add(name)
                 return
         result.status = "passed" if outcome.passed else "timeout" if outcome.ending == "timeout" else "failed"
         if not self._unsettled:
@@ -196,24 +204,36 @@ class CheckScheduler:
     def _store_run(self, name: str, key: Key, counts: bool) -> None:
         result, ledger = self._results[name], self._workspace.ledger
         result.key = key.value if counts else None
-        ledger.insert(
-            "check_runs",
-            verification_id=self._verification.id,
+        run = CheckRun(
+            verification_id=self._verification_id,
             name=name,
             key=result.key,
             key_parts=key.parts,
             undeclared=self._undeclared[name],
             passed=result.status == "passed",
-            clean=self._verification.clean,
+            clean=self._clean,
             duration_ms=result.duration_ms,
             log=result.log,
-            worktree=self._workspace.repo.root,
-            at=timestamp(),
+            worktree=str(self._workspace.repo.root),
         )
-        result.flaky = counts and history.is_flaky(ledger, key.value)
+        check_runs.insert(ledger, run)
+        result.flaky = counts and check_runs.is_flaky(ledger, key.value)
 
     def _release(self) -> None:
         for claim in list(self._claims):
             if claim[0].isdisjoint([*self._unfinished, *self._unsettled]):
                 self._claims.remove(claim)
                 os.close(claim[1])
+
+
+def _priorities(checks: list[Check], last: dict[str, CheckRun | None], *, fail_fast: bool) -> dict[str, float]:
+    """Start the longest `after` chain first, so that the run ends soonest. `checks` is in dependency order."""
+    unknown_ms, failed_ms = 3.6e6, 1e12
+    totals: dict[str, float] = {}
+    for check in reversed(checks):
+        run = last[check.name]
+        own = run.duration_ms if run else unknown_ms
+        if fail_fast and run and not run.passed:
+            own += failed_ms
+        totals[check.name] = own + max((totals[each.name] for each in checks if check.name in each.after), default=0)
+    return totals

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self, get_args
 
 from checks.config.registry import Policy
 from checks.findings import Finding
+from dataclasses import replace
 
 Verdict = Literal["VERIFIED", "FAILED", "UNVERIFIED"]
 CheckStatus = Literal["passed", "failed", "timeout", "skipped", "not-run"]
@@ -52,7 +53,7 @@ class CheckResult:
         return self.status in ("failed", "timeout")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Verification:
     id: str
     commit: str
@@ -81,21 +82,23 @@ class Verification:
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
-        verification = cls(**record)
-        verification.checks = [CheckResult(**check) for check in record["checks"]]
-        verification.findings = [Finding(**finding) for finding in record["findings"]]
-        return verification
+        checks = [CheckResult(**check) for check in record["checks"]]
+        findings = [Finding(**finding) for finding in record["findings"]]
+        return cls(**record | {"checks": checks, "findings": findings})
 
     @property
     def passed(self) -> bool:
         """VERIFIED, or short of it only by a change to the gate that a person allowed."""
         return not set(self.reasons) - (GATE_CHANGES if self.override_reason else set())
 
-    def conclude(self, reasons: set[Reason]) -> None:
-        self.reasons = sorted(reasons, key=get_args(Reason).index)
-        self.reason = self.reasons[0] if self.reasons else None
-        self.verdict = "FAILED" if reasons & FAILURES else "UNVERIFIED" if reasons else "VERIFIED"
-        self.next_step = None if self.passed else self._advice()
+    def concluded(self, reasons: set[Reason]) -> Self:
+        """Return a copy with the verdict and the next step that follow from these reasons."""
+        if not reasons:
+            return replace(self, verdict="VERIFIED", reason=None)
+        ranked = sorted(reasons, key=get_args(Reason).index)
+        verdict: Verdict = "FAILED" if reasons & FAILURES else "UNVERIFIED"
+        result = replace(self, verdict=verdict, reason=ranked[0], reasons=ranked)
+        return result if result.passed else replace(result, next_step=result._advice())
 
     def _advice(self) -> str:
         """Agents read this, so it never mentions an override."""

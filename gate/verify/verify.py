@@ -8,11 +8,13 @@ from checks.text import bounded
 from gate.git.snapshot import Snapshot
 from gate.ledger.changesets import Changeset
 from gate.registry import ActiveRegistry, active_registry, candidate_registry, registry_at
-from gate.verify.pipeline import Options, open_verification, run_verification
+from gate.verify.pipeline import Options, Candidate, run_verification
 from gate.verify.protected import find_protected, review_changes, review_uncommitted
 from gate.verify.verdicts import Verification
 from gate.work.changesets import changeset_for, ensure_observed, require_current
 from gate.workspace import Workspace
+from gate.git.repository import Head
+from gate.verify.verdicts import Reason
 
 
 def verify(
@@ -36,18 +38,17 @@ def verify(
     workspace.ledger  # noqa: B018  (refuse an unusable one before anything is written)
     snapshot = None if options.clean else Snapshot(repo, head, freshen=True)
 
-    verification = open_verification(workspace, head, rules)
-    fork_point = repo.merge_base(head.commit, rules.trunk.commit)
-    protected = _review(workspace, rules, verification, fork_point or rules.trunk.commit, snapshot)
-    verification.override_reason = allow_protected_because if verification.reasons else None
-    if changeset := named or changeset_for(workspace, head, fork_point):
-        verification.intent_id, verification.changeset_id = changeset.intent_id, changeset.id
+    merge_base = repo.merge_base(head.commit, rules.trunk.commit)
+    candidate = _review(workspace, rules, head, merge_base or rules.trunk.commit, snapshot)._replace(
+        changeset=named or changeset_for(workspace, head)
+    )
+    if candidate.reasons:
+        candidate = candidate._replace(override_reason=allow_protected_because)
     if snapshot:
-        return run_verification(workspace, snapshot, rules.registry, verification, options, protected)
-
+        return run_verification(workspace, snapshot, candidate, options)
     from gate.verify.clean_checkout import verify_in_clean_checkout
 
-    return verify_in_clean_checkout(workspace, rules.registry, verification, options)
+    return verify_in_clean_checkout(workspace, candidate, options)
 
 
 def require_registered(names: Sequence[str], registry: Registry) -> None:
@@ -59,26 +60,27 @@ def require_registered(names: Sequence[str], registry: Registry) -> None:
             raise GateError("NOT_FOUND", message, "`foremerge checks list` shows the checks in force.")
 
 
-def _review(
-    workspace: Workspace, rules: ActiveRegistry, verification: Verification, base: str, snapshot: Snapshot | None
-) -> list[str]:
-    """Add the objections to how the candidate treats the gate. Returns patterns for the protected files."""
-    trunk = rules.trunk
-    standing = rules.registry if rules.source == "trunk" else None
-    if rules.source == "candidate":
+def _review(workspace: Workspace, active: ActiveRegistry, head: Head, base: str, snapshot: Snapshot | None) -> Candidate:
+    """Return the candidate, with a blocker for each change that it makes to the gate itself."""
+    trunk = active.trunk
+    reasons: set[Reason] = set()
+    on_trunk = active.registry if active.source == "trunk" else None
+    if active.source == "candidate":
         try:
-            standing = registry_at(workspace, trunk.commit, trunk.name)
+            on_trunk = registry_at(workspace, trunk.commit, trunk.name)
         except GateError:
-            standing = Registry()
-        if standing and standing._replace(policy="strict") != rules.registry:
-            verification.reasons.append("protected-path")
-    protected = find_protected(workspace, standing or rules.registry, base, trunk.commit)
-    if standing:
-        verification.findings += review_changes(workspace, protected, base, verification.commit)
-        if snapshot and verification.branch != trunk.name:  # on the trunk, committing them is the way
-            verification.findings += review_uncommitted(protected, [*snapshot.edited, *snapshot.untracked])
-        if any(finding.blocking for finding in verification.findings):
-            verification.reasons.append("protected-path")
-    elif rules.registry.checks:
-        verification.reasons.append("registry-uncommitted")
-    return protected.as_patterns()
+            on_trunk = Registry()
+        if on_trunk and on_trunk._replace(policy="strict") != active.registry:
+            reasons.add("protected-path")
+    protected = find_protected(workspace, on_trunk or active.registry, base, trunk.commit)
+    findings = []
+    if on_trunk:
+        findings += review_changes(workspace, protected, base, head.commit)
+        if snapshot and head.branch != trunk.name:  # on the trunk, the next step is simply to commit them
+            findings += review_uncommitted(protected, [*snapshot.edited, *snapshot.untracked])
+        if any(finding.blocking for finding in findings):
+            reasons.add("protected-path")
+    elif active.registry.checks:
+        reasons.add("registry-uncommitted")
+    root = str(workspace.repo.root)
+    return Candidate(head, active, root, None, frozenset(reasons), findings, protected=protected.as_patterns())

@@ -1,67 +1,101 @@
-"""Where a task's own commits begin. Those beneath them are its parent's, even once the parent has dropped them."""
+"""Finds the base of a piece of work: the newest commit below it that is not its own."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from gate.git.commits import rebase_identities
-from gate.git.history import commits_between, reflog_fork_point
+from gate.git.history import commits_between, fork_point, reflog_fork_point
 from gate.git.refs import tracking_ref
-from gate.git.repository import Repository
+from gate.git.repository import Head, Repository
 from gate.git.worktrees import commits_made, commits_written
+from gate.ledger.tasks import task_at
+from gate.registry import landing_remote
 from gate.workspace import Workspace
 
 
 class Origin(NamedTuple):
+    """Where a task's worktree came from."""
+
     parent: str
     start: str
-    """The parent's commit that the task was made from, or last synced on."""
+    """The parent's commit that the task was created from, or last synced on."""
     git_dir: Path
 
 
-def own_base(repo: Repository, start: str | None, commit: str, tips: Iterable[str]) -> str | None:
-    """The last commit beneath `commit` that is the task's start or that one of `tips` has. None with no such commit."""
-    base = start
-    for tip in dict.fromkeys(tips):
-        base = later(repo, base, repo.merge_base(commit, tip))
-    return base
+def find_base(
+    workspace: Workspace, commit: str, tips: Sequence[str], start: str | None = None, *, even_if_merged: bool = False
+) -> str | None:
+    """Return the newest of `start` and the merge bases of `commit` with `tips`. None if there is none.
+
+    A commit that a tip has merged is its own base. With `even_if_merged`, the merge base before that merge is used.
+    """
+    repo = workspace.repo
+
+    def find() -> str | None:
+        base = start
+        for tip in dict.fromkeys(tips):
+            base = _newer(repo, base, fork_point(repo, commit, tip) if even_if_merged else repo.merge_base(commit, tip))
+        return base
+
+    return workspace.cache.remember(("base", commit, tuple(tips), start, even_if_merged), find)
+
+
+def base_of_head(workspace: Workspace, head: Head, target: str | None) -> str | None:
+    """Return the base of this worktree's work. With no `target`, it is for its task's parent, or else the trunk."""
+    repo, trunk = workspace.repo, workspace.trunk
+    task = task_at(workspace.ledger, repo.root, head.branch)
+    if target := target or (task.parent if task else None):
+        start = task_start(workspace, Origin(target, task.start, repo.git_dir), head.commit) if task else None
+        return find_base(workspace, head.commit, known_tips(workspace, target) or [trunk.commit], start)
+    if head.branch == trunk.name:  # its work is what has not been pushed
+        return find_base(workspace, head.commit, [trunk.upstream_commit or head.commit])
+    return find_base(workspace, head.commit, [trunk.commit, *known_tips(workspace, trunk.name)])
 
 
 def known_tips(workspace: Workspace, branch: str) -> list[str]:
-    """The local branch's, and the remote's as last fetched."""
-    remote = workspace.trunk.remote
-    refs = [f"refs/heads/{branch}", *([tracking_ref(remote, branch)] if remote else [])]
-    return [tip for ref in refs if (tip := workspace.repo.resolve(ref))]
+    """Return the branch's local tip, then its tips on the landing remote and the trunk's remote as last fetched."""
+    remotes = dict.fromkeys([landing_remote(workspace), workspace.trunk.remote])
+    refs = [f"refs/heads/{branch}", *(tracking_ref(remote, branch) for remote in remotes if remote)]
+    return list(dict.fromkeys(tip for ref in refs if (tip := workspace.repo.resolve(ref))))
 
 
-def later(repo: Repository, base: str | None, other: str | None) -> str | None:
-    """Where neither grew from the other, `base` stands."""
-    return other if other and (base in (None, other) or repo.is_ancestor(str(base), other)) else base
+def task_start(workspace: Workspace, origin: Origin | None, commit: str) -> str | None:
+    """Return the newest ancestor of `commit` that the task was given. None if the worktree is not a task's.
 
-
-def own_start(repo: Repository, origin: Origin, commit: str) -> str | None:
-    """The last commit beneath `commit` that the task was given.
-
-    A rebase or a merge by hand moves it too, which only the parent's reflog shows once the parent has gone back.
+    It stays the parent's commit even after the parent drops it. A manual rebase or merge moves it, which only the
+    parent's reflog shows once the parent has been reset.
     """
-    start = repo.merge_base(commit, origin.start) if repo.resolve(origin.start) else None
-    if start and start != origin.start:
-        start = _past_copies(repo, origin, start, commit)
-    fork = reflog_fork_point(repo, origin.parent, commit)
-    if not (start and fork) or later(repo, start, fork) == start:
-        return start
-    # The parent may have had the task's own commits, by a fast-forward.
-    return fork if set(commits_written(origin.git_dir)).isdisjoint(commits_between(repo, start, fork)) else start
+    if origin is None:
+        return None
+    repo = workspace.repo
+
+    def find() -> str | None:
+        start = repo.merge_base(commit, origin.start) if repo.resolve(origin.start) else None
+        if start and start != origin.start:
+            start = _skip_replayed(repo, origin, start, commit)
+        fork = reflog_fork_point(repo, origin.parent, commit)
+        if not (start and fork) or _newer(repo, start, fork) == start:
+            return start
+        # The parent may have had the task's own commits, through a fast-forward.
+        return fork if set(commits_written(origin.git_dir)).isdisjoint(commits_between(repo, start, fork)) else start
+
+    return workspace.cache.remember(("task start", origin.parent, origin.start, commit), find)
 
 
-def _past_copies(repo: Repository, origin: Origin, base: str, commit: str) -> str:
-    """A plain `git rebase` replays the commits that the parent has dropped. The copies are no more the task's own."""
+def _newer(repo: Repository, base: str | None, other: str | None) -> str | None:
+    """Return the descendant of the two, or `base` if neither descends from the other."""
+    return other if other and (base is None or repo.is_ancestor(base, other)) else base
+
+
+def _skip_replayed(repo: Repository, origin: Origin, base: str, commit: str) -> str:
+    """Move `base` past the copies that a plain `git rebase` makes of commits that the parent has dropped."""
     dropped = set(rebase_identities(repo, origin.start, f"^{base}").values())
     made_here = commits_made(origin.git_dir, "HEAD")
     made = set(rebase_identities(repo, "--no-walk", *made_here).values() if made_here else ())
-    for each, authorship in rebase_identities(repo, "--first-parent", "--reverse", commit, f"^{base}").items():
-        if authorship in made:
+    for each, identity in rebase_identities(repo, "--first-parent", "--reverse", commit, f"^{base}").items():
+        if identity in made:
             break
-        if authorship in dropped:
+        if identity in dropped:
             base = each
     return base

@@ -6,7 +6,8 @@ import pytest
 
 from checks.errors import GateError
 from gate.landing.land import land
-from gate.tasks.records import holding, open_tasks
+from gate.ledger.tasks import open_tasks
+from gate.tasks.records import holding
 from gate.tasks.sync import sync
 from gate.work.declaring import publish_intent
 from gate.workspace import Workspace

@@ -7,7 +7,7 @@ from gate.cli.console import Console, Styled
 from gate.cli.options import Limit
 from gate.cli.session import BROKEN, OK
 from gate.ledger.events import Audit, Event, list_events
-from gate.verify import verifications
+from gate.ledger import verifications
 
 PANEL = "The record"
 app = Typer(help="Read and audit the hash-chained events.")

@@ -4,7 +4,8 @@ from checks.text import count, format_list
 from gate.cli.console import Cell, Console, Styled
 from gate.cli.views.verification import show_evidence
 from gate.landing.land import Report, Result
-from gate.landing.landings import ALREADY_INTEGRATED, Route, discard_hint
+from gate.ledger.landings import Route
+from gate.landing.outcomes import ALREADY_INTEGRATED, discard_hint
 from gate.landing.reconcile import Reconciled, Reconciliation
 from gate.ledger.statuses import LANDED
 

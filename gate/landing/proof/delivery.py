@@ -8,6 +8,9 @@ from gate.landing.landing_commit import is_landing_commit
 from gate.landing.proof.lines import could_bring, taken_back
 from gate.landing.proof.presence import Content, Proof, compare
 from gate.workspace import Workspace
+from gate.ledger.landings import fast_forwards, landing_commits, last_landing
+from gate.ledger.store import Ledger
+from gate.ledger.changesets import Changeset
 
 State = Literal["held", "built-on", "replaced", "undone", "absent"]
 
@@ -55,7 +58,7 @@ def prove(workspace: Workspace, base: str | None, commit: str, tip: str) -> Proo
     return Proof(*workspace.cache.remember(("presence", base, commit, tip), answer))
 
 
-def trace(workspace: Workspace, base: str | None, commit: str, tip: str, *, landed: bool = False) -> DeliveryStatus:
+def delivery_status(workspace: Workspace, base: str | None, commit: str, tip: str, *, landed: bool = False) -> DeliveryStatus:
     """As `prove`, and where `tip` is not proven to hold the change, what its history says.
 
     Only work that is on record as `landed` can be `replaced`: a later landing takes no status away, but earns none.
@@ -87,10 +90,32 @@ def trace(workspace: Workspace, base: str | None, commit: str, tip: str, *, land
     return DeliveryStatus("replaced" if losses else "built-on", "unknown", proof.paths, held_at)
 
 
-def last_held_at(workspace: Workspace, base: str, commit: str, tip: str) -> str | None:
-    """`tip` if it holds the change; else the commit that did until later edits built on it; else None."""
-    fate = trace(workspace, base, commit, tip)
-    return fate.held_at if fate.counts else None
+def changeset_status(workspace: Workspace, changeset: Changeset, tip: str, *, landed: bool) -> DeliveryStatus:
+    """Return the delivery status of a changeset in `tip`."""
+    return delivery_status(workspace, base_of(workspace.ledger, changeset), changeset.git_ref, tip, landed=landed)
+
+
+def base_of(ledger: Ledger, changeset: Changeset) -> str | None:
+    """Return the base that the changeset last landed from, or else the one that it was published with."""
+    landed = last_landing(ledger, changeset.id, "landed")
+    return (landed and landed.base) or changeset.base_ref
+
+
+def landing_commit_of(workspace: Workspace, changeset: Changeset) -> str | None:
+    landed = last_landing(workspace.ledger, changeset.id, "landed")
+    return workspace.repo.resolve(landed.integration_commit) if landed and landed.integration_commit else None
+
+
+def contains_landing_commit(workspace: Workspace, changeset: Changeset, tip: str) -> bool:
+    commit = landing_commit_of(workspace, changeset)
+    return commit is not None and workspace.repo.is_ancestor(commit, tip)
+
+
+def ever_landed(workspace: Workspace, changeset: Changeset, tip: str) -> bool:
+    """Whether the changeset has reached `tip`, even if it was changed or reverted there since."""
+    if contains_landing_commit(workspace, changeset, tip):
+        return True
+    return changeset_status(workspace, changeset, tip, landed=False).state != "absent"
 
 
 def _past(workspace: Workspace, base: str, commit: str, tip: str, depth: int) -> _Past:
@@ -125,11 +150,7 @@ def _past(workspace: Workspace, base: str, commit: str, tip: str, depth: int) ->
 def _had_arrived(workspace: Workspace, base: str, commit: str, held_at: str, tip: str) -> bool:
     """A change that takes back the work beneath it seems to be held by every commit from before that work landed."""
     repo = workspace.repo
-    squashes = (
-        "SELECT landings.integration_commit FROM landings JOIN changesets ON changesets.id = changeset_id"
-        " WHERE git_ref = ? AND state = 'landed' AND new_tip IS NOT NULL"
-    )
-    for start in [base, *(row["integration_commit"] for row in workspace.ledger.rows(squashes, base))]:
+    for start in [base, *landing_commits(workspace.ledger, base)]:
         if repo.is_ancestor(start, tip):
             return repo.is_ancestor(start, held_at)
     paths = [change.path for change in changes_between(repo, base, commit)]
@@ -140,12 +161,5 @@ def _had_arrived(workspace: Workspace, base: str, commit: str, held_at: str, tip
 def _was_landed(workspace: Workspace, commit: str) -> bool:
     """Whether a gate put it on the branch: any clone's by its trailer, or this one's, which pushed it as it was."""
     repo = workspace.repo
-    as_they_were = (
-        "SELECT old_tip, git_ref FROM landings JOIN changesets ON changesets.id = changeset_id"
-        " WHERE state = 'landed' AND old_tip IS NOT NULL AND landings.integration_commit = git_ref"
-    )
-    return is_landing_commit(repo, commit) or any(
-        commit in commits_between(repo, row["old_tip"], row["git_ref"])
-        for row in workspace.ledger.rows(as_they_were)
-        if repo.resolve(row["git_ref"])
-    )
+    pushed = (commits_between(repo, old, new) for old, new in fast_forwards(workspace.ledger) if repo.resolve(new))
+    return is_landing_commit(repo, commit) or any(commit in commits for commits in pushed)

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from checks.errors import GateError
 from checks.text import count, format_list
-from gate.landing.landings import ALREADY_INTEGRATED, Failure, Reason, fail, get_landing, last_landing, succeed
-from gate.landing.proof.landed_base import first_step
+from gate.ledger.landings import get_landing, last_landing
+from gate.landing.outcomes import ALREADY_INTEGRATED, Failure, Reason, fail, succeed
+from gate.landing.rebase_hints import first_step
 from gate.landing.queue.journal import publish
 from gate.landing.queue.order import Entry
 from gate.landing.queue.train import AlreadyThere, MergeCandidate, MergeTrain, waits_for

@@ -4,15 +4,18 @@ from itertools import groupby
 
 from checks.errors import GateError
 from checks.text import format_list
-from gate.landing.landings import Failure, Landing, Reason, Route, fail, get_landing, succeed
-from gate.landing.proof.delivery import prove, trace
+from gate.ledger.landings import Landing, Route, get_landing
+from gate.landing.outcomes import Failure, Reason, fail, succeed
+from gate.landing.proof.delivery import prove, delivery_status
 from gate.landing.queue.train import MergeCandidate
-from gate.landing.queue.waiting import in_state, withdraw
+from gate.ledger.landings import in_state
+from gate.landing.queue.waiting import withdraw
 from gate.landing.targets import Target
 from gate.ledger.changesets import get_changeset
 from gate.ledger.store import Ledger
 from gate.work.lifecycle import move_changeset
 from gate.workspace import Workspace
+from gate.ledger.landings import update_landing
 
 _ACCEPTANCE = ("override", "acceptance_verification", "acceptance_reason")
 
@@ -68,14 +71,14 @@ def _write(ledger: Ledger, candidate: MergeCandidate, old: str, new: str, verifi
     if changeset.override != get_changeset(ledger, changeset.id).override:
         move_changeset(ledger, changeset.id, "INTEGRATING", **{name: vars(changeset)[name] for name in _ACCEPTANCE})
     move = {"old_tip": old, "new_tip": new, "integration_commit": candidate.commit, "verification_id": verification_id}
-    ledger.update("landings", id, state="publishing", base=candidate.base, message=candidate.note, **move)
+    update_landing(ledger, id, state="publishing", base=candidate.base, message=candidate.note, **move)
     return get_landing(ledger, id)
 
 
 def _erase(ledger: Ledger, landings: list[Landing]) -> None:
     with ledger.transaction():
         for landing in landings:
-            ledger.update("landings", landing.id, state="waiting", old_tip=None, new_tip=None, integration_commit=None)
+            update_landing(ledger, landing.id, state="waiting", old_tip=None, new_tip=None, integration_commit=None)
 
 
 def _move(landing: Landing) -> tuple[Route, str, str]:
@@ -101,7 +104,7 @@ def _confirm(target: Target, landings: list[Landing], tip: str | None, *, at_onc
     held: list[Landing] = []
     for landing in landings:
         base, commit = landing.base or old, get_changeset(workspace.ledger, landing.changeset_id).git_ref
-        fate = None if whole.content == "present" else trace(workspace, base, commit, tip, landed=True)
+        fate = None if whole.content == "present" else delivery_status(workspace, base, commit, tip, landed=True)
         if fate is None or fate.state == "held" or (may_be_built_on and fate.counts):
             held.append(landing)
         else:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gate.git.history import commits_between
-from gate.landing.landings import Landing, last_landing
+from gate.ledger.landings import Landing, last_landing
 from gate.landing.queue.waivers import Waivers, waivers_of
 from gate.landing.routes import target_of
 from gate.ledger.changesets import Changeset, changesets_of_commits, changesets_of_intent, get_changeset

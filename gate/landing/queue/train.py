@@ -9,15 +9,22 @@ from gate.git.commits import tree_and_parents, write_scratch_commit
 from gate.git.history import fork_point
 from gate.git.merges import sandbox
 from gate.landing.landing_commit import write_landing_commit
-from gate.landing.landings import Failure, base_of, discard_hint, last_landing, was_sent_back
-from gate.landing.proof.delivery import prove, trace
-from gate.landing.proof.landed_base import first_step, has_had, landing_commit_of, was_landed_in
+from gate.ledger.landings import last_landing
+from gate.landing.proof.delivery import base_of
+from gate.landing.outcomes import Failure, discard_hint, was_sent_back
+from gate.landing.proof.delivery import prove, delivery_status
+from gate.landing.rebase_hints import first_step
+from gate.landing.proof.delivery import ever_landed, landing_commit_of, contains_landing_commit
 from gate.landing.proof.presence import left_behind
 from gate.landing.queue.order import Entry
 from gate.landing.queue.verifier import MergeVerifier
 from gate.landing.targets import Target
 from gate.ledger.changesets import Changeset
 from gate.ledger.intents import landed_commit_of
+from gate.ledger.changesets import Changeset
+from gate.landing.proof.landed_base import skip_landed_work
+from gate.work.base import find_base
+from gate.landing.proof.delivery import changeset_status
 
 
 class MergeCandidate(NamedTuple):
@@ -53,20 +60,20 @@ class MergeTrain:
         if fork is None or start is None:
             hint = " In a shallow clone, fetch more: git fetch --unshallow" * self._repo.is_shallow()
             return Failure("integration-error", f"It shares no history with {self._target.route}.{hint}")
-        base = self._past_landed_work(entry, start, fork)
-        fate = trace(self._workspace, base, commit, top, landed=entry.landing.status_before == "COMMITTED")
+        base = self._skip_landed_work(entry, start, fork)
+        fate = delivery_status(self._workspace, base, commit, top, landed=entry.landing.status_before == "COMMITTED")
         if fate.counts and fate.held_at:
             return AlreadyThere(fate.held_at, base)
         if unmet := [each for each in entry.prerequisites.needed if not self._is_met(each)]:
             return waits_for(unmet)
-        if fate.state == "undone" or fork == commit or was_landed_in(self._workspace, entry.changeset, self._tip):
+        if fate.state == "undone" or fork == commit or contains_landing_commit(self._workspace, entry.changeset, self._tip):
             return _undone(entry, str(self._target.route), fate.paths)
         if dropped := self._dropped_locally(entry):
             return dropped
         carried = [
             each
             for each in entry.prerequisites.below
-            if not self._repo.is_ancestor(each.git_ref, base) and not self._has_had(each)
+            if not self._repo.is_ancestor(each.git_ref, base) and not self._ever_landed(each)
         ]
         if taken_out := [each for each in carried if self._was_taken_out(each)]:
             message = f"It holds the commits of {_names(taken_out)}, which {self._target.route.target} has dropped."
@@ -86,14 +93,13 @@ class MergeTrain:
         local = self._target.local_tip() if route.remote else None
         if local is None or (local == self._tip and not landed):
             return None
-        base = base_of(self._workspace.ledger, changeset)
-        fate = trace(self._workspace, base, changeset.git_ref, local, landed=landed)
+        fate = changeset_status(self._workspace, changeset, local, landed=landed)
         if fate.state == "undone":
             return _undone(entry, f"The local {route.target}", fate.paths)
         earlier = last_landing(self._workspace.ledger, changeset.id, "landed")
         if not (landed and earlier and earlier.target == route.target) or fate.counts:
             return None
-        if fate.content == "unknown" and was_landed_in(self._workspace, changeset, local):
+        if fate.content == "unknown" and contains_landing_commit(self._workspace, changeset, local):
             return None
         message = (
             f"It had landed in the local {route.target}, which now lacks its changes to {format_list(fate.paths)}. "
@@ -154,33 +160,31 @@ class MergeTrain:
         return MergeCandidate(entry, merged, base, note if brings_others else None)
 
     def _start_of(self, changeset: Changeset) -> str | None:
-        """Where its commits start. For a target other than the trunk, that branch's own commits are not among them."""
-        repo, commit, base, target = self._repo, changeset.git_ref, changeset.base_ref, self._target.route.target
-        if base is None:
-            return fork_point(repo, commit, self.top)
-        if target not in (self._workspace.trunk.name, changeset.branch):
-            for tip in filter(None, (self._target.local_tip(), self._tip)):
-                if (fork := fork_point(repo, commit, tip)) and fork != commit and self._repo.is_ancestor(base, fork):
-                    base = fork
-        return base
+        """Return the changeset's base. For a target other than the trunk, that branch's own commits are left out."""
+        commit, published = changeset.git_ref, changeset.base_ref
+        if published and self._target.route.target in (self._workspace.trunk.name, changeset.branch):
+            return published
+        tips = [tip for tip in (self._target.local_tip(), self._tip) if tip] if published else [self.top]
+        base = find_base(self._workspace, commit, tips, published, even_if_merged=True)
+        return published if published and base == commit else base
 
-    def _past_landed_work(self, entry: Entry, start: str, fork: str) -> str:
-        """The nearest changeset beneath that has landed. Once squashed, it would conflict with its own commits."""
-        for each in entry.prerequisites.below:
-            is_above = self._repo.is_ancestor(start, each.git_ref) and self._repo.is_ancestor(fork, each.git_ref)
-            if is_above and self._has_had(each):
-                return each.git_ref
-        return start
+    def _skip_landed_work(self, entry: Entry, start: str, fork: str) -> str:
+        """Return the nearest changeset below this one that has landed since its branch forked, or else `start`."""
+        if not entry.prerequisites.below:
+            return start
+        merged = {candidate.entry.changeset.id for candidate in self.candidates}
+        base = skip_landed_work(self._workspace, start, entry.prerequisites.below[0].git_ref, self.top, merged)
+        return base if self._repo.is_ancestor(fork, base) else start
 
-    def _has_had(self, changeset: Changeset) -> bool:
+    def _ever_landed(self, changeset: Changeset) -> bool:
         """Whether the changeset has reached the chain, whatever became of it there."""
         is_linked = any(candidate.entry.changeset.id == changeset.id for candidate in self.candidates)
-        return is_linked or has_had(self._workspace, changeset, self.top)
+        return is_linked or ever_landed(self._workspace, changeset, self.top)
 
     def _is_met(self, needed: Changeset) -> bool:
         """Work that was discarded as landed some other way is met by the commit that was named for it."""
         by_hand = landed_commit_of(self._workspace.ledger, needed.intent_id)
-        return bool(by_hand and self._repo.is_ancestor(by_hand, self.top)) or self._has_had(needed)
+        return bool(by_hand and self._repo.is_ancestor(by_hand, self.top)) or self._ever_landed(needed)
 
     def _is_published(self, commit: str) -> bool:
         """A local branch that is merely behind its upstream may be given the upstream's commits."""

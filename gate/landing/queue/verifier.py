@@ -9,11 +9,12 @@ from checks.text import format_list
 from gate.git.repository import Head
 from gate.git.trees import Tree
 from gate.git.trunk import find_trunk
-from gate.landing.landings import Failure, Route
+from gate.ledger.landings import Route
+from gate.landing.outcomes import Failure
 from gate.landing.queue.waivers import Waivers
 from gate.registry import ActiveRegistry, candidate_registry, registry_at
 from gate.verify.clean_checkout import verify_in_clean_checkout
-from gate.verify.pipeline import Options, open_verification
+from gate.verify.pipeline import Candidate, Options
 from gate.verify.protected import Protected, find_protected, review_changes
 from gate.verify.verdicts import Verification
 from gate.workspace import Workspace
@@ -23,12 +24,11 @@ class MergeVerifier:
     """For one tip of one target."""
 
     def __init__(self, workspace: Workspace, route: Route, tip: str) -> None:
-        self._workspace, self._route, self._tip = workspace, route, tip
         trunk = find_trunk(workspace.repo)
         # Unpushed commits of the local trunk do not land, so neither do they judge, unless only they have a registry.
         if route.remote and route.target == trunk.name and Tree(workspace.repo, tip).entry(FILE_NAME)[0]:
             trunk = trunk._replace(commit=tip)
-        workspace.trunk = trunk
+        self._workspace, self._route, self._tip = workspace.with_trunk(trunk), route, tip
         self._standing: Registry | None = None
         self._malformed: str | None = None
         try:
@@ -61,12 +61,11 @@ class MergeVerifier:
         else:
             rules = ActiveRegistry(self._standing or Registry(), "trunk", workspace.trunk)
         head = Head(commit, workspace.repo.resolve(commit, "tree") or "", f"landing in {self._route}")
-        verification = open_verification(workspace, head, rules)
-        # A merged tree is nobody's work: no worktree, intent or changeset should show this verdict as its own.
-        verification.worktree = str(workspace.repo.common_dir)
+        # A merged tree is nobody's work, so no worktree, intent or changeset may show this verdict as its own.
+        candidate = Candidate(head, rules, worktree=str(workspace.repo.common_dir))
         if waivers.own_registry and override_reason:
-            verification.reasons, verification.override_reason = ["protected-path"], override_reason
-        return verify_in_clean_checkout(workspace, rules.registry, verification, Options())
+            candidate = candidate._replace(reasons=frozenset(["protected-path"]), override_reason=override_reason)
+        return verify_in_clean_checkout(workspace, candidate, Options())
 
     def verify_tip(self, waivers: Waivers) -> Verification | None:
         """The target with nothing merged. None where it has no registry to be judged by."""

@@ -8,9 +8,13 @@ from checks.errors import GateError
 from checks.locks import is_held, locked
 from gate.landing.landings import Failure, Landing, Route, begin, fail, last_landing
 from gate.ledger.changesets import get_changeset
+from gate.ledger.landings import Landing, Route, last_landing
+from gate.landing.outcomes import Failure, begin, fail
 from gate.ledger.store import Ledger, new_id
 from gate.work.lifecycle import move_changeset
 from gate.workspace import Workspace
+from gate.ledger.landings import in_state
+from gate.ledger.landings import update_landing
 
 INTERRUPTED = Failure("integration-error", "The landing was interrupted before the target moved. Land it again.")
 
@@ -34,7 +38,7 @@ def enqueue(ledger: Ledger, changeset_id: str, route: Route, caller: str, protec
             if latest.route != route:
                 message = f"{changeset.id} is already on its way to {latest.route}"
                 raise GateError("STATE_RACE", message, "Try again once that landing has ended.")
-            ledger.update("landings", latest.id, callers=[*latest.callers, caller])
+            update_landing(ledger, latest.id, callers=[*latest.callers, caller])
             return latest
         if latest and changeset.status == "DELIVERED":  # by another call, a moment ago
             return latest
@@ -43,8 +47,6 @@ def enqueue(ledger: Ledger, changeset_id: str, route: Route, caller: str, protec
     return landing
 
 
-def in_state(ledger: Ledger, state: str) -> list[Landing]:
-    return [Landing.from_row(row) for row in ledger.rows("SELECT * FROM landings WHERE state = ? ORDER BY seq", state)]
 
 
 def is_abandoned(workspace: Workspace, landing: Landing, leaving: str | None = None) -> bool:

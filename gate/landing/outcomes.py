@@ -1,4 +1,4 @@
-"""The record of landings: where each changeset was sent, and what came of it."""
+"""Opens and closes landings, and moves each changeset's status to match."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
@@ -9,6 +9,13 @@ from gate.ledger.events import record
 from gate.ledger.statuses import Status
 from gate.ledger.store import Ledger, Row, new_id, timestamp
 from gate.work.lifecycle import move_changeset
+from gate.ledger.changesets import Changeset
+from gate.ledger.statuses import Status
+from gate.work.lifecycle import move_changeset
+from gate.ledger import landings
+from gate.ledger.landings import Landing, Route, get_landing, last_landing, update_landing
+from typing import cast
+from gate.ledger.landings import update_landing
 
 Reason = Literal[
     "merge-conflict",
@@ -26,16 +33,6 @@ ALREADY_INTEGRATED = "content-already-integrated"
 MAX_PATHS = 200
 
 
-class Route(NamedTuple):
-    target: str
-    remote: str | None = None
-
-    def __str__(self) -> str:
-        return f"{self.remote}/{self.target}" if self.remote else self.target
-
-    @property
-    def arrived(self) -> Status:
-        return "DELIVERED" if self.remote else "COMMITTED"
 
 
 @dataclass
@@ -52,59 +49,18 @@ class Failure:
         return cls(reason, "\n".join(filter(None, (error.message, error.hint))))
 
 
-@dataclass
-class Landing:
-    changeset_id: str
-    target: str
-    remote: str | None
-    status_before: Status
-    id: str = field(default_factory=lambda: new_id("lnd"))
-    state: Literal["waiting", "publishing", "landed", "failed"] = "waiting"
-    callers: list[str] = field(default_factory=list)
-    """The `land` calls that wait for it. Each holds a lock of this name for as long as it lives."""
-    protected_because: str | None = None
-    """A person's reason, given to `land`, for letting it change what is protected."""
-    base: str | None = None
-    """Where the changeset's own work starts, as seen from this target."""
-    integration_commit: str | None = None
-    old_tip: str | None = None
-    new_tip: str | None = None
-    """With `old_tip`, the move of the target that its batch was checked for."""
-    verification_id: str | None = None
-    reason: str | None = None
-    paths: list[str] = field(default_factory=list)
-    message: str | None = None
-    at: str = field(default_factory=timestamp)
-
-    @classmethod
-    def from_row(cls, row: Row) -> Self:
-        return cls(**{name: value for name, value in row.items() if name != "seq"})
-
-    @property
-    def route(self) -> Route:
-        return Route(self.target, self.remote)
-
-    @property
-    def is_open(self) -> bool:
-        return self.state in ("waiting", "publishing")
 
 
-def get_landing(ledger: Ledger, id: str) -> Landing:
-    return Landing.from_row(ledger.find("landings", "lnd", id))
 
 
-def last_landing(ledger: Ledger, changeset_id: str, state: str | None = None) -> Landing | None:
-    query = "SELECT * FROM landings WHERE changeset_id = ? AND state = coalesce(?, state) ORDER BY seq DESC LIMIT 1"
-    row = ledger.row(query, changeset_id, state)
-    return Landing.from_row(row) if row else None
 
 
 def last_failure(ledger: Ledger, changeset_id: str) -> Failure | None:
     """Why the changeset's latest landing failed. None if it did not, or if another is under way."""
-    row = ledger.row("SELECT * FROM landings WHERE changeset_id = ? ORDER BY seq DESC LIMIT 1", changeset_id)
-    if row is None or row["state"] != "failed":
+    landing = last_landing(ledger, changeset_id)
+    if landing is None or landing.state != "failed":
         return None
-    return Failure(row["reason"], row["message"], row["paths"], row["verification_id"])
+    return Failure(cast(Reason, landing.reason), landing.message or "", landing.paths, landing.verification_id)
 
 
 def was_sent_back(ledger: Ledger, changeset_id: str) -> bool:
@@ -117,16 +73,12 @@ def discard_hint(changeset_id: str) -> str:
     return f"To give it up: foremerge work discard {changeset_id} --reason undone"
 
 
-def base_of(ledger: Ledger, changeset: Changeset) -> str | None:
-    """The base to prove a changeset's delivery from."""
-    landed = last_landing(ledger, changeset.id, "landed")
-    return (landed and landed.base) or changeset.base_ref
 
 
 def begin(ledger: Ledger, changeset: Changeset, route: Route, **fields: Any) -> Landing:
     """Call it in the transaction that moves the changeset."""
     landing = Landing(changeset.id, route.target, route.remote, changeset.status, **fields)
-    ledger.insert("landings", **vars(landing))
+    landings.insert(ledger, landing)
     return landing
 
 
@@ -156,6 +108,6 @@ def _has_successor(ledger: Ledger, landing: Landing) -> bool:
 def _close(ledger: Ledger, landing: Landing, state: str, **columns: object) -> bool:
     if not get_landing(ledger, landing.id).is_open:
         return False
-    ledger.update("landings", landing.id, state=state, at=timestamp(), **columns)
+    update_landing(ledger, landing.id, state=state, at=timestamp(), **columns)
     record(ledger, f"landing.{state}", landing.changeset_id, target=landing.target, remote=landing.remote, **columns)
     return True
