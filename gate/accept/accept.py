@@ -47,7 +47,7 @@ def accept(
     if named:
         changeset: Changeset | None = require_current(named, head.commit)
     else:
-        changeset = changeset_for(workspace, head, repo.merge_base(head.commit, workspace.trunk.commit))
+        changeset = changeset_for(workspace, head)
     # An agent that forgot to commit must not be told that all is well.
     if _is_settled(changeset, overrides) and (clean or not WorktreeState(workspace).uncommitted):
         return changeset or NothingToAccept()

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from checks.errors import GateError
 from checks.text import bounded, format_list
 from gate.ledger.store import Ledger
-from gate.verify.verifications import last_result_failed
 from gate.verify.verdicts import FAILURES, GATE_CHANGES, Reason, Verification
+from gate.verify.verifications import last_result_failed
 from gate.work.related_intents import RelatedIntents
 
 # With these the verdict is not about the commit at all, so nothing makes up for them.

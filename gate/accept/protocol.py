@@ -78,7 +78,12 @@ def validate_changeset(
 
 
 def accept_changeset(
-    workspace: Workspace, changeset_id: str, overrides: Overrides | None = None, *, git_ref: str | None = None
+    workspace: Workspace,
+    changeset_id: str,
+    overrides: Overrides | None = None,
+    *,
+    git_ref: str | None = None,
+    clean: bool = False,
 ) -> Changeset:
     """`git_ref`, read in the changeset's worktree, must be its commit."""
     overrides = overrides or Overrides()
@@ -91,7 +96,7 @@ def accept_changeset(
         message = f"{changeset.id} is {changeset.git_ref[:8]}, and {git_ref} is {commit[:8]}"
         raise GateError("STALE_CHANGESET", message, "Name the changeset of that commit, or leave the ref out.")
     if changeset.status not in ACCEPTED_OR_LATER:
-        accept(site, overrides, named=changeset)
+        accept(site, overrides, clean=clean, named=changeset)
     return get_changeset(workspace.ledger, changeset.id)
 
 

@@ -3,7 +3,7 @@
 import sys
 from typing import Annotated
 
-from typer import Argument, Option, confirm
+from typer import Option, confirm
 
 from checks.errors import GateError
 from gate.cli.console import Console, Styled
@@ -14,9 +14,6 @@ from gate.tasks.run import Launch, TaskRun
 
 Agent = Annotated[ClientName | None, Option("--agent", help="Default: the `agent` setting, else the one installed.")]
 NoMerge = Annotated[bool, Option("--no-merge", help="Leave the work in its worktree when the agent exits.")]
-WorktreeArgument = Annotated[
-    str | None, Argument(metavar="[NAME|PATH]", help="A task, or any worktree. Default: this one.")
-]
 
 
 def split_words(words: list[str] | None) -> tuple[str | None, str | None, list[str]]:

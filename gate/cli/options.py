@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 _FOR_PEOPLE = "Overrides, for people"
 
@@ -19,3 +19,9 @@ AllowHighConflicts = Annotated[
     bool, Option("--allow-high-conflicts", help="Accept despite open HIGH conflicts.", rich_help_panel=_FOR_PEOPLE)
 ]
 OverrideReason = Annotated[str | None, Option(help="Why, for the record.", rich_help_panel=_FOR_PEOPLE)]
+
+
+Name = Annotated[
+    str | None,
+    Argument(metavar="[NAME]", help="A task, branch, worktree path or changeset id. Default: this worktree."),
+]

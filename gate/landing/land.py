@@ -6,24 +6,23 @@ from dataclasses import dataclass, field, replace
 
 from checks.errors import GateError
 from gate.accept.accept import accept
-from gate.ledger.landings import Landing, Route, get_landing, last_landing
 from gate.landing.outcomes import ALREADY_INTEGRATED, Failure, fail, was_sent_back
 from gate.landing.queue.batch import Batch
 from gate.landing.queue.journal import TargetMovedError, recover
 from gate.landing.queue.order import in_order
 from gate.landing.queue.train import AlreadyThere, MergeTrain
 from gate.landing.queue.verifier import MergeVerifier
-from gate.ledger.landings import in_state
 from gate.landing.queue.waiting import INTERRUPTED, calling, enqueue, is_abandoned, withdraw
 from gate.landing.reconcile import reconcile
-from gate.landing.selection import Bound, Request, bind, named, standing
+from gate.landing.selection import Bound, Request, bind, named
 from gate.landing.targets import Target, landing_lock
-from gate.ledger.changesets import Changeset, get_changeset
+from gate.ledger.changesets import Changeset, changesets_with_status, get_changeset
+from gate.ledger.landings import Landing, Route, get_landing, in_state, last_landing
 from gate.ledger.statuses import Status
 from gate.ledger.store import Ledger
 from gate.verify.verdicts import Verification
 from gate.verify.verifications import get_verification
-from gate.work.changesets import changeset_for
+from gate.work.changesets import preview_changeset
 from gate.workspace import Workspace
 
 MAX_RESTARTS = 10
@@ -31,7 +30,8 @@ MAX_RESTARTS = 10
 
 @dataclass
 class Result:
-    changeset_id: str
+    changeset_id: str | None
+    """None in a dry run of a commit that has never been verified."""
     branch: str | None
     status: Status
     reason: str | None
@@ -80,29 +80,28 @@ def land(workspace: Workspace, request: Request | None = None) -> Report:
     sent_back = [each.id for each in chosen if request.all and was_sent_back(ledger, each.id)]
     bound = bind(workspace, request, chosen)
     if request.dry_run:
-        landings = _predict(workspace, bound)
+        results = [_result(ledger, *each) for each in _predict(workspace, bound)]
     else:
         landings, bound = _set_aside_delivered(workspace, bound)
         landings += _see_through(workspace, bound)
         if request.all:
             landings[:0] = [each for each in recovered if each.changeset_id not in {b.changeset.id for b in bound}]
+        results = [_result(ledger, *each) for each in _with_changesets(ledger, landings)]
     nothing = "nothing to land" if request.all else "nothing to accept"
-    results = [_result(ledger, each) for each in landings]
     return Report(results, request.dry_run, None if results else nothing, sent_back)
 
 
 def _chosen(workspace: Workspace, request: Request) -> list[Changeset]:
     if request.all:
-        return standing(workspace, "ACCEPTED", "INTEGRATING", "COMMITTED")
-    if request.changesets:
-        return named(workspace, request.changesets)
-    if request.dry_run:
-        workspace.repo.require_worktree()
-        head = workspace.repo.head()
-        own: object = changeset_for(workspace, head, workspace.repo.merge_base(head.commit, workspace.trunk.commit))
-    else:
-        own = accept(workspace, request.overrides)
-    return [own] if isinstance(own, Changeset) else []
+        return changesets_with_status(workspace.ledger, ("ACCEPTED", "INTEGRATING", "COMMITTED"))
+    chosen = named(workspace, request.changesets)
+    worktrees = [workspace.at(path) for path in request.worktrees]
+    for each in worktrees if chosen or worktrees else [workspace]:
+        each.repo.require_worktree()
+        own = preview_changeset(each, each.repo.head()) if request.dry_run else accept(each, request.overrides)
+        if isinstance(own, Changeset):
+            chosen.append(own)
+    return chosen
 
 
 def _recover_abandoned(workspace: Workspace) -> list[Landing]:
@@ -169,7 +168,7 @@ def _run_round(target: Target) -> None:
         withdraw(workspace)
         waiting = [landing for landing in in_state(workspace.ledger, "waiting") if landing.route == route]
         try:
-            return Batch(target).land(in_order(workspace, waiting))
+            return Batch(target).land(in_order(workspace, _with_changesets(workspace.ledger, waiting)))
         except TargetMovedError:
             workspace.progress.step(str(route), "failed", "has moved; starting again from its new tip")
         except GateError as error:
@@ -181,40 +180,40 @@ def _run_round(target: Target) -> None:
     return None
 
 
-def _predict(workspace: Workspace, bound: list[Bound]) -> list[Landing]:
-    """Merge as if every check would pass. The landings that this returns are stored nowhere."""
-    predicted = []
+def _predict(workspace: Workspace, bound: list[Bound]) -> Iterator[tuple[Landing, Changeset]]:
+    """Merge as if every check would pass, and yield the landings that would result. Nothing is stored."""
     for route in dict.fromkeys(each.route for each in bound):
         landings = [
-            Landing(each.id, *route, each.status, protected_because=because)
+            (Landing(each.id, *route, each.status, protected_because=because), each)
             for each, its_route, because in bound
             if its_route == route
         ]
         try:
-            predicted += list(_merge_in_draft(Target(workspace, route), landings))
+            target = Target(workspace, route)
+            tip = target.require_tip()
+            train = MergeTrain(target, MergeVerifier(workspace, route, tip), tip, draft=True)
+            outcomes = [(entry, train.add(entry)) for entry in in_order(workspace, landings)]
         except GateError as error:
-            predicted += [replace(each, **vars(Failure.of(error))) for each in landings]
-    return predicted
+            yield from ((replace(landing, **vars(Failure.of(error))), each) for landing, each in landings)
+            continue
+        for entry, outcome in outcomes:
+            if isinstance(outcome, Failure):
+                yield replace(entry.landing, **vars(outcome)), entry.changeset
+            elif isinstance(outcome, AlreadyThere):
+                yield replace(entry.landing, reason=ALREADY_INTEGRATED), entry.changeset
+            else:
+                yield replace(entry.landing, message=outcome.note), entry.changeset
 
 
-def _merge_in_draft(target: Target, landings: list[Landing]) -> Iterator[Landing]:
-    tip = target.require_tip()
-    train = MergeTrain(target, MergeVerifier(target.workspace, target.route, tip), tip, draft=True)
-    for entry in in_order(target.workspace, landings):
-        outcome = train.add(entry)
-        if isinstance(outcome, Failure):
-            yield replace(entry.landing, **vars(outcome))
-        elif isinstance(outcome, AlreadyThere):
-            yield replace(entry.landing, reason=ALREADY_INTEGRATED)
-        else:
-            yield replace(entry.landing, message=outcome.note)
+def _with_changesets(ledger: Ledger, landings: list[Landing]) -> list[tuple[Landing, Changeset]]:
+    return [(landing, get_changeset(ledger, landing.changeset_id)) for landing in landings]
 
 
-def _result(ledger: Ledger, landing: Landing) -> Result:
-    changeset, landed = get_changeset(ledger, landing.changeset_id), landing.state == "landed"
+def _result(ledger: Ledger, landing: Landing, changeset: Changeset) -> Result:
+    landed = landing.state == "landed"
     at_fault = landing.verification_id if landing.reason in ("checks-failed", "target-red", "not-ready") else None
     return Result(
-        changeset_id=changeset.id,
+        changeset_id=changeset.id if changeset.id.startswith("chg_") else None,
         branch=changeset.branch,
         status=changeset.status,
         reason=landing.reason,

@@ -1,21 +1,15 @@
 """Opens and closes landings, and moves each changeset's status to match."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self, cast
 
 from checks.errors import GateError
+from gate.ledger import landings
 from gate.ledger.changesets import Changeset, changesets_of_intent, get_changeset
 from gate.ledger.events import record
-from gate.ledger.statuses import Status
-from gate.ledger.store import Ledger, Row, new_id, timestamp
-from gate.work.lifecycle import move_changeset
-from gate.ledger.changesets import Changeset
-from gate.ledger.statuses import Status
-from gate.work.lifecycle import move_changeset
-from gate.ledger import landings
 from gate.ledger.landings import Landing, Route, get_landing, last_landing, update_landing
-from typing import cast
-from gate.ledger.landings import update_landing
+from gate.ledger.store import Ledger, timestamp
+from gate.work.lifecycle import move_changeset
 
 Reason = Literal[
     "merge-conflict",
@@ -33,8 +27,6 @@ ALREADY_INTEGRATED = "content-already-integrated"
 MAX_PATHS = 200
 
 
-
-
 @dataclass
 class Failure:
     reason: Reason
@@ -47,12 +39,6 @@ class Failure:
     def of(cls, error: GateError) -> Self:
         reason: Reason = "lock-timeout" if error.code == "LOCK_TIMEOUT" else "integration-error"
         return cls(reason, "\n".join(filter(None, (error.message, error.hint))))
-
-
-
-
-
-
 
 
 def last_failure(ledger: Ledger, changeset_id: str) -> Failure | None:
@@ -71,8 +57,6 @@ def was_sent_back(ledger: Ledger, changeset_id: str) -> bool:
 
 def discard_hint(changeset_id: str) -> str:
     return f"To give it up: foremerge work discard {changeset_id} --reason undone"
-
-
 
 
 def begin(ledger: Ledger, changeset: Changeset, route: Route, **fields: Any) -> Landing:

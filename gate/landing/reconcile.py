@@ -1,30 +1,26 @@
 """`reconcile`: holds the ledger and the leftover branches against the target, by content. It never merges."""
 
-import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from checks.errors import GateError
 from checks.text import format_list
 from gate.git.history import fork_point
 from gate.git.refs import branch_tips
-from gate.ledger.landings import Route, last_landing
-from gate.landing.proof.delivery import base_of
 from gate.landing.outcomes import ALREADY_INTEGRATED, MAX_PATHS, Failure, begin, discard_hint, fail, succeed
-from gate.landing.proof.delivery import DeliveryStatus, State, delivery_status
+from gate.landing.proof.delivery import DeliveryStatus, State, base_of, delivery_status
 from gate.landing.proof.presence import Content
 from gate.landing.queue.journal import recover
 from gate.landing.routes import is_own_line, target_of
-from gate.landing.selection import named, standing
+from gate.landing.selection import named
 from gate.landing.targets import Target, landing_lock
-from gate.ledger.changesets import Changeset, changesets_of_commits, get_changeset
+from gate.ledger.changesets import Changeset, changesets_of_commits, changesets_with_status, get_changeset
 from gate.ledger.intents import intents_on_branches
+from gate.ledger.landings import Route, last_landing
 from gate.ledger.statuses import LANDED, Status
-from gate.registry import registry_at
+from gate.registry import landing_remote
 from gate.work.lifecycle import move_changeset
 from gate.workspace import Workspace
-from gate.registry import landing_remote
 
 _LOST = ("content-missing", "remote-content-mismatch")
 _NOT_SEEN = DeliveryStatus("absent", "unknown", [])
@@ -54,7 +50,7 @@ def reconcile(workspace: Workspace, only: Sequence[str] | None = None) -> Reconc
     with landing_lock(workspace) as locks:
         recover(workspace, locks)
         survey = _Survey(workspace, locks)
-        changesets = named(workspace, only) if only else standing(workspace, "ACCEPTED", *LANDED)
+        changesets = named(workspace, only) if only else changesets_with_status(workspace.ledger, ("ACCEPTED", *LANDED))
         # Look at everything first, so that a remote that cannot be reached leaves the whole record as it was.
         findings = [survey.look_for(changeset) for changeset in changesets]
         results = [_settle(workspace, each, *finding) for each, finding in zip(changesets, findings, strict=True)]

@@ -2,17 +2,15 @@
 
 from checks.errors import GateError
 from checks.text import format_list
-from gate.ledger.landings import Route, last_landing
-from gate.landing.proof.delivery import base_of
 from gate.landing.outcomes import begin, succeed
-from gate.landing.proof.delivery import delivery_status
+from gate.landing.proof.delivery import base_of, changeset_status
 from gate.landing.routes import target_of
 from gate.ledger.changesets import Changeset, get_changeset
+from gate.ledger.landings import Route, last_landing
 from gate.ledger.statuses import LANDED
 from gate.work.base import known_tips
 from gate.work.publishing import resolved
 from gate.workspace import Workspace
-from gate.landing.proof.delivery import changeset_status
 
 
 def record_commit(workspace: Workspace, changeset_id: str, git_ref: str) -> Changeset:

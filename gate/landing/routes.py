@@ -1,21 +1,26 @@
 """Where a changeset is bound."""
 
+from pathlib import Path
+
 from checks.config.registry import Registry
 from checks.errors import GateError
 from gate.git.history import is_on_line
 from gate.git.refs import tracking_ref
-from gate.landing.landings import Route
 from gate.ledger.changesets import Changeset
-from gate.ledger.intents import find_intent
+from gate.ledger.intents import parent_of
 from gate.ledger.landings import Route
+from gate.ledger.tasks import task_at
 from gate.registry import active_registry, registry_at
 from gate.work.base import known_tips
 from gate.workspace import Workspace
 
 
 def target_of(workspace: Workspace, changeset: Changeset) -> str:
-    """Its task's parent branch, else the trunk."""
-    return find_intent(workspace.ledger, changeset.intent_id).target or workspace.trunk.name
+    """Return the parent branch of the changeset's task, or else the trunk."""
+    if changeset.intent_id:
+        return parent_of(workspace.ledger, changeset.intent_id) or workspace.trunk.name
+    task = task_at(workspace.ledger, Path(changeset.worktree), changeset.branch)  # a dry run publishes no intent
+    return task.parent if task else workspace.trunk.name
 
 
 def is_own_line(workspace: Workspace, changeset: Changeset, branch: str) -> bool:

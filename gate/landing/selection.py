@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from checks.errors import GateError
 from gate.accept.policy import Overrides
 from gate.git.refs import branch_name
-from gate.ledger.landings import Route, last_landing
 from gate.landing.outcomes import was_sent_back
 from gate.landing.queue.order import prerequisites_of
 from gate.landing.routes import is_own_line, route_to, target_of
-from gate.ledger.changesets import Changeset, changesets_with_status, get_changeset
-from gate.ledger.statuses import ACCEPTED_OR_LATER, Status
+from gate.ledger.changesets import Changeset, get_changeset
+from gate.ledger.landings import Route, last_landing
+from gate.ledger.statuses import ACCEPTED_OR_LATER
 from gate.workspace import Workspace
 
 
@@ -26,13 +27,17 @@ class Request(NamedTuple):
     """Push even where the registry names no remote. For people only, as are the `overrides`."""
     dry_run: bool = False
     overrides: Overrides = Overrides()
+    worktrees: Sequence[Path] = ()
+    """Accept and land the HEAD of each of these too."""
 
     def validate(self) -> None:
         self.overrides.validate()
-        if self.all and self.changesets:
+        if self.all and (self.changesets or self.worktrees):
             raise GateError("USAGE", "Name changesets or pass --all, not both")
         if self.all and self.overrides.reason:
             raise GateError("USAGE", "An override is for one piece of work, not for --all")
+        if self.overrides.reason and len(self.worktrees) > 1:
+            raise GateError("USAGE", "An override is for one piece of work")
         if self.changesets and any(self.overrides._replace(allow_protected=False, reason=None)):
             raise GateError(
                 "USAGE", "Of the overrides, only --allow-protected applies to work that is accepted already"
@@ -54,11 +59,6 @@ def named(workspace: Workspace, ids: Sequence[str]) -> list[Changeset]:
             hint = f"Run `foremerge land` in {each.worktree}, which accepts it first."
             raise GateError("INVALID_TRANSITION", f"{each.id} is {each.status}, not ACCEPTED", hint)
     return changesets
-
-
-def standing(workspace: Workspace, *statuses: Status) -> list[Changeset]:
-    """The changesets in these states, longest there first, but for those whose intent was discarded."""
-    return changesets_with_status(workspace.ledger, statuses)
 
 
 def bind(workspace: Workspace, request: Request, changesets: list[Changeset]) -> list[Bound]:

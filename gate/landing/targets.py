@@ -11,8 +11,8 @@ from checks.locks import locked
 from gate.git.branches import fast_forward
 from gate.git.refs import tracking_ref, update_ref
 from gate.git.remotes import Remote
-from gate.ledger.landings import Route
 from gate.landing.outcomes import Failure
+from gate.ledger.landings import Route
 from gate.workspace import Workspace
 
 _PIN = "refs/foremerge/landing"

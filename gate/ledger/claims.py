@@ -54,3 +54,7 @@ def claims_in_spans(ledger: Ledger, spans: Iterable[tuple[str, str]]) -> list[Cl
     found = f"SELECT seq FROM json_each(?) CROSS JOIN claims ON {within_span('stem')}"
     query = f"{_CLAIMS} WHERE claims.seq IN ({found}) AND +expires_at > ? ORDER BY claims.seq DESC"
     return ledger.records(Claim, query, list(spans), timestamp())
+
+
+def count_live_claims(ledger: Ledger) -> int:
+    return ledger.value("SELECT count(*) FROM claims WHERE expires_at > ?", timestamp()) or 0

@@ -138,6 +138,12 @@ def search_conflicts(
     return with_parties(ledger, found)
 
 
+def count_open_conflicts(ledger: Ledger) -> dict[str, int]:
+    """Return the number of open conflicts of each severity."""
+    query = f"SELECT severity, count(*) AS n FROM conflicts WHERE status IN {OPEN} AND {UNEXPIRED} GROUP BY severity"
+    return {row["severity"]: row["n"] for row in ledger.rows(query)}
+
+
 def with_parties(ledger: Ledger, stored: Sequence[StoredConflict]) -> list[Conflict]:
     """Convert stored conflicts for output: add their parties, and show expired ones as dismissed."""
     sides = [[id for id in (each.source_intent_id, each.target_intent_id) if id] for each in stored]

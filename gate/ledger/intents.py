@@ -144,6 +144,16 @@ def newest_intent_ids(ledger: Ledger, limit: int) -> list[str]:
     return live + ledger.column(query.format("+status NOT"), limit - len(live))
 
 
+def count_intents(ledger: Ledger, statuses: Sequence[Status]) -> dict[str, int]:
+    """Return the number of intents in each of these statuses that has any."""
+    rows = ledger.rows(f"SELECT status, count(*) AS n FROM intents WHERE status IN {tuple(statuses)} GROUP BY status")
+    return {row["status"]: row["n"] for row in sorted(rows, key=lambda row: STATUSES.index(row["status"]))}
+
+
+def newest_intents(ledger: Ledger, status: str, limit: int) -> list[Intent]:
+    return _select(ledger, "status = ? ORDER BY intents.seq DESC LIMIT ?", status, page_size(limit))
+
+
 def _select(ledger: Ledger, condition: str, *values: object) -> list[Intent]:
     rows = ledger.rows(f"{INTENTS} WHERE {condition}", *values)
     return [from_row(Intent, row | {"scopes": [Scope(**scope) for scope in row["scopes"]]}) for row in rows]

@@ -48,7 +48,6 @@ class Landing:
     message: str | None = None
     at: str = field(default_factory=timestamp)
 
-
     @property
     def route(self) -> Route:
         return Route(self.target, self.remote)

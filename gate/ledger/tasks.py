@@ -7,6 +7,8 @@ from typing import Literal
 from gate.ledger.events import record
 from gate.ledger.store import Ledger, from_row, new_id, timestamp
 
+BRANCH_PREFIX = "agent/"
+
 State = Literal["open", "removing", "removed"]
 
 

@@ -45,6 +45,10 @@ def newest(
     return [row["record"] for row in ledger.rows(query, *used.values(), page_size(limit))]
 
 
+def intents_of(ledger: Ledger, ids: list[str]) -> list[str]:
+    return ledger.column("SELECT intent_id FROM verifications WHERE id IN (SELECT value FROM json_each(?))", ids)
+
+
 def of_intents(ledger: Ledger, intent_ids: list[str]) -> Iterator[Record]:
     """Yield these intents' verifications, newest first. Each step is one index lookup for each intent."""
     query = (

@@ -5,16 +5,14 @@ from pathlib import Path
 
 from checks.errors import GateError
 from checks.run.process import tail
-from gate.landing.landings import Failure, last_failure
-from gate.ledger.changesets import get_changeset
-from gate.ledger.conflicts import Conflict
-from gate.ledger.statuses import LANDED, Status
-from gate.conflicts.resolution import list_conflicts
-from gate.landing.outcomes import Failure, last_failure
-from gate.reports.status import fleet_status
-from gate.verify.verdicts import CheckStatus, Reason, Verdict, Verification
-from gate.verify.verifications import get_verification, list_verifications, running_ids
-from gate.work.queries import Work, query_work
+from gate.landing.outcomes import Failure
+from gate.ledger.conflicts import Conflict, count_open_conflicts
+from gate.ledger.intents import Intent, count_intents, newest_intents
+from gate.ledger.statuses import LANDED, LIVE, Status
+from gate.ledger.store import Ledger
+from gate.ledger.verifications import intents_of
+from gate.reports.work_state import LastVerdict, work_state
+from gate.verify.verifications import get_verification, running_ids
 from gate.work.resolution import list_conflicts
 from gate.workspace import Workspace
 
@@ -30,16 +28,6 @@ _MAX_LOG_BYTES = 1 << 20
 
 
 @dataclass
-class Outcome:
-    """A verification, less its output."""
-
-    id: str
-    verdict: Verdict
-    reason: Reason | None
-    checks: dict[str, CheckStatus]
-
-
-@dataclass
 class Card:
     intent_id: str
     summary: str
@@ -51,8 +39,7 @@ class Card:
     checking: bool
     """Its checks are running now."""
     commit: str | None = None
-    verification: Outcome | None = None
-    """The commit's latest or, once it has gone on to land, the one that it was accepted on."""
+    verification: LastVerdict | None = None
     override_reason: str | None = None
     landing_failure: Failure | None = None
 
@@ -83,19 +70,17 @@ class CheckLog:
 
 def fleet_board(workspace: Workspace, limit: int) -> Board:
     """`limit` bounds each column, and the conflicts."""
-    ledger, fleet, common = workspace.ledger, fleet_status(workspace, 1), workspace.repo.common_dir
-    landed = ledger.rows(f"SELECT status, count(*) AS n FROM intents WHERE status IN {LANDED} GROUP BY status")
-    totals = fleet.live_intents | {row["status"]: row["n"] for row in landed}
-    running = "SELECT intent_id FROM verifications WHERE id IN (SELECT value FROM json_each(?))"
-    checking = {row["intent_id"] for row in ledger.rows(running, running_ids(workspace))}
+    ledger, common = workspace.ledger, workspace.repo.common_dir
+    totals = count_intents(ledger, (*LIVE, *LANDED))
+    checking = intents_of(ledger, running_ids(workspace))
     columns = []
     for title, statuses in _COLUMNS.items():
-        found = [each for status in statuses for each in query_work(workspace, status=status, limit=limit)]
-        found.sort(key=lambda each: each.intent.updated_at, reverse=True)
-        cards = [_card(workspace, each, checking=each.intent.id in checking) for each in found[:limit]]
+        found = [intent for status in statuses for intent in newest_intents(ledger, status, limit)]
+        found.sort(key=lambda intent: intent.updated_at, reverse=True)
+        cards = [_card(ledger, intent, checking=intent.id in checking) for intent in found[:limit]]
         columns.append(Column(title, sum(totals.get(status, 0) for status in statuses), cards))
     name = (common.parent if common.name == ".git" else common).name
-    return Board(name, columns, list_conflicts(workspace, status="OPEN", limit=limit), fleet.open_conflicts)
+    return Board(name, columns, list_conflicts(workspace, status="OPEN", limit=limit), count_open_conflicts(ledger))
 
 
 def check_log(workspace: Workspace, verification_id: str, name: str) -> CheckLog:
@@ -108,29 +93,19 @@ def check_log(workspace: Workspace, verification_id: str, name: str) -> CheckLog
     return CheckLog(name, tail(log, _MAX_LOG_BYTES), complete=log.stat().st_size <= _MAX_LOG_BYTES)
 
 
-def _card(workspace: Workspace, work: Work, *, checking: bool) -> Card:
-    ledger, intent = workspace.ledger, work.intent
-    card = Card(
+def _card(ledger: Ledger, intent: Intent, *, checking: bool) -> Card:
+    changeset, verification, landing_failure, open_conflicts = work_state(ledger, intent, intent.worktree)
+    return Card(
         intent_id=intent.id,
         summary=intent.summary[:200],
         status=intent.status,
-        agent=work.agent.name,
+        agent=intent.agent_name,
         branch=intent.branch,
         updated_at=intent.updated_at,
-        open_conflicts=work.open_conflicts,
+        open_conflicts=open_conflicts,
         checking=checking,
+        commit=changeset.git_ref if changeset else None,
+        verification=LastVerdict.of(verification) if verification else None,
+        override_reason=changeset.override["reason"] if changeset and changeset.override else None,
+        landing_failure=landing_failure,
     )
-    if work.latest_changeset_id:
-        changeset = get_changeset(ledger, work.latest_changeset_id)
-        card.commit, card.override_reason = changeset.git_ref, (changeset.override or {}).get("reason")
-        card.landing_failure = last_failure(ledger, changeset.id)
-        if changeset.verification_id and changeset.status != "ACCEPTED":
-            card.verification = _outcome(get_verification(ledger, changeset.verification_id))
-        elif latest := list_verifications(workspace, changeset=changeset.id, limit=1):
-            card.verification = _outcome(latest[0])
-    return card
-
-
-def _outcome(verification: Verification) -> Outcome:
-    checks = {check.name: check.status for check in verification.checks}
-    return Outcome(verification.id, verification.verdict, verification.reason, checks)

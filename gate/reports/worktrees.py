@@ -5,7 +5,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from checks.config.registry import Registry
 from checks.doctor.diagnosis import diagnose
@@ -13,7 +13,9 @@ from checks.errors import GateError
 from gate.git.first_snapshots import snapshot_in_parallel, unproven
 from gate.git.history import commits_between
 from gate.git.worktrees import commits_made, operation_in_progress
+from gate.ledger.intents import current_intent_id, find_intent
 from gate.registry import active_registry, registry_at
+from gate.reports.work_state import LastVerdict, work_state
 from gate.tasks.merge_status import (
     Landed,
     Parent,
@@ -25,22 +27,17 @@ from gate.tasks.merge_status import (
 )
 from gate.tasks.records import is_busy
 from gate.tasks.worktrees import TaskWorktree, all_worktrees
+from gate.verify.verdicts import Verification
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
 
 _MAX_PATHS = 50
-_LAST_VERIFICATION = "SELECT record FROM verifications WHERE worktree = ? AND finished ORDER BY seq DESC LIMIT 1"
 
 
 @dataclass
-class Verdict:
-    id: str
-    verdict: str
-    reason: str | None
-    commit: str
-    at: str
+class Verdict(LastVerdict):
     current: bool
-    """It was about this very commit under today's registry, and nothing is uncommitted."""
+    """Whether it is about this commit under the active registry, and nothing is uncommitted."""
 
 
 @dataclass
@@ -82,7 +79,7 @@ class _Known(NamedTuple):
     parent: Parent
     merged_into: str | None
     """The tip that a landing would start from."""
-    verification: dict[str, Any] | None
+    verification: Verification | None
 
 
 def list_worktrees(workspace: Workspace) -> Listing:
@@ -98,10 +95,10 @@ def list_worktrees(workspace: Workspace) -> Listing:
         if place.worktree.branch == parent.name == trunk.name:
             tip = trunk.upstream_commit
             parent = Parent(f"{trunk.remote}/{trunk.name}", [tip] if tip else [])
-        last = (ledger.row(_LAST_VERIFICATION, place.root) or {}).get("record")
-        if last and place.task and last["started_at"] < place.task.created_at:
-            last = None  # it was of an earlier task with this name
-        known.append(_Known(place, parent, tip, last))
+        intent_id = current_intent_id(ledger, place.root, place.worktree.branch)
+        intent = find_intent(ledger, intent_id) if intent_id else None
+        state = work_state(ledger, intent, str(place.root), since=place.task.created_at if place.task else "")
+        known.append(_Known(place, parent, tip, state.verification))
     _read_new_worktrees(workspace, [each.place for each in known])
     with ThreadPoolExecutor(workspace.settings.jobs + 1) as pool:
         return Listing(list(pool.map(lambda each: _line(workspace, registry, each), known)))
@@ -130,10 +127,9 @@ def _line(workspace: Workspace, registry: Registry | None, known: _Known) -> Lin
     except (GateError, OSError) as error:
         line.problem = error.message if isinstance(error, GateError) else f"{error.filename}: {error.strerror}"
     if last := known.verification:
-        is_of_this = last["commit"] == commit and line.uncommitted == 0 and "uncommitted-changes" not in last["reasons"]
-        current = is_of_this and _was_judged_by(workspace, last["trunk_commit"], registry)
-        facts = last["id"], last["verdict"], last["reason"], last["commit"], last["started_at"]
-        line.last_verification = Verdict(*facts, current)
+        is_of_this = last.commit == commit and line.uncommitted == 0 and "uncommitted-changes" not in last.reasons
+        current = is_of_this and _was_judged_by(workspace, last.trunk_commit, registry)
+        line.last_verification = Verdict(**vars(LastVerdict.of(last)), current=current)
     return line
 
 

@@ -13,7 +13,6 @@ from typing import Any
 
 from checks.errors import GateError, unexpected
 from gate.documents import failure, success
-from gate.git.repository import CLEAN_CHECKOUT_LOCK
 from gate.progress import Interrupted, Progress
 from gate.service.operations import Operation
 from gate.service.requests import InWorktree, Long, Request
@@ -95,8 +94,8 @@ class Service:
 def _whereabouts(request: Request, workspace: Workspace) -> Document:
     """A server is often started in the primary checkout, whose verdict an agent elsewhere must not take for its own."""
     root = workspace.repo.root
-    if isinstance(request, InWorktree) and not os.path.isabs(request.worktree or ""):
-        if any(each.path != root for each in workspace.repo.user_worktrees()):
-            note = f"This reply is about {root} only. If you work elsewhere, pass that absolute path as `worktree`."
-            return {"worktree": root, "note": note}
+    is_implicit = isinstance(request, InWorktree) and not os.path.isabs(request.worktree or "")
+    if is_implicit and any(each.path != root for each in workspace.repo.user_worktrees()):
+        note = f"This reply is about {root} only. If you work elsewhere, pass that absolute path as `worktree`."
+        return {"worktree": root, "note": note}
     return {"worktree": root}

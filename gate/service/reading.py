@@ -12,25 +12,20 @@ from gate.ledger.conflicts import Conflict, Detection
 from gate.ledger.events import Audit, Event, list_events
 from gate.ledger.intents import Intent, get_intent
 from gate.ledger.statuses import STATUSES
+from gate.ledger.verifications import audit
 from gate.reports.board import Board, CheckLog, check_log, fleet_board
 from gate.reports.graph import Graph, work_graph
 from gate.reports.status import FleetStatus, fleet_status
 from gate.service.planning import Place
 from gate.service.requests import Limit, Request, among
 from gate.verify.verdicts import Verdict, Verification
-from gate.verify.verifications import audit, get_verification, list_verifications
+from gate.verify.verifications import get_verification, list_verifications
 from gate.work.agents import list_agents
 from gate.work.assessments import list_assessments
-from gate.verify.verifications import get_verification, list_verifications
-from gate.work.agents import Agent, list_agents
-from gate.work.assessments import Assessment, list_assessments
-from gate.work.lifecycle import STATUSES
-from gate.work.ownership import Work, query_work
 from gate.work.publishing import ChangesetDetail, show_changeset
 from gate.work.queries import Work, query_work
 from gate.work.resolution import list_conflicts, list_detections
 from gate.workspace import Workspace
-from gate.ledger.verifications import audit
 
 
 class Status(Request):

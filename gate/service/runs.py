@@ -1,26 +1,21 @@
 """Long operations. Each runs on a thread of its own, which calls wait for, leave and join again."""
 
-import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from typing import Literal
 
 from checks.errors import GateError
 from gate.accept.protocol import Validation
-from gate.documents import to_json
-from gate.ledger.events import last_seq
+from gate.ledger.events import has_event_after, last_seq
 from gate.progress import Interrupted, Progress, State
 from gate.service.requests import Long, Request
 from gate.verify.state_digest import state_digest
 from gate.verify.verdicts import Verification
 from gate.workspace import Workspace
-from gate.ledger.events import has_event_after
-from dataclasses import is_dataclass
-from collections.abc import Iterator
 
 Opener = Callable[[Request, Progress], AbstractContextManager[Workspace]]
 
@@ -121,7 +116,7 @@ class _Run(Progress):
         """Whether a changeset that the result speaks of has moved on since, as by a discard."""
         if self._last_event is None:
             return False
-        return has_event_after(workspace.ledger, self._last_event, list(_changeset_ids(self.result.result())))
+        return has_event_after(site.ledger, self._last_event, list(_changeset_ids(self.result.result())))
 
 
 class Runs:

@@ -10,11 +10,12 @@ from gate.accept.policy import Overrides
 from gate.accept.protocol import Validation, accept_changeset, validate_changeset
 from gate.doctor.doctor import Health, doctor
 from gate.landing import selection
-from gate.landing.land import Report, land
+from gate.landing.land import Report
 from gate.landing.record_commit import record_commit
 from gate.ledger.changesets import Changeset, get_changeset
 from gate.ledger.intents import get_intent
 from gate.service.requests import InWorktree, Long, Request
+from gate.tasks.names import land_named
 from gate.verify.pipeline import Options
 from gate.verify.verdicts import Verification
 from gate.verify.verify import verify
@@ -73,7 +74,7 @@ class Land(Long, InWorktree):
     outlives_its_commit = True
 
     def run(self, workspace: Workspace) -> Report:
-        return land(workspace, selection.Request(self.changesets, self.all, self.into, dry_run=self.dry_run))
+        return land_named(workspace, self.changesets, selection.Request((), self.all, self.into, dry_run=self.dry_run))
 
     def subject(self, workspace: Workspace) -> Workspace | None:
         return None if self.changesets or self.all else workspace

@@ -13,12 +13,12 @@ from checks.files.kinds import is_cache
 from checks.files.memo import list_folder
 from checks.install.provisioning import role_of
 from gate.git.worktrees import staged_paths
+from gate.ledger import check_runs
+from gate.ledger.tasks import Task
 from gate.registry import active_registry
 from gate.tasks.agent_files import is_as_copied
-from gate.ledger.tasks import Task
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
-from gate.ledger import check_runs
 
 TreeStats = dict[str, Stamp | int]
 

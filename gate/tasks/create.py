@@ -19,9 +19,9 @@ from gate.git.worktrees import git_dirs
 from gate.ledger.conflicts import MAX_LISTED, Conflict, open_conflicts_of, with_parties
 from gate.ledger.intents import get_intent
 from gate.ledger.scope import Scope
+from gate.ledger.tasks import BRANCH_PREFIX, Task, open_task, open_tasks
 from gate.registry import active_registry
 from gate.tasks.agent_files import copy_client_config, write_briefing
-from gate.ledger.tasks import Task, open_task, open_tasks
 from gate.tasks.records import close_task, marker
 from gate.tasks.removal import remove_task
 from gate.tasks.worktrees import all_worktrees, worktree_of
@@ -58,7 +58,7 @@ def plan_task(workspace: Workspace, name: str, prompt: str | None, scopes: Seque
         raise GateError("INVALID_INPUT", message, "Switch to the branch that the work is for.")
     active_registry(workspace)
     folder = str(_folder_for(workspace, name))
-    return Task(name, folder, f"agent/{name}", parent, start, (prompt or "").strip() or None)
+    return Task(name, folder, BRANCH_PREFIX + name, parent, start, (prompt or "").strip() or None)
 
 
 def create_task(workspace: Workspace, task: Task, scopes: Sequence[Scope]) -> tuple[Workspace, Briefing]:

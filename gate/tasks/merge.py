@@ -11,13 +11,14 @@ from gate.git.worktrees import commits_made, operation_in_progress
 from gate.landing.land import Result, land
 from gate.landing.selection import Request
 from gate.ledger.changesets import get_changeset
+from gate.ledger.tasks import Task, open_tasks
 from gate.tasks.agent_files import note_new_parent
 from gate.tasks.cleanup import CleanupResult, clean_up_worktree
 from gate.tasks.create import ensure_intent
 from gate.tasks.merge_status import find_parent, first_step_for, has_landed, landed_changeset
-from gate.ledger.tasks import Task, open_tasks
+from gate.tasks.names import find_worktree
 from gate.tasks.records import rebind, unless_agent_runs
-from gate.tasks.worktrees import TaskWorktree, find_worktree, primary_workspace, tasks_hint
+from gate.tasks.worktrees import TaskWorktree, primary_workspace, tasks_hint
 from gate.workspace import Workspace
 
 
@@ -93,7 +94,9 @@ def _follow(workspace: Workspace, task: Task, merged: Merge) -> Iterator[str]:
     """The branch that its work went to becomes the task's parent."""
     if merged.parent and merged.parent != (earlier := task.parent):
         head = workspace.repo.head().commit
-        landed = (get_changeset(workspace.ledger, result.changeset_id) for result in merged.results)
+        landed = (
+            get_changeset(workspace.ledger, result.changeset_id) for result in merged.results if result.changeset_id
+        )
         start = next((each.base_ref for each in landed if each.git_ref == head), head)
         rebind(workspace.ledger, task, merged.parent, start or task.start)
         note_new_parent(workspace, task, earlier)

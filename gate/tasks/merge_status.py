@@ -1,30 +1,22 @@
 """Whether a worktree's commits have landed in its parent branch, and would merge there. Nothing here fetches."""
 
 import contextlib
-from collections.abc import Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
 from checks.errors import GateError
-from gate.git.history import fork_point
 from gate.git.merges import sandbox
 from gate.git.refs import tracking_ref
 from gate.git.trees import changes_between
-from gate.ledger.landings import Route
-from gate.landing.proof.delivery import prove
-from gate.landing.rebase_hints import first_step
-from gate.landing.proof.landed_base import skip_landed_work
-from gate.landing.routes import route_to
-from gate.ledger.changesets import changesets_of_commits
-from gate.ledger.statuses import LANDED
-from gate.ledger.store import Ledger
-from gate.work.base import Origin, known_tips, later, own_base, own_start
-from gate.work.base import Origin, known_tips
-from gate.ledger.statuses import LANDED
-from gate.workspace import Workspace
-from gate.work.base import find_base, task_start
 from gate.landing.proof.delivery import base_of, delivery_status
-from gate.ledger.changesets import Changeset
+from gate.landing.proof.landed_base import skip_landed_work
+from gate.landing.rebase_hints import first_step
+from gate.landing.routes import route_to
+from gate.ledger.changesets import Changeset, changesets_of_commits
+from gate.ledger.landings import Route
+from gate.ledger.statuses import LANDED
+from gate.work.base import Origin, find_base, known_tips, task_start
+from gate.workspace import Workspace
 
 Landed = Literal["yes", "no", "unknown", "empty"]
 """`empty`: the commit is one of the parent's own. `unknown`: the parent has other edits to the very same lines."""
@@ -49,10 +41,6 @@ def destination_of(workspace: Workspace, parent: Parent) -> tuple[Route, str]:
         if route.remote and (fetched := workspace.repo.resolve(tracking_ref(route.remote, parent.name))):
             return route, fetched
     return Route(parent.name), parent.tips[0]
-
-
-
-
 
 
 def base_of_unlanded(workspace: Workspace, origin: Origin | None, commit: str, parent: Parent, tip: str) -> str | None:
@@ -80,8 +68,6 @@ def conflicts_of(workspace: Workspace, base: str, commit: str, tip: str) -> list
             return [scratch.merge(tip, commit, over).conflicts]
 
     return None if base in (commit, tip) else workspace.cache.remember(("conflicts", base, commit, tip), merge)[0]
-
-
 
 
 def has_landed(workspace: Workspace, origin: Origin | None, commit: str, parent: Parent) -> Landed:
@@ -115,5 +101,3 @@ def _landed_in(workspace: Workspace, base: str | None, commit: str, tip: str, is
         return "unknown"
     # Commits that cancel out seem to be in every branch.
     return "yes" if changes_between(workspace.repo, base, commit) or workspace.repo.is_ancestor(commit, tip) else "no"
-
-

@@ -3,9 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from checks.cache import digest
 from checks.errors import GateError
@@ -13,35 +11,24 @@ from checks.locks import is_held, locked
 from gate.git.repository import GATE_FOLDER
 from gate.ledger.events import record
 from gate.ledger.intents import intents_on_branches, update_intent
+from gate.ledger.landings import intents_landed_in
 from gate.ledger.statuses import LIVE, UNACCEPTED
-from gate.ledger.store import Ledger, new_id, timestamp
-from gate.workspace import Workspace
+from gate.ledger.store import Ledger
 from gate.ledger.tasks import Task, update_task
-
+from gate.workspace import Workspace
 
 _TRIES_FOR_A_LOCK = 10
 
 
-
-
-
-
 def rebind(ledger: Ledger, task: Task, parent: str, start: str) -> None:
     """Give it another parent. Its live intents go along, and so does the work that has landed there."""
-    landed_there = (
-        "SELECT intent_id FROM changesets JOIN landings ON changeset_id = changesets.id"
-        " WHERE branch = ?1 AND state = 'landed' AND landings.target = ?2"
-    )
+    landed_there = intents_landed_in(ledger, task.branch, parent)
     with ledger.transaction():
-        query = f"SELECT id FROM intents WHERE branch = ?1 AND (+status IN {LIVE} OR id IN ({landed_there}))"
-        for row in ledger.rows(query, task.branch, parent):
-            update_intent(ledger, row["id"], target=parent)
-            record(ledger, "intent.revised", row["id"], target=parent)
+        for intent in intents_on_branches(ledger, [task.branch]):
+            if intent.status in LIVE or intent.id in landed_there:
+                update_intent(ledger, intent.id, target=parent)
+                record(ledger, "intent.revised", intent.id, target=parent)
         update_task(ledger, task, parent=parent, start=start)
-
-
-
-
 
 
 def close_task(ledger: Ledger, task: Task, *, branch_remains: bool = False) -> None:

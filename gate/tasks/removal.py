@@ -15,10 +15,10 @@ from gate.git import config, worktrees
 from gate.git.checkouts import remove_worktree_entry
 from gate.git.excludes import stop_excluding
 from gate.git.refs import delete_branch
+from gate.ledger.tasks import Task, update_task
 from gate.tasks import removal_blockers
 from gate.tasks.contents import TreeStats, stat_tree
 from gate.tasks.merge_status import find_parent, has_landed
-from gate.ledger.tasks import Task, update_task
 from gate.tasks.records import close_task
 from gate.tasks.removal_blockers import Reason
 from gate.tasks.worktrees import TaskWorktree, worktree_of

@@ -13,12 +13,12 @@ from gate.git import worktrees
 from gate.git.history import commits_between
 from gate.git.listings import is_dirty
 from gate.git.repository import Repository
+from gate.ledger.tasks import Task, open_tasks
 from gate.tasks.contents import Contents, TreeStats
 from gate.tasks.merge_status import base_of_unlanded, find_parent, has_landed
-from gate.ledger.tasks import Task, open_tasks
 from gate.tasks.worktrees import TaskWorktree
-from gate.workspace import Workspace
 from gate.work.base import task_start
+from gate.workspace import Workspace
 
 Kind = Literal[
     "not-ours",

@@ -18,11 +18,12 @@ from gate.clients.launch import Launcher, find_launcher, run_agent
 from gate.git.repository import GATE_FOLDER
 from gate.ledger.conflicts import Conflict
 from gate.ledger.scope import Scope
+from gate.ledger.tasks import Task, update_task
 from gate.tasks.create import Briefing, create_task, plan_task, prepare, undo_task, undone_on_failure
 from gate.tasks.merge import Merge, merge
-from gate.ledger.tasks import Task, update_task
+from gate.tasks.names import find_worktree
 from gate.tasks.records import holding
-from gate.tasks.worktrees import find_worktree, tasks_hint
+from gate.tasks.worktrees import tasks_hint
 from gate.workspace import Workspace
 
 

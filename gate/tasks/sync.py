@@ -15,14 +15,15 @@ from gate.git.history import commits_between, has_merge_commits
 from gate.git.trees import changes_between, changes_in
 from gate.git.worktrees import operation_in_progress
 from gate.landing.rebase_hints import first_step, is_unpushed
+from gate.ledger.tasks import update_task
 from gate.registry import active_registry
 from gate.tasks.contents import Contents
 from gate.tasks.merge_status import Parent, base_of_unlanded, conflicts_of, destination_of, find_parent
-from gate.ledger.tasks import update_task
+from gate.tasks.names import find_worktree
 from gate.tasks.records import unless_agent_runs
-from gate.tasks.worktrees import TaskWorktree, find_worktree, tasks_hint
-from gate.workspace import Workspace
+from gate.tasks.worktrees import TaskWorktree, tasks_hint
 from gate.work.base import find_base, task_start
+from gate.workspace import Workspace
 
 
 @dataclass

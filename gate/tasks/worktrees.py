@@ -66,21 +66,6 @@ def worktree_of(workspace: Workspace, task: Task) -> TaskWorktree | None:
     return next((place for place in all_worktrees(workspace) if place.task and place.task.id == task.id), None)
 
 
-def find_worktree(workspace: Workspace, named: str | None) -> TaskWorktree:
-    """By a task's name, a branch or a path. None means the caller's own worktree."""
-    places = all_worktrees(workspace)
-    path = workspace.repo.root if named is None else Path(os.path.realpath(workspace.cwd / named))
-    for fits in (
-        lambda place: place.task and place.task.name == named,
-        lambda place: place.root == path,
-        lambda place: named and place.worktree.branch == named,
-    ):
-        if found := next(filter(fits, places), None):
-            return found
-    message = f"No task or worktree is named {named[:80]!r}" if named is not None else f"{path} is not a worktree"
-    raise GateError("NOT_FOUND", message, tasks_hint(workspace))
-
-
 def tasks_hint(workspace: Workspace) -> str:
     names = [task.name for task in open_tasks(workspace.ledger)]
     return f"Name a task: {format_list(names, 12)}" if names else "There are no tasks. `foremerge task NAME` makes one."

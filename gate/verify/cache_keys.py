@@ -3,13 +3,13 @@
 import posixpath
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from checks.cache import digest
 from checks.context import CheckContext
 from checks.files.checkout import Checkout
 from checks.files.fingerprint import ExternalInput, Fingerprints
 from gate.git.content import Content, Selection
-from typing import NamedTuple
 
 _ROOT_FILES_BUT_DOCS = ["/*", "!/*/", "!/*.md", "!/*.rst", "!/*.adoc"] + [
     f"!/{name}{suffix}"

@@ -18,9 +18,7 @@ from gate.verify.verdicts import Verification
 from gate.workspace import Workspace
 
 
-def verify_in_clean_checkout(
-    workspace: Workspace, candidate: Candidate, options: Options
-) -> Verification:
+def verify_in_clean_checkout(workspace: Workspace, candidate: Candidate, options: Options) -> Verification:
     """Verify the candidate, which need be on no branch. `inputs` is ignored, and only passes here are reused."""
     progress, registry = workspace.progress, candidate.active.registry
     with locked(workspace.locks / "clean-checkout", lambda: progress.waiting("clean checkout", "another run")):
@@ -28,9 +26,7 @@ def verify_in_clean_checkout(
         site = _prepare(workspace, candidate.head.commit, registry)
         progress.step("clean checkout", "done", str(site.repo.root))
         make_ready(site, registry)  # what it cannot mend, the diagnosis reports
-        return run_verification(
-            site, Snapshot(site.repo, freshen=True), candidate, options._replace(clean=True)
-        )
+        return run_verification(site, Snapshot(site.repo, freshen=True), candidate, options._replace(clean=True))
 
 
 def _prepare(workspace: Workspace, commit: str, registry: Registry) -> Workspace:

@@ -2,14 +2,18 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
-from checks.config.registry import Check, Registry, format_command
+from checks.config.registry import Check, format_command
 from checks.doctor.diagnosis import diagnose
+from checks.findings import Finding
 from gate.git.content import Content
 from gate.git.repository import Head
 from gate.git.snapshot import Snapshot
+from gate.ledger.changesets import Changeset
 from gate.ledger.store import new_id, timestamp
 from gate.registry import ActiveRegistry
 from gate.verify.cache_keys import reuse_keys
@@ -18,11 +22,6 @@ from gate.verify.verdicts import CheckResult, Reason, Verification
 from gate.verify.verifications import running, store
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
-from checks.findings import Finding
-from gate.ledger.changesets import Changeset
-from collections.abc import Collection
-from dataclasses import replace
-from itertools import chain
 
 
 class Options(NamedTuple):
@@ -73,7 +72,9 @@ def run_verification(workspace: Workspace, snapshot: Snapshot, candidate: Candid
     )
     groups = [group for group in grouped(list(ready.values())) if reuse.apply(group, results, whole=True)]
 
-    def conclude(findings: Sequence[Finding] = (), not_ready: Collection[str] = (), *, interrupted: bool) -> Verification:
+    def conclude(
+        findings: Sequence[Finding] = (), not_ready: Collection[str] = (), *, interrupted: bool
+    ) -> Verification:
         blockers = state.blockers()
         not_ready = {*not_ready, *results.keys() - ready.keys()}
         for name in not_ready:

@@ -6,13 +6,11 @@ from checks.config.registry import Check
 from checks.doctor.undeclared import are_here
 from checks.files.checkout import Checkout
 from checks.text import format_list
-from gate.ledger.store import Ledger, Row
-from gate.verify.cache_keys import Key
 from gate.ledger import check_runs
 from gate.ledger.check_runs import CheckRun
-from gate.ledger.store import timestamp
+from gate.ledger.store import Ledger, timestamp
+from gate.verify.cache_keys import Key
 from gate.verify.verdicts import CheckResult
-
 
 _MAX_AGE_SECONDS = 24 * 3600
 

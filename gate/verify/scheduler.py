@@ -23,14 +23,11 @@ from checks.run.bytecode import drop_stale_bytecode
 from checks.run.process import Outcome, Request, tail
 from checks.run.runner import Job, Runner
 from checks.text import duration
-from gate.ledger.store import timestamp
 from gate.ledger import check_runs
 from gate.ledger.check_runs import CheckRun
-from gate.verify.reuse import why_not_reused
-from gate.verify.verdicts import CheckResult
 from gate.verify.cache_keys import Key
-from gate.verify.reuse import Reuse
-from gate.verify.verdicts import Verification
+from gate.verify.reuse import Reuse, why_not_reused
+from gate.verify.verdicts import CheckResult
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
 

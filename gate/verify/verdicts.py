@@ -1,11 +1,10 @@
 """A verification: what was judged, what each check did, and the verdict that follows."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, get_args
 
 from checks.config.registry import Policy
 from checks.findings import Finding
-from dataclasses import replace
 
 Verdict = Literal["VERIFIED", "FAILED", "UNVERIFIED"]
 CheckStatus = Literal["passed", "failed", "timeout", "skipped", "not-run"]
@@ -84,7 +83,7 @@ class Verification:
     def from_record(cls, record: dict[str, Any]) -> Self:
         checks = [CheckResult(**check) for check in record["checks"]]
         findings = [Finding(**finding) for finding in record["findings"]]
-        return cls(**record | {"checks": checks, "findings": findings})
+        return replace(cls(**record), checks=checks, findings=findings)
 
     @property
     def passed(self) -> bool:

@@ -4,16 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from checks.locks import is_held, locked
-from gate.documents import to_json
-from gate.ledger.changesets import get_changeset
-from gate.ledger.events import Audit, audit_chain, record
-from gate.ledger.intents import full_intent_id
-from gate.ledger.store import Ledger, Row, page_size
-from gate.verify.history import is_flaky
 from gate.ledger import check_runs, verifications
+from gate.ledger.changesets import get_changeset
+from gate.ledger.intents import full_intent_id
 from gate.ledger.store import Ledger
 from gate.verify.verdicts import Verdict, Verification
-from gate.ledger.changesets import get_changeset
 from gate.work.lifecycle import move_changeset
 from gate.workspace import Workspace
 

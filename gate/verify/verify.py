@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from checks.config.registry import Registry
 from checks.errors import GateError
 from checks.text import bounded
+from gate.git.repository import Head
 from gate.git.snapshot import Snapshot
 from gate.ledger.changesets import Changeset
 from gate.registry import ActiveRegistry, active_registry, candidate_registry, registry_at
-from gate.verify.pipeline import Options, Candidate, run_verification
+from gate.verify.pipeline import Candidate, Options, run_verification
 from gate.verify.protected import find_protected, review_changes, review_uncommitted
 from gate.verify.verdicts import Verification
 from gate.work.changesets import changeset_for, ensure_observed, require_current
+from gate.verify.verdicts import Reason, Verification
+from gate.work.changesets import changeset_for, observed, require_current
 from gate.workspace import Workspace
-from gate.git.repository import Head
-from gate.verify.verdicts import Reason
 
 
 def verify(
@@ -60,7 +61,9 @@ def require_registered(names: Sequence[str], registry: Registry) -> None:
             raise GateError("NOT_FOUND", message, "`foremerge checks list` shows the checks in force.")
 
 
-def _review(workspace: Workspace, active: ActiveRegistry, head: Head, base: str, snapshot: Snapshot | None) -> Candidate:
+def _review(
+    workspace: Workspace, active: ActiveRegistry, head: Head, base: str, snapshot: Snapshot | None
+) -> Candidate:
     """Return the candidate, with a blocker for each change that it makes to the gate itself."""
     trunk = active.trunk
     reasons: set[Reason] = set()

@@ -1,5 +1,7 @@
 """Create changesets. A changeset is one commit, published for one intent."""
 
+from dataclasses import replace
+
 from checks.errors import GateError
 from gate.git.repository import Head
 from gate.git.trees import changes_between
@@ -16,7 +18,8 @@ from gate.ledger.intents import current_intent_id, find_intent, parent_of
 from gate.ledger.observations import observed_commits
 from gate.ledger.statuses import ACCEPTED_OR_LATER, LANDED, Status
 from gate.ledger.store import Ledger, new_id, timestamp
-from gate.work.intents import infer_intent, intent_here, target_tip, task_at
+from gate.work.base import base_of_head
+from gate.work.intents import infer_intent, intent_here, target_tip
 from gate.work.lifecycle import follow_changesets, move_changeset
 from gate.workspace import Workspace
 
@@ -75,18 +78,17 @@ def _forget_dropped_work(workspace: Workspace, intent_id: str, head: Head) -> No
         forget(workspace, intent_id)
 
 
-def base_for(workspace: Workspace, intent_id: str | None, head: Head, fork_point: str | None) -> str | None:
-    """Where the work starts: beneath a task's own commits, else at `fork_point`, its merge base with the trunk."""
-    repo, trunk = workspace.repo, workspace.trunk
-    task = task_at(workspace.ledger, repo.root, head.branch)
-    if parent := parent_of(workspace.ledger, intent_id) or (task and task["parent"]):
-        from gate.work.base import Origin, known_tips, own_base, own_start
-
-        start = own_start(repo, Origin(parent, task["start"], repo.git_dir), head.commit) if task else None
-        return own_base(repo, start, head.commit, known_tips(workspace, parent) or [trunk.commit])
-    if head.branch == trunk.name:
-        return repo.merge_base(head.commit, trunk.upstream_commit) if trunk.upstream_commit else head.commit
-    return fork_point
+def preview_changeset(workspace: Workspace, head: Head) -> Changeset | None:
+    """Return what `changeset_for` would, but store nothing. A changeset that is not stored yet has its commit for an id."""
+    intent_id = current_intent_id(workspace.ledger, workspace.repo.root, head.branch)
+    if changeset := _existing(workspace, head, intent_id):
+        return changeset
+    base = base_of_head(workspace, head, parent_of(workspace.ledger, intent_id))
+    return (
+        None
+        if base == head.commit
+        else replace(draft(workspace, head, base), id=head.commit, intent_id=intent_id or "")
+    )
 
 
 def draft(workspace: Workspace, head: Head, base: str | None) -> Changeset:

@@ -1,7 +1,5 @@
 """Find or infer the intent of a worktree. Every `verify` uses this module, so it imports little."""
 
-from pathlib import Path
-
 from checks.cache import digest
 from gate.git.repository import Head, Repository
 from gate.ledger.changesets import changesets_of_intent, rename_changeset_branch
@@ -17,7 +15,8 @@ from gate.ledger.intents import (
     update_intent,
 )
 from gate.ledger.statuses import LIVE, UNACCEPTED
-from gate.ledger.store import Ledger, Row
+from gate.ledger.store import Ledger
+from gate.ledger.tasks import task_at
 from gate.workspace import Workspace
 
 
@@ -61,14 +60,8 @@ def assign_intent(ledger: Ledger, id: str, repo: Repository, branch: str | None)
             record(ledger, "intent.placed", id, worktree=repo.root, branch=branch)
         # Without a target, the task's later work would land in the trunk.
         if intent.target is None and (task := task_at(ledger, repo.root, branch)):
-            update_intent(ledger, id, target=task["parent"])
+            update_intent(ledger, id, target=task.parent)
     repo.state.put(("intent", id), True)
-
-
-def task_at(ledger: Ledger, worktree: Path, branch: str | None) -> Row | None:
-    """The open task that has this branch, or else this worktree."""
-    query = "SELECT * FROM tasks WHERE state = 'open' AND (branch = ?1 OR worktree = ?2) ORDER BY branch = ?1 DESC"
-    return ledger.row(f"{query}, seq DESC LIMIT 1", branch, worktree)
 
 
 def infer_intent(workspace: Workspace, branch: str | None, summary: str) -> str:

@@ -13,11 +13,14 @@ from gate.inputs import document, few, label
 from gate.ledger.changesets import Changeset, get_changeset, update_changeset
 from gate.ledger.conflicts import open_conflicts
 from gate.ledger.events import record
-from gate.ledger.intents import get_intent
+from gate.ledger.intents import get_intent, parent_of
 from gate.ledger.statuses import ACCEPTED_OR_LATER
+from gate.work.base import base_of_head
 from gate.work.callers import own_intent, require_live, workspace_for
 from gate.work.changesets import MAX_LISTED_FILES, base_for, draft, ensure_observed, store_changeset
 from gate.work.intents import assign_intent, infer_intent, intent_here
+from gate.work.changesets import MAX_LISTED_FILES, draft, observed, offer
+from gate.work.intents import infer_intent, intent_here, place_intent
 from gate.workspace import Workspace
 
 

@@ -6,8 +6,8 @@ from gate.cli.app import Context
 from gate.cli.console import Console, Styled
 from gate.cli.options import Limit
 from gate.cli.session import BROKEN, OK
-from gate.ledger.events import Audit, Event, list_events
 from gate.ledger import verifications
+from gate.ledger.events import Audit, Event, list_events
 
 PANEL = "The record"
 app = Typer(help="Read and audit the hash-chained events.")

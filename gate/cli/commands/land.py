@@ -7,15 +7,17 @@ from gate.cli.app import Context
 from gate.cli.options import AllowFailed, AllowHighConflicts, AllowProtected, AllowUnverified, OverrideReason
 from gate.cli.session import OK, REFUSED
 from gate.cli.views.landing import show_landing
-from gate.landing.land import land
 from gate.landing.selection import Request
+from gate.tasks.names import land_named
 
 PANEL = "The gate"
 
 
 def command(
     ctx: Context,
-    changesets: Annotated[list[str] | None, Argument(metavar="[CHANGESET]...", help="Accepted changesets.")] = None,
+    names: Annotated[
+        list[str] | None, Argument(metavar="[NAME]...", help="Tasks, branches, worktree paths or changeset ids.")
+    ] = None,
     all: Annotated[bool, Option("--all", help="Land everything that is accepted.")] = False,
     into: Annotated[str | None, Option(metavar="BRANCH", help="Not the task's parent branch or the trunk.")] = None,
     push: Annotated[bool, Option("--push", help="Land on the remote, even if the registry names none.")] = False,
@@ -31,5 +33,5 @@ def command(
     With no argument, it accepts this worktree's HEAD first. Exits 4 if something did not land.
     """
     overrides = Overrides(allow_unverified, allow_failed, allow_protected, allow_high_conflicts, override_reason)
-    report = land(ctx.obj.workspace, Request(changesets or (), all, into, push, dry_run, overrides))
+    report = land_named(ctx.obj.workspace, names or [], Request((), all, into, push, dry_run, overrides))
     ctx.obj.reply(report, show_landing, OK if report.succeeded else REFUSED)

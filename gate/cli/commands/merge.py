@@ -3,7 +3,7 @@ from typing import Annotated
 from typer import Option
 
 from gate.cli.app import Context
-from gate.cli.launching import WorktreeArgument
+from gate.cli.options import Name
 from gate.cli.session import OK, REFUSED
 from gate.cli.views.tasks import show_merge
 from gate.tasks.merge import merge
@@ -13,7 +13,7 @@ PANEL = "Tasks"
 
 def command(
     ctx: Context,
-    worktree: WorktreeArgument = None,
+    worktree: Name = None,
     no_cleanup: Annotated[bool, Option("--no-cleanup", help="Keep the worktree and its branch.")] = False,
     into: Annotated[str | None, Option(metavar="BRANCH", help="Land here. That makes it the task's parent.")] = None,
 ) -> None:

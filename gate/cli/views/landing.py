@@ -4,9 +4,9 @@ from checks.text import count, format_list
 from gate.cli.console import Cell, Console, Styled
 from gate.cli.views.verification import show_evidence
 from gate.landing.land import Report, Result
-from gate.ledger.landings import Route
 from gate.landing.outcomes import ALREADY_INTEGRATED, discard_hint
 from gate.landing.reconcile import Reconciled, Reconciliation
+from gate.ledger.landings import Route
 from gate.ledger.statuses import LANDED
 
 _CONTENT_COLOURS = {"present": "green", "missing": "red", "unknown": "yellow"}
@@ -33,7 +33,7 @@ def _show_results(console: Console, report: Report) -> None:
     notes: dict[str, list[str]] = {}
     for each in report.results:
         if each.message:
-            notes.setdefault(each.message, []).append(each.branch or each.changeset_id)
+            notes.setdefault(each.message, []).append(each.branch or each.changeset_id or "HEAD")
     for message, names in notes.items():
         console.quote(f"{format_list(names)}: {message}" if report.results[1:] else message)
     if report.dry_run:

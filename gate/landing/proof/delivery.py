@@ -7,10 +7,10 @@ from gate.git.trees import Tree, changes_between
 from gate.landing.landing_commit import is_landing_commit
 from gate.landing.proof.lines import could_bring, taken_back
 from gate.landing.proof.presence import Content, Proof, compare
-from gate.workspace import Workspace
+from gate.ledger.changesets import Changeset
 from gate.ledger.landings import fast_forwards, landing_commits, last_landing
 from gate.ledger.store import Ledger
-from gate.ledger.changesets import Changeset
+from gate.workspace import Workspace
 
 State = Literal["held", "built-on", "replaced", "undone", "absent"]
 
@@ -58,7 +58,9 @@ def prove(workspace: Workspace, base: str | None, commit: str, tip: str) -> Proo
     return Proof(*workspace.cache.remember(("presence", base, commit, tip), answer))
 
 
-def delivery_status(workspace: Workspace, base: str | None, commit: str, tip: str, *, landed: bool = False) -> DeliveryStatus:
+def delivery_status(
+    workspace: Workspace, base: str | None, commit: str, tip: str, *, landed: bool = False
+) -> DeliveryStatus:
     """As `prove`, and where `tip` is not proven to hold the change, what its history says.
 
     Only work that is on record as `landed` can be `replaced`: a later landing takes no status away, but earns none.

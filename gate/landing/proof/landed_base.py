@@ -3,11 +3,8 @@
 from collections.abc import Container
 
 from gate.git.history import commits_between
-from gate.landing.landings import Route, base_of, last_landing
-from gate.landing.proof.delivery import trace
-from gate.ledger.changesets import Changeset, changesets_of_commits
-from gate.ledger.statuses import ACCEPTED_OR_LATER
 from gate.landing.proof.delivery import ever_landed
+from gate.ledger.changesets import changesets_of_commits
 from gate.ledger.statuses import ACCEPTED_OR_LATER
 from gate.workspace import Workspace
 

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 from checks.errors import GateError
 from checks.text import count, format_list
-from gate.ledger.landings import get_landing, last_landing
 from gate.landing.outcomes import ALREADY_INTEGRATED, Failure, Reason, fail, succeed
-from gate.landing.rebase_hints import first_step
 from gate.landing.queue.journal import publish
 from gate.landing.queue.order import Entry
 from gate.landing.queue.train import AlreadyThere, MergeCandidate, MergeTrain, waits_for
 from gate.landing.queue.verifier import MergeVerifier
 from gate.landing.queue.waivers import Waivers
+from gate.landing.rebase_hints import first_step
 from gate.landing.targets import Target
+from gate.ledger.landings import get_landing, last_landing
 from gate.verify.verdicts import Verification
 
 

@@ -4,18 +4,16 @@ from itertools import groupby
 
 from checks.errors import GateError
 from checks.text import format_list
-from gate.ledger.landings import Landing, Route, get_landing
 from gate.landing.outcomes import Failure, Reason, fail, succeed
-from gate.landing.proof.delivery import prove, delivery_status
+from gate.landing.proof.delivery import delivery_status, prove
 from gate.landing.queue.train import MergeCandidate
-from gate.ledger.landings import in_state
 from gate.landing.queue.waiting import withdraw
 from gate.landing.targets import Target
 from gate.ledger.changesets import get_changeset
+from gate.ledger.landings import Landing, Route, get_landing, in_state, update_landing
 from gate.ledger.store import Ledger
 from gate.work.lifecycle import move_changeset
 from gate.workspace import Workspace
-from gate.ledger.landings import update_landing
 
 _ACCEPTANCE = ("override", "acceptance_verification", "acceptance_reason")
 

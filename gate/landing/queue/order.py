@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gate.git.history import commits_between
-from gate.ledger.landings import Landing, last_landing
 from gate.landing.queue.waivers import Waivers, waivers_of
 from gate.landing.routes import target_of
-from gate.ledger.changesets import Changeset, changesets_of_commits, changesets_of_intent, get_changeset
-from gate.ledger.intents import find_intent
+from gate.ledger.changesets import Changeset, changesets_of_commits, changesets_of_intent
+from gate.ledger.intents import find_intent, load_intents
+from gate.ledger.landings import Landing, last_landing
 from gate.ledger.statuses import ACCEPTED_OR_LATER, LANDED, LIVE
 from gate.workspace import Workspace
 
@@ -45,7 +45,7 @@ class Entry(NamedTuple):
 def prerequisites_of(workspace: Workspace, changeset: Changeset) -> Prerequisites:
     ledger, target = workspace.ledger, target_of(workspace, changeset)
     needed = []
-    for intent_id in find_intent(ledger, changeset.intent_id).depends_on:
+    for intent_id in (id for intent in load_intents(ledger, [changeset.intent_id]) for id in intent.depends_on):
         accepted = changesets_of_intent(ledger, intent_id, ACCEPTED_OR_LATER)
         needed += (accepted or changesets_of_intent(ledger, intent_id))[-1:]
     within = [each for each in _within(workspace, changeset) if target_of(workspace, each) == target]
@@ -56,11 +56,10 @@ def prerequisites_of(workspace: Workspace, changeset: Changeset) -> Prerequisite
     return Prerequisites(needed, [each for each in within if each.status in (*ACCEPTED_OR_LATER, "DISCARDED")])
 
 
-def in_order(workspace: Workspace, landings: Iterable[Landing]) -> list[Entry]:
+def in_order(workspace: Workspace, landings: Iterable[tuple[Landing, Changeset]]) -> list[Entry]:
     """Each behind its prerequisites, and otherwise in the order of the queue as far as `_rank` leaves that."""
     entries = {}
-    for landing in landings:
-        changeset = get_changeset(workspace.ledger, landing.changeset_id)
+    for landing, changeset in landings:
         waivers = waivers_of(workspace.ledger, changeset, landing.protected_because)
         entries[changeset.id] = Entry(landing, changeset, waivers, prerequisites_of(workspace, changeset))
 

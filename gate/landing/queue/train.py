@@ -6,25 +6,27 @@ from typing import NamedTuple
 
 from checks.text import format_list
 from gate.git.commits import tree_and_parents, write_scratch_commit
-from gate.git.history import fork_point
 from gate.git.merges import sandbox
 from gate.landing.landing_commit import write_landing_commit
-from gate.ledger.landings import last_landing
-from gate.landing.proof.delivery import base_of
 from gate.landing.outcomes import Failure, discard_hint, was_sent_back
-from gate.landing.proof.delivery import prove, delivery_status
-from gate.landing.rebase_hints import first_step
-from gate.landing.proof.delivery import ever_landed, landing_commit_of, contains_landing_commit
+from gate.landing.proof.delivery import (
+    changeset_status,
+    contains_landing_commit,
+    delivery_status,
+    ever_landed,
+    landing_commit_of,
+    prove,
+)
+from gate.landing.proof.landed_base import skip_landed_work
 from gate.landing.proof.presence import left_behind
 from gate.landing.queue.order import Entry
 from gate.landing.queue.verifier import MergeVerifier
+from gate.landing.rebase_hints import first_step
 from gate.landing.targets import Target
 from gate.ledger.changesets import Changeset
 from gate.ledger.intents import landed_commit_of
-from gate.ledger.changesets import Changeset
-from gate.landing.proof.landed_base import skip_landed_work
+from gate.ledger.landings import last_landing
 from gate.work.base import find_base
-from gate.landing.proof.delivery import changeset_status
 
 
 class MergeCandidate(NamedTuple):
@@ -66,7 +68,11 @@ class MergeTrain:
             return AlreadyThere(fate.held_at, base)
         if unmet := [each for each in entry.prerequisites.needed if not self._is_met(each)]:
             return waits_for(unmet)
-        if fate.state == "undone" or fork == commit or contains_landing_commit(self._workspace, entry.changeset, self._tip):
+        if (
+            fate.state == "undone"
+            or fork == commit
+            or contains_landing_commit(self._workspace, entry.changeset, self._tip)
+        ):
             return _undone(entry, str(self._target.route), fate.paths)
         if dropped := self._dropped_locally(entry):
             return dropped

@@ -9,9 +9,9 @@ from checks.text import format_list
 from gate.git.repository import Head
 from gate.git.trees import Tree
 from gate.git.trunk import find_trunk
-from gate.ledger.landings import Route
 from gate.landing.outcomes import Failure
 from gate.landing.queue.waivers import Waivers
+from gate.ledger.landings import Route
 from gate.registry import ActiveRegistry, candidate_registry, registry_at
 from gate.verify.clean_checkout import verify_in_clean_checkout
 from gate.verify.pipeline import Candidate, Options

@@ -6,15 +6,12 @@ from pathlib import Path
 
 from checks.errors import GateError
 from checks.locks import is_held, locked
-from gate.landing.landings import Failure, Landing, Route, begin, fail, last_landing
-from gate.ledger.changesets import get_changeset
-from gate.ledger.landings import Landing, Route, last_landing
 from gate.landing.outcomes import Failure, begin, fail
+from gate.ledger.changesets import get_changeset
+from gate.ledger.landings import Landing, Route, in_state, last_landing, update_landing
 from gate.ledger.store import Ledger, new_id
 from gate.work.lifecycle import move_changeset
 from gate.workspace import Workspace
-from gate.ledger.landings import in_state
-from gate.ledger.landings import update_landing
 
 INTERRUPTED = Failure("integration-error", "The landing was interrupted before the target moved. Land it again.")
 
@@ -45,8 +42,6 @@ def enqueue(ledger: Ledger, changeset_id: str, route: Route, caller: str, protec
         landing = begin(ledger, changeset, route, callers=[caller], protected_because=protected_because)
         move_changeset(ledger, changeset.id, "INTEGRATING")
     return landing
-
-
 
 
 def is_abandoned(workspace: Workspace, landing: Landing, leaving: str | None = None) -> bool:
