@@ -26,13 +26,13 @@ from gate.workspace import Workspace
 MAX_LISTED_FILES = 1000
 
 
-def changeset_for(workspace: Workspace, head: Head, fork_point: str | None) -> Changeset | None:
+def changeset_for(workspace: Workspace, head: Head) -> Changeset | None:
     """Return the changeset of this worktree's HEAD, creating it if needed. None if HEAD has no commits of its own."""
     ledger, repo = workspace.ledger, workspace.repo
     intent_id = intent_here(workspace, head)
     if changeset := _existing(workspace, head, intent_id):
         return ensure_observed(workspace, changeset)
-    base = base_for(workspace, intent_id, head, fork_point)
+    base = base_of_head(workspace, head, parent_of(ledger, intent_id))
     if base == head.commit:
         if intent_id:
             _forget_dropped_work(workspace, intent_id, head)

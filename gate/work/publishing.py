@@ -17,10 +17,8 @@ from gate.ledger.intents import get_intent, parent_of
 from gate.ledger.statuses import ACCEPTED_OR_LATER
 from gate.work.base import base_of_head
 from gate.work.callers import own_intent, require_live, workspace_for
-from gate.work.changesets import MAX_LISTED_FILES, base_for, draft, ensure_observed, store_changeset
+from gate.work.changesets import MAX_LISTED_FILES, draft, ensure_observed, store_changeset
 from gate.work.intents import assign_intent, infer_intent, intent_here
-from gate.work.changesets import MAX_LISTED_FILES, draft, observed, offer
-from gate.work.intents import infer_intent, intent_here, place_intent
 from gate.workspace import Workspace
 
 
@@ -73,7 +71,7 @@ def publish_changeset(
     if git_ref is not None:
         commit = resolved(repo, git_ref)
         head = Head(commit, repo.resolve(commit, "tree") or "", head.branch)
-    base = base_for(worktree_workspace, own_id, head, repo.merge_base(head.commit, worktree_workspace.trunk.commit))
+    base = base_of_head(worktree_workspace, head, parent_of(ledger, own_id))
     stated = resolved(repo, base_ref) if base_ref is not None else None
     if stated and base == head.commit:  # work done on the trunk itself, so only its author knows the base
         base = repo.merge_base(head.commit, stated)

@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 
-from gate.landing.proof.delivery import last_held_at, prove, trace
+from gate.landing.proof.delivery import delivery_status, prove
 from gate.workspace import Workspace
 
 LINES = "".join(f"line {number}\n" for number in range(30))
@@ -137,15 +137,15 @@ def test_work_that_was_built_on_is_told_from_work_that_was_undone(project):
 
     for case in FATES:
         _, change, *later = case.split()
-        found[case] = trace(workspace, base, history(change), history(*later)).state
+        found[case] = delivery_status(workspace, base, history(change), history(*later)).state
     assert found == FATES
-    assert last_held_at(workspace, base, history("aXcd"), history("aXcd", "aXYd")) == history("aXcd")
+    assert delivery_status(workspace, base, history("aXcd"), history("aXcd", "aXYd")).held_at == history("aXcd")
 
 
 def test_a_revert_is_seen_behind_a_pull(repo):
     remotes = [*SQUASH, "revert --no-edit HEAD"]
     pull = ["switch -qc pulled", *remotes, "switch -q main", ELSEWHERE, "merge -q --no-edit pulled"]
-    assert trace(*play(repo, pull)).state == "undone"
+    assert delivery_status(*play(repo, pull)).state == "undone"
 
 
 def test_a_partial_clone_fetches_the_blobs_that_the_proof_needs(repo):

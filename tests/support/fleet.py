@@ -19,7 +19,7 @@ def offer(repo, files=None):
         repo.commit(files)
     with Workspace(repo.root) as workspace:
         head = workspace.repo.head()
-        changeset_for(workspace, head, workspace.repo.merge_base(head.commit, workspace.trunk.commit))
+        changeset_for(workspace, head)
         return list_conflicts(workspace, status="OPEN")
 
 

@@ -8,7 +8,7 @@ from tests.support.crew import FILES, REGISTRY, call, cleaned, files, listed, me
 
 
 def own_files(workspace):
-    return changeset_for(workspace, workspace.repo.head(), None).files
+    return changeset_for(workspace, workspace.repo.head()).files
 
 
 @pytest.fixture
