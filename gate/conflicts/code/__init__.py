@@ -1,1 +1,1 @@
-"""What source code defines and uses, read from Git's objects with tree-sitter. It knows nothing of intents."""
+"""Finds what source code defines and uses, by parsing Git blobs with tree-sitter. Independent of intents."""

@@ -1,7 +1,7 @@
-"""Where one change uses what another takes away or deprecates.
+"""Finds where one change uses a symbol that another change removes or deprecates.
 
-A shared name is only a lead. A use is broken if it reaches the removed symbol in its own tree, and is still there,
-reaching nothing, in the tree that Git would make of both. So namesakes, re-exports and callers that moved give nothing.
+A matching name is not enough. A use is broken if it resolves to the removed symbol in its own tree, and it still exists
+but resolves to nothing in the merged tree. So same-named symbols, re-exports and moved callers are not reported.
 """
 
 from collections.abc import Iterator
@@ -22,73 +22,77 @@ class Break(NamedTuple):
 
 
 class Pairing:
-    """Two commits: the `giver`, which may take symbols away, and the `user`."""
+    """Two commits: the `provider`, which may remove symbols, and the `user`, which may use them."""
 
-    def __init__(self, outlines: Outlines, giver: str, user: str) -> None:
-        self._outlines, self._commits = outlines, (giver, user)
-        self._giver, self._user = Codebase(outlines, giver), Codebase(outlines, user)
-        self._left: dict[Edit, bool] = {}
+    def __init__(self, outlines: Outlines, provider: str, user: str) -> None:
+        self._outlines = outlines
+        self._commits = (provider, user)
+        self._provider = Codebase(outlines, provider)
+        self._user = Codebase(outlines, user)
+        self._in_subtype: dict[Edit, bool] = {}
 
-    def breaks(self, given: Changes, used: Changes) -> Iterator[Break]:
-        taken = {(edit.path, edit.name): edit for edit in given.edits if edit.effect in TAKEN_AWAY}
+    def breaks(self, provided: Changes, used: Changes) -> Iterator[Break]:
+        taken = {(edit.path, edit.name): edit for edit in provided.edits if edit.effect in TAKEN_AWAY}
         names = {search_name(edit) for edit in taken.values()}
         for use in used.uses:
             if names.isdisjoint(use.names):
                 continue
-            passed = [taken[step] for step in self._user.resolve(use.path, use.chain).trail if step in taken]
-            gone = [edit for edit in passed if edit.effect != "deprecate"]
-            if gone and self._is_broken(use, gone):
-                # Of a removed module, a re-export of its class and that class, the class is what people look for.
-                yield Break(min(gone, key=lambda edit: (not edit.name, edit.role == "import")), use)
-            elif deprecated := [edit for edit in passed if edit.effect == "deprecate"]:
-                # The giver may have led this very name elsewhere, as by taking a deprecated base off its class.
+            on_trail = [taken[step] for step in self._user.resolve(use.path, use.chain).trail if step in taken]
+            removed = [edit for edit in on_trail if edit.effect != "deprecate"]
+            if removed and self._is_broken(use, removed):
+                # Report the definition itself in preference to its module or a re-export of it.
+                yield Break(min(removed, key=lambda edit: (not edit.name, edit.role == "import")), use)
+            elif deprecated := [edit for edit in on_trail if edit.effect == "deprecate"]:
+                # The provider may have redirected the name, for example by removing a deprecated base class.
                 trail = self._merged.resolve(use.path, use.chain).trail
-                yield from [Break(edit, use) for edit in deprecated if edit[:2] in trail][:1]
+                if still_used := [edit for edit in deprecated if (edit.path, edit.name) in trail]:
+                    yield Break(still_used[0], use)
 
-    def _is_broken(self, use: Use, gone: list[Edit]) -> bool:
+    def _is_broken(self, use: Use, removed: list[Edit]) -> bool:
         merged = self._merged
-        if use.path in merged.replaced:  # whoever settles that file's conflict will choose what its names mean
+        if use.path in merged.replaced:  # its imports depend on how the text conflict is resolved
             merged = merged.with_blob(use.path, self._user.files[use.path])
-        chains = self._spellings(use, merged)
+        chains = self._chains_after_merge(use, merged)
         return (
             bool(chains)
-            and all(self._fails_at(merged.resolve(use.path, chain), gone) for chain in chains)
-            and not any(map(self._is_left_to_subtypes, gone))
+            and all(self._fails_at(merged.resolve(use.path, chain), removed) for chain in chains)
+            and not any(map(self._remains_in_subtype, removed))
         )
 
-    def _spellings(self, use: Use, merged: Codebase) -> set[Chain]:
-        """How the use reads after the merge, if it is still there. A bare call in Java may fall to another class."""
+    def _chains_after_merge(self, use: Use, merged: Codebase) -> set[Chain]:
+        """Return the use's chains after the merge, if any. A bare call in Java may resolve to another class."""
         before, after = (code.outline(use.path).references for code in (self._user, merged))
         chains = {each.chain for each in after if each.chain == use.chain}
         if use.path.endswith(".java"):
-            places, known = {each.within for each in before if each.chain == use.chain}, {each.chain for each in before}
-            there = {each.chain for each in after if each.within in places} - known
-            chains |= {chain for chain in there if chain[-1] == use.chain[-1]}
+            callers = {each.within for each in before if each.chain == use.chain}
+            known = {each.chain for each in before}
+            new_chains = {each.chain for each in after if each.within in callers} - known
+            chains |= {chain for chain in new_chains if chain[-1] == use.chain[-1]}
         return chains
 
-    def _is_left_to_subtypes(self, edit: Edit) -> bool:
-        """A value that is declared as the base type may well be one of those that still have the member."""
+    def _remains_in_subtype(self, edit: Edit) -> bool:
+        """Whether a subtype still has the removed member. A value declared as the base type may be that subtype."""
         *owners, member = edit.name.split(".")
-        if owners and edit not in self._left:
-            outlines = (self._giver.mentioning(owners[-1]) or {}).values()
-            self._left[edit] = any(
+        if owners and edit not in self._in_subtype:
+            outlines = (self._provider.mentioning(owners[-1]) or {}).values()
+            self._in_subtype[edit] = any(
                 f"{name}.{member}" in outline.definitions and any(base[-1] == owners[-1] for base in definition.bases)
                 for outline in outlines
                 for name, definition in outline.definitions.items()
             )
-        return self._left.get(edit, False)
+        return self._in_subtype.get(edit, False)
 
-    def _fails_at(self, after: Resolution, gone: list[Edit]) -> bool:
+    def _fails_at(self, after: Resolution, removed: list[Edit]) -> bool:
         if after.outside:
             return bool(self._user.locate(*after.outside)) if after.outside[0] in self._user.files else False
-        return any(after.missing in (edit.name.rpartition(".")[2], search_name(edit)) for edit in gone)
+        return any(after.missing in (edit.name.rpartition(".")[2], search_name(edit)) for edit in removed)
 
     @cached_property
     def _merged(self) -> Codebase:
-        """The merged tree. For a file that conflicts as text, the giver's blob stands in."""
+        """Return the merged tree, with the provider's blob for each file that has a text conflict."""
         from gate.git.merges import sandbox
 
         with sandbox(self._outlines.repo, keep=True) as scratch:
             tree, paths = scratch.merge(*self._commits)
-        conflicts = {path: self._giver.files[path] for path in paths or () if path in self._giver.files}
+        conflicts = {path: self._provider.files[path] for path in paths or () if path in self._provider.files}
         return Codebase(self._outlines, tree, conflicts)

@@ -1,12 +1,12 @@
-"""What one file defines, imports and refers to, in the same terms for every language."""
+"""What one file defines, imports and refers to, in one form for every language."""
 
 from typing import Literal, NamedTuple
 
 Chain = tuple[str, ...]
-"""A dotted name, such as `("Cart", "total")`. A first link that starts with `@` is a module, as it was imported."""
+"""A dotted name, such as `("Cart", "total")`. A first part that starts with `@` is an imported module."""
 
 Role = Literal["type", "function", "value", "implementation", "signature"]
-"""An `implementation` is a member that something else declares, so its removal takes no name away.
+"""An `implementation` is a member that something else declares, so removing it does not remove the name.
 
 A `signature` is one way to call a name that overloads and a field may share: `size()`, `put(_, _)`, or `log(*)`.
 """
@@ -18,7 +18,7 @@ class Definition(NamedTuple):
     line: int
     role: Role
     digest: str
-    """Of its text, less white space and its own name, so that it survives a move or a rename."""
+    """A hash of its text without white space and its own name, so that a move or a rename does not change it."""
     deprecated: bool
     bases: tuple[Chain, ...]
     """Where its other members are found: a type's bases, a value's type, or the type that a function returns."""
@@ -30,21 +30,21 @@ class Reference(NamedTuple):
     chain: Chain
     line: int
     within: str
-    """The definition that it stands in."""
+    """The definition that contains the reference."""
 
 
 class Outline(NamedTuple):
     definitions: dict[str, Definition]
     """By qualified name: `Cart.total`."""
     imports: dict[str, tuple[Chain, int]]
-    """The names that stand for something else, each with its line."""
+    """Each imported name, with what it refers to and its line."""
     stars: list[Chain]
     """The modules whose every name is imported."""
     references: list[Reference]
-    """Never to a local variable. One whose type is plain to see stands as that type."""
+    """Excludes local variables. A local with an obvious type is recorded as a reference to that type."""
     package: str = ""
     open: bool = False
-    """It may have names that cannot be read from its text, so none is ever said to be missing from it."""
+    """The file may define names that parsing cannot find, so no name is ever reported as missing from it."""
 
 
 UNREADABLE = Outline({}, {}, [], [], open=True)

@@ -1,19 +1,19 @@
-"""Outlines of blobs. Each is parsed once, and kept for as long as the repository is."""
+"""Parses blobs into outlines. Each blob is parsed once, and its outline is cached permanently."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from checks.cache import Cache
-from gate.conflicts.code.languages import language_name, language_of
+from gate.conflicts.code.languages.lookup import language_name, language_of
 from gate.conflicts.code.outline import UNREADABLE, Definition, Outline, Reference
 from gate.git.repository import GATE_FOLDER, Repository
 from gate.git.trees import read_small_blobs
 
 FORMAT = "2"
-"""Raise it with any change to what the readers give."""
+"""Increase this whenever the readers' output changes."""
 
 MAX_BYTES = 1 << 20
-_MAX_AVERAGE_LINE = 500  # beyond which a file is minified or generated
+_MAX_AVERAGE_LINE = 500  # a file with longer lines is minified or generated
 _BATCH = 200
 
 
@@ -24,13 +24,13 @@ class Outlines:
         self._known: dict[tuple[str | None, str], Outline] = {}
 
     def of(self, blobs: Iterable[tuple[str, str]]) -> list[Outline]:
-        """For each path and blob id. The path only says which language it is."""
+        """Return an outline for each (path, blob id). The path only selects the language."""
         paths = [((language_name(path), oid), path) for path, oid in blobs]
         unparsed = {}
         for key, path in paths:
             if key not in self._known:
                 if key[0] and (stored := self._cache.get(key)):
-                    self._known[key] = _restored(stored)
+                    self._known[key] = _deserialize(stored)
                 elif key[0]:
                     unparsed[key] = path
         waiting = list(unparsed)
@@ -40,7 +40,7 @@ class Outlines:
             for key in batch:
                 if key[1] in contents:
                     self._known[key] = parse(unparsed[key], contents[key[1]])
-                    self._cache.put(key, _plain(self._known[key]))
+                    self._cache.put(key, _serialize(self._known[key]))
         return [self._known.get(key, UNREADABLE) for key, _ in paths]
 
 
@@ -53,16 +53,16 @@ def parse(path: str, content: bytes) -> Outline:
     tree = Parser(Language(language.grammar())).parse(content)
     try:
         return language.reader().read(tree.root_node)
-    except (RecursionError, IndexError, ValueError):  # nested past all reason, or too broken to have its usual parts
+    except (RecursionError, IndexError, ValueError):  # nested too deeply, or a node lacks its usual children
         return UNREADABLE
 
 
-def _plain(outline: Outline) -> tuple[Any, ...]:
+def _serialize(outline: Outline) -> tuple[Any, ...]:
     definitions = {name: tuple(each) for name, each in outline.definitions.items()}
     return definitions, outline.imports, outline.stars, [tuple(each) for each in outline.references], *outline[4:]
 
 
-def _restored(plain: tuple[Any, ...]) -> Outline:
+def _deserialize(plain: tuple[Any, ...]) -> Outline:
     definitions, imports, stars, references, *rest = plain
     typed = {name: Definition._make(each) for name, each in definitions.items()}
     return Outline(typed, imports, stars, list(map(Reference._make, references)), *rest)

@@ -1,6 +1,6 @@
-"""Walks a syntax tree into an outline. Each language adds its tables, and an `on_<node type>` for what is its own.
+"""Walks a syntax tree into an outline. Each language adds its tables, and an `on_<node type>` for special nodes.
 
-Where in doubt it leaves a reference out: a name that is bound anywhere in a function is local in all of it.
+If in doubt, a reference is omitted: a name that is bound anywhere in a function is local in all of it.
 """
 
 import hashlib
@@ -14,7 +14,7 @@ from tree_sitter import Node
 from gate.conflicts.code.outline import Chain, Definition, Outline, Reference, Role
 
 _DEPRECATED = re.compile(
-    r"(?m)^\W*(?:Deprecated|DEPRECATED)\b"  # in lower case it may be a parameter's name, or a sentence that ran on
+    r"(?m)^\W*(?:Deprecated|DEPRECATED)\b"  # in lower case it may be a parameter's name, or part of a wrapped sentence
     r"|\.\. deprecated::|@(?:\w+\.)*[Dd]eprecated\b|\A\W*deprecated\b|\A.{0,80}\bis deprecated\b"
 )
 
@@ -38,9 +38,9 @@ class Frame:
         self.locals: dict[str, Chain | None] = {}
         self.references: list[Reference] = []
         self.optional: set[Chain] = set()
-        """What the code asks for before it uses it, and so can do without."""
+        """The names whose existence the code tests before it uses them."""
 
-    def relied_on(self) -> list[Reference]:
+    def required_references(self) -> list[Reference]:
         return [
             each for each in self.references if not any(each.chain[: len(chain)] == chain for chain in self.optional)
         ]
@@ -60,7 +60,7 @@ class Reader:
     LABELS: ClassVar[dict[str, str]] = {}
     """The nodes with a field that looks like a name but refers to nothing, such as a keyword argument's."""
     WRAPPERS: ClassVar[set[str]] = set()
-    """The nodes around a definition that its comments stand in front of."""
+    """The nodes that wrap a definition, so that its comments precede the wrapper."""
 
     def __init__(self) -> None:
         self.definitions: dict[str, Definition] = {}
@@ -78,7 +78,7 @@ class Reader:
 
     def read(self, root: Node) -> Outline:
         self.visit(root)
-        references = list(dict.fromkeys(self.frames[0].relied_on()))
+        references = list(dict.fromkeys(self.frames[0].required_references()))
         return Outline(
             self.definitions, self.imports, self.stars, references, self.package, self.open or root.has_error
         )
@@ -115,7 +115,7 @@ class Reader:
             self.visit(node)
 
     def chain(self, node: Node | None) -> Chain | None:
-        """The dotted name that an expression or a type comes down to, if any."""
+        """Return the dotted name that an expression or a type reduces to, if any."""
         if node is None:
             return None
         if node.type in self.NAMES:
@@ -133,19 +133,19 @@ class Reader:
         if chain:
             self.frames[-1].references.append(Reference(chain, line_of(node), self._within))
 
-    def can_do_without(self, chain: Chain | None) -> None:
+    def mark_optional(self, chain: Chain | None) -> None:
         if chain:
             self.frames[-1].optional.add(chain)
 
     def refer_to_members(self, owner: Chain | None, names: Iterable[Node | None]) -> None:
-        """As the keys of a struct literal do."""
+        """Record a reference to each named member of `owner`, as for the keys of a struct literal."""
         for name in filter(None, names) if owner else ():
             self.refer((*(owner or ()), text(name)), name)
 
-    def bind(self, name: str, stands_for: Chain | None = None) -> None:
-        """A local. One that is bound to two different things stands for neither."""
+    def bind(self, name: str, target: Chain | None = None) -> None:
+        """Bind a local name. If it is bound to two different targets, its target is unknown."""
         known = self.frames[-1].locals
-        known[name] = stands_for if known.get(name, stands_for) == stands_for else None
+        known[name] = target if known.get(name, target) == target else None
 
     def bind_pattern(self, node: Node) -> None:
         if self.is_variable(node):
@@ -154,7 +154,10 @@ class Reader:
             self.visit(node)
         else:
             for number, child in enumerate(node.named_children):
-                (self.visit if node.field_name_for_named_child(number) in self.NOT_BOUND else self.bind_pattern)(child)
+                if node.field_name_for_named_child(number) in self.NOT_BOUND:
+                    self.visit(child)
+                else:
+                    self.bind_pattern(child)
 
     def is_variable(self, node: Node) -> bool:
         return node.type == "identifier"
@@ -163,7 +166,7 @@ class Reader:
         self.define(text(name), declaration, "value", [of_type] if of_type else ())
 
     def declare(self, node: Node, pattern_field: str, value_field: str = "value", of_type: Node | None = None) -> None:
-        """`pattern: type = value`, where a lone variable takes its type from either."""
+        """Read `pattern: type = value`. A single variable takes its type from the annotation or the value."""
         patterns = node.children_by_field_name(pattern_field)
         if len(patterns) == 1 and self.is_variable(patterns[0]):
             stated = self.chain(of_type or node.child_by_field_name("type"))
@@ -201,7 +204,7 @@ class Reader:
         self.definitions[qualified] = new._replace(digest=hashlib.blake2b(body, digest_size=8).hexdigest())
 
     def amend(self, owner: Chain, *, base: Chain | None = None, deprecated: bool = False) -> None:
-        """Add what a type's body tells of the type."""
+        """Add a base or a deprecation found in a type's body to its definition."""
         if known := self.definitions.get(".".join(owner)):
             bases = (*known.bases, base) if base else known.bases
             self.definitions[".".join(owner)] = known._replace(bases=bases, deprecated=known.deprecated or deprecated)
@@ -210,7 +213,7 @@ class Reader:
         return any(says_deprecated(text(note)) for note in self.notes(node))
 
     def notes(self, node: Node) -> Iterator[Node]:
-        """The comments, decorators and attributes directly above a definition."""
+        """Yield the comments, decorators and attributes directly above a definition."""
         while True:
             below, above = node, node.prev_named_sibling
             while above and ("comment" in above.type or above.type in ("decorator", "attribute_item")):
@@ -225,7 +228,7 @@ class Reader:
             node = node.parent
 
     def function(self, node: Node, name: str | None, returns: Node | None = None, role: Role = "function") -> None:
-        """Define it, where it has a name, and read it in a scope of its own."""
+        """Define a function if it has a name, and read its body in a new scope."""
         if name:
             self.define(name, node, role, filter(None, [self.chain(returns)]))
         with self.scope(name):
@@ -233,7 +236,7 @@ class Reader:
             self.visit_children(node, "name")
 
     def enter_function(self, node: Node) -> None:
-        """Bind what a function has without declaring it."""
+        """Bind a function's implicit locals, such as `this`."""
 
     @contextmanager
     def scope(self, name: str | None = None) -> Iterator[None]:
@@ -244,21 +247,21 @@ class Reader:
         yield
         self.frames.pop()
         self._within = outer
-        for reference in frame.relied_on():
+        for reference in frame.required_references():
             chain: Chain | None = reference.chain
             followed = set()
             while chain and chain[0] in frame.locals:
-                root, stands_for = chain[0], frame.locals[chain[0]]
+                root, target = chain[0], frame.locals[chain[0]]
                 # A bare variable adds nothing to the reference that gave it its type.
-                usable = stands_for and root not in followed and (len(chain) > 1 or stands_for[0][0] == "@")
-                chain = (*stands_for, *chain[1:]) if stands_for and usable else None
+                usable = target and root not in followed and (len(chain) > 1 or target[0][0] == "@")
+                chain = (*target, *chain[1:]) if target and usable else None
                 followed.add(root)
             if chain:
                 self.frames[-1].references.append(reference._replace(chain=chain))
 
     @contextmanager
     def members_of(self, name: str) -> Iterator[None]:
-        """What is defined inside belongs to this type. A type within a function has only locals."""
+        """Treat definitions in this block as members of the type, or as locals if the type is inside a function."""
         outer = self.owner
         if self.is_local:
             self.owner = ()

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from gate.conflicts.code.languages import language_name, language_of
+from gate.conflicts.code.languages.lookup import language_name, language_of
 from gate.conflicts.code.outline import UNKNOWN, UNREADABLE, Chain, Outline
 from gate.conflicts.code.parsing import Outlines
 from gate.git.trees import blob_ids, files_with_word, read_blobs
 
 Symbol = tuple[str, str]
-"""A file and a qualified name in it. An empty name stands for the module itself."""
+"""A file and a qualified name in it. An empty name means the module itself."""
 
 _MAX_STEPS = 200
 _MAX_MENTIONS = 300
@@ -22,9 +22,9 @@ class Resolution(NamedTuple):
     trail: tuple[Symbol, ...] = ()
     """Every definition and import that it passed through."""
     missing: str | None = None
-    """The name that is certainly not where it was looked for."""
+    """The name that is definitely not defined where the reference expects it."""
     outside: tuple[str, str, str] | None = None
-    """Where it left the tree: the file, the module that it names, and the name wanted from that."""
+    """For a reference to an external module: the importing file, the module and the imported name."""
     unsure: bool = False
 
     @property
@@ -36,17 +36,19 @@ class Resolution(NamedTuple):
 
 
 class Codebase:
-    """A tree's source files. `replaced` gives other blobs for some paths."""
+    """A tree's source files. `replaced` overrides the blobs of some paths."""
 
     def __init__(self, outlines: Outlines, tree: str, replaced: dict[str, str] | None = None) -> None:
-        self._outlines, self._tree, self.replaced = outlines, tree, replaced or {}
+        self._outlines = outlines
+        self._tree = tree
+        self.replaced = replaced or {}
         self._settings: dict[tuple[str, str], str] = {}
         self._located: dict[tuple[str, str, str], list[str] | None] = {}
         self._steps = 0
 
     @cached_property
     def files(self) -> dict[str, str]:
-        """Each path with its blob."""
+        """Return the blob id of each path."""
         return blob_ids(self._outlines.repo, self._tree) | self.replaced
 
     @cached_property
@@ -77,7 +79,7 @@ class Codebase:
         return {"/".join(parts[:end]) for parts in split for end in range(len(parts) + 1)}
 
     def setting(self, path: str, pattern: str) -> str:
-        """The first group of `pattern` in a manifest."""
+        """Return the first group of `pattern` in a manifest, or an empty string."""
         if (path, pattern) not in self._settings:
             content = b"".join(read_blobs(self._outlines.repo, [self.files[path]]).values())
             match = re.search(pattern, content.decode(errors="replace"))
@@ -91,7 +93,7 @@ class Codebase:
         return self.outlines([path])[path] if path in self.files else UNREADABLE
 
     def mentioning(self, word: str) -> dict[str, Outline] | None:
-        """The source files that hold a word. None where they are too many to read."""
+        """Return the outlines of the source files that contain a word, or None if there are too many."""
         hits = files_with_word(self._outlines.repo, self._tree, word)
         paths = [path for path in hits if language_name(path)]
         return self.outlines(paths) if len(paths) <= _MAX_MENTIONS else None
@@ -103,10 +105,10 @@ class Codebase:
 
     def resolve(self, file: str, chain: Chain) -> Resolution:
         self._steps = 0
-        return self._from(file, chain)
+        return self._in_file(file, chain)
 
-    def _from(self, file: str, chain: Chain) -> Resolution:
-        """`chain` as it is written in `file`."""
+    def _in_file(self, file: str, chain: Chain) -> Resolution:
+        """Resolve `chain` as it is written in `file`."""
         self._steps += 1
         if chain[:1] == UNKNOWN or self._steps > _MAX_STEPS or not language_name(file):  # imports may form a cycle
             return Resolution(unsure=True)
@@ -114,7 +116,7 @@ class Codebase:
             return self._in_module(file, chain[0][1:], chain[1:])
         language = language_of(file)
         siblings = self.locate(file, "", chain[0]) if language.has_packages else None
-        result = self._among([file, *(siblings or ())], chain, importer=file)
+        result = self._in_files([file, *(siblings or ())], chain, importer=file)
         if result.missing and not result.trail:
             if language.names_modules and self.locate(file, chain[0], ""):
                 return self._in_module(file, chain[0], chain[1:])
@@ -134,14 +136,15 @@ class Codebase:
         inner = f"{module}{'' if module.endswith('.') else '.'}{name}"
         is_submodule = language.has_submodules and self.locate(file, inner, "") is not None
         # `from . import x` in a package's own file means the submodule, not the name that this very import binds.
-        result = Resolution(missing=name) if is_submodule and files == [file] else self._among(files, chain)
+        result = Resolution(missing=name) if is_submodule and files == [file] else self._in_files(files, chain)
         if is_submodule and not result.trail:
             result = self._in_module(file, inner, chain[1:])
         return result.after(*entered)
 
-    def _among(self, files: list[str], chain: Chain, importer: str | None = None) -> Resolution:
-        """Look for `chain` in the files of one module. `importer` is the one that it is written in, if any."""
-        name, outlines = chain[0], self.outlines([path for path in dict.fromkeys(files) if path in self.files])
+    def _in_files(self, files: list[str], chain: Chain, importer: str | None = None) -> Resolution:
+        """Look for `chain` in the files of one module. `importer` is the file that contains the reference."""
+        name = chain[0]
+        outlines = self.outlines([path for path in dict.fromkeys(files) if path in self.files])
         visible = [
             path
             for path in outlines
@@ -149,36 +152,39 @@ class Codebase:
         ]
         for path, outline in outlines.items():
             if name in outline.definitions:
-                return self._member(path, name, chain[1:])
+                return self._in_definition(path, name, chain[1:])
             if path in visible and name in outline.imports:
-                return self._from(path, (*outline.imports[name][0], *chain[1:])).after((path, name))
+                return self._in_file(path, (*outline.imports[name][0], *chain[1:])).after((path, name))
         unsure = any(outline.open for outline in outlines.values())
         for path in visible:
             for star in outlines[path].stars:
-                result = self._from(path, (*star, *chain))
+                result = self._in_file(path, (*star, *chain))
                 if any(step.rpartition(".")[2] == name for _, step in result.trail):
                     return result
                 unsure |= result.missing != name and not (result.outside and language_of(path).has_packages)
         return Resolution(unsure=True) if unsure else Resolution(missing=name)
 
-    def _member(self, file: str, owner: str, chain: Chain) -> Resolution:
-        """`chain` within the definition `owner`."""
-        here, language = (file, owner), language_of(file)
-        chain = chain[chain[:1] == ("prototype",) :]
+    def _in_definition(self, file: str, owner: str, chain: Chain) -> Resolution:
+        """Resolve `chain` as a member of the definition `owner`."""
+        here = (file, owner)
+        language = language_of(file)
+        if chain[:1] == ("prototype",):
+            chain = chain[1:]
         if not chain:
             return Resolution((here,))
-        name, definition = f"{owner}.{chain[0]}", self.outline(file).definitions[owner]
+        name = f"{owner}.{chain[0]}"
+        definition = self.outline(file).definitions[owner]
         siblings = self.locate(file, "", owner) if language.has_packages else None
         outlines = self.outlines([file, *(siblings or ())])
         for path, outline in outlines.items():
             if name in outline.definitions:
-                return self._member(path, name, chain[1:]).after(here)
+                return self._in_definition(path, name, chain[1:]).after(here)
         bare = chain[0].partition("(")[0]
         unsure = (definition.role != "type" and not definition.bases) or bare in language.ambient
         unsure |= f"{owner}.{bare}(*)" in outlines[file].definitions and bare != chain[0]
         unsure |= not file.endswith(".py") and any(outline.open for outline in outlines.values())
         for base in definition.bases:
-            result = self._from(file, (*base, *chain))
+            result = self._in_file(file, (*base, *chain))
             if any(step.endswith(f".{chain[0]}") for _, step in result.trail):
                 return result.after(here)
             unsure |= result.missing != chain[0]
@@ -186,7 +192,7 @@ class Codebase:
 
 
 def _grouped(paths: Iterable[str], part: int) -> dict[str, list[str]]:
-    """By folder (0) or by name (2)."""
+    """Group paths by folder (`part` 0) or by file name (`part` 2)."""
     groups: dict[str, list[str]] = {}
     for path in paths:
         groups.setdefault(path.rpartition("/")[part], []).append(path)

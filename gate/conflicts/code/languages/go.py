@@ -1,18 +1,15 @@
-"""Go."""
+"""Reads Go source and locates its imports."""
 
 import posixpath
 import re
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import tree_sitter_go
 from tree_sitter import Node
 
-from gate.conflicts.code.languages import Language
+from gate.conflicts.code.languages.base import Language, SourceTree
 from gate.conflicts.code.outline import UNKNOWN
 from gate.conflicts.code.reader import Reader, text
-
-if TYPE_CHECKING:
-    from gate.conflicts.code.resolver import Codebase
 
 _AMBIENT = "any append cap clear close comparable copy delete error init len make max min new panic print println _"
 
@@ -93,7 +90,7 @@ class GoReader(Reader):
         self.visit_children(node)
 
     def _refer_to_fields(self, of_type: Node | None, body: Node | None) -> None:
-        """Those of `T{X: 1}`, and of the elements of `[]T{{X: 1}}`, whose type is left out."""
+        """Record the fields in `T{X: 1}`, and in the elements of `[]T{{X: 1}}`, whose type is implicit."""
         if not of_type or not body or body.type != "literal_value":
             return
         keys = (each.child_by_field_name("key") for each in body.named_children)
@@ -105,11 +102,11 @@ class GoReader(Reader):
                 )
 
     def on_keyed_element(self, node: Node) -> None:
-        """A bare key is a struct's field, as a rule."""
+        """Skip a bare key, which is usually a struct field."""
         self.visit_children(node, *["key"] * text(node.child_by_field_name("key")).isidentifier())
 
 
-def locate(code: "Codebase", file: str, module: str, _name: str) -> list[str] | None:
+def locate(code: SourceTree, file: str, module: str, _name: str) -> list[str] | None:
     if not module:
         siblings = [path for path in code.in_folder(posixpath.dirname(file)) if path.endswith(".go")]
         package = code.outline(file).package

@@ -1,17 +1,14 @@
-"""Java."""
+"""Reads Java source and locates its imports."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import tree_sitter_java
 from tree_sitter import Node
 
-from gate.conflicts.code.languages import Language
+from gate.conflicts.code.languages.base import Language, SourceTree
 from gate.conflicts.code.outline import UNKNOWN, Chain, Outline, Reference
 from gate.conflicts.code.reader import Reader, text
-
-if TYPE_CHECKING:
-    from gate.conflicts.code.resolver import Codebase
 
 _AMBIENT = """
     Exception Math Module Object Process Record Runnable String System Thread
@@ -135,7 +132,7 @@ class JavaReader(Reader):
         return outline._replace(references=[each._replace(chain=self._in_class(each)) for each in outline.references])
 
     def _in_class(self, reference: Reference) -> Chain:
-        """A bare name, or a call with no receiver, is first looked for in the classes around it, from the inside."""
+        """Qualify a bare name or call with the enclosing class that defines it, innermost first."""
         owner = tuple(reference.within.split(".")[:-1])
         chain = reference.chain
         bare = chain[len(owner) :] if len(chain) > len(owner) and chain[: len(owner)] == owner else chain
@@ -143,7 +140,7 @@ class JavaReader(Reader):
             if ".".join((*owner[:end], bare[0])) in self.definitions:
                 return (*owner[:end], *bare)
             if (around := self.definitions.get(".".join(owner[:end]))) and around.bases:
-                break  # it may be inherited, which comes before the classes further out
+                break  # it may be inherited, which takes precedence over outer classes
         return chain
 
     def notes(self, node: Node) -> Iterator[Node]:
@@ -154,20 +151,20 @@ class JavaReader(Reader):
 
 
 def _signature(name: str, listed: Node | None) -> str:
-    """Of a declaration or a call. Overloads are told apart by the number of their parameters alone."""
+    """Return the signature of a declaration or a call. Only the parameter count distinguishes overloads."""
     kinds = [each.type for each in listed.named_children] if listed else []
     blanks = ["_" for kind in kinds if kind not in ("line_comment", "block_comment", "receiver_parameter")]
     return f"{name}({'*' if 'spread_parameter' in kinds else ', '.join(blanks)})"
 
 
 def _qualified(name: str) -> Chain:
-    """By custom, the package is what comes before the first capital."""
+    """Split a qualified name. By convention, the package ends before the first capitalized part."""
     parts = name.split(".")
     end = next((number for number, part in enumerate(parts) if part[:1].isupper()), len(parts))
     return (f"@{'.'.join(parts[:end])}", *parts[end:]) if end else tuple(parts)
 
 
-def locate(code: "Codebase", file: str, module: str, name: str) -> list[str] | None:
+def locate(code: SourceTree, file: str, module: str, name: str) -> list[str] | None:
     package = module or code.outline(file).package
     candidates = code.outlines(code.ending(f"{package.replace('.', '/')}/{name}.java".lstrip("/")))
     if found := [path for path, outline in candidates.items() if outline.package == package or outline.open]:

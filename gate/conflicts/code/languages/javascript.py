@@ -1,23 +1,20 @@
-"""JavaScript and TypeScript, with ES modules and CommonJS."""
+"""Reads JavaScript and TypeScript source and locates its imports, for ES modules and CommonJS."""
 
 import posixpath
 import re
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import tree_sitter_javascript
 import tree_sitter_typescript
 from tree_sitter import Node
 
-from gate.conflicts.code.languages import Language, folders_above
+from gate.conflicts.code.languages.base import Language, SourceTree, folders_above
 from gate.conflicts.code.outline import UNKNOWN, Chain
 from gate.conflicts.code.reader import Reader, text
 
-if TYPE_CHECKING:
-    from gate.conflicts.code.resolver import Codebase
-
 _EXTENSIONS = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts")
 _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
-# The globals that projects have long imported or defined for themselves, and may stop doing so.
+# Globals that projects often import or polyfill. Removing such an import breaks nothing.
 _AMBIENT = """
     AbortController AbortSignal Array Awaited Blob Buffer Error Event EventTarget File FormData Headers Map Object Omit
     Date Iterable Iterator JSON Math Number Partial Pick Readonly Record RegExp String TypeError XMLHttpRequest
@@ -125,34 +122,34 @@ class ScriptReader(Reader):
                 source = self.imports[chain[0]][0]
                 self.frames[0].optional |= {chain, source} if len(source) > 1 else set()
             elif chain and len(chain) > 1:
-                self.can_do_without(chain)
+                self.mark_optional(chain)
         self.visit_children(node)
 
     def on_binary_expression(self, node: Node) -> None:
         left, operator, right = map(node.child_by_field_name, ("left", "operator", "right"))
         if text(operator) == "in" and left and left.type == "string" and (owner := self.chain(right)):
-            self.can_do_without((*owner, text(left)[1:-1]))
+            self.mark_optional((*owner, text(left)[1:-1]))
         elif text(operator) == "&&":
-            self._tests(left, right)
+            self._note_existence_test(left, right)
         self.visit_children(node)
 
     def on_if_statement(self, node: Node) -> None:
-        self._tests(node.child_by_field_name("condition"), node.child_by_field_name("consequence"))
+        self._note_existence_test(node.child_by_field_name("condition"), node.child_by_field_name("consequence"))
         self.visit_children(node)
 
     on_ternary_expression = on_if_statement
 
-    def _tests(self, condition: Node | None, then: Node | None) -> None:
-        """`if (lib.old) lib.old()` asks whether there is such a function. `if (user.active)` needs its field."""
+    def _note_existence_test(self, condition: Node | None, then: Node | None) -> None:
+        """Mark `lib.old` as optional in `if (lib.old) lib.old()`. A plain `if (user.active)` needs its field."""
         tested = text(condition).removeprefix("(").removesuffix(")")
         if re.fullmatch(r"[\w$]+(\.[\w$]+)+", tested) and f"{tested}(" in text(then):
-            self.can_do_without(self.chain(condition))
+            self.mark_optional(self.chain(condition))
 
     def on_call_expression(self, node: Node) -> None:
-        """`Object.assign(exports, ...)` and its like add names that cannot be read."""
+        """Read a call. Calls such as `Object.assign(exports, ...)` add names that parsing cannot find."""
         arguments = node.child_by_field_name("arguments")
         if any(each.type in ("?.", "optional_chain") for each in node.children):
-            self.can_do_without(self.chain(node))
+            self.mark_optional(self.chain(node))
         if arguments and text(node.child_by_field_name("function")).startswith("Object.") and arguments.named_children:
             target = self.chain(arguments.named_children[0]) or ()
             self.open |= "exports" in target
@@ -280,10 +277,10 @@ def _source(node: Node) -> Chain:
     return (f"@{text(source)[1:-1]}",) if source else ()
 
 
-def locate(code: "Codebase", file: str, module: str, _name: str) -> list[str] | None:
+def locate(code: SourceTree, file: str, module: str, _name: str) -> list[str] | None:
     if module.startswith("."):
         starts = [posixpath.normpath(posixpath.join(posixpath.dirname(file), module))]
-    elif module.startswith(("@/", "~/")):  # by custom, the package's own sources
+    elif module.startswith(("@/", "~/")):  # by convention, the package's own sources
         package = next((folder for folder in folders_above(file) if f"{folder}package.json" in code.files), "")
         starts = [f"{package}src/{module[2:]}", package + module[2:]]
     else:

@@ -1,20 +1,17 @@
-"""Python."""
+"""Reads Python source and locates its imports."""
 
 import builtins
 import re
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import tree_sitter_python
 from tree_sitter import Node
 
-from gate.conflicts.code.languages import Language, folders_above
+from gate.conflicts.code.languages.base import Language, SourceTree, folders_above
 from gate.conflicts.code.outline import UNKNOWN, Chain
 from gate.conflicts.code.reader import Reader, says_deprecated, text
-
-if TYPE_CHECKING:
-    from gate.conflicts.code.resolver import Codebase
 
 _ABSENCE = re.compile(r"\b(?:Import|ModuleNotFound|Attribute|Name)Error\b|\bhasattr\(")
 _WARNS = re.compile(r"(?s)[\w.]*warn\w*\(.*deprecat|[\w.]*deprecat\w*\(", re.IGNORECASE)
@@ -90,25 +87,25 @@ class PythonReader(Reader):
         name = text(node.child_by_field_name("name"))
         if not self.is_local:
             if name in ("__getattr__", "__getattribute__"):
-                self._define_served_names(node)
+                self._define_getattr_names(node)
             elif name in ("__init__", "__new__", "__init_subclass__", "__post_init__") and _warns(node):
                 self.amend(self.owner, deprecated=True)
         outer = self._self
         self.function(node, name, node.child_by_field_name("return_type"))
         self._self = outer
 
-    def _has_dynamic_names(self) -> None:
+    def _mark_dynamic_names(self) -> None:
         self.amend(self.owner, base=UNKNOWN)
         self.open |= not self.owner
 
-    def _define_served_names(self, getter: Node) -> None:
-        """`if name == "Old": warn(...)` in a `__getattr__` is how a module keeps a name that it has deprecated."""
+    def _define_getattr_names(self, getter: Node) -> None:
+        """Define the names that a `__getattr__` handles, as in `if name == "Old": warn(...)` for a deprecated one."""
         body = getter.child_by_field_name("body")
         statements = body.named_children if body else []
         parameters = getter.child_by_field_name("parameters")
         asked = re.findall(r"[(,]\s*(\w+)", text(parameters))[bool(self.owner) :]
-        if not asked or not _refuses_other_names(statements, asked[0]):
-            self._has_dynamic_names()
+        if not asked or not _raises_for_other_names(statements, asked[0]):
+            self._mark_dynamic_names()
         for branch in (clause for statement in statements for clause in _clauses(statement)):
             for name in re.findall(r"""["'](\w+)["']""", text(branch.child_by_field_name("condition"))):
                 self.define(name, branch, "value")
@@ -152,7 +149,7 @@ class PythonReader(Reader):
             super().variable(name, declaration, of_type)
             return
         owner, member = name.child_by_field_name("object"), text(name.child_by_field_name("attribute"))
-        self.visit(owner)  # an assignment needs no attribute to be there
+        self.visit(owner)  # an assignment does not need the attribute to exist
         if self.owner and self._is_instance(text(owner)):
             local = self.frames[-1].locals
             of_type = local[of_type[0]] if of_type and len(of_type) == 1 and of_type[0] in local else of_type
@@ -163,7 +160,7 @@ class PythonReader(Reader):
             self.define_in((text(owner),), member, declaration, "value")
 
     def _is_instance(self, name: str) -> bool:
-        """Whether it is the method's first parameter, or an object that the method has made of its own class."""
+        """Whether `name` is the method's first parameter, or an instance of the same class that it created."""
         made_by = self.frames[-1].locals.get(name) or UNKNOWN
         return name == self._self or made_by[-1] in ("__new__", "__class__", self._self, self.owner[-1])
 
@@ -177,7 +174,7 @@ class PythonReader(Reader):
                 self.define_in((), text(name), node, "value")
 
     def on_dotted_name(self, node: Node) -> None:
-        """In a `case` pattern, where a lone name is a new variable unless it is a class's."""
+        """Read a name in a `case` pattern. A single name is a new variable, unless it names a class."""
         chain = tuple(text(node).split("."))
         if len(chain) > 1 or (node.parent and node.parent.type == "class_pattern"):
             self.refer(chain, node)
@@ -193,15 +190,15 @@ class PythonReader(Reader):
         if called in ("globals", "exec"):
             self.open = True
         elif called == "setattr":
-            self._has_dynamic_names()
+            self._mark_dynamic_names()
         elif called in ("hasattr", "getattr") and (listed := node.child_by_field_name("arguments")):
             given = listed.named_children
             if len(given) == (2 if called == "hasattr" else 3) and (owner := self.chain(given[0])):
-                self.can_do_without((*owner, text(given[1])[1:-1]))
+                self.mark_optional((*owner, text(given[1])[1:-1]))
         self.visit_children(node)
 
     def on_try_statement(self, node: Node) -> None:
-        """Code that expects a name to be missing is not broken when it is."""
+        """Read a `try`. Code that handles a missing name is not broken by its removal."""
         guards = [each for each in node.named_children if each.type in ("except_clause", "with_clause")]
         headers = [text(each).partition(":")[0] for each in guards] + [text(node.child_by_field_name("condition"))]
         references, imports = self.frames[-1].references, set(self.imports)
@@ -226,8 +223,8 @@ def _clauses(statement: Node) -> list[Node]:
     return [statement, *statement.children_by_field_name("alternative")]
 
 
-def _refuses_other_names(statements: list[Node], asked: str) -> bool:
-    """Whether a `__getattr__` raises for every name but those that its conditions spell out."""
+def _raises_for_other_names(statements: list[Node], asked: str) -> bool:
+    """Whether a `__getattr__` raises for every name except those that its conditions list."""
     for statement in statements:
         if statement.type == "raise_statement":
             return True
@@ -240,12 +237,12 @@ def _refuses_other_names(statements: list[Node], asked: str) -> bool:
                 return False
             if block and block.named_children[-1].type == "raise_statement" and (test or clause.type == "else_clause"):
                 return True
-            break  # any name may come out at the end of this statement
+            break  # any name may get past this statement
     return False
 
 
 def _warns(node: Node) -> bool:
-    """Whether it always gives a deprecation warning. One under an `if` is about an argument."""
+    """Whether a definition always gives a deprecation warning. A conditional one is about an argument."""
     body = node.child_by_field_name("body")
     return any(
         each.type == "expression_statement" and _WARNS.match(text(each)) for each in (body.children if body else ())
@@ -257,7 +254,7 @@ def _imported(node: Node) -> Iterator[tuple[str, str]]:
         yield text(each.child_by_field_name("name") or each), text(each.child_by_field_name("alias"))
 
 
-def locate(code: "Codebase", file: str, module: str, _name: str) -> list[str] | None:
+def locate(code: SourceTree, file: str, module: str, _name: str) -> list[str] | None:
     relative = module.lstrip(".")
     folders, dots, path = folders_above(file), len(module) - len(relative), relative.replace(".", "/")
     top = relative.partition(".")[0]
@@ -270,14 +267,14 @@ def locate(code: "Codebase", file: str, module: str, _name: str) -> list[str] | 
     elsewhere = [each.removesuffix(f"{top}/__init__.py") for each in code.ending(f"{top}/__init__.py")]
     elsewhere = [root for root in elsewhere if f"{root}__init__.py" not in code.files]
     roots += elsewhere if len(elsewhere) == 1 else []
-    # A folder without __init__.py is a package only where nothing else has the name.
+    # A folder without __init__.py is a package only if nothing else has the name.
     for root in sorted(roots, key=lambda root: not _module(code, root + top)):
         if _module(code, root + top) is not None:
             return _module(code, root + path)
     return None
 
 
-def _module(code: "Codebase", path: str) -> list[str] | None:
+def _module(code: SourceTree, path: str) -> list[str] | None:
     found = [name for ending in _MODULE_FILES if (name := (path + ending).lstrip("/")) in code.files]
     return found[:1] or ([] if code.has_folder(path) else None)
 

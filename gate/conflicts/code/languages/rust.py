@@ -1,18 +1,15 @@
-"""Rust."""
+"""Reads Rust source and locates its imports."""
 
 import posixpath
 import re
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import tree_sitter_rust
 from tree_sitter import Node
 
-from gate.conflicts.code.languages import Language, folders_above
+from gate.conflicts.code.languages.base import Language, SourceTree, folders_above
 from gate.conflicts.code.outline import UNKNOWN, Chain, Role
 from gate.conflicts.code.reader import Reader, text
-
-if TYPE_CHECKING:
-    from gate.conflicts.code.resolver import Codebase
 
 _AMBIENT = """
     Box Clone Default Drop Err From FromIterator Future Into IntoIterator Iterator None Ok Option Result Some String
@@ -56,11 +53,11 @@ class RustReader(Reader):
         if chain == ("Self",):
             return self.owner or None
         if chain == ("super",):
-            return ("@self",) if self._inline_modules == 1 else UNKNOWN if self._inline_modules else ("@super",)
+            return {0: ("@super",), 1: ("@self",)}.get(self._inline_modules, UNKNOWN)
         return ("@crate",) if chain == ("crate",) else chain
 
     def _is_shadowed_module(self, node: Node) -> bool:
-        """In `hir::Kind`, `hir` is the module even where `hir: &Hir` is in scope."""
+        """Whether a name is a module despite a local of that name, as in `hir::Kind` with `hir: &Hir` in scope."""
         follower = node.next_sibling
         if not follower or follower.type != "::" or not text(node).islower():
             return False
@@ -68,7 +65,7 @@ class RustReader(Reader):
         return any(not meaning or meaning[-1] != text(node) for meaning in meanings)
 
     def is_variable(self, node: Node) -> bool:
-        """In a pattern, a capital marks a constant or a variant."""
+        """Whether a name in a pattern is a variable. A capitalized name is a constant or a variant."""
         return node.type in ("identifier", "shorthand_field_identifier") and not text(node)[0].isupper()
 
     def on_use_declaration(self, node: Node) -> None:
@@ -173,7 +170,7 @@ class RustReader(Reader):
         self.visit_children(node, "name")
 
     def on_macro_invocation(self, node: Node) -> None:
-        """Its arguments are only tokens, of which calls and paths are plain enough. Among items, it may make any."""
+        """Read the calls and paths in a macro's tokens. A macro among items may define any name."""
         if not self.is_local:
             self.open |= not self.owner
             self.amend(self.owner, base=UNKNOWN)
@@ -194,7 +191,7 @@ class RustReader(Reader):
                     self.refer(chain, token)
 
 
-def locate(code: "Codebase", file: str, module: str, _name: str) -> list[str] | None:
+def locate(code: SourceTree, file: str, module: str, _name: str) -> list[str] | None:
     folder, name = posixpath.split(file)
     heads_folder = name in (*_ROOTS, "mod.rs") or posixpath.basename(folder) in ("tests", "examples", "benches", "bin")
     own = folder if heads_folder else file.removesuffix(".rs")
