@@ -47,7 +47,7 @@ class Supervised:
     """A running command. It is readable, for `select`, once it has ended."""
 
     def __init__(self, request: Request, locks: Sequence[int] = ()) -> None:
-        """The supervisor shares `locks`, so they stay held until the last process is gone, even if this process dies."""
+        """The supervisor shares `locks`, so they stay held until the last process is gone, even if the caller dies."""
         request.log.parent.mkdir(parents=True, exist_ok=True)
         self._process = subprocess.Popen(
             # Its command line omits our name, so that it survives `pkill -9 -f foremerge` and can clean up.
