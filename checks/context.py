@@ -63,14 +63,17 @@ class CheckContext:
         return owner is not None
 
     def depends_on(self, manifest: str, targets: Iterable[str]) -> None:
-        """Folders that a manifest names by path: another checkout's are refused, and outside ones join the key."""
+        """Report the path dependencies that are in another checkout, and add those outside any to the cache key."""
         for target in targets:
             real = os.path.realpath(self.checkout.root / target)
             if not self.foreign(manifest, real, "depends on") and self.checkout.relative(real) is None:
                 self.loads_outside(real)
 
     def loads_outside(self, path: str) -> None:
-        """Somebody's working folder, less its builds and installs. One that holds this checkout is only glanced at."""
+        """Add an outside source folder to the cache key, without its builds and installs.
+
+        A folder that contains this checkout, or is near the file system's root, is only listed.
+        """
         if self.checkout.root.is_relative_to(path) or path.count("/") < 3 or not os.path.isdir(path):
             self.loads(path, deep=False)
             return

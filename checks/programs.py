@@ -1,4 +1,4 @@
-"""What really runs when a program is started: the target of a version manager's shim, a script's interpreter."""
+"""Finds what runs when a program is started: the target of a version manager's shim, or a script's interpreter."""
 
 import os
 import re
@@ -10,8 +10,8 @@ from checks.commands.analysis import Invocation
 from checks.context import CheckContext
 from checks.files.memo import Reads, memoised, read_start
 
-# They load no project's packages, and their arguments are data.
-PLAIN = frozenset(
+# Basic tools that load no project's packages, and whose arguments are data.
+BASIC_TOOLS = frozenset(
     """awk basename bash cat chmod cmp cp cut dash date diff dirname echo env false find git grep head kill ln ls mkdir
     mktemp mv printf rm sed sh sleep sort tail tee test timeout touch tr true uname uniq wc xargs zsh""".split()  # noqa: SIM905
 )
@@ -20,13 +20,13 @@ _SHIMMING_MANAGERS = ("pyenv", "rbenv", "nodenv", "goenv", "asdf", "mise")
 _VERSION_FILES = """.python-version .ruby-version .node-version .nvmrc .go-version .tool-versions mise.toml .mise.toml
     rust-toolchain rust-toolchain.toml package.json""".split()  # noqa: SIM905
 _MANAGER_FILES = ("version", "versions", "installs", "shims", "settings.toml", "toolchains", "tools/user/platform.json")
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
 def locate(context: CheckContext, call: Invocation) -> str | None:
-    """The program's file, past any shim. None where there is none, or the selected version lacks it."""
+    """Return the program's file, resolving any shim. None if it is missing, or the selected version lacks it."""
     found = context.which(call)
-    if not found or call.program in PLAIN or not (manager := _manager_of(found, context)):
+    if not found or call.program in BASIC_TOOLS or not (manager := _manager_of(found, context)):
         return found
     program, home = manager
     folder = context.checkout.root / call.cwd
@@ -38,22 +38,22 @@ def locate(context: CheckContext, call: Invocation) -> str | None:
         for name in _MANAGER_FILES:
             reads.watch(home / name)
         reads.watch(found)
-        real = answer_of([program, "which", call.program], folder, context.env).strip()
+        real = output_of([program, "which", call.program], folder, context.env).strip()
         reads.watch(real or found)
         return real or None
 
     real = memoised(context.checkout, ("shim", found, call.cwd, sorted(context.env.items())), ask)
-    # An install into the selected version leaves the manager's files as they were, so absence is never trusted.
+    # Installing into the selected version does not change the manager's files, so a cached miss is checked again.
     return real or ask(Reads())
 
 
 def interpreter_of(script: str, reads: Reads | None = None) -> str | None:
-    """The path, or the name to look for on PATH, that a script's first lines hand it to."""
+    """Return the interpreter that a script's first lines name, as a path or a name to find on PATH."""
     start = reads.content(script, 2048) if reads else read_start(script, 2048)
     if not start.startswith(b"#!"):
         return None
     first, _, rest = os.fsdecode(start[2:]).partition("\n")
-    if rest.startswith("'''exec' "):  # how Python installers get round a long path, or one with a space
+    if rest.startswith("'''exec' "):  # Python installers write this for a long path, or one with a space
         if "$(dirname" in rest.partition("\n")[0]:
             return os.path.join(os.path.dirname(os.path.realpath(script)), "python")
         if quoted := re.match(r"""'''exec' (?:"([^"]+)"|'([^']+)'|(\S+))""", rest):
@@ -64,11 +64,11 @@ def interpreter_of(script: str, reads: Reads | None = None) -> str | None:
     return words[0] if words else None
 
 
-def answer_of(argv: list[str], cwd: Path, env: dict[str, str]) -> str:
-    """What a quick question to a tool prints; empty if it fails."""
+def output_of(argv: list[str], cwd: Path, env: dict[str, str]) -> str:
+    """Run a quick command and return its output, or an empty string if it fails."""
     try:
         done = subprocess.run(
-            argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_SECONDS
+            argv, cwd=cwd, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_SECONDS
         )
     except (OSError, subprocess.TimeoutExpired):
         return ""
@@ -76,7 +76,7 @@ def answer_of(argv: list[str], cwd: Path, env: dict[str, str]) -> str:
 
 
 def _manager_of(program: str, context: CheckContext) -> tuple[str, Path] | None:
-    """The version manager that `program` is a shim of, and the folder in which it keeps its choices."""
+    """Return the version manager that `program` is a shim of, and the folder with that manager's settings."""
     folder = Path(program).parent
     home = Path(context.env.get("HOME", "/"))
     if folder.name == "shims" and (name := folder.parent.name.lstrip(".")) in _SHIMMING_MANAGERS:

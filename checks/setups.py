@@ -1,4 +1,4 @@
-"""What is remembered of each setup in a checkout, and whether what it made is still good."""
+"""Records each setup that ran in a checkout, and decides whether its result is still current."""
 
 import hashlib
 import os
@@ -20,18 +20,18 @@ _MAX_PATHS_ASKED = 200
 class Record(NamedTuple):
     status: Literal["unfinished", "failed", "done"]
     inputs: dict[str, str]
-    """The content of each input at the time."""
+    """The digest of each input when the setup ran."""
     content: str = ""
-    """Of the path, as the setup left it."""
+    """The digest of the path, as the setup left it."""
     error: str = ""
     products: tuple[str, ...] = ()
     """The ignored paths that appeared while it ran."""
     survivors: tuple[str, ...] = ()
-    """The findings that it did not close."""
+    """The ids of the findings that remained after it ran."""
     is_by_setup: bool = False
-    """Not a copy, and not somebody else's doing."""
+    """False if the path was copied, or made by hand."""
     left_at: int = 0
-    """After a failure, the time that each file must be newer than for the path to count as made anew."""
+    """After a failure, every file must be newer than this time for the path to count as remade."""
 
 
 class Setups:
@@ -49,7 +49,7 @@ class Setups:
         return {product for record in self.records.values() for product in record.products}
 
     def finding_id(self, finding: Finding) -> str:
-        """The same for as long as running the fix again could bring nothing new."""
+        """Return an id that stays the same for as long as running the fix again would change nothing."""
         assert finding.auto_fix
         return digest(
             finding.kind, finding.cause, finding.auto_fix.setup, input_contents(self._checkout, finding.auto_fix.inputs)
@@ -60,7 +60,7 @@ class Setups:
         return bool(record and record.survivors and self.finding_id(finding) in record.survivors)
 
     def is_incomplete(self, path: str) -> bool:
-        """Its setup did not succeed, and nobody has made it anew since."""
+        """Whether the setup of `path` did not succeed, and the path has not been remade since."""
         record = self.records.get(path)
         if record is None or record.status == "done":
             return False
@@ -73,9 +73,10 @@ class Setups:
         return True
 
     def outdated(self, fix: Fix, compared: Collection[str], *, trusts_rewrite: bool = False) -> Finding | None:
-        """Whether the path was made from other inputs than today's. `compared` are inputs that are known to fit it.
+        """Return a finding if the path's inputs have changed since it was made.
 
-        `trusts_rewrite`: being written after its inputs makes it fresh, even if it came out the same.
+        `compared` lists inputs already known to match it. With `trusts_rewrite`, a path that was written after its
+        inputs is current even if its content did not change.
         """
         checkout, path = self._checkout, fix.path
         now, record = input_contents(checkout, fix.inputs), self.records.get(path)
@@ -86,7 +87,7 @@ class Setups:
         content, made_at = content_of(checkout, path), _last_write_ns(os.path.join(checkout.root, path))
         newer = [name for name in changed if name in now and _last_write_ns(f"{checkout.root}/{name}") >= made_at]
         if not known:
-            changed = self._changed_before_first_sight(fix, content, now, newer, made_at)
+            changed = self._changed_without_record(fix, content, now, newer, made_at)
         elif record and not newer and (content != record.content or (trusts_rewrite and {*changed} <= {*now})):
             changed = []  # somebody ran the setup by hand
         if changed:
@@ -94,10 +95,10 @@ class Setups:
         self.save(path, (record or Record("done", {}))._replace(inputs=now, content=content))
         return None
 
-    def _changed_before_first_sight(
+    def _changed_without_record(
         self, fix: Fix, content: str, now: dict[str, str], newer: list[str], made_at: int
     ) -> list[str]:
-        """With no record, the primary checkout's copy and Git's reflog are the witnesses."""
+        """Return the changed inputs of a path that has no record, using the primary checkout's copy or the reflog."""
         checkout = self._checkout
         if checkout.primary and checkout.in_primary(fix.path):
             primary = checkout._replace(root=checkout.primary, git=checkout.git.of(checkout.primary))
@@ -123,7 +124,7 @@ def content_of(checkout: Checkout, path: str) -> str:
 
 
 def left_at(checkout: Checkout, path: str) -> int:
-    """See `Record.left_at`. In a folder that was left empty, no file can show that the work was done again."""
+    """Return the value for `Record.left_at`. A folder that was left empty never counts as remade."""
     return max(_write_times(checkout.root / path), default=sys.maxsize if (checkout.root / path).exists() else 0)
 
 

@@ -1,4 +1,4 @@
-"""Reads a failed check's output for causes that lie in its environment."""
+"""Searches a failed check's output for causes in its environment."""
 
 import io
 import os
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from checks.commands.analysis import CommandAnalysis, Invocation
+from checks.commands.analysis import Invocation
 from checks.config.registry import FILE_NAME
 from checks.context import CheckContext
 from checks.doctor.ignored_sources import absent_source
@@ -29,7 +29,8 @@ def likely_causes(
     context: CheckContext, exit_code: int | None, output: str, caller: Mapping[str, str]
 ) -> list[Finding]:
     found = [*_absent_programs(context, exit_code, output), *_absent_tools(context, output)]
-    found += [] if found else _absent_modules(context, output)
+    if not found:
+        found += _absent_modules(context, output)
     if withheld := withheld_variables(output, context.env, caller):
         message = f"The output names {format_list(withheld)}, which is set here but is not passed to checks"
         fix = f"Add it to pass_env of checks.{context.check.name} in the trunk's {FILE_NAME}"
@@ -41,35 +42,34 @@ def likely_causes(
 
 
 def _absent_programs(context: CheckContext, exit_code: int | None, output: str) -> Iterator[Finding]:
-    """Sure only where the shell says so of a program that the check's text names, and it is indeed not there."""
+    """Report a program if the check's command names it, the shell says it is missing, and it really is."""
     if exit_code != _NOT_FOUND and f"Error {_NOT_FOUND}" not in output:
         return
-    found = context.analysis
-    for name, call in {
-        call.argv[0]: call for call in (*_named_by_variables(context, found), *context.invocations)
-    }.items():
+    for name, call in {call.argv[0]: call for call in (*_named_by_variables(context), *context.invocations)}.items():
         is_installed = "/" not in name or "/bin/" in name or "/.bin/" in name
         error = rf"(?m)(?:^|[ '‘]){re.escape(name)}['’]?: (?:command not found|not found|No such file)"  # noqa: RUF001
         if is_installed and re.search(error, output) and not locate(context, call):
             message = f"{name} is not on the check's PATH"
             yield Finding("missing-program", message, True, path=name, fix=f"Install {name}")
-        # Only a script that decides what runs, which is protected. Any other is the candidate's code.
-        is_blamed = joined(call.cwd, name) in found.scripts and re.search(rf"{re.escape(name)}: |\\r", output)
+        # Only a protected script counts. Any other script is the candidate's code, so its failure is a real one.
+        is_blamed = joined(call.cwd, name) in context.analysis.scripts and re.search(
+            rf"{re.escape(name)}: |\\r", output
+        )
         if is_blamed and (finding := crlf_shebang(name, context.which(call) or "")):
             yield finding
 
 
-def _named_by_variables(context: CheckContext, found: CommandAnalysis) -> Iterator[Invocation]:
-    """What `$TOOL` starts, where the check's own text or `env` gives the value."""
-    values = [*context.check.env.items(), *(word.partition("=")[::2] for word, _ in found.assigned)]
-    for call in found.computed:
+def _named_by_variables(context: CheckContext) -> Iterator[Invocation]:
+    """Yield the calls of the form `$TOOL` for which the check's command or `env` gives the value."""
+    values = [*context.check.env.items(), *(word.partition("=")[::2] for word, _ in context.analysis.assigned)]
+    for call in context.analysis.computed:
         for name, value in values:
             if call.argv[0] in (f"${name}", f"${{{name}}}") and value.split():
                 yield call._replace(argv=tuple(value.split()))
 
 
 def _absent_tools(context: CheckContext, output: str) -> Iterator[Finding]:
-    """What `python -m` or `npx` could not find. If the project once had it, its loss is the candidate's failure."""
+    """Report a tool that `python -m` or `npx` could not find, unless the project had it and has removed it."""
     checkout = context.checkout
     module = re.search(r"(?m)^\S*(?:python|pypy)[\d.]*: No module named (\w+)\s*\Z", output)
     for call in context.invocations:
@@ -104,9 +104,9 @@ def _absent_modules(context: CheckContext, output: str) -> Iterator[Finding]:
 def _absent_module(context: CheckContext, name: str, paths: list[str], is_own: bool) -> Iterator[Finding]:
     checkout = context.checkout
     for path in paths:
-        rule_path = path + "/" * os.path.isdir(f"{checkout.primary}/{path}")
+        rule_path = f"{path}/" if os.path.isdir(f"{checkout.primary}/{path}") else path
         is_absent = checkout.in_primary(path) and not os.path.lexists(checkout.root / path)
-        if is_absent and checkout.git.ignore_rule(rule_path) and _holds_code(f"{checkout.primary}/{path}"):
+        if is_absent and checkout.git.ignore_rule(rule_path) and _contains_code(f"{checkout.primary}/{path}"):
             yield absent_source(checkout, path, "the check")
             return
     if not is_own:
@@ -118,8 +118,8 @@ def _absent_module(context: CheckContext, name: str, paths: list[str], is_own: b
         yield Finding("missing-dependency", message, path=name, fix="python -m pip install -e .  # in a virtualenv")
 
 
-def _holds_code(path: str) -> bool:
-    """Not so for the bytecode that a deleted package leaves."""
+def _contains_code(path: str) -> bool:
+    """Whether `path` is a file, or a folder with more than the bytecode that a deleted package leaves."""
     return os.path.isfile(path) or any(name != "__pycache__" for name in list_folder(path))
 
 

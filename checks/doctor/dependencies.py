@@ -1,4 +1,4 @@
-"""The ignored paths that the project says it needs: in the registry's `[dependencies]`, and in .worktreeinclude."""
+"""Diagnoses the ignored paths that a project declares, in the registry's `[dependencies]` or in .worktreeinclude."""
 
 import os
 import posixpath
@@ -10,7 +10,7 @@ from checks.config.registry import FILE_NAME, Dependency, Registry
 from checks.context import CheckContext
 from checks.files.checkout import Checkout, is_within
 from checks.files.kinds import INSTALLS, is_cache, is_dotenv, is_source, sources_in
-from checks.files.links import borrowed
+from checks.files.links import find_foreign_link
 from checks.files.memo import Reads, memoised
 from checks.findings import Finding, Fix, blocker
 from checks.setups import Setups
@@ -26,7 +26,7 @@ def is_installed_by(path: str) -> bool:
 def examine_declared(
     checkout: Checkout, registry: Registry, contexts: list[CheckContext], setups: Setups
 ) -> list[Finding]:
-    """Returns the findings that affect no check."""
+    """Add findings for the declared dependencies to `contexts`. Return the findings that affect no check."""
     unneeded = []
     for dependency in registry.dependencies.values():
         path, fix = dependency.path, Fix.declared(dependency)
@@ -51,7 +51,7 @@ def examine_declared(
             context.loads(path)
             if dependency.setup:
                 context.installs[path] = partial(Fix.declared, dependency)
-            # The ecosystem knows how to make what is declared with no setup.
+            # If a dependency is declared without a setup, prefer the ecosystem's finding, which has a fix.
             if finding and (finding.auto_fix or all(other.path != path for other in context.findings)):
                 context.add(finding)
         if (
@@ -66,8 +66,8 @@ def examine_declared(
 def examine_included(
     checkout: Checkout, registry: Registry, contexts: list[CheckContext]
 ) -> tuple[list[str], list[Finding]]:
-    """Returns the paths that .worktreeinclude names, and the findings among them that affect no check."""
-    paths, spare = included(checkout), []
+    """Return the paths that .worktreeinclude names, and the findings about them that affect no check."""
+    paths, unneeded = included(checkout), []
     for path in paths:
         if path in registry.dependencies:
             continue
@@ -75,17 +75,18 @@ def examine_included(
         if not os.path.lexists(checkout.root / path):
             message = f"{path} is missing; {INCLUDE_FILE} names it"
             finding = blocker("missing-dependency", path, message, Fix(path, copy=True))
-            spare += [] if affected else [finding]
+            if not affected:
+                unneeded.append(finding)
             for context in affected:
                 context.add(finding)
-        if not (path.startswith(".") and "/" in path):  # .claude/, .vscode/ and the like are no check's business
+        if not (path.startswith(".") and "/" in path):  # checks do not read .claude/, .vscode/ and the like
             for context in contexts:
                 context.loads(path)
-    return paths, spare
+    return paths, unneeded
 
 
 def included(checkout: Checkout) -> list[str]:
-    """What .worktreeinclude names among the primary checkout's ignored files."""
+    """Return the primary checkout's ignored paths that .worktreeinclude names."""
     primary = checkout.primary
     lists = (root / INCLUDE_FILE for root in (checkout.root, primary) if root)
     listing = next((path for path in lists if path.is_file()), None)
@@ -105,18 +106,21 @@ def included(checkout: Checkout) -> list[str]:
 
 
 def _can_be_copied(checkout: Checkout, primary: Path, path: str) -> bool:
-    """A copy of an install or of a daemon's state would still lead to the original."""
+    """Whether a copy would be independent. One of an install or a daemon's state would point to the original."""
     is_checkout = any(is_within(str(other), str(primary / path)) for other in (checkout.root, *checkout.others))
     is_install = is_installed_by(f"{path}/") or (primary / path / "pyvenv.cfg").exists()
     return not (is_checkout or is_install or is_cache(path))
 
 
 def _inner_link(checkout: Checkout, dependency: Dependency) -> str | None:
-    """As `cp -rs` makes. The ecosystems look into installs, and what is only copied may share its data."""
+    """Return a link inside a dependency that points into another checkout, as `cp -rs` makes.
+
+    Installs are left to their ecosystems. A dependency without a setup may link to data, but not to source.
+    """
     path = dependency.path
     if not checkout.others or is_installed_by(f"{path}/") or not os.path.isdir(checkout.root / path):
         return None
-    search = partial(borrowed, checkout, path, only_source=not dependency.setup)
+    search = partial(find_foreign_link, checkout, path, only_source=not dependency.setup)
     return memoised(checkout, ("inner-link", path, bool(dependency.setup), checkout.others), search)
 
 

@@ -1,4 +1,4 @@
-"""Can each check run here, on this checkout's code? Runs no check and changes nothing in the checkout."""
+"""Decides whether each check can run here, on this checkout's code. Runs no check and changes no file."""
 
 import os
 import shlex
@@ -10,12 +10,12 @@ from checks.commands.analysis import Files, Invocation, analyze_command
 from checks.config.registry import Check, Registry, format_command
 from checks.context import CheckContext, uncertain
 from checks.doctor.dependencies import examine_declared, examine_included, is_installed_by
-from checks.doctor.ignored_sources import examine_hidden
+from checks.doctor.ignored_sources import examine_ignored_sources
 from checks.doctor.references import examine_programs, examine_references
 from checks.doctor.tracked_paths import examine_layout
 from checks.ecosystems.catalog import ECOSYSTEMS
 from checks.ecosystems.interface import load_ecosystem
-from checks.ecosystems.usage import reached
+from checks.ecosystems.usage import calls_by_ecosystem
 from checks.files.checkout import Checkout, is_within
 from checks.files.memo import per_index
 from checks.findings import Finding, Fix, blocker
@@ -40,7 +40,7 @@ class Diagnosis(NamedTuple):
 def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], caller: Mapping[str, str]) -> Diagnosis:
     files, setups = _files_of(checkout), Setups(checkout)
     contexts, languages = [], {}
-    environments: dict[str, dict[str, str]] = {}  # most checks share one, and each entry costs a walk of its path
+    environments: dict[str, dict[str, str]] = {}  # most checks share one, and each is slow to build
 
     def all_calls() -> list[Invocation]:
         return [
@@ -59,13 +59,13 @@ def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], ca
         examine_references(context)
     incomplete = examine_layout(checkout, contexts)
     unneeded = examine_declared(checkout, registry, contexts, setups)
-    included, spare = examine_included(checkout, registry, contexts)
-    examine_hidden(checkout, languages, registry.dependencies, [*included, *setups.products])
+    included, uncopied = examine_included(checkout, registry, contexts)
+    examine_ignored_sources(checkout, languages, registry.dependencies, [*included, *setups.products])
 
-    harmless = [*([] if registry.checks else incomplete), *unneeded, *spare]
+    harmless = [*([] if registry.checks else incomplete), *unneeded, *uncopied]
     findings = [_finalize(checkout, setups, replace(finding, blocking=False)) for finding in harmless]
     for context in contexts:
-        _examine_records(context, setups)
+        _examine_unfinished_setups(context, setups)
         if not any(finding.blocking for finding in context.findings):
             examine_programs(context)
         for finding in _deduplicate(context.findings, registry, setups):
@@ -77,7 +77,7 @@ def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], ca
 def explain_failure(
     context: CheckContext, exit_code: int | None, output: str, caller: Mapping[str, str]
 ) -> list[Finding]:
-    """Likely causes of a failure. A blocking one means that the check could not run, so it has not failed."""
+    """Return the likely causes of a failure. A blocking one means that the check did not fail but could not run."""
     from checks.doctor.causes import likely_causes
 
     return likely_causes(context, exit_code, output, caller)
@@ -97,21 +97,21 @@ def _files_of(checkout: Checkout) -> Files:
 
 
 def _examine_ecosystems(context: CheckContext) -> list[str]:
-    """Returns those that the check uses, or might."""
-    used = reached(context)
+    """Diagnose each ecosystem that the check uses or might use, and return their names."""
+    used = calls_by_ecosystem(context)
     for name, calls in used.items():
         before = len(context.findings)
-        supposed = uncertain(ECOSYSTEMS[name].programs[0], context.check.cwd)
-        load_ecosystem(name).diagnose(context, calls or [supposed])
-        if not calls:  # a finding that could only make it fail is no reason to stop a check that may not care
+        assumed = uncertain(ECOSYSTEMS[name].programs[0], context.check.cwd)
+        load_ecosystem(name).diagnose(context, calls or [assumed])
+        if not calls:  # the check may not use this ecosystem, so block it only if it could pass wrongly
             context.findings[before:] = [finding for finding in context.findings[before:] if finding.misleads]
     return list(used)
 
 
-def _examine_records(context: CheckContext, setups: Setups) -> None:
+def _examine_unfinished_setups(context: CheckContext, setups: Setups) -> None:
     for path, fix in context.installs.items():
         if os.path.exists(context.checkout.root / path) and setups.is_incomplete(path):
-            # That explains whatever else is lacking in it.
+            # The unfinished setup explains every other finding about this install.
             context.findings = [
                 finding
                 for finding in context.findings
@@ -121,7 +121,7 @@ def _examine_records(context: CheckContext, setups: Setups) -> None:
 
 
 def _deduplicate(findings: list[Finding], registry: Registry, setups: Setups) -> list[Finding]:
-    """A declared setup takes the place of the ecosystem's, and each path is reported once for each kind."""
+    """Report each path once per kind, and prefer a declared setup to the ecosystem's."""
     kept: dict[tuple[str, str | None], Finding] = {}
     for finding in findings:
         made = finding.auto_fix.path if finding.auto_fix else str(finding.path)

@@ -1,4 +1,4 @@
-"""Source code that Git ignores: here and in no commit, or in the primary checkout and not here."""
+"""Finds source code that Git ignores: files here that are in no commit, or files that only the primary checkout has."""
 
 import os
 import posixpath
@@ -11,13 +11,13 @@ from checks.context import CheckContext
 from checks.ecosystems.catalog import ECOSYSTEMS, of_file
 from checks.files.checkout import Checkout, is_within, joined
 from checks.files.kinds import INSTALLS, is_auto_loaded, is_cache, is_generated, is_source, sources_in
-from checks.files.links import borrowed
+from checks.files.links import find_foreign_link
 from checks.files.memo import Reads, memoised
 from checks.files.outputs import ignored_outputs
 from checks.files.package_managers import NODE_MANAGERS, PYTHON_MANAGERS
 from checks.findings import Finding, Fix, blocker
 
-# At the top of a project these are builds. Deeper down, `build/` is as likely a package that a broad rule has hidden.
+# At a project's top level these are build output. Deeper down, `build/` may be a package that a broad rule ignores.
 _BUILDS = frozenset("build _build dist out target vendor coverage site public storybook-static".split())  # noqa: SIM905
 _NODE_BUILDS = frozenset(["lib", "es", "esm", "cjs", "types"])
 _PERSONAL = ("local_settings.", "settings_local.")
@@ -29,31 +29,34 @@ _TOOL_FOLDERS = frozenset(
 _MAX_SEARCHES = 50
 
 
-def examine_hidden(
+def examine_ignored_sources(
     checkout: Checkout, languages: Mapping[CheckContext, list[str]], declared: Collection[str], provided: list[str]
 ) -> None:
-    """`languages` has the ecosystems that each check may use; `provided`, the paths that are included or set up."""
+    """Add findings for ignored source to each check that may load it.
+
+    `languages` has the ecosystems that each check may use. `provided` has the paths that are copied or set up.
+    """
     accounted = [*declared, *provided]
     outputs = ignored_outputs(checkout)
-    entries = [entry for entry in checkout.ignored if entry not in outputs and _may_hold_source(entry)]
+    entries = [entry for entry in checkout.ignored if entry not in outputs and _may_contain_source(entry)]
 
-    def survey(reads: Reads) -> list[tuple[str, str | None, str, str, str | None]]:
+    def scan(reads: Reads) -> list[tuple[str, str | None, str, str, str | None]]:
         reads.watch(checkout.git.index)
         found: list[tuple[str, str | None, str, str, str | None]] = []
         for entry in entries:
-            link = borrowed(checkout, entry.rstrip("/"), reads, only_source=True)
+            link = find_foreign_link(checkout, entry.rstrip("/"), reads, only_source=True)
             if files := sources_in(checkout.root, link or entry, reads):
-                judged = _judged(checkout, entry, files, accounted, reads, may_search=len(found) < _MAX_SEARCHES)
-                is_loaded = link and (judged[2] == "build" or _importer(checkout, entry.rstrip("/"), judged[1]))
-                found.append((*judged, link if is_loaded else None))
+                classified = _classify(checkout, entry, files, accounted, reads, may_search=len(found) < _MAX_SEARCHES)
+                is_loaded = link and (classified[2] == "build" or _importer(checkout, entry.rstrip("/"), classified[1]))
+                found.append((*classified, link if is_loaded else None))
         return [each for each in found if each[2] != "unused"]
 
     key = ("hidden", entries, accounted, checkout.others)
-    for entry, language, role, rule, link in memoised(checkout, key, survey) if entries else ():
+    for entry, language, role, rule, link in memoised(checkout, key, scan) if entries else ():
         path = entry.rstrip("/")
         for context in (context for context, used in languages.items() if language is None or language in used):
             if link or (os.path.islink(checkout.root / path) and checkout.foreign_owner(path)):
-                if role != "accounted" and path not in ("target", "vendor"):  # their ecosystems see to those
+                if role != "accounted" and path not in ("target", "vendor"):  # their ecosystems handle these
                     context.foreign(path, link or path, "has a link to" if link else "is a link to", Fix(path), path)
             elif language == "node" and role in ("build", "accounted") and path not in declared:
                 from checks.ecosystems.node.builds import examine_build
@@ -64,12 +67,12 @@ def examine_hidden(
                 message = f"{path} is in no commit, and Git ignores it" + (f" because of {rule}" if rule else "")
                 advice = f"git add -f {shlex.quote(path)}  # or, if it is generated, declare it in {FILE_NAME}"
                 context.add(blocker("ignored-source", path, message, advice=advice))
-            if role != "build" or language == "node":  # only there do tests import a build
+            if role != "build" or language == "node":  # only Node tests import build output
                 context.loads(path)
     for context, used in languages.items():
         for path, importer in _absent_imports(checkout, context, used):
             if not any(is_within(path, each) for each in accounted):
-                # A build backend writes some such files, so an install that is due anyway may be the fix.
+                # A build backend writes some such files, so an install that is needed anyway may fix this too.
                 due = (
                     finding.auto_fix
                     for finding in context.findings
@@ -84,29 +87,34 @@ def absent_source(checkout: Checkout, path: str, importer: str) -> Finding:
     return blocker("missing-dependency", path, message, advice=advice)
 
 
-def _may_hold_source(entry: str) -> bool:
+def _may_contain_source(entry: str) -> bool:
     parts = entry.rstrip("/").split("/")
     if is_cache(entry) or not (INSTALLS | _TOOL_FOLDERS).isdisjoint(parts) or any(map(is_cache, parts)):
         return False
-    is_folder = entry.endswith("/") or "." not in parts[-1][1:]  # or a link to one
+    is_folder = entry.endswith("/") or "." not in parts[-1][1:]  # or a link to a folder
     return is_folder or is_source(entry) or entry.endswith((".so", ".node"))
 
 
 def _is_personal(file: str, entry: str) -> bool:
-    """Somebody's own settings. A `local.py` is that only if it is hidden by its name, and not with its folder."""
+    """Whether a file has personal settings. A `local.py` does only if it is ignored by name, not with its folder."""
     name = posixpath.basename(file)
     return name.startswith(_PERSONAL) or ".local." in name or (name.startswith("local.") and file == entry)
 
 
-def _judged(
+def _classify(
     checkout: Checkout, entry: str, files: list[str], accounted: list[str], reads: Reads, *, may_search: bool
 ) -> tuple[str, str | None, str, str]:
-    """The entry, its ecosystem, its role, and the rule that hides it. The role `stray` blocks."""
+    """Return an ignored entry with its ecosystem, its role and its ignore rule.
+
+    The roles are `accounted` (declared or set up), `build` (build output), `known` (generated, personal, or also in
+    the primary checkout), `unused` (a tool's folder), `idle` (source that nothing seems to load) and `stray` (source
+    that is probably loaded). A `stray` entry blocks the check.
+    """
     path, root = entry.rstrip("/"), checkout.root
     language = next(filter(None, map(of_file, files)), None)
     if all(any(is_within(file, each) for each in accounted) for file in files):
         return entry, language, "accounted", ""
-    # Most folders with a leading dot are a tool's own, and only Node can import from one.
+    # Most folders with a leading dot belong to a tool, and only Node can import from one.
     is_dotted = "/." in "/" + (posixpath.dirname(path) if path in files else path)
     if is_dotted and not (language == "node" and may_search and _importer(checkout, path, language)):
         return entry, language, "unused", ""
@@ -122,7 +130,7 @@ def _judged(
     ]
     if not own:
         return entry, language, "known", ""
-    # A long-lived checkout gathers scratch files, and so does any root. There, only what is loaded counts.
+    # Scratch files collect in the primary checkout and at any root. There, a file counts only if it is loaded.
     parent, suffix = posixpath.dirname(path), posixpath.splitext(own[0])[1]
     is_beside_source = bool(parent) and any(each.endswith(suffix) for each in checkout.tracked.under(parent))
     is_stray = (
@@ -153,7 +161,10 @@ def _importer(checkout: Checkout, path: str, language: str | None, *, indented: 
 
 
 def _absent_imports(checkout: Checkout, context: CheckContext, used: list[str]) -> Iterator[tuple[str, str]]:
-    """Only for a bare run of the tests. Anything more may generate the code first, and is judged if it fails."""
+    """Yield each ignored path that only the primary checkout has, with a tracked file that imports it.
+
+    This applies only to a check that just runs the tests. One that does more may generate the code first.
+    """
     calls = [call for call in context.invocations if call.program not in NODE_MANAGERS | PYTHON_MANAGERS]
     runners = ("pytest", "unittest", "jest", "vitest", "mocha", "node", "python", "python3", "go")
     primary = checkout.primary
@@ -162,12 +173,12 @@ def _absent_imports(checkout: Checkout, context: CheckContext, used: list[str]) 
     if primary is None or primary == checkout.root or not primary.is_dir() or len(used) != 1:
         return
 
-    def survey(reads: Reads) -> list[tuple[str, str]]:
+    def scan(reads: Reads) -> list[tuple[str, str]]:
         git = checkout.git.of(primary)
         for watched in (git.index, primary, checkout.git.index):
             reads.watch(watched)
         found: list[tuple[str, str]] = []
-        for entry in filter(_may_hold_source, git.ignored()):
+        for entry in filter(_may_contain_source, git.ignored()):
             path = entry.rstrip("/")
             is_checkout = any(other.is_relative_to(primary / path) for other in (checkout.root, *checkout.others))
             if is_checkout or len(found) >= _MAX_SEARCHES or reads.watch(checkout.root / path):
@@ -178,11 +189,11 @@ def _absent_imports(checkout: Checkout, context: CheckContext, used: list[str]) 
                 found.append((path, (is_wanted and _importer(checkout, path, used[0], indented=False)) or ""))
         return [(path, importer) for path, importer in found if importer and not _is_shadowed(checkout, path)]
 
-    yield from memoised(checkout, ("absent", used[0], context.check.cwd), survey)
+    yield from memoised(checkout, ("absent", used[0], context.check.cwd), scan)
 
 
 def _is_shadowed(checkout: Checkout, path: str) -> bool:
-    """Whether the import that seems to name `path` can mean a tracked file, or a package from elsewhere."""
+    """Whether the import that seems to name `path` could mean a tracked file or an installed package."""
     stem = posixpath.basename(path).partition(".")[0]
     twins = [f"{stem}{suffix}" for suffix in (".py", ".js", ".ts", "/__init__.py", "/index.js", "/index.ts")]
     is_tracked = any(f"/{each}".endswith(f"/{twin}") for twin in twins for each in checkout.tracked.ending(twin))

@@ -1,4 +1,4 @@
-"""What a check's own text names, in any ecosystem: programs, folders, files and variables."""
+"""Diagnoses the programs, folders, files and variables that a check's command names, in any ecosystem."""
 
 import os
 import re
@@ -10,18 +10,20 @@ from checks.files.checkout import joined
 from checks.files.kinds import is_dotenv, is_source
 from checks.files.memo import read_start
 from checks.findings import Finding, Fix, blocker
-from checks.programs import PLAIN, interpreter_of, locate
+from checks.programs import BASIC_TOOLS, interpreter_of, locate
 
 
 def examine_references(context: CheckContext) -> None:
-    """Find the ways into other checkouts, and the settings files that only the primary one has."""
+    """Report references into other checkouts, and .env files that only the primary checkout has."""
     checkout, analysis = context.checkout, context.analysis
     for call in {(call.argv[0], call.cwd): call for call in analysis.invocations}.values():
-        if call.program not in PLAIN and (program := locate(context, call)):
+        if call.program not in BASIC_TOOLS and (program := locate(context, call)):
             if program != context.which(call):
                 context.loads(program)
             _examine_program(context, call, program)
-    words = [(word, call.cwd) for call in analysis.invocations if call.program not in PLAIN for word in call.argv[1:]]
+    words = [
+        (word, call.cwd) for call in analysis.invocations if call.program not in BASIC_TOOLS for word in call.argv[1:]
+    ]
     words += [(path, ".") for path in analysis.sourced]
     for word, cwd in words:
         path = joined(cwd, word.rpartition("=")[2])
@@ -29,12 +31,12 @@ def examine_references(context: CheckContext) -> None:
             context.add(blocker("missing-dependency", path, f"{path} is missing", Fix(path, copy=True)))
     for target in analysis.file_targets:
         if (checkout.root / target).exists() and (target in checkout.tracked or any(checkout.tracked.under(target))):
-            _examine_idle_target(context, target)
+            _examine_make_target(context, target)
     if not checkout.others:
         return
-    deciding = (call for call in analysis.invocations if call.certain or call.program not in PLAIN)
+    deciding = (call for call in analysis.invocations if call.certain or call.program not in BASIC_TOOLS)
     for folder in {context.check.cwd, *(call.cwd for call in deciding)} - {"."}:
-        context.foreign(folder, folder, "has the check run in")
+        context.foreign(folder, folder, "is a working directory at")
     for script in analysis.scripts:
         _examine_path(context, script, script)
     for call in analysis.invocations:
@@ -44,19 +46,19 @@ def examine_references(context: CheckContext) -> None:
     for word, cwd in (*words, *analysis.assigned, *settings):
         name, equals, value = word.partition("=")
         for entry in (value if equals else word).split(os.pathsep):
-            if "/" in entry and name != "CARGO_TARGET_DIR":  # that one is isolated instead
+            if "/" in entry and name != "CARGO_TARGET_DIR":  # the Rust ecosystem overrides this one
                 _examine_path(context, name, joined(cwd, entry))
 
 
 def examine_programs(context: CheckContext) -> None:
-    """Find the programs that the check cannot do without and that would not start."""
+    """Report the programs that the check requires and that would not start."""
     for position, call in enumerate(context.invocations):
         name = call.argv[0]
         may_be_built = "/" in name and (context.check.after or position > 0)
         if not call.certain or may_be_built:
             continue
         if program := locate(context, call):
-            interpreter = None if call.program in PLAIN else interpreter_of(program)
+            interpreter = None if call.program in BASIC_TOOLS else interpreter_of(program)
             if interpreter and (finding := crlf_shebang(name, program)):
                 context.add(finding)
             elif interpreter and not context.which(call._replace(argv=(interpreter,))):
@@ -77,8 +79,11 @@ def crlf_shebang(name: str, program: str) -> Finding | None:
     return blocker("missing-program", name, message, advice=advice)
 
 
-def _examine_idle_target(context: CheckContext, target: str) -> None:
-    """`make test` beside a folder named test does nothing, and exits 0. A committed, generated file is no such case."""
+def _examine_make_target(context: CheckContext, target: str) -> None:
+    """Report a target that make would skip: beside a folder named test, `make test` runs nothing and exits 0.
+
+    A committed, generated file is not reported.
+    """
     name = os.path.basename(target)
     is_goal = any(call.program == "make" and name in call.operands for call in context.invocations)
     if is_goal or "." not in name:
@@ -88,8 +93,8 @@ def _examine_idle_target(context: CheckContext, target: str) -> None:
 
 def _examine_program(context: CheckContext, call: Invocation, program: str) -> None:
     if any(finding.kind == "foreign-code" for finding in context.findings) or not context.checkout.others:
-        return  # the ecosystem has named the cause, and has a fix
-    # A virtualenv's python is a link to the machine's, so its folder says more than its target does.
+        return  # the ecosystem has already reported the cause, with a fix
+    # A virtualenv's python is a link to the system's, so check the link's folder as well as its target.
     places = [program, os.path.dirname(program)]
     if (interpreter := interpreter_of(program)) and "/" in interpreter:
         places.append(os.path.dirname(interpreter))
@@ -102,5 +107,5 @@ def _examine_path(context: CheckContext, name: str, path: str) -> None:
     explained = any(
         finding.kind == "foreign-code" and path.startswith(str(finding.path)) for finding in context.findings
     )
-    if is_code and "/.git/" not in f"{real}/" and not explained and context.foreign(name, real, "leads to"):
+    if is_code and "/.git/" not in f"{real}/" and not explained and context.foreign(name, real, "points to"):
         context.findings[-1].fix = f"Use a path within the worktree, in {FILE_NAME} or the script"

@@ -1,4 +1,4 @@
-"""Tracked paths that a checkout can lack, or that can lead out of it: submodules, LFS files and links."""
+"""Diagnoses the tracked paths that can be absent or point outside the checkout: submodules, LFS files and links."""
 
 import os
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
 def examine_layout(checkout: Checkout, contexts: list[CheckContext]) -> list[Finding]:
-    """Any check may read any tracked path, so these findings affect them all. Returns those that have a fix."""
+    """Add findings to every check, since any check may read any tracked path. Return the ones that have a fix."""
     layout = Layout(*per_index(checkout, "layout", lambda: tuple(checkout.git.layout())))
     findings = [*_empty_submodules(checkout, ".", layout.submodules), *_pointers(checkout, layout.large_files)]
     targets = {link: os.path.realpath(checkout.root / link) for link in layout.links}
@@ -26,7 +26,7 @@ def examine_layout(checkout: Checkout, contexts: list[CheckContext]) -> list[Fin
 
 
 def _empty_submodules(checkout: Checkout, parent: str, tracked: list[str] | None = None) -> Iterator[Finding]:
-    """`tracked` lists the submodules in the index, if they are known. .gitmodules may name others that were removed."""
+    """Report empty submodules, at any depth. If `tracked` is given, other entries in .gitmodules are skipped."""
 
     def read(reads: Reads) -> list[tuple[str, bool]]:
         file = checkout.root / parent / ".gitmodules"

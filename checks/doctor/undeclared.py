@@ -1,7 +1,7 @@
-"""Ignored paths that nothing accounts for: no install, cache, output or declared dependency.
+"""Lists the ignored paths that are not an install, a cache, a check's output or a declared dependency.
 
-A check may have read one, so a pass earned beside them stands only where they are too. They are not part of the reuse
-key, or one stray file would keep a worktree from using a pass that was earned without it.
+A check may have read one, so its pass is reused only in a checkout that has the same paths. They are not part of the
+cache key, or one stray file would stop a worktree from reusing a pass that was made without it.
 """
 
 import hashlib
@@ -21,15 +21,15 @@ _MAX_HASHED_BYTES = 1 << 20
 
 
 def undeclared_paths(context: CheckContext) -> dict[str, str]:
-    """Each with its content's digest; for a folder or a large file, only with what it is."""
+    """Map each undeclared path to a digest of its content. For a folder or a large file, use its type or size."""
     checkout = context.checkout
     keyed = [os.path.relpath(each.path, checkout.root) for each in context.external_inputs]
     outputs = ignored_outputs(checkout)
     found = {}
     for entry in checkout.ignored:
         *folders, name = entry.split("/")
-        is_a_tools = any(folder[0] == "." or folder in INSTALLS for folder in folders) or is_cache(entry)
-        if is_a_tools or entry in outputs or name.endswith(_NOT_READ_BY_CHECKS):
+        belongs_to_tool = any(folder[0] == "." or folder in INSTALLS for folder in folders) or is_cache(entry)
+        if belongs_to_tool or entry in outputs or name.endswith(_NOT_READ_BY_CHECKS):
             continue
         if not any(is_within(posixpath.normpath(entry), path) for path in keyed):
             found[entry] = _described(checkout, entry)

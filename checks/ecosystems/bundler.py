@@ -1,4 +1,4 @@
-"""Ruby, by Bundler's Gemfile and lockfile."""
+"""Ruby, diagnosed from Bundler's Gemfile and lockfile."""
 
 import os
 import re
@@ -29,7 +29,7 @@ def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
 
 
 def install_fix(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Fix | None:
-    """None where gems are installed machine-wide, so that a worktree has nothing of its own."""
+    """Return None if gems are installed system-wide, since a worktree then has no install of its own."""
     own = _configured_path(checkout.root / folder)
     path = own or (_configured_path(checkout.primary / folder) if checkout.primary else None)
     if not path or checkout.relative(joined(folder, path)) is None:

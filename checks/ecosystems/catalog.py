@@ -8,7 +8,7 @@ class Traits(NamedTuple):
     manifests: list[str]
     suffixes: list[str]
     programs: list[str]
-    """The first is the one to suppose where it is not known what a check starts."""
+    """The first is assumed when it is not known which program a check starts."""
 
 
 def _traits(*words: str) -> Traits:
@@ -37,6 +37,6 @@ BY_PROGRAM = {program: name for name, traits in ECOSYSTEMS.items() for program i
 
 
 def of_file(path: str) -> str | None:
-    """The ecosystem whose source file or manifest this is."""
+    """Return the ecosystem that a source file or manifest belongs to."""
     name, suffix = os.path.basename(path), os.path.splitext(path)[1]
     return next((each for each, it in ECOSYSTEMS.items() if suffix in it.suffixes or name in it.manifests), None)

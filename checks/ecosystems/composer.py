@@ -1,4 +1,4 @@
-"""PHP, by Composer's manifest and lockfile."""
+"""PHP, diagnosed from Composer's manifest and lockfile."""
 
 import os
 from collections.abc import Collection
@@ -36,7 +36,7 @@ def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
         context.installs[vendor] = partial(install_fix, checkout, folder)
         is_needed, problems, links = memoised(checkout, ("composer", folder), partial(_read, checkout, folder, vendor))
         # The autoloader finds the project's classes from its own real path, so a link loads the other checkout's.
-        if any(context.foreign(vendor, path, "leads to", fix, aside=vendor) for path in (vendor, *links)):
+        if any(context.foreign(vendor, path, "points to", fix, aside=vendor) for path in (vendor, *links)):
             continue
         context.loads(vendor)
         if not (checkout.root / vendor / "autoload.php").exists():
@@ -54,7 +54,7 @@ def _vendor(manifest: dict[str, object]) -> str:
 
 
 def _read(checkout: Checkout, folder: str, vendor: str, reads: Reads) -> tuple[bool, list[str], list[str]]:
-    """Whether any package is required, how the install differs from the lockfile, and the packages that are links."""
+    """Return whether any package is required, how the install differs from the lockfile, and the linked packages."""
 
     def versions(file: str) -> dict[str, str]:
         listing = reads.json(checkout.root / file)

@@ -1,4 +1,4 @@
-"""Go. It fetches for itself and caches by content; `go.work` and `replace` are the ways out of a checkout."""
+"""Go. It fetches its own modules and caches by content. Only `go.work` and `replace` can point outside a checkout."""
 
 import os
 import re
@@ -31,7 +31,7 @@ def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
         found = (str(folder / "go.work") for folder in (start, *start.parents) if (folder / "go.work").exists())
         workspace = env.get("GOWORK") or next(found, "off")
         if workspace != "off" and checkout.foreign_owner(workspace):
-            env["GOWORK"] = "off"  # this worktree lies inside the checkout that the file is meant for
+            env["GOWORK"] = "off"  # that go.work belongs to the checkout that contains this worktree
         elif workspace != "off":
             context.loads(workspace)
             used = _paths_in(checkout, workspace)
@@ -47,7 +47,7 @@ def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
 
 
 def _paths_in(checkout: Checkout, manifest: str) -> list[str]:
-    """The folders after `use` and `=>`. A module's name never starts with a dot or a slash."""
+    """Return the folders after `use` and `=>`. A module's name never starts with a dot or a slash."""
     text = re.sub(r"(?m)(?:^|\s)//.*", "", checkout.read_text(manifest) or "")
     paths = re.findall(r'(?m)(?:=>|^\s*use\b\s*\(?|^)\s*(?:"([./][^"]*)"|([./][^\s)]*))', text)
     return [joined(os.path.dirname(manifest), quoted or bare) for quoted, bare in paths]

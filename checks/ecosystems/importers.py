@@ -1,4 +1,4 @@
-"""Which tracked files load a path or a package. Git finds the likely ones, and their imports are then resolved."""
+"""Finds the tracked files that import a path or a package. Git finds likely files, and their imports are resolved."""
 
 import os
 import posixpath
@@ -15,39 +15,43 @@ _NODE_SPECIFIER = r"""(?:from|import|require)[ (]*["']([.@~#][^"']*)["']"""
 
 
 def importers(checkout: Checkout, path: str, language: str | None, *, indented: bool = True) -> Iterator[str]:
-    """`indented`: count such imports too, though they may be optional."""
+    """Yield the tracked files that import `path`. With `indented`, count indented imports, which may be optional."""
     base = posixpath.basename(path)
-    name = _loosely(base.partition(".")[0] or base)
+    name = _loose_pattern(base.partition(".")[0] or base)
     if language == "python":
         for file, modules in _python_files(checkout, [name], indented=indented, tried=True):
-            if any(_python_means(checkout, file, module, path) for module in modules):
+            if any(_python_import_matches(checkout, file, module, path) for module in modules):
                 yield file
     elif language == "node":
         for file in checkout.git.files_matching(f"""["'][.@~#]([^"']*/)?{name}[/."']""", _globs("node")):
-            if any(_node_means(file, each, path) for each in node_specifiers(checkout, file, indented=indented)):
+            if any(
+                _node_import_matches(file, each, path) for each in node_specifiers(checkout, file, indented=indented)
+            ):
                 yield file
     else:
-        indent = "[[:space:]]*" * indented
+        indent = "[[:space:]]*" if indented else ""
         expressions = {"rust": f"^{indent}(pub[^ ]* )?mod {name};", "go": f'/{name}(/[^"]*)?"$'}
-        expression = expressions.get(language or "", f"""[/"' ]{_loosely(base if "." in base else path)}[/"']""")
+        expression = expressions.get(language or "", f"""[/"' ]{_loose_pattern(base if "." in base else path)}[/"']""")
         globs = _globs(language) if language else ["*.sh", "*.c", "*.cc", "*.cpp", "*.h", "*Makefile"]
         yield from checkout.git.files_matching(expression, globs)
 
 
 def python_importers(checkout: Checkout, names: Collection[str], *, indented: bool = True) -> Iterator[tuple[str, str]]:
-    """Each file that cannot do without one of these top-level modules, with that module."""
-    for file, modules in _python_files(checkout, map(_loosely, names), indented=indented, tried=False) if names else ():
+    """Yield (file, module) for each file that requires one of these top-level modules."""
+    for file, modules in (
+        _python_files(checkout, map(_loose_pattern, names), indented=indented, tried=False) if names else ()
+    ):
         yield from ((file, top) for top in sorted({module.partition(".")[0] for module in modules}) if top in names)
 
 
 def node_specifiers(checkout: Checkout, file: str, *, indented: bool = True) -> Iterator[str]:
-    """What a file imports by a relative path or an alias."""
+    """Yield the relative paths and aliases that a file imports."""
     for line in re.finditer(_NODE_IMPORT, checkout.read_text(file) or ""):
         if indented or not line[1]:
             yield from re.findall(_NODE_SPECIFIER, line[0])
 
 
-def _loosely(name: str) -> str:
+def _loose_pattern(name: str) -> str:
     return re.sub(r"[^\w-]", ".", name)
 
 
@@ -58,7 +62,7 @@ def _globs(language: str) -> list[str]:
 def _python_files(
     checkout: Checkout, names: Iterable[str], *, indented: bool, tried: bool
 ) -> Iterator[tuple[str, list[str]]]:
-    """The files that seem to import one of `names`, each with all that it imports. `tried`: also right after `try:`."""
+    """Yield the files that seem to import one of `names`, with all their imports. `tried` counts those after `try:`."""
     choices = f"({'|'.join(names)})"
     expression = f"^[[:space:]]*((from|import) (.*[ .,(])?{choices}([^[:alnum:]_]|$)|{choices}( as .*)?,?[[:space:]]*$)"
     for file in checkout.git.files_matching(expression, ["*.py", "*.pyi"]):
@@ -72,17 +76,17 @@ def _python_files(
         yield file, modules
 
 
-def _python_means(checkout: Checkout, file: str, module: str, path: str) -> bool:
+def _python_import_matches(checkout: Checkout, file: str, module: str, path: str) -> bool:
     parent, base = posixpath.split(path)
     target, named = joined(parent, base.partition(".")[0] or base), module.lstrip(".").replace(".", "/")
     if dots := len(module) - len(module.lstrip(".")):
         return is_within(joined(file, *[".."] * dots, named), target)
     is_bare_folder = "." not in base and not os.path.exists(checkout.root / path / "__init__.py")
     if is_bare_folder and named.partition("/")[0] == base and base in sys.stdlib_module_names:
-        return False  # any real module comes before a namespace package
+        return False  # a regular module takes precedence over a namespace package
     parts = target.split("/")
     roots = ("/".join(parts[:length]) for length in range(len(parts)))
-    # A package is no root of imports, except to a script that lies in it.
+    # A package's folder is on the import path only for a script inside it.
     return any(
         is_within(joined(root, named), target)
         and (not root or root == posixpath.dirname(file) or joined(root, "__init__.py") not in checkout.tracked)
@@ -90,9 +94,9 @@ def _python_means(checkout: Checkout, file: str, module: str, path: str) -> bool
     )
 
 
-def _node_means(file: str, specifier: str, path: str) -> bool:
+def _node_import_matches(file: str, specifier: str, path: str) -> bool:
     stem = posixpath.splitext(path)[0].removesuffix(".d")
-    if not specifier.startswith("."):  # an alias, such as @/lib, may stand for any folder
+    if not specifier.startswith("."):  # an alias, such as @/lib, may refer to any folder
         return posixpath.basename(stem) in (posixpath.splitext(part)[0] for part in specifier.lstrip("@~#").split("/"))
     resolved = joined(file, "..", specifier)
     return is_within(resolved, path) or stem in (resolved, posixpath.splitext(resolved)[0])

@@ -1,4 +1,4 @@
-"""Rust. Cargo fetches for itself; the danger is a build folder that another checkout writes to."""
+"""Rust. Cargo fetches its own crates, so the main risk is a build folder that another checkout also writes to."""
 
 import os
 import posixpath
@@ -48,7 +48,7 @@ def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
         build_folders += [joined(cwd, context.env[name]) for name in _FOLDER_VARIABLES if name in context.env]
         build_folders += [joined(folder, "target") for folder in parent_folders(cwd)]
         if not all(_is_own(checkout, folder) for folder in build_folders):
-            # Cargo tells fresh from stale by time, so it would run the other checkout's binaries.
+            # Cargo detects changes by modification time, so it would run the other checkout's binaries.
             context.env.update(dict.fromkeys(_FOLDER_VARIABLES, str(checkout.state.folder / "cargo-target")))
     words = [(word, cwd) for word, cwd in context.analysis.assigned if word.startswith(_FOLDER_VARIABLES)]
     for call in calls:
@@ -62,7 +62,7 @@ def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
 
 
 def _read(checkout: Checkout, configs: list[str]) -> tuple[list[str], dict[str, list[str]]]:
-    """The build folders that are configured, and the paths that each manifest or configuration depends on."""
+    """Return the configured build folders, and the path dependencies of each manifest or configuration file."""
 
     def read(reads: Reads) -> tuple[list[str], dict[str, list[str]]]:
         reads.watch(checkout.git.index)
@@ -82,7 +82,7 @@ def _read(checkout: Checkout, configs: list[str]) -> tuple[list[str], dict[str, 
 
 
 def _is_own(checkout: Checkout, folder: str) -> bool:
-    """Not so for one outside this checkout, or for a copy of another's, whose records still name the original."""
+    """Whether a build folder is inside this checkout and is not a copy, whose .d files would name the original."""
     real = os.path.realpath(checkout.root / folder)
     if checkout.relative(real) is None or checkout.foreign_owner(real):
         return False

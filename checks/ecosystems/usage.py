@@ -8,23 +8,26 @@ from checks.commands.analysis import Invocation
 from checks.context import CheckContext, uncertain
 from checks.ecosystems.catalog import BY_PROGRAM, ECOSYSTEMS, of_file
 from checks.files.checkout import Checkout, parent_folders
-from checks.programs import PLAIN, interpreter_of, locate
+from checks.programs import BASIC_TOOLS, interpreter_of, locate
 
-# Their own files say what they start, and those are not read here.
+# Task runners whose configuration is not read here, so they may start anything.
 _RUNNERS = frozenset("task mise pre-commit prek lefthook bazel ctest ninja meson bats parallel direnv".split())  # noqa: SIM905
 
 
-def reached(context: CheckContext) -> dict[str, list[Invocation]]:
-    """The calls into each ecosystem. One that the check only might use has none."""
+def calls_by_ecosystem(context: CheckContext) -> dict[str, list[Invocation]]:
+    """Group the check's calls by ecosystem. An ecosystem that the check only might use has an empty list."""
     found: dict[str, list[Invocation]] = {}
-    for call in (*context.invocations, *_guessed(context)):
+    for call in (*context.invocations, *_guessed_calls(context)):
         if name := _of_call(context, call):
             found.setdefault(name, []).append(call)
-    return {name: [] for name in _suspected(context)} | found
+    return {name: [] for name in _possible_ecosystems(context)} | found
 
 
-def _guessed(context: CheckContext) -> Iterator[Invocation]:
-    """`$ROOT/.venv/bin/pytest` means this worktree's, or else falls back on the primary checkout's, which is worse."""
+def _guessed_calls(context: CheckContext) -> Iterator[Invocation]:
+    """Yield a guess for each call like `$ROOT/.venv/bin/pytest`.
+
+    It is taken to mean this worktree's install. If that is missing, the script may fall back on the primary checkout's.
+    """
     activated = (
         uncertain(path.removesuffix("activate") + "python", ".") for path in context.analysis.sourced if "$" in path
     )
@@ -42,7 +45,7 @@ def _of_program(path: str) -> str | None:
 
 
 def _of_call(context: CheckContext, call: Invocation) -> str | None:
-    if call.program in PLAIN:
+    if call.program in BASIC_TOOLS:
         return None
     found = context.which(call) or call.argv[0]
     if "node_modules/" in found:
@@ -60,7 +63,7 @@ def _of_call(context: CheckContext, call: Invocation) -> str | None:
 
 
 def _provider_of(checkout: Checkout, call: Invocation) -> str | None:
-    """The ecosystem that should have installed an absent program, by the primary checkout or by the manifests."""
+    """Return the ecosystem that should have installed a missing program, going by the primary checkout or manifests."""
     homes = {".venv/bin": "python", "venv/bin": "python", "node_modules/.bin": "node"}
     for folder in parent_folders(call.cwd):
         for home, name in homes.items():
@@ -73,8 +76,11 @@ def _provider_of(checkout: Checkout, call: Invocation) -> str | None:
     return None
 
 
-def _suspected(context: CheckContext) -> list[str]:
-    """Where the reading of a command ends, the programs that its text names; failing that, all that the project has."""
+def _possible_ecosystems(context: CheckContext) -> list[str]:
+    """Return the ecosystems that the unanalysed parts of a command might use.
+
+    These are the ones whose programs it mentions. If a program is chosen at run time, add all that the project has.
+    """
     analysis, checkout = context.analysis, context.checkout
     indirect = [call for call in analysis.invocations if call.program in ("find", "xargs")]
     words = [word for call in (*analysis.computed, *indirect) for word in call.argv]

@@ -1,4 +1,4 @@
-"""A checkout, described as a plain value by whoever knows Git."""
+"""Describes a checkout to this package, which does not run Git itself."""
 
 import os
 import posixpath
@@ -12,7 +12,7 @@ from checks.cache import Cache
 
 
 class TrackedPaths:
-    """The tracked paths, from the root. They are listed on first use and searched as one string, for speed."""
+    """The tracked paths, relative to the root. They are listed on first use and searched as one string, for speed."""
 
     def __init__(self, listing: Callable[[], bytes]) -> None:
         self._listing = listing
@@ -28,19 +28,19 @@ class TrackedPaths:
         return iter(self._text.split("\0")[1:-1])
 
     def under(self, folder: str) -> Iterator[str]:
-        """Every path below `folder`, at any depth."""
-        return iter(self) if folder in ("", ".") else self._holding(f"\0{folder.rstrip('/')}/")
+        """Yield every path below `folder`, at any depth."""
+        return iter(self) if folder in ("", ".") else self._containing(f"\0{folder.rstrip('/')}/")
 
     def ending(self, suffix: str) -> Iterator[str]:
-        return self._holding(f"{suffix}\0") if suffix else iter(self)
+        return self._containing(f"{suffix}\0") if suffix else iter(self)
 
     def named(self, name: str) -> Iterator[str]:
-        """Every path whose last part is `name`, in which `*` stands for anything."""
+        """Yield every path whose base name is `name`, in which `*` is a wildcard."""
         if "*" in name:
             return (path for path in self.ending(name.rpartition("*")[2]) if fnmatchcase(path.rpartition("/")[2], name))
         return (path for path in self.ending(name) if path.rpartition("/")[2] == name)
 
-    def _holding(self, needle: str) -> Iterator[str]:
+    def _containing(self, needle: str) -> Iterator[str]:
         text, end = self._text, 0
         while (found := text.find(needle, end)) >= 0:
             start, end = text.rfind("\0", 0, found + 1) + 1, text.find("\0", found + 1)
@@ -53,18 +53,18 @@ class Layout(NamedTuple):
     links: list[str]
     submodules: list[str]
     large_files: list[str]
-    """Those that Git LFS stores."""
+    """The files that Git LFS stores."""
 
 
 class GitQueries(Protocol):
-    """What only version control can tell of a checkout. Each answer costs a process, so callers memoise."""
+    """The questions about a checkout that need Git. Each call starts a process, so callers cache the results."""
 
     @property
     def index(self) -> Path:
         """A file that changes whenever the tracked paths or their staged content do."""
 
     def of(self, root: Path) -> "GitQueries":
-        """The same questions, put to another checkout."""
+        """Return the queries for another checkout."""
 
     def layout(self) -> Layout: ...
 
@@ -74,22 +74,22 @@ class GitQueries(Protocol):
     def tracked_matching(self, patterns: Sequence[str]) -> list[str]: ...
 
     def ignored(self, among: Path | None = None) -> list[str]:
-        """As `Checkout.ignored`, or only what the gitignore patterns in the file `among` match."""
+        """List the ignored paths like `Checkout.ignored`. With `among`, only those that match that gitignore file."""
 
     def ignore_rule(self, path: str) -> str | None:
-        """`FILE:LINE:PATTERN`, or None where the path is not ignored."""
+        """Return the rule that ignores a path, as `FILE:LINE:PATTERN`, or None if it is not ignored."""
 
     def files_matching(self, expression: str, globs: Sequence[str]) -> list[str]:
-        """The tracked files with a line that this POSIX extended expression matches."""
+        """Return the tracked files with a line that matches this POSIX extended regular expression."""
 
     def removed_lines(self, paths: Sequence[str]) -> str:
-        """What the latest commits to these files, and any uncommitted edits, took out of them."""
+        """Return the lines that recent commits and uncommitted edits removed from these files."""
 
     def ever_tracked(self, endings: Sequence[str]) -> list[str]:
-        """Those of `endings` with which a path ends, in HEAD or in any commit before it. They may hold a `*`."""
+        """Return the `endings` that match the end of a path in HEAD or any ancestor. They may contain `*`."""
 
     def changed_since(self, paths: Sequence[str], seconds: int) -> list[str]:
-        """Those of `paths` whose content is not what HEAD had at that time."""
+        """Return the `paths` whose content differs from what HEAD had at that Unix time."""
 
 
 class Checkout(NamedTuple):
@@ -100,15 +100,15 @@ class Checkout(NamedTuple):
     """The roots of the repository's other checkouts."""
     tracked: TrackedPaths
     ignored: tuple[str, ...]
-    """What Git ignores here. A wholly ignored folder is one entry, with a closing slash."""
+    """The paths that Git ignores here. A wholly ignored folder is one entry, with a trailing slash."""
     cache: Cache
-    """Shared by the repository's checkouts, and emptied by time and by upgrades."""
+    """Shared by the repository's checkouts. Entries expire, and an upgrade discards them."""
     state: Cache
-    """What is remembered of this checkout alone, for as long as it exists."""
+    """Stored for this checkout alone, for as long as it exists."""
     git: GitQueries
 
     def foreign_owner(self, path: str | Path) -> Path | None:
-        """The other checkout that `path` leads into, links followed. With nested checkouts, the innermost owns it."""
+        """Return the other checkout that contains `path`, following links. If checkouts are nested, the innermost."""
         if not self.others:
             return None
         real = os.path.realpath(os.path.join(self.root, path)) + "/"
@@ -117,23 +117,23 @@ class Checkout(NamedTuple):
         return None if owner == self.root else owner
 
     def relative(self, path: str | Path) -> str | None:
-        """`path` from the root, or None where it lies outside. Links are not followed."""
+        """Return `path` relative to the root, or None if it is outside. Links are not followed."""
         full = os.path.normpath(self.root / path) + "/"
         return (full[len(str(self.root)) + 1 : -1] or ".") if full.startswith(f"{self.root}/") else None
 
     def nearest(self, folder: str, *names: str) -> str | None:
-        """`folder`, or the closest above it within the checkout, that holds one of these names."""
-        holders = (
+        """Return `folder` or its closest parent in the checkout that contains one of these names."""
+        containing = (
             each for each in parent_folders(folder) for name in names if os.path.exists(f"{self.root}/{each}/{name}")
         )
-        return next(holders, None)
+        return next(containing, None)
 
     def in_primary(self, path: str) -> bool:
         """Whether this is a linked worktree, and the primary checkout has `path`."""
         return self.primary not in (None, self.root) and os.path.exists(f"{self.primary}/{path}")
 
     def read_text(self, path: str) -> str | None:
-        """A file's text, or None where there is no such file."""
+        """Return a file's text, or None if it cannot be read."""
         try:
             return (self.root / path).read_text("utf-8-sig", "replace")
         except (OSError, ValueError):
@@ -145,7 +145,7 @@ def joined(folder: str, *paths: str) -> str:
 
 
 def parent_folders(folder: str) -> list[str]:
-    """A folder given from the root, then each above it, ending with the root itself."""
+    """Return `folder`, which is relative to the root, then each of its parents, ending with `.`."""
     parts = [] if folder == "." or folder.startswith(("/", "..")) else folder.split("/")
     return [*("/".join(parts[:length]) for length in range(len(parts), 0, -1)), "."]
 

@@ -1,7 +1,7 @@
 """Digests of what a check depends on outside Git: its programs, installed packages and ignored files.
 
-Within the checkout a digest is of content, with the checkout's own path blanked, so that equal installs in two
-worktrees agree. Outside it, worktrees share the very same files, and file stamps are enough.
+Inside the checkout, the digest covers content, with the checkout's own path removed, so that equal installs in two
+worktrees match. Outside it, all worktrees use the same files, so file metadata is enough.
 """
 
 import contextlib
@@ -34,7 +34,7 @@ _SKIPPED_IN_VENV_BIN = _SKIPPED.union(
     ["activate", "activate_this.py", "Activate.ps1"],
     [f"activate.{shell}" for shell in ("bat", "csh", "fish", "nu", "ps1", "xsh")],
 )
-_MAY_NAME_THE_ROOT_BYTES = 1 << 20
+_MAX_BYTES_SEARCHED_FOR_ROOT = 1 << 20
 CLOCK_TICK_NS = 20_000_000
 
 
@@ -47,17 +47,17 @@ class ExternalInput(NamedTuple):
 
 
 def stamp(status: os.stat_result) -> Stamp:
-    """Changes whenever the file does. Programs can set mtime, but not ctime."""
+    """Return metadata that changes whenever the file does. Programs can set mtime, but not ctime."""
     return status.st_ctime_ns, status.st_mtime_ns, status.st_ino, status.st_size, status.st_mode
 
 
 def _shared_stamp(status: os.stat_result) -> Stamp:
-    """uv and pnpm install by hard link, so an install anywhere on the machine changes such a file's ctime."""
+    """Like `stamp`, but ignore a hard link's ctime. uv and pnpm change it with any install on the machine."""
     return (0, *stamp(status)[1:]) if status.st_nlink > 1 else stamp(status)
 
 
 class Fingerprints:
-    """Each path is read once in this object's life. Make a new one to look again."""
+    """Computes digests. Each path is read only once, so make a new object to see later changes."""
 
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
@@ -65,19 +65,19 @@ class Fingerprints:
         self._known: dict[ExternalInput, str] = {}
 
     def portable(self, text: str) -> str:
-        """`text` as it would read in any worktree."""
+        """Replace this checkout's paths in `text` with placeholders, so that it is the same in any worktree."""
         return text.replace(str(self._checkout.state.folder), "\0state").replace(self._root, "\0root")
 
     def of(self, installed: ExternalInput) -> str:
         if installed not in self._known:
-            self._known[installed] = ""  # a link may lead back here
+            self._known[installed] = ""  # stops a cycle of links
             self._known[installed] = self._digest(os.path.realpath(installed.path), installed.deep)
         return self._known[installed]
 
     def _digest(self, path: str, deep: bool) -> str:
         if not path.startswith(self._root + "/"):
             return digest([_summary(stamps) for _, stamps in _folders(path, deep, _shared_stamp)])
-        # Remembered by the folder and not by the file, so that memory stays small however many files there are.
+        # Cached per folder, not per file, so that memory stays small however many files there are.
         earlier = self._checkout.state.get(("fingerprint", path)) or {}
         settled, contents, links = {}, hashlib.sha256(), set[str]()
         horizon = time.time_ns() - CLOCK_TICK_NS  # a file written in this tick could change and keep its stamp
@@ -94,7 +94,7 @@ class Fingerprints:
         return digest(contents.digest(), [self.of(ExternalInput(Path(link))) for link in sorted(links)])
 
     def _read(self, folder: str, stamps: list[tuple[str, Stamp]]) -> tuple[bytes, tuple[str, ...]]:
-        """The digest of a folder's files, and where its links lead out of the checkout."""
+        """Return the digest of a folder's files, and the targets of its links that are outside the checkout."""
         hashes = [(name, self._hash(f"{folder}/{name}", known)) for name, known in stamps]
         targets = (os.path.realpath(f"{folder}/{name}") for name, known in stamps if stat.S_ISLNK(known[4]))
         outside = tuple(target for target in targets if not f"{target}/".startswith(self._root + "/"))
@@ -108,7 +108,7 @@ class Fingerprints:
                 hashed.update(os.fsencode(self.portable(os.readlink(path))))
             elif stat.S_ISREG(mode):
                 with open(path, "rb", buffering=0) as file:
-                    if size > _MAY_NAME_THE_ROOT_BYTES:
+                    if size > _MAX_BYTES_SEARCHED_FOR_ROOT:
                         return hashlib.file_digest(file, lambda: hashed).digest()
                     hashed.update(file.read().replace(os.fsencode(self._root), b"\0root"))
         return hashed.digest()
@@ -119,7 +119,7 @@ def _summary(value: Any) -> bytes:
 
 
 def _folders(path: str, deep: bool, stamp: Stamper) -> Iterator[tuple[str, list[tuple[str, Stamp]]]]:
-    """Each folder with its files' stamps, in a fixed order. A lone file comes as its folder's only one."""
+    """Yield each folder with its files' stamps, in a fixed order. For a file, yield its folder with that one stamp."""
     if not os.path.isdir(path):
         with contextlib.suppress(OSError):
             yield os.path.dirname(path), [(os.path.basename(path), stamp(os.lstat(path)))]
@@ -153,10 +153,10 @@ def _skipped_names(folder: str) -> frozenset[str]:
 
 
 def _scan(folder: str, stamp: Stamper) -> tuple[list[tuple[str, Stamp]], list[os.DirEntry[str]]]:
-    """The stamps of a folder's files, and its subfolders."""
+    """Return the stamps of a folder's files, and its subfolders."""
     skipped = _skipped_names(folder)
     stamps, inner = [], []
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)  # spares the kernel the whole path for each file
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)  # saves resolving the whole path for each file
     try:
         for entry in sorted(os.scandir(descriptor), key=attrgetter("name")):
             if entry.name in skipped:

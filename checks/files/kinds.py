@@ -1,4 +1,4 @@
-"""Tells source code from what tools leave behind."""
+"""Classifies paths: source code, tests, caches, installs and generated files."""
 
 import os
 import posixpath
@@ -44,7 +44,7 @@ _MAX_ENTRIES_SEARCHED = 2000
 
 
 def is_source(path: str) -> bool:
-    """Code, or configuration that decides what a tool does with code."""
+    """Whether a file is code, or configuration that decides what a tool does with code."""
     name = posixpath.basename(path)
     if name.startswith(_REPORT_SCRIPTS) and "cov" in posixpath.dirname(path):
         return False
@@ -57,7 +57,7 @@ def is_test_file(path: str) -> bool:
 
 
 def is_auto_loaded(path: str) -> bool:
-    """Whether a tool loads this file for being there, though no code names it."""
+    """Whether a tool loads this file automatically, without any import of it."""
     name = posixpath.basename(path)
     hooks = ("conftest.py", "sitecustomize.py", "usercustomize.py", "__init__.py", "build.rs")
     return name in hooks or name.endswith(".go") or (name in _TOOL_CONFIGURATION and name != "go.work")
@@ -69,19 +69,19 @@ def is_dotenv(path: str) -> bool:
 
 
 def is_cache(path: str) -> bool:
-    """What a tool keeps for its own speed or as a report, and makes again when it is gone."""
+    """Whether a path is a cache or report that a tool recreates when it is missing."""
     name = posixpath.basename(path.rstrip("/"))
     is_tool_cache = name.startswith(".") and name.endswith(("_cache", "-cache"))
     return name in _CACHES or is_tool_cache or name.endswith((".pyc", ".egg-info", ".tsbuildinfo"))
 
 
 def is_report(path: str) -> bool:
-    """A cache that tells of one run, and would mislead a run on other code."""
+    """Whether a path is the report of one run, which would mislead a run on other code."""
     return posixpath.basename(path.rstrip("/")) in _REPORTS
 
 
 def is_generated(root: Path, path: str, reads: Reads) -> bool:
-    """By its name, by a source beside it, or by its own first lines."""
+    """Whether a file is generated, going by its name, its first lines, or a source file beside it."""
     stem, suffix = posixpath.splitext(path.replace(".d.ts", ".js"))
     if path.endswith((*_GENERATED_NAMES, ".so", ".node")) or "generated" in path.lower():
         return True
@@ -91,7 +91,7 @@ def is_generated(root: Path, path: str, reads: Reads) -> bool:
 
 
 def sources_in(root: Path, path: str, reads: Reads) -> list[str]:
-    """The source files and compiled modules at or below `path`. A vast folder is searched only near its top."""
+    """Return the source files and compiled modules at or below `path`. A very large folder is searched in part."""
     found, queue = [], [path.rstrip("/")]
     for entry in queue:
         if not os.path.isdir(root / entry):

@@ -1,4 +1,4 @@
-"""Links inside an ignored folder, symbolic or hard, by which it shares files with another checkout."""
+"""Finds the symbolic and hard links by which an ignored folder shares files with another checkout."""
 
 import os
 import shutil
@@ -12,12 +12,12 @@ _MAX_FOLDERS_SEARCHED = 2000
 
 
 def foreign_links(checkout: Checkout, path: str) -> list[str]:
-    """Every symbolic link below `path` that leads into another checkout."""
+    """Return every symbolic link below `path` that points into another checkout."""
     return [name for name, entry in _below(checkout, path) if entry.is_symlink() and checkout.foreign_owner(name)]
 
 
-def borrowed(checkout: Checkout, path: str, reads: Reads, *, only_source: bool) -> str | None:
-    """One of `foreign_links`, for a diagnosis: installs and caches are passed over, and so is a vast folder's depth."""
+def find_foreign_link(checkout: Checkout, path: str, reads: Reads, *, only_source: bool) -> str | None:
+    """Return one link into another checkout, quickly: skip installs, caches and the depths of a very large folder."""
     for name, entry in _below(checkout, path, reads):
         is_foreign = entry.is_symlink() and entry.name not in INSTALLS and checkout.foreign_owner(name)
         if is_foreign and (not only_source or sources_in(checkout.root, name, reads)):
@@ -26,7 +26,7 @@ def borrowed(checkout: Checkout, path: str, reads: Reads, *, only_source: bool) 
 
 
 def unshare(checkout: Checkout, path: str) -> None:
-    """Give each file at or below `path` that is a hard link to its twin in another checkout a content of its own."""
+    """Replace with a copy each file at or below `path` that is hard-linked to the same path in another checkout."""
 
     def is_shared(name: str) -> bool:
         file = checkout.root / name
@@ -35,8 +35,8 @@ def unshare(checkout: Checkout, path: str) -> None:
         return any(os.path.exists(other / name) and file.samefile(other / name) for other in checkout.others)
 
     names = [path, *(name for name, _ in _below(checkout, path))]
-    # uv and pnpm link every install to one store, and never write into a package's files. Their own records, which
-    # lie at the top, are shared only in a copy.
+    # uv and pnpm hard-link every install to one store, and never write into a package's files. Their records, at
+    # the top of the install, are shared only if the whole install was copied with hard links.
     if os.path.basename(path) in INSTALLS and not any(is_shared(n) for n in names if os.path.dirname(n) == path):
         return
     for file in (checkout.root / name for name in filter(is_shared, names)):
@@ -58,5 +58,6 @@ def _below(checkout: Checkout, path: str, reads: Reads | None = None) -> Iterato
             if not entry.is_dir(follow_symlinks=False):
                 yield name, entry
             elif checkout.root / name not in checkout.others:
-                is_spared = len(folders) >= _MAX_FOLDERS_SEARCHED or entry.name in INSTALLS or is_cache(name)
-                folders += [] if reads and is_spared else [name]
+                is_skipped = len(folders) >= _MAX_FOLDERS_SEARCHED or entry.name in INSTALLS or is_cache(name)
+                if not (reads and is_skipped):
+                    folders.append(name)

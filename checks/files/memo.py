@@ -1,4 +1,4 @@
-"""Answers worked out from files, kept for as long as those files are untouched. A warm diagnosis only stats."""
+"""Caches results computed from files until one of the files changes. A warm diagnosis then only calls stat."""
 
 import contextlib
 import os
@@ -14,13 +14,13 @@ T = TypeVar("T")
 
 
 class Reads:
-    """Reads files, and notes each one that the answer depends on. A missing file reads as empty."""
+    """Reads files, and records each as something that the result depends on. A missing file reads as empty."""
 
     def __init__(self) -> None:
         self.stamps: dict[str, Stamp | None] = {}
 
     def watch(self, path: str | Path) -> bool:
-        """Whether it exists."""
+        """Record that the result depends on `path`, and return whether it exists."""
         return self.stamps.setdefault(str(path), _stamp_of(str(path))) is not None
 
     def content(self, path: str | Path, limit: int = -1) -> bytes:
@@ -35,7 +35,7 @@ class Reads:
         return list_folder(folder)
 
     def json(self, path: str | Path) -> dict[str, Any]:
-        """Empty where the file is malformed: the check's own tool will say so better."""
+        """Return an empty dict if the file is malformed. The check's own tool will give a better error."""
         import json
 
         with contextlib.suppress(ValueError, TypeError):
@@ -50,7 +50,7 @@ class Reads:
         return {}
 
     def yaml(self, path: str | Path) -> dict[str, Any]:
-        """Merge the file's documents: a pnpm lockfile can have two, and the project's own comes last."""
+        """Merge the file's documents. A pnpm lockfile can have two, and the project's own comes last."""
         if not self.watch(path):
             return {}
         import yaml
@@ -62,7 +62,7 @@ class Reads:
 
 
 def memoised(checkout: Checkout, key: object, compute: Callable[[Reads], T]) -> T:
-    """`compute` returns plain values, and `key` names whatever they depend on apart from what it reads."""
+    """Cache `compute`, which returns plain values. `key` must cover all that it depends on besides what it reads."""
     key = "memo", str(checkout.root), key
     known: tuple[dict[str, Stamp | None], T] | None = checkout.cache.get(key)
     if known and all(_stamp_of(path) == before for path, before in known[0].items()):
@@ -75,7 +75,7 @@ def memoised(checkout: Checkout, key: object, compute: Callable[[Reads], T]) -> 
 
 
 def per_index(checkout: Checkout, key: object, compute: Callable[[], T]) -> T:
-    """For an answer that depends only on what is tracked."""
+    """Cache a result that depends only on Git's index."""
 
     def watching(reads: Reads) -> T:
         reads.watch(checkout.git.index)
@@ -85,19 +85,19 @@ def per_index(checkout: Checkout, key: object, compute: Callable[[], T]) -> T:
 
 
 def table(data: object, *keys: str) -> dict[str, Any]:
-    """The table under these keys of a manifest; empty where there is none, or something else stands there."""
+    """Return the dict under these nested keys of a manifest, or an empty one if the value is not a dict."""
     for key in keys:
         data = data.get(key) if isinstance(data, dict) else None
     return data if isinstance(data, dict) else {}
 
 
 def items(value: object) -> list[Any]:
-    """A manifest's list; empty where something else stands there."""
+    """Return a manifest's value as a list, or an empty list if it is anything else."""
     return list(value) if isinstance(value, list | tuple) else []
 
 
 def read_start(path: str | Path, limit: int = -1) -> bytes:
-    """Empty for anything but a readable, regular file."""
+    """Return up to `limit` bytes of a file, or no bytes unless it is a readable, regular file."""
     with contextlib.suppress(OSError, ValueError):
         if os.path.isfile(path):
             with open(path, "rb") as file:

@@ -1,4 +1,4 @@
-"""Remembers what checks have left in a checkout, so that it is not mistaken for somebody's work."""
+"""Records the files that checks wrote in a checkout, so that they are not mistaken for a person's work."""
 
 from collections.abc import Mapping
 
@@ -6,12 +6,12 @@ from checks.files.checkout import Checkout
 
 
 def untracked_outputs(checkout: Checkout) -> dict[str, str]:
-    """Untracked files such as coverage.xml, each with the id of the content that a run left in it."""
+    """Map each untracked output, such as coverage.xml, to the id of the content that a run left in it."""
     return dict(checkout.state.get("untracked-outputs") or {})
 
 
 def ignored_outputs(checkout: Checkout) -> set[str]:
-    """The entries of `checkout.ignored` that first appeared during a run."""
+    """Return the entries of `checkout.ignored` that first appeared during a run."""
     return set(checkout.state.get("ignored-outputs") or ())
 
 

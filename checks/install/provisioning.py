@@ -1,4 +1,4 @@
-"""Carries out fixes, and knows which ignored paths came from them."""
+"""Applies fixes, and decides which ignored paths can be deleted or kept."""
 
 import filecmp
 import os
@@ -24,7 +24,7 @@ from checks.run.process import Request, run, tail
 from checks.setups import Record, Setups, content_of
 
 SETUP_TIMEOUT_SECONDS = 1800
-_COMPLAINT_LINES = 30
+_ERROR_LINES = 30
 _MAX_SETTINGS_FILES = 200
 _MAX_SETTINGS_BYTES = 1 << 16
 
@@ -32,30 +32,30 @@ Role = Literal["dependency", "cache", "output", "copy"]
 
 
 def move_aside(checkout: Checkout, path: str) -> Path | None:
-    """A link is moved, never what it leads to. What is tracked stays."""
+    """Move an untracked path out of the worktree, and return where it went. A link is moved, never its target."""
     source = checkout.root / path
     if not os.path.lexists(source) or checkout.foreign_owner(source.parent) or checkout.relative(path) in (None, "."):
         return None
     if path in checkout.tracked or any(checkout.tracked.under(path)):
         return None
-    return Path(shutil.move(source, place_aside(checkout, path)))
+    return Path(shutil.move(source, aside_path(checkout, path)))
 
 
-def place_aside(checkout: Checkout, path: str) -> Path:
-    """A new name for what must make way, in the worktree's Git folder, where no tool looks."""
+def aside_path(checkout: Checkout, path: str) -> Path:
+    """Return a new path to move `path` to. It is in the worktree's Git folder, where no tool looks."""
     store = checkout.state.folder / "set-aside"
     store.mkdir(parents=True, exist_ok=True)
     return Path(tempfile.mkdtemp(dir=store, prefix=""), posixpath.basename(path))
 
 
 def shared_installs(checkout: Checkout, fix: Fix) -> list[str]:
-    """The links into other checkouts that a setup could write through, whether or not a check uses them."""
+    """Return the links into other checkouts that a setup could write through, whether or not a check uses them."""
     found = []
     for path in dict.fromkeys([*reversed(parent_folders(fix.path)), *_written(fix)]) if fix.setup else ():
         if (checkout.root / path).is_symlink() and checkout.foreign_owner(path):
             found.append(path)
         elif path in _written(fix) and (links := foreign_links(checkout, path)):
-            # An install is mended where it stands, and so is a folder that cannot be moved for what is tracked in it.
+            # The links are listed too, since an install is repaired in place and a tracked folder cannot be moved.
             found += links if _is_install(checkout, path) else [path, *links]
     return found
 
@@ -68,7 +68,7 @@ def _written(fix: Fix) -> list[str]:
 def apply_fix(
     checkout: Checkout, registry: Registry, fix: Fix, log: Path, waiting: Callable[[], None], lock: int
 ) -> str:
-    """Returns what went wrong, or nothing. `lock` stays held for as long as any process of the setup lives."""
+    """Return an error message, or "" on success. `lock` stays held for as long as any process of the setup lives."""
     target = checkout.root / fix.path
     for path in (fix.path if fix.setup else posixpath.dirname(fix.path), fix.cwd):
         if owner := checkout.foreign_owner(path):
@@ -90,13 +90,13 @@ def apply_fix(
             return f"`{format_command(fix.setup)}` could not start: {outcome.error}"
         if not outcome.passed:
             ending = "timed out" if outcome.ending == "timeout" else "failed"
-            output = masked(tail(log), _settings(checkout, registry)).rstrip().splitlines()[-_COMPLAINT_LINES:]
+            output = masked(tail(log), _settings(checkout, registry)).rstrip().splitlines()[-_ERROR_LINES:]
             return "\n".join([f"`{format_command(fix.setup)}` {ending} (log: {log})", *output])
     return ""
 
 
 def _settings(checkout: Checkout, registry: Registry) -> list[str]:
-    """The text of each file that is copied from the primary checkout, and of any other ignored .env."""
+    """Return the text of each copied file and ignored .env file, whose values must be masked in output."""
     copied = [*(each.path for each in registry.dependencies.values() if each.copy), *included(checkout)]
     files = [checkout.root / path for path in (*filter(is_dotenv, checkout.ignored), *copied)]
     files += [file for path in copied for file in islice((checkout.root / path).rglob("*"), _MAX_SETTINGS_FILES)]
@@ -104,7 +104,7 @@ def _settings(checkout: Checkout, registry: Registry) -> list[str]:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """Whole or not at all."""
+    """Copy a file or folder atomically, unless `target` exists."""
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".foremerge-") as folder:
         Path(folder, ".gitignore").write_text("*\n")
@@ -118,13 +118,13 @@ def _copy(source: Path, target: Path) -> None:
 
 
 def role_of(checkout: Checkout, registry: Registry, ignored: str) -> Role | None:
-    """Why an ignored path can be deleted with nothing lost. None if it may be somebody's work."""
+    """Return why an ignored path can be deleted with nothing lost, or None if it may be a person's work."""
     path = ignored.rstrip("/")
     records = Setups(checkout).records
     if is_cache(path) or (checkout.root / path / "CACHEDIR.TAG").exists():
         return "dependency" if _is_install(checkout, path) else "cache"
     is_product = not Setups(checkout).products.isdisjoint([path, f"{path}/"])
-    if _is_install(checkout, path) or (is_product and not is_dotenv(path)):  # that one is for a person to fill in
+    if _is_install(checkout, path) or (is_product and not is_dotenv(path)):  # a person may have edited .env
         return "dependency"
     if checkout.primary and checkout.in_primary(path) and _is_same(checkout.root / path, checkout.primary / path):
         return "copy"
@@ -137,7 +137,7 @@ def role_of(checkout: Checkout, registry: Registry, ignored: str) -> Role | None
         return "output"
     if not (checkout.root / path).is_dir() or (checkout.root / path).is_symlink():
         return None
-    # Git lists a folder that holds only ignored files as one entry.
+    # Git lists a folder that contains only ignored files as one entry.
     roles: list[Role] = []
     for name in list_folder(checkout.root / path):
         if (role := role_of(checkout, registry, f"{path}/{name}")) is None:
@@ -147,9 +147,9 @@ def role_of(checkout: Checkout, registry: Registry, ignored: str) -> Role | None
 
 
 def is_worth_keeping(checkout: Checkout, registry: Registry, ignored: str) -> bool:
-    """Whether an ignored path is an install or a tool's cache, which the next tree in this folder can use too.
+    """Whether an ignored path is an install or a cache, which the next commit checked out here can use too.
 
-    Copies are not, so that they are made afresh. Nor is generated code whose inputs are unknown.
+    Copies are not kept, so that they are made again. Nor is generated code whose inputs are unknown.
     """
     path, setups = ignored.rstrip("/"), Setups(checkout)
     dependency = registry.dependencies.get(path)
@@ -166,9 +166,9 @@ def is_worth_keeping(checkout: Checkout, registry: Registry, ignored: str) -> bo
 
 
 def clear_leftovers(checkout: Checkout, registry: Registry) -> None:
-    """Ready the gate's own checkout for another tree. A setup that loses one of its products runs again."""
+    """Delete the clean checkout's stale ignored files. A setup that loses one of its products will run again."""
     setups = Setups(checkout)
-    for entry in _leftovers(checkout, registry, checkout.ignored, [*registry.dependencies, *setups.records]):
+    for entry in _stale_files(checkout, registry, checkout.ignored, [*registry.dependencies, *setups.records]):
         path = checkout.root / entry
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
@@ -179,11 +179,11 @@ def clear_leftovers(checkout: Checkout, registry: Registry) -> None:
             setups.save(made, Record("unfinished", record.inputs))
 
 
-def _leftovers(checkout: Checkout, registry: Registry, entries: tuple[str, ...], made: list[str]) -> Iterator[str]:
+def _stale_files(checkout: Checkout, registry: Registry, entries: tuple[str, ...], made: list[str]) -> Iterator[str]:
     for path in (entry.rstrip("/") for entry in entries if not is_worth_keeping(checkout, registry, entry)):
         if any(each != path and is_within(each, path) for each in made) and not (checkout.root / path).is_symlink():
             inner = tuple(f"{path}/{name}" for name in list_folder(checkout.root / path))
-            yield from _leftovers(checkout, registry, inner, made)
+            yield from _stale_files(checkout, registry, inner, made)
         else:
             yield path
 

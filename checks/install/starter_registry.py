@@ -1,4 +1,4 @@
-"""Reads a project for the checks that it seems to have, and writes them out as a registry."""
+"""Proposes checks from a project's files, and writes them as a first registry."""
 
 import json
 import posixpath
@@ -23,7 +23,8 @@ from checks.text import one_line
 
 _MAX_DEPTH = 3
 _MAX_PROJECTS = 20
-_NOT_PROJECTS = r"(?:^|/)(?:\.[^/]+|tests?|testing|testdata|(?:__)?fixtures(?:__)?|examples?|samples?|docs?|bench\w*|vendor|third_party|templates?|fuzz|node_modules)(?:/|$)"
+_NOT_PROJECTS = r"""(?x) (?:^|/) (?: \.[^/]+|tests?|testing|testdata|(?:__)?fixtures(?:__)?|examples?|samples?|docs?
+    |bench\w*|vendor|third_party|templates?|fuzz|node_modules ) (?:/|$)"""
 _IDLE_PROGRAMS = NODE_MANAGERS | {"make", "echo", "true", "printf", "sleep"}
 _GIVEN_FILES = frozenset(["tape", "tap", "mocha", "ava", "jasmine"])
 _NO_TESTS = r"""(?mx) ^[=\ ]*no\ tests\ ran | ^Ran\ 0\ tests | ^\W+tests\ 0$ | ^\ *0\ passing | ^running\ 0\ tests
@@ -41,7 +42,7 @@ def propose(checkout: Checkout) -> list[Proposal]:
             folders = {"."}
         tested: list[str] = []
         for folder in sorted(filter(_may_be_project, folders), key=lambda each: (each != ".", each))[:_MAX_PROJECTS]:
-            # Go's `./...` stops at a nested module; elsewhere the outer project's tests take in the inner's.
+            # Go's `./...` stops at a nested module. In other ecosystems, the outer project's tests include the inner's.
             if ecosystem != "go" and any(is_within(folder, outer) for outer in tested):
                 continue
             for proposal in load_ecosystem(ecosystem).propose_checks(checkout, folder):
@@ -50,11 +51,11 @@ def propose(checkout: Checkout) -> list[Proposal]:
                     found.append(replace(proposal, commands=commands, cwd=folder, ecosystem=ecosystem, is_test=is_test))
                     if is_test:
                         tested.append(folder)
-    return _named_apart(_with_make(checkout, found))
+    return _with_unique_names(_with_make(checkout, found))
 
 
 def dependencies_of(checkout: Checkout, proposals: list[Proposal]) -> dict[str, Fix]:
-    """For each registered check that needs an install, how to make it."""
+    """Map each registered check that needs an install to the fix that makes it."""
     wanted = [each for each in proposals if each.registered and each.ecosystem]
     found = {}
     for proposal in wanted:
@@ -71,7 +72,7 @@ def registry_text(proposals: list[Proposal], needs: dict[str, Fix], settings_fil
     lines = [
         "# The checks that decide whether work is VERIFIED. Only the copy on the trunk counts.",
         "",
-        '# "advisory" also accepts work that no check could judge, and records it as UNVERIFIED.',
+        '# "advisory" also accepts work that no check could verify, and records it as UNVERIFIED.',
         'policy = "strict"',
     ]
     for each in proposals:
@@ -107,7 +108,7 @@ def settings_files(checkout: Checkout) -> list[str]:
 
 
 def ran_no_tests(context: CheckContext, output: str) -> bool:
-    """Whether a finished run found nothing to test, by its own report or because its files are not there."""
+    """Whether a finished run found nothing to test: its output says so, or its test files do not exist."""
     if re.search(_NO_TESTS, output) and not re.search(_SOME_TESTS, output):
         return True
     calls = [call for call in context.invocations if call.program in _GIVEN_FILES or "--test" in call.argv[1:2]]
@@ -122,13 +123,13 @@ def _may_be_project(folder: str) -> bool:
 
 
 def _can_fail(checkout: Checkout, command: Command, folder: str) -> bool:
-    """Not so for a script that only prints, such as `echo no tests yet`."""
+    """Whether a command runs anything that can fail, unlike `echo no tests yet`."""
     found = analyze_command(command, folder, Files(checkout.read_text, checkout.tracked.named, checkout.cache))
     return bool(found.computed) or any(call.program not in _IDLE_PROGRAMS for call in found.invocations)
 
 
 def _with_make(checkout: Checkout, found: list[Proposal]) -> list[Proposal]:
-    """A Makefile's target is the last resort: it hides what it runs, and often does more than check."""
+    """Add the Makefile's targets as a last resort. A target hides what it runs, and often does more than check."""
     text = checkout.read_text("GNUmakefile") or checkout.read_text("Makefile") or checkout.read_text("makefile") or ""
     for name, targets in _MAKE_TARGETS.items():
         for target in targets:
@@ -144,7 +145,7 @@ def _with_make(checkout: Checkout, found: list[Proposal]) -> list[Proposal]:
     return found
 
 
-def _named_apart(proposals: list[Proposal]) -> list[Proposal]:
+def _with_unique_names(proposals: list[Proposal]) -> list[Proposal]:
     named: dict[str, Proposal] = {}
     for each in proposals:
         shares_name = sum((other.name, other.cwd) == (each.name, each.cwd) for other in proposals) > 1
@@ -161,7 +162,7 @@ def _section(header: str, keys: Mapping[str, object], note: str, *, is_comment: 
 
 
 def _toml(value: object) -> str:
-    """On one line, which tomli-w does not do for a list. For these values JSON's spelling is TOML's too."""
+    """Format a TOML value on one line, which tomli-w does not do for a list. For these values JSON is valid TOML."""
     if isinstance(value, dict):
         return "{ " + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + " }"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

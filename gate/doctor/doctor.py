@@ -1,4 +1,4 @@
-"""`doctor`: can every check run here, on this worktree's code?"""
+"""`doctor`: reports whether every check can run here, on this worktree's code."""
 
 import os
 from collections.abc import Iterator
@@ -37,7 +37,7 @@ class Health:
 
 
 def doctor(workspace: Workspace, *, fix: bool = False, everywhere: bool = False) -> Health:
-    """Diagnose this worktree, or with `everywhere` each of the repository's. `fix` applies the fixes first."""
+    """Diagnose this worktree, or with `everywhere` all of them. With `fix`, apply the fixes first."""
     rules = active_registry(workspace)
     health = Health(True, list(_repository_findings(workspace)))
     if everywhere:
@@ -46,14 +46,14 @@ def doctor(workspace: Workspace, *, fix: bool = False, everywhere: bool = False)
     else:
         _examine(workspace, workspace.repo.current_branch(), rules, health, fix=fix)
     if differs_on_disk(workspace, rules):
-        message = f"{FILE_NAME} here differs from the one in force, which is on {rules.trunk.name}"
+        message = f"{FILE_NAME} here differs from the active one, which is on {rules.trunk.name}"
         health.findings.append(Finding("repository", message, path=FILE_NAME, worktree=str(workspace.repo.root)))
     health.ready = not any(finding.blocking for finding in health.findings)
     return health
 
 
 def make_ready(workspace: Workspace, registry: Registry) -> list[Finding]:
-    """Provision this worktree as `doctor --fix` does. Returns what still blocks a check, with any setup's output."""
+    """Do what `doctor --fix` does. Return the findings that still block a check, with any failed setup's output."""
     from gate.doctor.fix import Provisioner
 
     return [finding for finding in Provisioner(workspace, registry).run().findings if finding.blocking]

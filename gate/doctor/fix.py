@@ -1,4 +1,4 @@
-"""`doctor --fix`: applies the diagnosis's fixes to one worktree, and leaves it with nothing uncommitted."""
+"""`doctor --fix`: applies the diagnosis's fixes to one worktree, without leaving uncommitted changes."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ from checks.files.kinds import is_cache, is_generated
 from checks.files.memo import Reads
 from checks.files.package_managers import LOCKFILES
 from checks.findings import Finding, Fix
-from checks.install.provisioning import apply_fix, move_aside, place_aside, shared_installs
+from checks.install.provisioning import apply_fix, aside_path, move_aside, shared_installs
 from checks.locks import locked
 from checks.setups import Record, Setups, content_of, input_contents, left_at
 from gate.git.checkouts import restore_files
@@ -31,14 +31,16 @@ _BY_PRODUCTS = ("build", ".eggs", ".bundle", ".yarn", ".pnp.cjs", ".pnp.loader.m
 
 class Provisioner:
     def __init__(self, workspace: Workspace, registry: Registry) -> None:
-        self._workspace, self._registry = workspace, registry
-        self._root, self._progress = workspace.repo.root, workspace.progress
+        self._workspace = workspace
+        self._registry = registry
+        self._root = workspace.repo.root
+        self._progress = workspace.progress
         self._tried: set[tuple[str, bool]] = set()
         self.actions: list[str] = []
-        """What was done, for people."""
+        """A line for the user about each thing that was done."""
 
     def run(self) -> Diagnosis:
-        """Returns the diagnosis afterwards. Each fix is tried once; one may close or uncover other findings."""
+        """Apply each fix once, and return the final diagnosis. One fix may resolve or reveal other findings."""
         with self._lock(f"setup-{digest(str(self._root))[:4]}", "setup") as lock:
             while True:
                 checkout = self._workspace.checkout()
@@ -70,8 +72,12 @@ class Provisioner:
         return diagnose(checkout, self._registry, self._registry.checks.values(), os.environ)
 
     def _rank(self, fix: Fix) -> tuple[int, int]:
-        """Installs come before the other declared setups, which may use them; those run in the registry's order."""
-        stage = "copy" if not fix.setup else "install" if is_installed_by(f"{fix.path}/") else fix.stage
+        """Return the sort key. Installs precede the other declared setups, which may use them and run in file order."""
+        stage: str = fix.stage
+        if not fix.setup:
+            stage = "copy"
+        elif is_installed_by(f"{fix.path}/"):
+            stage = "install"
         declared = list(self._registry.dependencies)
         return _STAGES.index(stage), declared.index(fix.path) if fix.path in declared else -1
 
@@ -88,7 +94,7 @@ class Provisioner:
         earlier = setups.records[path].products if path in setups.records else ()
         setups.save(path, Record("unfinished", {}, products=earlier))
         with contextlib.ExitStack() as stack:
-            if fix.stage == "checkout":  # two of these at once would meet on the lock of .git/config
+            if fix.stage == "checkout":  # two at once would compete for the lock on .git/config
                 stack.enter_context(self._workspace.lock_common_dir(path))
             self._progress.step(path, "running", doing)
             stack.enter_context(self._leaving_nothing_uncommitted(checkout, fix))
@@ -107,7 +113,8 @@ class Provisioner:
         )
         setups.save(path, record)
         self._progress.step(path, "failed" if error else "done")
-        self.actions += [] if error else [f"{path}: {doing}"]
+        if not error:
+            self.actions.append(f"{path}: {doing}")
 
     def _note_survivors(self, checkout: Checkout, findings: list[Finding]) -> None:
         setups = Setups(checkout)
@@ -119,7 +126,7 @@ class Provisioner:
 
     @contextlib.contextmanager
     def _leaving_nothing_uncommitted(self, checkout: Checkout, fix: Fix) -> Iterator[None]:
-        """Only what is known to be a setup's is touched: an agent may be writing new files meanwhile."""
+        """Ignore or undo what a setup writes. Other files are left alone, since an agent may be working meanwhile."""
         untracked, modified = self._listed(*_UNTRACKED), self._listed("--modified")
         try:
             yield
@@ -128,14 +135,14 @@ class Provisioner:
                 if is_within(fix.path, path) or is_within(path, fix.path):
                     self._hide(fix.path if is_within(fix.path, path) else path)
                 elif posixpath.basename(path) in LOCKFILES:
-                    # Hidden, it could never be committed; left, it would count as the agent's work.
+                    # If ignored, it could never be committed. If left, it would count as the agent's work.
                     self.actions.append(f"moved the new {path} to {move_aside(checkout, path)}")
                 elif path in self._registry.dependencies or self._is_by_product(path):
                     self._hide(path)
             for path in sorted(self._listed("--modified") - modified):
                 is_metadata = any(map(is_cache, path.split("/"))) or path.endswith("_version.py")
                 if (is_metadata or posixpath.basename(path) in LOCKFILES) and (self._root / path).is_file():
-                    kept = shutil.copy2(self._root / path, place_aside(checkout, path))
+                    kept = shutil.copy2(self._root / path, aside_path(checkout, path))
                     restore_files(self._workspace.repo, [path])
                     self.actions.append(f"put back {path}, which the setup rewrote; that version is at {kept}")
 
@@ -147,7 +154,7 @@ class Provisioner:
         return {entry.rstrip("/") for entry in list_files(self._workspace.repo, *options)}
 
     def _hide(self, path: str) -> None:
-        """A folder can ignore itself. A file takes a line in the exclude file, which all worktrees share."""
+        """Make Git ignore a path. A folder gets its own .gitignore; a file goes in the shared info/exclude."""
         target = self._root / path
         if target.is_dir() and not target.is_symlink():
             with (target / ".gitignore").open("a") as rules:

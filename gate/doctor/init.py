@@ -1,4 +1,4 @@
-"""`init`: writes a starter registry whose checks have been seen to pass in a fresh copy of the project."""
+"""`init`: writes a first registry, after trying its checks in a fresh copy of the project."""
 
 import contextlib
 import os
@@ -27,7 +27,7 @@ from gate.ledger.store import new_id
 from gate.registry import registry_at
 from gate.workspace import Workspace
 
-_TRIAL_SECONDS = 120
+_RUN_TIMEOUT_SECONDS = 120
 _SLOW_TIMEOUT_SECONDS = 1800
 _SHOWN_LINES = 15
 
@@ -39,14 +39,14 @@ class Initialised:
     trunk: str | None
     checks: list[Proposal] = field(default_factory=list)
     dependencies: dict[str, str] = field(default_factory=dict)
-    """The setup of each."""
+    """The setup command of each dependency."""
 
 
 def init(workspace: Workspace, *, trial: bool = True) -> Initialised:
-    """Never overwrites a registry. Without `trial` nothing is installed or run, and only tests are registered."""
+    """Write a registry unless one exists. Without `trial`, install and run nothing, and register only tests."""
     workspace.repo.require_worktree()
     path = workspace.repo.root / FILE_NAME
-    trunk, on_trunk = _name_trunk(workspace)
+    trunk, on_trunk = _record_trunk(workspace)
     if os.path.lexists(path):
         return Initialised(str(path), False, trunk)
     if on_trunk:
@@ -69,8 +69,8 @@ def init(workspace: Workspace, *, trial: bool = True) -> Initialised:
     return Initialised(str(path), True, trunk, proposals, setups)
 
 
-def _name_trunk(workspace: Workspace) -> tuple[str | None, bool]:
-    """Record the trunk's name, unless one is on record. Also returns whether the trunk has a registry."""
+def _record_trunk(workspace: Workspace) -> tuple[str | None, bool]:
+    """Record the trunk's name unless one is recorded. Return the name, and whether the trunk has a registry."""
     repo = workspace.repo
     name: str | None
     try:
@@ -89,7 +89,7 @@ def _name_trunk(workspace: Workspace) -> tuple[str | None, bool]:
 
 @contextlib.contextmanager
 def _fresh_copy(workspace: Workspace) -> Iterator[Workspace]:
-    """What a new worktree would hold once today's files are committed. History comes too: versions are read from it."""
+    """Yield a temporary clone with what a new worktree would have once the current files are committed."""
     repo = workspace.repo
     with tempfile.TemporaryDirectory(prefix="foremerge-init-", ignore_cleanup_errors=True) as folder:
         root = Path(folder, repo.root.name)
@@ -163,20 +163,20 @@ class _ProposalRunner:
     def _run(self, proposal: Proposal) -> _RunResult:
         registry, repo = self._registry([proposal]), self._scratch.repo
         diagnosis = diagnose(self._scratch.checkout(), registry, registry.checks.values(), os.environ)
-        if obstacle := next((finding for finding in diagnosis.findings if finding.blocking), None):
-            return _RunResult(f"it could not run: {obstacle.cause}", obstacle.fix_failure, could_run=False)
+        if blocking := next((finding for finding in diagnosis.findings if finding.blocking), None):
+            return _RunResult(f"it could not run: {blocking.cause}", blocking.fix_failure, could_run=False)
         context, log = diagnosis.contexts[proposal.name], self._workspace.new_log(new_id("init"))
-        request = Request(argv_of(context.check.command), context.cwd, context.env, log, _TRIAL_SECONDS)
+        request = Request(argv_of(context.check.command), context.cwd, context.env, log, _RUN_TIMEOUT_SECONDS)
         snapshot = Snapshot(repo)
         outcome = run(request, self._workspace.progress.checkpoint)
         left = snapshot.changes()
         edited = sorted({*left.tracked} - {*left.restored})
         added = [path for path in left.untracked if is_source(path)]
-        for path in added:  # the next trial starts from the same files
+        for path in added:  # the next run must start from the same files
             (repo.root / path).unlink(missing_ok=True)
         restore_files(repo, edited)
         if outcome.ending == "timeout":
-            return _RunResult(f"it took over {duration(_TRIAL_SECONDS * 1000)}", is_slow=True)
+            return _RunResult(f"it took over {duration(_RUN_TIMEOUT_SECONDS * 1000)}", is_slow=True)
         if proposal.is_test and ran_no_tests(context, tail(log)):
             return _RunResult("it found no tests to run", is_empty=True)
         if not outcome.passed:

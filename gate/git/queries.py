@@ -1,4 +1,4 @@
-"""Answers what the doctor asks about a checkout. See `checks.files.checkout.Questions`."""
+"""Runs the Git commands behind `checks.files.checkout.GitQueries`, whose methods are documented there."""
 
 import os
 import re
@@ -83,7 +83,7 @@ class CheckoutQueries:
 
 
 def _innermost(entries: list[str]) -> list[str]:
-    """Git also lists a folder that merely holds ignored files. Keep what the patterns matched."""
+    """Keep only what the patterns matched. Git also lists a folder that merely contains ignored files."""
     ordered = sorted(entries)
     following = [*ordered[1:], ""]
     return [entry for entry, later in zip(ordered, following, strict=False) if not is_within(later, entry)]

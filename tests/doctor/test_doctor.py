@@ -1,4 +1,4 @@
-"""What the doctor finds and mends in any ecosystem: declared paths, hidden source, submodules, links."""
+"""What the doctor finds and fixes in any ecosystem: declared paths, ignored source, submodules, links."""
 
 import subprocess
 import sys
@@ -9,7 +9,7 @@ from checks.install.provisioning import role_of
 from gate.registry import active_registry
 from gate.workspace import Workspace
 from tests.support import tools
-from tests.support.doctoring import fix, gaps, health, registry
+from tests.support.doctoring import diagnosed, fix, health, registry
 from tests.support.repos import FAILED, VERIFIED, finish, unverified
 from tests.support.tools import sh
 
@@ -19,7 +19,7 @@ SCHEMA = {"schema.txt": "one\n", ".gitignore": "gen\n.env\n"}
 PYTHON = ["python", "-c", "import sys; sys.path.insert(0, 'src'); import app"]
 
 
-def test_a_copy_and_a_generated_folder_and_no_value_is_printed(project):
+def test_fix_copies_and_generates_dependencies_without_printing_secrets(project):
     main = project(
         registry("test -s .env && test -s gen/out.txt", GENERATED + '[dependencies.".env"]\ncopy = true'), SCHEMA
     )
@@ -37,23 +37,23 @@ def test_a_copy_and_a_generated_folder_and_no_value_is_printed(project):
     assert (agent.root / ".env").read_text() == "TOKEN=mine\n"
 
 
-def test_generated_code_is_stale_by_content_and_fresh_whoever_made_it(project):
+def test_generated_code_is_stale_when_its_inputs_change_until_anyone_regenerates_it(project):
     agent = project(registry(["cmp", "schema.txt", "gen/out.txt"], GENERATED), SCHEMA).worktree("agent")
     fix(agent)
     sh(agent, "touch schema.txt")
-    assert gaps(agent) == []
+    assert diagnosed(agent) == []
     agent.commit({"schema.txt": "two\n"})
     sh(agent, "touch gen/out.txt")
-    assert gaps(agent) == [("stale-dependency", "gen")]
+    assert diagnosed(agent) == [("stale-dependency", "gen")]
     sh(agent, "cp schema.txt gen/out.txt")
-    assert gaps(agent) == []
+    assert diagnosed(agent) == []
     agent.commit({"schema.new": ""})
     assert "schema.new" in health(agent).findings[0].message
     fix(agent)
 
 
 @pytest.mark.parametrize("how", ["copied", "outrun", "touched"])
-def test_generated_code_that_the_doctor_has_never_seen(project, how):
+def test_staleness_of_generated_code_with_no_setup_record(project, how):
     main = project(registry(["true"], GENERATED), SCHEMA)
     sh(main, "mkdir gen && cp schema.txt gen/out.txt")
     if how == "copied":
@@ -61,7 +61,7 @@ def test_generated_code_that_the_doctor_has_never_seen(project, how):
         sh(main, "cp -R ../main/gen .")
     else:
         main.commit({"schema.txt": "two\n" if how == "outrun" else "one\n"})
-    assert gaps(main) == ([] if how == "touched" else [("stale-dependency", "gen")])
+    assert diagnosed(main) == ([] if how == "touched" else [("stale-dependency", "gen")])
 
 
 def test_a_declared_link_into_another_checkout_is_never_written_through(project):
@@ -69,21 +69,21 @@ def test_a_declared_link_into_another_checkout_is_never_written_through(project)
     fix(main)
     agent = main.worktree("agent", {"schema.txt": "two\n"})
     sh(agent, "ln -s ../main/gen .")
-    assert gaps(agent) == [("foreign-code", "gen")]
+    assert diagnosed(agent) == [("foreign-code", "gen")]
     fix(agent)
     assert [(each.root / "gen/out.txt").read_text() for each in (main, agent)] == ["one\n", "two\n"]
 
 
-def test_a_setup_that_fails_halfway(project, tmp_path):
-    setup = f'[dependencies.gen]\nsetup = "mkdir -p gen; echo disk on fire; test -e {tmp_path}/mended"'
+def test_a_failed_setup_is_reported_with_its_output(project, tmp_path):
+    setup = f'[dependencies.gen]\nsetup = "mkdir -p gen; echo disk on fire; test -e {tmp_path}/repaired"'
     agent = project('policy = "advisory"\n' + registry(["true"], setup), SCHEMA).worktree("agent", {"a.txt": ""})
-    assert agent.run("accept").code == 3  # there is a remedy to try first
+    assert agent.run("accept").code == 3  # there is a fix to try first
     reply = agent.run("doctor", "--fix", text=True)
     assert reply.code == 3 and "| disk on fire" in reply.stdout
-    assert gaps(agent) == [("stale-dependency", "gen")]
+    assert diagnosed(agent) == [("stale-dependency", "gen")]
     assert agent.verify().outcome == NOT_READY
     assert agent.run("accept").data["acceptance_reason"] == "not-ready"
-    (tmp_path / "mended").touch()
+    (tmp_path / "repaired").touch()
     fix(agent)
 
 
@@ -98,7 +98,7 @@ def test_a_setup_that_was_killed_is_half_installed(project):
     assert reply.outcome == NOT_READY and reply.data["fixable"]
 
 
-def test_fix_leaves_nothing_uncommitted_and_hides_nobodys_work(project):
+def test_fix_leaves_nothing_uncommitted_and_ignores_only_its_own_files(project):
     line = "mkdir gen a.egg-info; touch gen/a.py a.egg-info/PKG-INFO uv.lock _version.py agents_work.py"
     line += "; date > b.egg-info/PKG-INFO"
     declared = f'[dependencies.gen]\nsetup = "{line}"\n[dependencies."local [1].cfg"]\ncopy = true\n'
@@ -109,18 +109,18 @@ def test_fix_leaves_nothing_uncommitted_and_hides_nobodys_work(project):
     assert agent.git("status", "--porcelain") == "?? agents_work.py"
 
 
-def test_fix_in_many_worktrees_at_once_and_twice_in_one(project, tmp_path):
+def test_fix_can_run_concurrently_across_and_within_worktrees(project, tmp_path):
     library = project(files={"lib.txt": "lib\n"}, name="library")
     main = project(registry(["cat", "sub/lib.txt"], '[dependencies.gen]\nsetup = ["mkdir", "gen"]'), SCHEMA)
     main.git("submodule", "add", "-q", library.root, "sub")
     main.commit()
     fleet = [main.worktree(f"agent{number}") for number in range(3)]
-    assert gaps(fleet[0]) == [("missing-dependency", "gen"), ("missing-dependency", "sub")]
+    assert diagnosed(fleet[0]) == [("missing-dependency", "gen"), ("missing-dependency", "sub")]
     running = [each.start("doctor", "--fix") for each in [*fleet, fleet[0]]]
     assert [finish(process).code for process in running] == [0] * 4
 
 
-def test_an_empty_submodule(project):
+def test_an_empty_submodule_is_reported_and_fixed(project):
     library = project(files={"lib.txt": "lib\n"}, name="library")
     main = project(registry(["cat", "libs/my sub/lib.txt"]))
     main.git("submodule", "add", "-q", library.root, "libs/my sub")
@@ -133,7 +133,18 @@ def test_an_empty_submodule(project):
     assert agent.verify().outcome == VERIFIED
 
 
-def test_an_lfs_pointer(project, monkeypatch):
+def test_a_submodule_that_git_never_updates_is_not_reported(project):
+    library = project(files={"lib.txt": "lib\n"}, name="library")
+    main = project(registry(["true"]))
+    main.git("submodule", "add", "-q", library.root, "lib#1")
+    main.commit()
+    agent = main.worktree("agent")
+    assert diagnosed(agent) == [("missing-dependency", "lib#1")]
+    agent.git("config", "-f", ".gitmodules", "submodule.lib#1.update", "none")
+    assert diagnosed(agent) == []
+
+
+def test_an_lfs_pointer_is_reported(project, monkeypatch):
     tools.use(monkeypatch, "git-lfs")
     main = project(registry(["grep", "-q", "payload", "data.bin"]))
     sh(main, "git lfs install --skip-repo && git lfs track '*.bin'")
@@ -141,7 +152,7 @@ def test_an_lfs_pointer(project, monkeypatch):
     main.with_remote()
     sh(main, "git worktree add -q ../agent", GIT_LFS_SKIP_SMUDGE="1")
     agent = type(main)(main.root.with_name("agent"))
-    assert (gaps(main), gaps(agent)) == ([], [("missing-dependency", "data.bin")])
+    assert (diagnosed(main), diagnosed(agent)) == ([], [("missing-dependency", "data.bin")])
     fix(agent)
     assert agent.verify().outcome == VERIFIED
 
@@ -164,7 +175,7 @@ def test_worktreeinclude_names_what_to_copy_but_never_an_install(project):
 
 @pytest.mark.parametrize("rules", [".gitignore", ".git/info/exclude"])
 @pytest.mark.parametrize("in_primary", [False, True])
-def test_code_imports_a_file_that_git_ignores(project, rules, in_primary):
+def test_importing_an_ignored_file_blocks_the_check(project, rules, in_primary):
     main = project(registry(PYTHON), {"src/app/__init__.py": "", rules: "# builds\nlib/\n"})
     agent = main if in_primary else main.worktree("agent")
     agent.commit({"src/app/__init__.py": "from app.lib import util\n", "src/app/lib/util.py": ""})
@@ -174,17 +185,17 @@ def test_code_imports_a_file_that_git_ignores(project, rules, in_primary):
     assert finding["path"] == "src/app/lib" and "2:lib/" in finding["message"] and rules in finding["message"]
     sh(agent, finding["fix"])
     agent.commit()
-    assert gaps(agent) == []
+    assert diagnosed(agent) == []
 
 
-def test_by_other_spellings(project):
+def test_ignored_source_is_found_however_python_loads_it(project):
     hidden = ["conftest.py", "helper.py", "src/app/build/a.py", "src/app/plugin.py", "pytest.py", "lib/a.py"]
     ignored = "conftest.py\nhelper.py\nbuild/\nplugin.py\npytest.py\nlib/\n"
     files = {"src/app/__init__.py": "import os, helper\nfrom lib import a\n", ".gitignore": ignored}
     agent = project(registry(["python", "-m", "pytest"]), files).worktree("agent")
     for path in hidden:
         agent.write({path: '"""Ids are generated by the server."""'})
-        assert [kind for kind, _ in gaps(agent)] == ["ignored-source"], path
+        assert [kind for kind, _ in diagnosed(agent)] == ["ignored-source"], path
         agent.write({path: None})
 
 
@@ -196,8 +207,8 @@ def test_by_other_spellings(project):
     ],
     ids=["shell", "node"],
 )
-def test_in_other_languages(project, command, files):
-    assert gaps(project(registry(command), files | {".gitignore": "lib/\n"})) == [("ignored-source", "lib")]
+def test_ignored_source_is_found_in_other_languages(project, command, files):
+    assert diagnosed(project(registry(command), files | {".gitignore": "lib/\n"})) == [("ignored-source", "lib")]
 
 
 def test_malformed_manifests_are_left_for_the_checks_own_tools_to_refuse(project):
@@ -212,10 +223,10 @@ def test_malformed_manifests_are_left_for_the_checks_own_tools_to_refuse(project
     ]
     for text in texts:
         main.commit(dict.fromkeys(names.split(), text))
-        assert {kind for kind, _ in gaps(main)} <= {"stale-dependency"}
+        assert {kind for kind, _ in diagnosed(main)} <= {"stale-dependency"}
 
 
-def test_source_that_a_check_generates_is_not_hidden_source(project):
+def test_source_that_a_check_generates_is_not_reported_as_ignored_source(project):
     files = {"src/app/__init__.py": "from . import made\n", ".gitignore": "made.py\n"}
     agent = project(registry("touch src/app/made.py; PYTHONPATH=src python -c 'import app'"), files).worktree("agent")
     assert agent.verify().outcome == VERIFIED
@@ -229,22 +240,22 @@ def test_generated_code_that_only_the_primary_checkout_has_is_never_a_failure(pr
     reply = main.worktree("agent").verify()
     assert reply.outcome == NOT_READY
     assert [finding["path"] for finding in reply.findings("missing-dependency")] == ["src/app/proto"]
-    assert gaps(main) == []
+    assert diagnosed(main) == []
 
 
-def test_links_into_another_checkout(project, tmp_path):
+def test_links_into_another_checkout_are_foreign_code(project, tmp_path):
     main = project(registry(PYTHON), {"src/app/__init__.py": "", ".gitignore": "gen\n"})
     main.write({"src/gen/a_pb2.py": ""})
     agent = main.worktree("agent")
     sh(agent, f"ln -s {main.root}/src/gen src/gen")
-    assert gaps(agent) == [("foreign-code", "src/gen")]
+    assert diagnosed(agent) == [("foreign-code", "src/gen")]
     fix(agent)
     sh(agent, "ln -s src/app inner && ln -s ../main/src/app outer")
     agent.commit()
-    assert gaps(agent) == [("foreign-code", "outer")]
+    assert diagnosed(agent) == [("foreign-code", "outer")]
 
 
-def test_what_a_tracked_link_leads_to_outside_is_in_the_key(project, tmp_path):
+def test_the_outside_target_of_a_tracked_link_is_in_the_cache_key(project, tmp_path):
     (tmp_path / "state").write_text("good")
     main = project(registry(["grep", "good", "link"]))
     (main.root / "link").symlink_to(tmp_path / "state")
@@ -254,7 +265,7 @@ def test_what_a_tracked_link_leads_to_outside_is_in_the_key(project, tmp_path):
     assert main.verify().outcome == FAILED
 
 
-def test_programs_that_would_not_start(project):
+def test_programs_that_would_not_start_are_reported(project):
     checks = "".join(
         f'[checks.{name}]\ncommand = ["{path}"]\n'
         for name, path in zip("abc", ["nowhere", "./plain", "./orphan"], strict=True)
@@ -265,7 +276,7 @@ def test_programs_that_would_not_start(project):
     assert found["b"].fix == "chmod +x ./plain"
 
 
-def test_likely_causes_of_a_failure(project):
+def test_a_failure_is_reported_with_its_likely_causes(project):
     checks = """
         checks.program.command = ["make"]
         checks.pretence.command = "exit 127"
@@ -286,7 +297,7 @@ def test_likely_causes_of_a_failure(project):
     assert "hunter2" not in reply.stdout
 
 
-def test_all_is_a_table_of_worktrees_against_checks(project):
+def test_doctor_all_shows_each_check_in_each_worktree(project):
     main = project(registry(["true"], '[checks.lint]\ncommand = ["true"]\nneeds = []\n' + GENERATED), SCHEMA)
     fix(main)
     agent, gone = main.worktree("agent"), main.worktree("gone")
@@ -305,10 +316,10 @@ def test_all_is_a_table_of_worktrees_against_checks(project):
 
 def test_a_missing_hooks_folder_is_mentioned_and_blocks_nothing(main):
     main.git("config", "core.hooksPath", ".husky/_")
-    assert health(main).ready and gaps(main) == [("repository", ".husky/_")]
+    assert health(main).ready and diagnosed(main) == [("repository", ".husky/_")]
 
 
-def test_which_ignored_paths_can_go_with_nothing_lost(project):
+def test_role_of_says_which_ignored_paths_are_safe_to_delete(project):
     declared = GENERATED + '[dependencies.".env"]\ncopy = true\n[dependencies.".env.b"]\ncopy = true\n'
     ignored = "gen\n.env*\n*.out\n*.txt~\nnode_modules\n"
     main = project(registry("touch run.out", declared), SCHEMA | {".gitignore": ignored})

@@ -1,10 +1,10 @@
-"""Where the doctor must stop: at another checkout's files, at secrets, and at what only looks like a fault."""
+"""The doctor never writes to another checkout, prints a secret, or reports a harmless lookalike."""
 
 import pytest
 
 from checks.run.masking import masked
 from tests.support import tools
-from tests.support.doctoring import fix, gaps, health, registry
+from tests.support.doctoring import diagnosed, fix, health, registry
 from tests.support.tools import sh
 
 
@@ -20,7 +20,7 @@ def test_fix_never_writes_through_an_inner_link(project, how):
     assert [(each.root / "gen/in/a").read_text() for each in (main, agent)] == ["one", "two"]
 
 
-def test_a_failed_setup_shows_no_secret_and_stays_failed_until_it_is_made_anew(project):
+def test_a_failed_setup_shows_no_secret_and_stays_failed_until_the_path_is_remade(project):
     declared = '[dependencies.".env"]\ncopy = true\n[dependencies.gen]\nsetup = "mkdir gen; echo 1 > gen/a; . ./.env"\n'
     main = project(registry("true", declared), {".gitignore": "gen\n.env\n"})
     main.write({".env": "PW=abc sekret456\n"})
@@ -29,9 +29,9 @@ def test_a_failed_setup_shows_no_secret_and_stays_failed_until_it_is_made_anew(p
     assert "***: " in result.findings[0].message and "sekret" not in repr(result)
     assert result.worktrees[0].branch == "agent"
     sh(agent, "touch gen/log")
-    assert gaps(agent) == [("stale-dependency", "gen")]
+    assert diagnosed(agent) == [("stale-dependency", "gen")]
     sh(agent, "echo 2 > gen/a")
-    assert gaps(agent) == []
+    assert diagnosed(agent) == []
 
 
 def test_each_form_of_a_value_is_masked():
@@ -43,7 +43,7 @@ def test_each_form_of_a_value_is_masked():
     assert masked(text, settings) == "install 1: ***, none, ***, ***, x***x"
 
 
-def test_an_import_counts_only_if_it_leads_to_the_ignored_path(project):
+def test_an_import_counts_only_if_it_resolves_to_the_ignored_path(project):
     files = {".gitignore": "config/\ntmp/\nlib/\n.internal/\n.old/\n", "src/app/__init__.py": "", "web/config.js": ""}
     files["src/app/a.py"] = (
         "import logging.config\nimport json as tmp\nfrom os import path as lib\nfrom .config import a\n"
@@ -51,9 +51,9 @@ def test_an_import_counts_only_if_it_leads_to_the_ignored_path(project):
     main = project(registry("python -c pass; node -v"), files | {"web/a.js": "require('./config')\n"})
     main.write(dict.fromkeys(["config/mine.py", "tmp/a.py", "src/app/lib/thread_local.py", "web/.old/a.js"], ""))
     main.write({"web/.internal/h.js": "", "web/tmp/config/a.js": ""})
-    assert (gaps(main), gaps(main.worktree("agent"))) == ([], [])
+    assert (diagnosed(main), diagnosed(main.worktree("agent"))) == ([], [])
     main.commit({"src/app/a.py": "from app import (\n    lib,\n)\n", "web/a.js": "import './.internal/h.js'\n"})
-    assert gaps(main) == [("ignored-source", "src/app/lib"), ("ignored-source", "web/.internal")]
+    assert diagnosed(main) == [("ignored-source", "src/app/lib"), ("ignored-source", "web/.internal")]
 
 
 def test_a_check_that_could_not_run_has_not_failed_unless_the_project_lost_its_own_module(project, monkeypatch):

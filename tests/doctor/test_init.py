@@ -38,7 +38,7 @@ def test_a_python_project_from_init_to_verified_and_failed(project, monkeypatch)
     assert reply.code == 0 and "Next: commit foremerge.toml on develop" in reply.stdout
     assert main.git("status", "--porcelain", "--ignored").split("\n") == ["?? foremerge.toml", "?? uv.lock"]
     assert main.git("config", "foremerge.trunk") == "develop"
-    assert list(written(main)["checks"]) == ["test"]  # ruff objects to the unused import
+    assert list(written(main)["checks"]) == ["test"]  # ruff reports the unused import
     assert "# [checks.lint]" in (main.root / "foremerge.toml").read_text()
     assert written(main)["dependencies"][".venv"]["setup"] == ["uv", "sync", "--frozen", "--group=test"]
     main.commit()
@@ -144,7 +144,7 @@ def test_a_run_that_finds_no_tests_is_nothing_to_verify(project, recipe):
     assert written(main) == {"policy": "strict"}
 
 
-def test_an_install_that_failed_comes_before_the_commit(project, monkeypatch):
+def test_init_says_to_fix_a_failed_install_before_committing(project, monkeypatch):
     tools.use(monkeypatch, "node", "npm")
     package = {"scripts": {"test": "node a.js"}, "dependencies": {"a": "file:./absent.tgz"}}
     main = project(files={"package.json": json.dumps(package)})
@@ -157,7 +157,7 @@ def test_a_registry_is_never_overwritten(main):
 
 
 @given(st.text(st.characters(codec="utf-8"), min_size=1))
-def test_any_text_survives_being_written(text):
+def test_any_text_round_trips_through_the_written_registry(text):
     proposals = [
         Proposal("test", [[text]], text, note=text),
         Proposal("lint", [text], registered=False),

@@ -1,4 +1,4 @@
-"""Short ways to ask the doctor, and a small Python project that installs with no download."""
+"""Helpers that run the doctor, and a small Python project that installs with no download."""
 
 import json
 import zipfile
@@ -75,12 +75,12 @@ def health(repo, **options):
         return doctor(workspace, **options)
 
 
-def gaps(repo, **options):
-    """The kind and path of each finding, in this process."""
+def diagnosed(repo, **options):
+    """Run the doctor in this process, and return the kind and path of each finding."""
     return sorted({(finding.kind, finding.path) for finding in health(repo, **options).findings})
 
 
 def fix(repo):
-    """`doctor --fix` leaves no finding, and nothing uncommitted."""
+    """Run `doctor --fix`, and assert that it leaves no finding and nothing uncommitted."""
     assert health(repo, fix=True).findings == []
     assert repo.git("status", "--porcelain") == ""

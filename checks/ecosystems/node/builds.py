@@ -1,4 +1,4 @@
-"""A build that the tests import and that the check does not make. Unlike source, it does not follow edits."""
+"""Detects stale build output that the tests import and that the check does not rebuild."""
 
 import posixpath
 import re
@@ -22,7 +22,7 @@ _NOT_BUILT = ("!*.test.*", "!*.spec.*", "!*.stories.*", "!**/__tests__/**", "!**
 
 
 def examine_build(context: CheckContext, path: str) -> None:
-    """Only for a bare run of the tests: anything more may build first."""
+    """Report `path` if it is stale and the check only runs the tests. A check that does more may build first."""
     checkout, folder = context.checkout, posixpath.dirname(path) or "."
     calls = [call for call in context.invocations if call.program not in _BUILD_NOTHING]
     if (
@@ -39,7 +39,7 @@ def examine_build(context: CheckContext, path: str) -> None:
         return
     is_run = any(is_within(joined(call.cwd, operand), path) for call in calls for operand in call.operands)
 
-    def survey(reads: Reads) -> tuple[str | None, bool]:
+    def scan(reads: Reads) -> tuple[str | None, bool]:
         reads.watch(checkout.git.index)
         homes = (joined(folder, name) for name in ("src", "source", "lib"))
         home = next((each for each in homes if each != path and any(checkout.tracked.under(each))), None)
@@ -48,7 +48,7 @@ def examine_build(context: CheckContext, path: str) -> None:
             reads.text(checkout.root / folder / "package.json")
         )
 
-    home, has_script = memoised(checkout, ("node-build", path, cwd, is_run), survey)
+    home, has_script = memoised(checkout, ("node-build", path, cwd, is_run), scan)
     if not home:
         return
     inputs = (*(f"/{home}/**/*{suffix}" for suffix in ECOSYSTEMS["node"].suffixes), *_NOT_BUILT)
@@ -60,7 +60,7 @@ def examine_build(context: CheckContext, path: str) -> None:
 
 
 def _is_tested(checkout: Checkout, path: str, cwd: str, reads: Reads) -> bool:
-    """Whether a test imports the build, or the folder of a package whose `main` it holds."""
+    """Whether a test imports the build, or imports the folder of a package whose `main` is in the build."""
     from checks.ecosystems.importers import importers, node_specifiers
 
     def is_test(file: str) -> bool:
@@ -88,5 +88,5 @@ def _is_named(checkout: Checkout, path: str, cwd: str, reads: Reads) -> bool:
     name = re.sub(r"[^\w@/-]", ".", str(manifest["name"]))
     expression = f"""^[^*/]*(from|import|require)[ (]*["']{name}["'/]"""
     files = checkout.git.files_matching(expression, [f"*{suffix}" for suffix in ECOSYSTEMS["node"].suffixes])
-    # A package's own examples name it too, and are not under test.
+    # A package's own examples import it by name too, but they are not under test.
     return any(is_within(file, cwd) and (not is_within(file, folder or ".") or is_test_file(file)) for file in files)

@@ -1,4 +1,4 @@
-"""Node: npm, pnpm, Yarn and Bun, with their workspaces."""
+"""The Node ecosystem: finds each project's node_modules, and checks that it is present, current and this checkout's."""
 
 import os
 import re
@@ -33,9 +33,9 @@ _LEAVING_NO_LOCKFILE = {
 
 
 def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
-    from checks.ecosystems.node.proposals import candidates
+    from checks.ecosystems.node.proposals import find_proposals
 
-    return candidates(checkout, folder, project_near(checkout, folder))
+    return find_proposals(checkout, folder, project_near(checkout, folder))
 
 
 def install_fix(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Fix | None:
@@ -65,7 +65,7 @@ def _examine(context: CheckContext, project: Project, calls: list[Invocation]) -
     searched = [*project.wants, *parent_folders(project.folder), *(call.cwd for call in calls)]
     folders = [joined(folder, "node_modules") for folder in dict.fromkeys(searched)]
     present = [folder for folder in folders if os.path.isdir(checkout.root / folder)]
-    if any([_leads_elsewhere(context, project, folder) for folder in present]):  # noqa: C419  (each must be reported)
+    if any([_points_elsewhere(context, project, folder) for folder in present]):  # noqa: C419  (each must be reported)
         return
     context.loads(*present, *([install] if os.path.isfile(checkout.root / install) else []))
     is_renewed = surely_installs(calls, project.folder, is_locked=bool(project.lock))
@@ -80,7 +80,7 @@ def _examine(context: CheckContext, project: Project, calls: list[Invocation]) -
         context.add(blocker("missing-dependency", install, f"{install} is missing", fix(), advice, dangling))
 
 
-def _leads_elsewhere(context: CheckContext, project: Project, folder: str) -> bool:
+def _points_elsewhere(context: CheckContext, project: Project, folder: str) -> bool:
     checkout = context.checkout
 
     def outward(reads: Reads) -> list[tuple[str, str]]:
@@ -88,7 +88,7 @@ def _leads_elsewhere(context: CheckContext, project: Project, folder: str) -> bo
         programs = [f".bin/{name}" for name in reads.names(base / ".bin")]
         links = [name for name in (*packages_in(base, reads), *programs, ".pnpm") if os.path.islink(base / name)]
         found = [(name, os.path.realpath(base / name)) for name in links]
-        for name in [name for name in programs if name not in links][:1]:  # pnpm writes scripts that name their home
+        for name in [name for name in programs if name not in links][:1]:  # pnpm's scripts contain the install's path
             found += [(name, path) for path in re.findall(r'NODE_PATH="(/[^:"]+)', reads.text(base / name, 4096))]
         return [(name, target) for name, target in found if not target.startswith(f"{base}/")]
 
@@ -105,7 +105,7 @@ def _leads_elsewhere(context: CheckContext, project: Project, folder: str) -> bo
 def _examine_parents(
     context: CheckContext, project: Project, calls: list[Invocation], present: list[str], *, is_renewed: bool
 ) -> bool:
-    """Node looks in every folder up to `/`. Returns whether that would find another checkout's packages."""
+    """Return whether Node would load another checkout's packages. It searches every folder up to `/`."""
     checkout = context.checkout
     outer = [str(parent / "node_modules") for parent in checkout.root.parents]
     outer += [joined(context.check.cwd, entry) for entry in context.env.get("NODE_PATH", "").split(os.pathsep) if entry]
@@ -114,9 +114,7 @@ def _examine_parents(
             context.loads(folder)
             continue
         own = {name for each in present for name in packages_in(checkout.root / each, Reads())}
-        coming = (
-            {*project.members, *(name for wants in project.wants.values() for name in wants)} if is_renewed else set()
-        )
+        coming = set(project.members).union(*project.wants.values()) if is_renewed else set()
         lacking = sorted(set(packages_in(folder, Reads())) - own - coming)
         wanted = [name for name in lacking if any(name in wants for wants in project.wants.values())]
         programs = [call.program for call in calls if not _is_own_program(context, call, present)]
@@ -124,7 +122,7 @@ def _examine_parents(
         found = [name for name in found if not _comes_with(f"{folder}/.bin/{name}", coming)]
         if names := wanted or found or _imported(context, calls, lacking):
             message = (
-                f"Node would take {format_list(names, 3)} from {folder}, in another checkout, since this one lacks it"
+                f"Node would load {format_list(names, 3)} from {folder}, in another checkout, as this one lacks it"
             )
             advice = "Add it to package.json and install it, or move this worktree out of the other checkout"
             fix = install_fix(checkout, project.folder)
@@ -134,7 +132,7 @@ def _examine_parents(
 
 
 def _comes_with(program: str, packages: set[str]) -> bool:
-    """npm and Yarn link to a package's program, and pnpm writes a script that names it."""
+    """Whether a program belongs to one of `packages`. npm and Yarn link to it; pnpm writes a script with its path."""
     target = os.path.realpath(program) if os.path.islink(program) else Reads().text(program, 4096)
     return any(f"/{name}/" in target for name in packages)
 
@@ -144,7 +142,7 @@ def _is_own_program(context: CheckContext, call: Invocation, present: list[str])
 
 
 def _imported(context: CheckContext, calls: list[Invocation], names: list[str]) -> list[str]:
-    """One of these packages that the code seems to load, if any does."""
+    """Return a list with one of these packages that the code seems to import, or an empty list."""
     checkout = context.checkout
 
     def expression(some_names: list[str]) -> str:
@@ -165,7 +163,7 @@ def _imported(context: CheckContext, calls: list[Invocation], names: list[str]) 
 
 
 def _is_needed(context: CheckContext, project: Project, calls: list[Invocation], present: list[str]) -> bool:
-    """Whether a program or an import of the check's resolves through the install, here or in the primary checkout."""
+    """Whether the check runs or imports anything from the install, here or in the primary checkout."""
     checkout = context.checkout
     wanted = sorted({name for wants in project.wants.values() for name in wants})
     if wanted and (project.has_runtime_dependencies or checkout.in_primary(project.install)):
@@ -177,14 +175,13 @@ def _is_needed(context: CheckContext, project: Project, calls: list[Invocation],
                 return True
     if checkout.in_primary(project.install):
         theirs = packages_in(f"{checkout.primary}/{project.install}", Reads())
-        wanted += sorted(
-            {*theirs} - {*_dropped(checkout, project, theirs)} - {*wanted}
-        )  # to use one of those is to fail
+        # Leave out the packages that the project has removed. Using one of those is a real failure.
+        wanted += sorted({*theirs} - {*_dropped(checkout, project, theirs)} - {*wanted})
     return bool(_imported(context, calls, wanted + sorted(project.members)))
 
 
 def _is_provided(context: CheckContext, project: Project) -> bool:
-    """Whether folders further up have all that the project wants, as when a package is hoisted."""
+    """Whether parent folders have every package that the project needs, as when packages are hoisted."""
     parents = (context.checkout.root / project.folder).parents
     wanted = [name for wants in project.wants.values() for name in wants]
     homes = [parent / "node_modules" for parent in parents if list_folder(parent / "node_modules")]
@@ -196,7 +193,7 @@ def _dropped(checkout: Checkout, project: Project, names: list[str]) -> list[str
     return dropped(checkout, manifests, names)
 
 
-def _left_behind(context: CheckContext, project: Project, calls: list[Invocation], extras: list[str]) -> list[str]:
+def _dropped_but_used(context: CheckContext, project: Project, calls: list[Invocation], extras: list[str]) -> list[str]:
     names, programs = _dropped(context.checkout, project, extras), f"{context.checkout.root}/{project.install}/.bin"
     run = [name for name in names if any(_comes_with(f"{programs}/{call.program}", {name}) for call in calls)]
     return run or _imported(context, calls, names)
@@ -207,7 +204,7 @@ def _examine_install(context: CheckContext, project: Project, calls: list[Invoca
     if not install.endswith("node_modules"):
         return  # with Plug'n'Play, Yarn itself refuses to run on a stale install
 
-    def judge(reads: Reads) -> tuple[list[str], list[str], list[str]]:
+    def compare(reads: Reads) -> tuple[list[str], list[str], list[str]]:
         from checks.ecosystems.node.freshness import differing_copies, extras, unmet
 
         return (
@@ -216,18 +213,16 @@ def _examine_install(context: CheckContext, project: Project, calls: list[Invoca
             extras(checkout, project, reads),
         )
 
-    problems, copies, extras = memoised(checkout, ("node-freshness", project), judge)
+    problems, copies, extras = memoised(checkout, ("node-freshness", project), compare)
     if copies:
-        message = (
-            f"{install} holds a copy of this project's code, which differs from the source in {format_list(copies)}"
-        )
+        message = f"{install} has a copy of this project's code that differs from the source in {format_list(copies)}"
         fix = install_fix(checkout, project.folder)
         context.add(blocker("stale-dependency", install, message, fix, aside=install, misleads=True))
     elif problems and not is_renewed:
         message = f"{install} does not satisfy {project.lock or 'package.json'}: {format_list(problems, 3)}"
         context.add(blocker("stale-dependency", install, message, install_fix(checkout, project.folder), inferred=True))
-    elif not is_renewed and (used := _left_behind(context, project, calls, extras)):
-        message = f"{install} still holds {format_list(used, 3)}, which the project has dropped and still uses"
+    elif not is_renewed and (used := _dropped_but_used(context, project, calls, extras)):
+        message = f"{install} still has {format_list(used, 3)}, which the project has removed but still uses"
         fix = install_fix(checkout, project.folder) or Fix(install)
         context.add(blocker("stale-dependency", install, message, fix, aside=install, misleads=True, inferred=True))
     if project.lock:

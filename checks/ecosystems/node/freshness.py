@@ -1,4 +1,4 @@
-"""Holds node_modules against the lockfile, the manifests and the project's own packages."""
+"""Compares node_modules with the lockfile, the manifests and the project's own packages."""
 
 import os
 import re
@@ -23,7 +23,7 @@ def unmet(checkout: Checkout, project: Project, reads: Reads) -> list[str]:
 
 
 def extras(checkout: Checkout, project: Project, reads: Reads) -> list[str]:
-    """The installed packages that nothing asks for."""
+    """Return the installed packages that nothing depends on."""
     modules = checkout.root / project.install
     names = packages_in(modules, reads)
     if project.lock and not project.lock.endswith(".lockb"):
@@ -38,7 +38,10 @@ def extras(checkout: Checkout, project: Project, reads: Reads) -> list[str]:
 
 
 def differing_copies(checkout: Checkout, project: Project, reads: Reads) -> list[str]:
-    """A `file:` dependency may be installed as a copy, and `cp -L` turns a workspace's links into copies."""
+    """Return the source files that differ from their copies in node_modules.
+
+    A `file:` dependency may be installed as a copy, and `cp -L` turns a workspace's links into copies.
+    """
     local = {(project.folder, name): source for name, source in project.members.items()}
     for folder, wants in project.wants.items():
         for name, wanted in wants.items():
@@ -71,7 +74,7 @@ def _version(package: Path, reads: Reads) -> str:
 
 
 def _against_manifests(checkout: Checkout, project: Project, reads: Reads) -> Iterator[str]:
-    """Of a range, only the plainest forms are read. With a lockfile, overrides may explain a version outside it."""
+    """Yield missing packages, and wrong versions if there is no lockfile. With one, overrides may explain them."""
     for folder, wants in project.wants.items():
         for name, wanted in wants.items():
             package = _resolved(checkout, folder, name, reads)
@@ -82,7 +85,7 @@ def _against_manifests(checkout: Checkout, project: Project, reads: Reads) -> It
 
 
 def _is_outside_range(version: str, wanted: str) -> bool:
-    """False if `wanted` is not a version range, but a tag, a path or a URL. npm accepts any version for `*`."""
+    """Whether `wanted` is a range that excludes `version`. A tag, a path, a URL or `*` excludes nothing."""
     import nodesemver
 
     if not nodesemver.parse(version, loose=False) or nodesemver.valid_range(wanted, loose=False) in (None, "*"):
@@ -107,7 +110,7 @@ def _against_npm(base: Path, lock: dict[str, object], reads: Reads) -> Iterator[
 
 
 def _against_pnpm(base: Path, lock: Path, reads: Reads) -> Iterator[str]:
-    """pnpm keeps a copy of the lockfile that it installed from."""
+    """Compare the lockfile with the copy that pnpm saved when it installed, and with the installed versions."""
 
     def packages(path: Path) -> set[str]:
         return {str(key).removeprefix("/") for key in table(reads.yaml(path), "packages")}

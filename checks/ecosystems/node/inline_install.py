@@ -1,4 +1,4 @@
-"""What a check installs for itself, as `npm ci && npm test` does."""
+"""Recognises an install inside a check's own command, as in `npm ci && npm test`."""
 
 from checks.commands.analysis import Invocation
 from checks.files.checkout import joined

@@ -1,4 +1,4 @@
-"""What package.json and its lockfile say of a project, or of the workspace that it is a member of."""
+"""Reads a Node project, or the workspace that contains it, from package.json and the lockfile."""
 
 import os
 import posixpath
@@ -13,14 +13,14 @@ from checks.files.package_managers import LOCKFILES, NODE_LOCKFILES, NODE_MANAGE
 
 class Project(NamedTuple):
     folder: str
-    """Where it is installed from: the workspace's root, if it has one."""
+    """The folder where the install runs: the workspace's root, if there is one."""
     manager: str
     lock: str | None
     is_berry: bool
     """Yarn 2 or later."""
     install: str
     wants: dict[str, dict[str, str]]
-    """For its own folder and each member's, the packages that it needs with their ranges."""
+    """The required packages and their ranges, for the project's folder and each member's."""
     members: dict[str, str]
     """The folder of each package in the workspace, by name."""
     has_runtime_dependencies: bool

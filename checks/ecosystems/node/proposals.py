@@ -1,4 +1,4 @@
-"""The checks that package.json's scripts offer."""
+"""Proposes checks from the scripts in package.json."""
 
 import re
 
@@ -13,7 +13,7 @@ _SCRIPTS = {
     "lint": ["lint", "eslint"],
     "types": ["typecheck", "type-check", "check-types", "types", "tsc"],
 }
-_UNFIT = r"no test specified|--watch(?!(?:All)?=false)|--fix\b|--write\b|\bvitest (?:watch|dev)\b"
+_UNSUITABLE = r"no test specified|--watch(?!(?:All)?=false)|--fix\b|--write\b|\bvitest (?:watch|dev)\b"
 _EVERY_MEMBER = {
     "npm": ["npm", "run", "--workspaces", "--if-present"],
     "pnpm": ["pnpm", "--recursive", "run"],
@@ -22,18 +22,18 @@ _EVERY_MEMBER = {
 }
 
 
-def candidates(checkout: Checkout, folder: str, project: Project) -> list[Proposal]:
+def find_proposals(checkout: Checkout, folder: str, project: Project) -> list[Proposal]:
     if folder != project.folder:
-        return []  # its workspace speaks for it
+        return []  # the workspace's checks cover its members
     manager = project.manager
-    scripts, *members = (_fit_scripts(checkout, each) for each in project.wants)
+    scripts, *members = (_suitable_scripts(checkout, each) for each in project.wants)
     found = []
     for name, choices in _SCRIPTS.items():
         commands: list[Command] = []
         for script in (script for script in choices if script in scripts):
             command = [manager, "test"] if script == "test" and manager != "bun" else [manager, "run", script]
             if manager == "npm" and re.search(r"\baud(it)?\b", scripts.get(f"post{script}", "")):
-                command.append("--ignore-scripts")  # an audit's result changes with the day, not with the code
+                command.append("--ignore-scripts")  # an audit's result changes over time, even for the same code
             commands.append(command)
         if not commands and any(choices[0] in member for member in members):
             every = ["yarn", "workspaces", "foreach", "--all", "run"] if project.is_berry else _EVERY_MEMBER[manager]
@@ -45,6 +45,6 @@ def candidates(checkout: Checkout, folder: str, project: Project) -> list[Propos
     return found
 
 
-def _fit_scripts(checkout: Checkout, folder: str) -> dict[str, str]:
+def _suitable_scripts(checkout: Checkout, folder: str) -> dict[str, str]:
     scripts = package_scripts(checkout.read_text(joined(folder, "package.json")))
-    return {name: str(text) for name, text in scripts.items() if not re.search(_UNFIT, str(text))}
+    return {name: str(text) for name, text in scripts.items() if not re.search(_UNSUITABLE, str(text))}

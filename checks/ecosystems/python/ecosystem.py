@@ -1,4 +1,4 @@
-"""Python: virtualenvs made by pip, uv, Poetry or PDM, and machine-wide interpreters."""
+"""The Python ecosystem: finds the environment of each call, and checks that it is current and this checkout's."""
 
 import os
 from collections.abc import Collection
@@ -9,7 +9,7 @@ from checks.ecosystems.catalog import ECOSYSTEMS
 from checks.ecosystems.python import environments, imports, site_packages
 from checks.ecosystems.python.environments import Environment
 from checks.ecosystems.python.extensions import examine_extensions
-from checks.ecosystems.python.inline_install import OwnInstall, tool_of
+from checks.ecosystems.python.inline_install import InlineInstall, tool_of
 from checks.ecosystems.python.project import Project, normalised
 from checks.files.checkout import Checkout, is_within, joined, parent_folders
 from checks.files.memo import Reads, list_folder, memoised
@@ -20,7 +20,7 @@ from checks.proposals import Proposal
 from checks.setups import Setups
 from checks.text import format_list
 
-# They read the code as text, or build an environment of their own, so what is installed beside them is not loaded.
+# These tools read code as text or build their own environment, so they do not import the installed packages.
 _IMPORT_NOTHING = frozenset(
     """ruff black isort flake8 pyflakes pycodestyle codespell yamllint pre-commit pre_commit compileall py_compile venv
     pip pip3 uv poetry pdm pipenv hatch rye tox nox build""".split()  # noqa: SIM905
@@ -31,9 +31,9 @@ _PACKAGES = {"py.test": "pytest", "dmypy": "mypy"}
 
 
 def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
-    from checks.ecosystems.python.proposals import candidates
+    from checks.ecosystems.python.proposals import find_proposals
 
-    return candidates(checkout, _project_at(checkout, folder))
+    return find_proposals(checkout, _project_at(checkout, folder))
 
 
 def install_fix(checkout: Checkout, folder: str, tools: Collection[str]) -> Fix:
@@ -49,11 +49,10 @@ def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
 
 
 def _project_near(checkout: Checkout, cwd: str) -> Project:
-    """The project that a command in `cwd` belongs to. A requirements file alone yields to a real manifest above it."""
-    folder = checkout.nearest(cwd, "pyproject.toml", "setup.py") or checkout.nearest(
-        cwd, *ECOSYSTEMS["python"].manifests
-    )
-    return _project_at(checkout, folder or (cwd if os.path.isdir(checkout.root / cwd) else parent_folders(cwd)[-1]))
+    """Return the project that `cwd` belongs to. A manifest higher up wins over a lone requirements file."""
+    folder = checkout.nearest(cwd, "pyproject.toml", "setup.py")
+    folder = folder or checkout.nearest(cwd, *ECOSYSTEMS["python"].manifests)
+    return _project_at(checkout, folder or (cwd if os.path.isdir(checkout.root / cwd) else "."))
 
 
 def _project_at(checkout: Checkout, folder: str) -> Project:
@@ -66,20 +65,22 @@ def _project_at(checkout: Checkout, folder: str) -> Project:
 
 
 class _Call:
-    """One call of a Python program, and the environment that would answer it."""
+    """Diagnoses one call of a Python program, and the environment in which it would run."""
 
     def __init__(self, context: CheckContext, call: Invocation) -> None:
-        self.context, self.checkout, self.call = context, context.checkout, call
+        self.context = context
+        self.checkout = context.checkout
+        self.call = call
         self.tool = tool_of(call)
         self.project: Project = _project_near(self.checkout, environments.project_folder(context, call))
         self.imports = self.tool not in _IMPORT_NOTHING or normalised(self.tool) == self.project.name
         self.venv = environments.own_venv(context, call, self.project)
         declines = any("--no-sync" in each.argv or "--no-project" in each.argv for each in context.invocations)
         self.syncs = call.launcher == "uv" and "pyproject.toml" in self.project.manifests and not declines
-        self.own_install = OwnInstall(context, call, self.project)
+        self.inline_install = InlineInstall(context, call, self.project)
 
     def fix(self, *, anew: bool = False) -> Fix:
-        """`anew`: what is there will be moved aside."""
+        """Return the fix that installs the virtualenv. With `anew`, the existing one will be moved aside first."""
         from checks.ecosystems.python.installers import installer
 
         calls = [self.call, *(call for call in self.context.all_calls() if is_within(call.cwd, self.project.workspace))]
@@ -94,10 +95,10 @@ class _Call:
             self._examine_tool_environments(joined(call.cwd, f".{self.tool}"))
         elif self.tool == "dmypy":
             self._examine_daemon()
-        if self._leads_elsewhere():
+        if self._points_elsewhere():
             return
         if (self.tool in PYTHON_MANAGERS and not call.module) or call.launcher in ("uvx", "hatch"):
-            return  # what it launches is a call of its own, or runs in an environment that it builds
+            return  # what it launches is diagnosed as a separate call, or runs in an environment that it builds
         context.installs.setdefault(venv, self.fix)
         exists = (self.checkout.root / venv / "pyvenv.cfg").exists()
         chosen = environments.launched_in(context, call, self.project, venv)
@@ -105,21 +106,18 @@ class _Call:
         environment = environments.of_program(context, call, program) if program else None
         if not exists and not chosen and self._misses_venv(program, environment):
             is_named = bool(call.launcher or context.analysis.sourced) or environments.named_venv(context, call) == venv
-            if self.own_install.may_make_venv and is_named:
+            if self.inline_install.may_make_venv and is_named:
                 return
-            if is_named or not self.own_install.is_possible or self.checkout.in_primary(venv):
+            if is_named or not self.inline_install.is_possible or self.checkout.in_primary(venv):
                 dangling = venv if os.path.islink(self.checkout.root / venv) else None
                 context.add(blocker("missing-dependency", venv, f"{venv} is missing", self.fix(), aside=dangling))
                 if call.certain:
                     return
-        if self.own_install.is_possible and self.imports and not environments.is_python(call.program):
+        if self.inline_install.is_possible and self.imports and not environments.is_python(call.program):
             self._examine_destination(chosen, environment)
         is_in_chosen = bool(chosen and program and program.startswith(chosen))
-        if (
-            self.syncs
-            and not is_in_chosen
-            and (self.tool in self.project.mentions or environments.is_python(call.program))
-        ):
+        is_from_project = self.tool in self.project.mentions or environments.is_python(call.program)
+        if self.syncs and is_from_project and not is_in_chosen:
             return  # uv will install it, so the one on PATH is not what runs
         if (exists or chosen) and self._lacks_tool(program, environment, chosen or str(self.checkout.root / venv)):
             return
@@ -131,11 +129,11 @@ class _Call:
         if chosen and os.path.exists(f"{chosen}/bin/{call.program}"):
             return f"{chosen}/bin/{call.program}"
         found = locate(self.context, call)
-        is_supposed = call.argv == ("python",)
-        return found or (locate(self.context, call._replace(argv=("python3",))) if is_supposed else None)
+        is_assumed = call.argv == ("python",)
+        return found or (locate(self.context, call._replace(argv=("python3",))) if is_assumed else None)
 
     def _examine_destination(self, chosen: str | None, found: Environment | None) -> None:
-        """The check may yet install the program, and it would then run beside the `python` that is first on PATH."""
+        """Diagnose the environment of the first `python` on PATH, where the check may install the program."""
         python = self.call._replace(argv=("python3",))
         program = f"{chosen}/bin/python" if chosen else locate(self.context, python)
         environment = environments.of_program(self.context, python, program) if program else None
@@ -143,18 +141,18 @@ class _Call:
             self._examine_environment(environment, own=False)
 
     def _unimportable(self, environment: Environment | None) -> str | None:
-        is_judged = self.tool in ("pytest", "py.test") and not (self.syncs or self.own_install.is_possible)
-        if not (is_judged and environment and self.project.exists) or self.context.check.after:
+        applies = self.tool in ("pytest", "py.test") and not (self.syncs or self.inline_install.is_possible)
+        if not (applies and environment and self.project.exists) or self.context.check.after:
             return None
         return imports.unimportable(self.context, self.call, self.project, environment.sites)
 
-    def _leads_elsewhere(self) -> bool:
-        """A virtualenv that is a link to another's, or a copy of one, or whose interpreter is gone."""
+    def _points_elsewhere(self) -> bool:
+        """Report the virtualenv and return True if it is a link to another, a copy, or has lost its interpreter."""
         context, venv = self.context, self.venv
         path = self.checkout.root / venv
         if self.checkout.foreign_owner(venv):
             return context.foreign(venv, venv, "is a link to", self.fix(anew=True), aside=venv)
-        if self.syncs and path.is_symlink():  # `uv run` would repoint it under the other checkout's feet
+        if self.syncs and path.is_symlink():  # `uv run` would repoint it while the other checkout uses it
             for other in (each for each in self.checkout.others if (each / venv).resolve() == path.resolve()):
                 message = f"{venv} is a link to {path.resolve()}, which {other} uses too"
                 context.add(blocker("foreign-code", venv, message, self.fix(anew=True), aside=venv, misleads=True))
@@ -164,9 +162,8 @@ class _Call:
                 return context.foreign(venv, part, "has a link to", self.fix(anew=True), aside=venv)
         for script, origin in site_packages.origins(self.checkout, str(path)):
             if self.checkout.foreign_owner(origin):
-                return context.foreign(
-                    venv, origin, f"is a copy: its bin/{script} uses", self.fix(anew=True), aside=venv
-                )
+                how = f"is a copy: its bin/{script} uses"
+                return context.foreign(venv, origin, how, self.fix(anew=True), aside=venv)
             if script == self.call.program:
                 message = f"{venv} was moved or copied: its bin/{script} uses {origin}"
                 kind: Kind = "foreign-code" if os.path.exists(origin) else "missing-program"
@@ -179,16 +176,14 @@ class _Call:
         return False
 
     def _misses_venv(self, program: str | None, environment: Environment | None) -> bool:
-        """Whether the call resolves through the absent virtualenv, by its own words or in the primary checkout."""
+        """Whether the call needs the missing virtualenv, going by the command or by the primary checkout."""
         call, checkout = self.call, self.checkout
         if environments.named_venv(self.context, call) == self.venv:
             return not (checkout.root / self.venv / "bin").is_dir()
         if "/" not in call.argv[0] and self._unimportable(environment):
             return True
-        if environment and environment.prefix in (
-            self.context.env.get("VIRTUAL_ENV"),
-            self.context.env.get("CONDA_PREFIX"),
-        ):
+        activated = (self.context.env.get("VIRTUAL_ENV"), self.context.env.get("CONDA_PREFIX"))
+        if environment and environment.prefix in activated:
             return False
         if "/" not in call.argv[0] and checkout.in_primary(f"{self.venv}/bin/{call.program}"):
             return True
@@ -208,9 +203,12 @@ class _Call:
         return any(os.path.exists(f"{place}/{self.tool}{end}") for place in places for end in ("", ".py"))
 
     def _lacks_tool(self, program: str | None, environment: Environment | None, prefix: str) -> bool:
-        """A test runner that PATH finds elsewhere would not see the packages that are installed here."""
+        """Report a tool that the virtualenv lacks, and return whether to stop diagnosing this call.
+
+        A test runner from elsewhere on PATH counts as missing, because it would not see the packages installed here.
+        """
         call = self.call
-        is_stranger = (
+        is_from_elsewhere = (
             call.argv[0] in _TEST_RUNNERS
             and environment is not None
             and os.path.realpath(environment.prefix) != os.path.realpath(prefix)
@@ -219,13 +217,13 @@ class _Call:
         is_wanted = self.tool in self.project.mentions or (
             self.tool in _TOOLS and (call.certain or bool(call.launcher))
         )
-        if not (is_stranger or (is_wanted and not program) or not self._has_module(environment)):
+        if not (is_from_elsewhere or (is_wanted and not program) or not self._has_module(environment)):
             return False
         message = f"{self.tool} is not installed in {self.checkout.relative(prefix) or prefix}"
         advice = f"Add {self.tool} to the project's development dependencies, and install them"
-        if not ((self.syncs and self.tool in self.project.mentions) or self.own_install.is_possible):
+        if not ((self.syncs and self.tool in self.project.mentions) or self.inline_install.is_possible):
             self.context.add(blocker("missing-program", self.tool, message, self.fix(), advice))
-        return not (self.syncs or self.own_install.is_possible)
+        return not (self.syncs or self.inline_install.is_possible)
 
     def _examine_environment(self, environment: Environment, *, own: bool) -> None:
         context, checkout = self.context, self.checkout
@@ -239,20 +237,19 @@ class _Call:
         context.loads(*environment.shared_sites, deep=False)
         if self.imports:
             for site in environment.sites:
-                self._examine_site(
-                    site, environment.prefix, aside=inside if site not in environment.shared_sites else None
-                )
+                aside = None if site in environment.shared_sites else inside
+                self._examine_site(site, environment.prefix, aside)
             pythonpath = context.env.get("PYTHONPATH", "").split(os.pathsep)
             context.depends_on("PYTHONPATH", [joined(self.call.cwd, entry) for entry in pythonpath if entry])
         if self.imports and inside == self.venv:
             examine_extensions(context, self.project, self.venv)
         if (inside == self.venv or own) and not self.syncs and self.project.exists:
             self._examine_requirements(environment, label)
-        if (inside == self.venv or own) and self.project.exists and not self.own_install.syncs(exactly=True):
-            self._examine_leftovers(environment, label)
+        if (inside == self.venv or own) and self.project.exists and not self.inline_install.syncs(exactly=True):
+            self._examine_dropped_packages(environment, label)
 
     def _replacement(self, aside: str | None = None) -> Fix | None:
-        """This worktree's own virtualenv comes first on PATH, which does nothing for a program named by its path."""
+        """Return the fix that makes this worktree's virtualenv, or None if the command names another one by path."""
         is_replaced = "/" not in self.call.argv[0] or environments.named_venv(self.context, self.call) == self.venv
         return self.fix(anew=aside == self.venv) if is_replaced else None
 
@@ -274,51 +271,49 @@ class _Call:
                 continue
             if is_editable and origin and checkout.relative(os.path.realpath(origin)) is None:
                 message = f"{label} imports {name} from {origin}, which is another copy of this project"
-                context.add(
-                    blocker("foreign-code", label, message, self._replacement(aside), aside=aside, misleads=True)
-                )
+                fix = self._replacement(aside)
+                context.add(blocker("foreign-code", label, message, fix, aside=aside, misleads=True))
             elif not is_editable and (differing := site_packages.differences(checkout, site, metadata, folder)):
                 build = site_packages.build_with_deleted(checkout, folder, differing)
-                if self.own_install.reinstalls(folder, prefix) and not build:
+                if self.inline_install.reinstalls(folder, prefix) and not build:
                     continue
-                message = f"{label} holds an installed copy of {name}, which differs from the source in {format_list(differing)}"
+                message = f"The copy of {name} in {label} differs from the source in {format_list(differing)}"
                 advice = f"{label}/bin/python -m pip install -e {folder}"
-                context.add(
-                    blocker("stale-dependency", label, message, self._replacement(), advice, build, misleads=True)
-                )
+                fix = self._replacement()
+                context.add(blocker("stale-dependency", label, message, fix, advice, build, misleads=True))
 
     def _examine_requirements(self, environment: Environment, label: str) -> None:
         checkout, project = self.checkout, self.project
         record = Setups(checkout).records.get(self.venv)
         is_ours = bool(record and record.is_by_setup)
 
-        def judge(reads: Reads) -> list[tuple[str, str]]:
+        def compare(reads: Reads) -> list[tuple[str, str]]:
             from checks.ecosystems.python.requirements import unmet
 
             return unmet(checkout, project.folder, environment.sites, reads, is_ours=is_ours)
 
-        problems = memoised(checkout, ("unmet-requirements", project.folder, environment.sites, is_ours), judge)
+        problems = memoised(checkout, ("unmet-requirements", project.folder, environment.sites, is_ours), compare)
         if module := self._unimportable(environment):
             problems = problems or [(module, "")]
-        problems_left = [
+        descriptions = [
             f"{name} is {mismatch or 'not installed'}"
             for name, mismatch in problems
-            if project.lock or not self.own_install.satisfies(name, environment.prefix, is_missing=not mismatch)
+            if project.lock or not self.inline_install.satisfies(name, environment.prefix, is_missing=not mismatch)
         ]
-        if problems_left and not self.own_install.syncs():
+        if descriptions and not self.inline_install.syncs():
             source = project.lock or "the project's requirements"
-            message = f"{label} does not satisfy {source}: {format_list(problems_left, 3)}"
+            message = f"{label} does not satisfy {source}: {format_list(descriptions, 3)}"
             self.context.add(blocker("stale-dependency", label, message, self.fix(), inferred=True))
         if project.lock:
             manifests = [joined(folder, "pyproject.toml") for folder in parent_folders(project.folder)]
             self.context.compared_inputs[self.venv] = {project.lock, *manifests}
 
-    def _examine_leftovers(self, environment: Environment, label: str) -> None:
-        """Only `uv sync` removes a package, so the virtualenv is made anew."""
+    def _examine_dropped_packages(self, environment: Environment, label: str) -> None:
+        """Report removed packages that are still used. The fix is a new virtualenv: only `uv sync` uninstalls."""
         sites = [site for site in environment.sites if site not in environment.shared_sites]
         programs = sorted({tool_of(call) for call in self.context.invocations})
-        if used := imports.left_behind(self.checkout, self.project, sites, programs):
-            message = f"{label} still holds {format_list(used, 3)}, which the project has dropped and still uses"
+        if used := imports.dropped_but_used(self.checkout, self.project, sites, programs):
+            message = f"{label} still has {format_list(used, 3)}, which the project has removed but still uses"
             fix, aside = (self.fix(anew=True), label) if label == self.venv else (None, None)
             self.context.add(
                 blocker("stale-dependency", label, message, fix, "poetry sync", aside, misleads=True, inferred=True)
@@ -333,7 +328,7 @@ class _Call:
                     context.foreign(folder, origin, f"is a copy: its {script} uses", Fix(folder), aside=folder)
 
     def _examine_daemon(self) -> None:
-        """A copied status file makes dmypy ask the other checkout's daemon, which answers for its own files."""
+        """Report a copied status file. It makes dmypy ask another checkout's daemon, which checks that one's files."""
         argv = [word for each in self.call.argv for word in each.split("=", 1)]
         named = argv[argv.index("--status-file") + 1 :][:1] if "--status-file" in argv else []
         status = joined(self.call.cwd, *named or [".dmypy.json"])

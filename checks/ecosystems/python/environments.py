@@ -1,4 +1,4 @@
-"""Which Python environment would answer a call."""
+"""Works out the Python environment in which a call would run."""
 
 import contextlib
 import hashlib
@@ -14,7 +14,7 @@ from checks.ecosystems.python.project import Project
 from checks.files.checkout import joined, parent_folders
 from checks.files.memo import Reads, list_folder, memoised, read_start, table
 from checks.files.package_managers import PYTHON_MANAGERS
-from checks.programs import answer_of, interpreter_of, locate
+from checks.programs import interpreter_of, locate, output_of
 from checks.run.environment import VIRTUALENV_NAMES
 
 _ASK_FOR_SITES = "import site; print('\\n'.join([site.getusersitepackages()] + site.getsitepackages()))"
@@ -27,7 +27,7 @@ class Environment(NamedTuple):
     sites: list[str]
     """Every site-packages folder that it imports from."""
     shared_sites: list[str]
-    """Those of them that belong to the machine or the user."""
+    """The `sites` that belong to the system or the user."""
 
 
 def is_python(name: str) -> bool:
@@ -42,7 +42,7 @@ def project_folder(context: CheckContext, call: Invocation) -> str:
 
 
 def named_venv(context: CheckContext, call: Invocation) -> str | None:
-    """The virtualenv that the check's text names, by a program's path or by activating it."""
+    """Return the virtualenv that the check's command names, in a program's path or by activating it."""
     folder, _, _ = call.argv[0].rpartition("/bin/")
     path = joined(call.cwd, folder) if folder else ""
     is_venv = "env" in os.path.basename(path) or (context.checkout.root / path / "pyvenv.cfg").exists()
@@ -57,7 +57,7 @@ def named_venv(context: CheckContext, call: Invocation) -> str | None:
 
 
 def own_venv(context: CheckContext, call: Invocation, project: Project) -> str:
-    """Where this checkout has, or should have, the virtualenv for a call."""
+    """Return the path where this checkout has, or should have, the virtualenv for a call."""
     checkout = context.checkout
     if (named := named_venv(context, call)) and checkout.relative(named):
         return checkout.relative(named) or named
@@ -72,7 +72,7 @@ def own_venv(context: CheckContext, call: Invocation, project: Project) -> str:
 
 
 def launched_in(context: CheckContext, call: Invocation, project: Project, venv: str) -> str | None:
-    """The environment that a launcher or an `activate` puts ahead of PATH, if it exists."""
+    """Return the environment that a launcher or an `activate` script puts ahead of PATH, if it exists."""
     root, env = context.checkout.root, context.env
     own = str(root / venv) if (root / venv / "pyvenv.cfg").exists() else None
     choices: list[str | None] = []
@@ -82,7 +82,7 @@ def launched_in(context: CheckContext, call: Invocation, project: Project, venv:
         choices = [str(root / named)]
     elif call.launcher == "uv":
         choices = [env.get("UV_PROJECT_ENVIRONMENT"), own]
-        if "pyproject.toml" not in project.manifests:  # uv then takes any that it finds, however far up
+        if "pyproject.toml" not in project.manifests:  # uv then uses any .venv, even in a parent folder
             choices += [env.get("VIRTUAL_ENV"), *(str(parent / ".venv") for parent in root.parents)]
     elif call.launcher == "conda":
         options = next(each.options for each in context.invocations if each.program == "conda")
@@ -95,7 +95,7 @@ def launched_in(context: CheckContext, call: Invocation, project: Project, venv:
         made = (f"{home}/{name}" for name in list_folder(home) if read_start(f"{home}/{name}/.project") == folder)
         choices = [env.get("VIRTUAL_ENV"), own, *made]
     elif not own and project.uses_poetry and (outside := poetry_environment(context, project, root)):
-        # It is this worktree's own virtualenv, though it lies elsewhere, so it goes first as one inside would.
+        # This virtualenv belongs to the worktree though it is outside it, so it goes first on PATH too.
         env["VIRTUAL_ENV"] = outside
         env["PATH"] = os.pathsep.join(dict.fromkeys([f"{outside}/bin", *env["PATH"].split(os.pathsep)]))
         choices = [outside]
@@ -105,7 +105,7 @@ def launched_in(context: CheckContext, call: Invocation, project: Project, venv:
 
 
 def poetry_environment(context: CheckContext, project: Project, root: Path | None) -> str | None:
-    """The one that Poetry keeps outside the checkout at `root`. Its name holds a hash of the project's path."""
+    """Return the virtualenv that Poetry keeps outside the checkout at `root`. Its name has a hash of the path."""
     if root is None:
         return None
     env, folder = context.env, os.path.realpath(root / project.folder)
@@ -131,7 +131,7 @@ def poetry_environment(context: CheckContext, project: Project, root: Path | Non
 
 
 def of_program(context: CheckContext, call: Invocation, program: str) -> Environment | None:
-    """None for a program that is not written in Python."""
+    """Return the environment that a program runs in, or None if it is not a Python program."""
     interpreter: str | None = program
     if not is_python(program):
         named = interpreter_of(program)
@@ -142,7 +142,7 @@ def of_program(context: CheckContext, call: Invocation, program: str) -> Environ
     if os.path.exists(f"{prefix}/pyvenv.cfg"):
         shared = _machine_sites(context, os.path.realpath(interpreter)) if sees_system(prefix) else []
         return Environment(prefix, True, sites_of(prefix) + shared, shared)
-    if read_start(interpreter, 2) == b"#!" and (wrapped := _wrapped(context, interpreter)) != interpreter:
+    if read_start(interpreter, 2) == b"#!" and (wrapped := _wrapped_interpreter(context, interpreter)) != interpreter:
         return of_program(context, call, wrapped)
     shared = _machine_sites(context, interpreter)
     return Environment(prefix, False, shared, shared)
@@ -158,7 +158,7 @@ def sites_of(prefix: str) -> list[str]:
 
 
 def daemon_folder(status_file: Path) -> str | None:
-    """Where the daemon that a dmypy status file names is working."""
+    """Return the working directory of the daemon that a dmypy status file names."""
     if pid := re.search(rb'"pid": *(\d+)', read_start(status_file)):
         import psutil
 
@@ -167,23 +167,23 @@ def daemon_folder(status_file: Path) -> str | None:
     return None
 
 
-def _asked(context: CheckContext, interpreter: str, *arguments: str) -> list[str]:
+def _ask_interpreter(context: CheckContext, interpreter: str, *arguments: str) -> list[str]:
     env = {name: value for name, value in context.env.items() if name not in ("PYTHONPATH", "PYTHONSTARTUP")}
 
     def ask(reads: Reads) -> list[str]:
         reads.watch(interpreter)
-        return answer_of([interpreter, *arguments], Path("/"), env).splitlines()
+        return output_of([interpreter, *arguments], Path("/"), env).splitlines()
 
     places = [env.get(name) for name in ("HOME", "PYTHONUSERBASE", "PYTHONHOME")]
     return memoised(context.checkout, ("python", interpreter, arguments, places), ask)
 
 
 def _machine_sites(context: CheckContext, interpreter: str) -> list[str]:
-    """Distributions move these about, so the interpreter is asked, once. With -S it runs no .pth file."""
-    return _asked(context, interpreter, "-S", "-c", _ASK_FOR_SITES)
+    """Ask the interpreter for its site folders, which vary by distribution. With -S it runs no .pth file."""
+    return _ask_interpreter(context, interpreter, "-S", "-c", _ASK_FOR_SITES)
 
 
-def _wrapped(context: CheckContext, script: str) -> str:
-    """The interpreter behind a shell script called `python`."""
-    answer = _asked(context, script, "-S", "-c", "import sys; print(sys.executable)")
+def _wrapped_interpreter(context: CheckContext, script: str) -> str:
+    """Return the interpreter that a shell script called `python` starts."""
+    answer = _ask_interpreter(context, script, "-S", "-c", "import sys; print(sys.executable)")
     return answer[0] if answer and read_start(answer[0], 2) != b"#!" else script

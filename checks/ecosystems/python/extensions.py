@@ -1,4 +1,4 @@
-"""Extension modules that an editable install built in place. Unlike Python source, they do not follow edits."""
+"""Detects stale extension modules that an editable install built in place. A source edit does not rebuild them."""
 
 import posixpath
 from dataclasses import replace
@@ -23,9 +23,11 @@ def examine_extensions(context: CheckContext, project: Project, venv: str) -> No
         return
     if path := min({*built} - ignored_outputs(checkout), default=None):  # one build makes them all
         python = posixpath.relpath(f"{venv}/bin/python", project.folder)
-        is_uvs = b"\nuv = " in read_start(checkout.root / venv / "pyvenv.cfg")
+        made_by_uv = b"\nuv = " in read_start(checkout.root / venv / "pyvenv.cfg")
         pip = (
-            ["uv", "pip", "install", "--reinstall", "--python", python] if is_uvs else [python, "-m", "pip", "install"]
+            ["uv", "pip", "install", "--reinstall", "--python", python]
+            if made_by_uv
+            else [python, "-m", "pip", "install"]
         )
         inputs = tuple(joined(project.folder, f"**/*.{suffix}") for suffix in _COMPILED)
         fix = Fix(path, [*pip, "--no-deps", "-e", "."], project.folder, inputs)

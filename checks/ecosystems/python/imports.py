@@ -1,4 +1,4 @@
-"""Holds what the project's code imports against what an environment has."""
+"""Compares the imports in a project's code with the packages in an environment."""
 
 import os
 import posixpath
@@ -19,7 +19,7 @@ _PACKAGING = frozenset(["pip", "setuptools", "wheel"])
 
 
 def unimportable(context: CheckContext, call: Invocation, project: Project, sites: list[str]) -> str | None:
-    """A module that the tests need and that only installing the project would give them. None wherever in doubt."""
+    """Return a module that the tests need and that only installing the project would provide. None if unsure."""
     checkout = context.checkout
     if "PYTHONPATH" in context.env or any(word.startswith("PYTHONPATH=") for word, _ in context.analysis.assigned):
         return None
@@ -37,7 +37,7 @@ def unimportable(context: CheckContext, call: Invocation, project: Project, site
         own = dict(_own_modules(checkout, project, reads)) if project.is_installable else {}
         locked = [name_of(each) for each in project.runtime if project.lock and ";" not in each]
         wanted = [*own, *(name.replace("-", "_") for name in locked if name not in present)]
-        absent = {name for name in wanted if not any(_holds(place, name, reads) for place in places)}
+        absent = {name for name in wanted if not any(_has_module(place, name, reads) for place in places)}
         uses = [use for use in python_importers(checkout, absent, indented=False) if is_within(use[0], call.cwd)]
         needed = [name for file, name in uses if name not in own or is_test_file(posixpath.basename(file))]
         if needed and not _edits_path(checkout, call, reads):
@@ -47,8 +47,8 @@ def unimportable(context: CheckContext, call: Invocation, project: Project, site
     return memoised(checkout, ("unimportable", project, sites, call.cwd, call.argv), find)
 
 
-def left_behind(checkout: Checkout, project: Project, sites: list[str], programs: list[str]) -> list[str]:
-    """The installed packages that the project has dropped, and that its code or one of these programs still uses."""
+def dropped_but_used(checkout: Checkout, project: Project, sites: list[str], programs: list[str]) -> list[str]:
+    """Return the installed packages that the project has removed, but that its code or these programs still use."""
     manifests = [project.lock] if project.lock else [joined(project.folder, name) for name in _manifests(project)]
 
     def find_extras(reads: Reads) -> dict[str, str]:
@@ -89,15 +89,15 @@ def _manifests(project: Project) -> list[str]:
     return [*project.manifests, *(name.removeprefix("file:") for name in project.bundles if name.startswith("file:"))]
 
 
-def _holds(folder: str, module: str, reads: Reads) -> bool:
+def _has_module(folder: str, module: str, reads: Reads) -> bool:
     return any(reads.watch(f"{folder}/{module}{end}") for end in ("", ".py"))
 
 
 def _own_modules(checkout: Checkout, project: Project, reads: Reads) -> Iterator[tuple[str, str]]:
-    """The project's top-level modules, each with the folder that holds it."""
+    """Yield the project's top-level modules, each with its parent folder."""
     source, flat = joined(project.folder, "src"), project.name.replace("-", "_")
     yield from ((name.removesuffix(".py"), source) for name in reads.names(checkout.root / source))
-    if flat and _holds(f"{checkout.root}/{project.folder}", flat, reads):
+    if flat and _has_module(f"{checkout.root}/{project.folder}", flat, reads):
         yield flat, project.folder
 
 

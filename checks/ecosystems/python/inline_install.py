@@ -1,4 +1,7 @@
-"""What a check installs for itself, as `uv sync && pytest` does. That excuses only what it surely provides."""
+"""Recognises an install inside a check's own command, as in `uv sync && pytest`.
+
+A finding is waived only if that install is certain to fix it.
+"""
 
 import os
 import re
@@ -21,7 +24,7 @@ def tool_of(call: Invocation) -> str:
     return (call.module or call.program).partition(".")[0] if call.program != "py.test" else "pytest"
 
 
-class OwnInstall:
+class InlineInstall:
     """The installs that come before one call of a check."""
 
     def __init__(self, context: CheckContext, call: Invocation, project: Project) -> None:
@@ -30,11 +33,11 @@ class OwnInstall:
         self._sure = [each for each in earlier if each.vital and _is_install(each) and _is_whole(each)]
         every = [each for each in context.invocations if _is_install(each)]
         self.is_possible = bool(every)
-        """Enough to excuse a finding that could only make the check fail."""
+        """Whether the check may install something. That waives a finding that could only make the check fail."""
         self.may_make_venv = any(not _is_pip(each) for each in every)
 
     def syncs(self, *, exactly: bool = False) -> bool:
-        """Whether the project's manager installs all of it. `exactly`: and removes whatever else is there."""
+        """Whether a package manager installs the whole project. With `exactly`, it must also remove other packages."""
         folders = (self._project.folder, self._project.workspace)
         return any(
             call.operands[:1] in (["sync"], ["install"])
@@ -44,12 +47,12 @@ class OwnInstall:
         )
 
     def reinstalls(self, folder: str, prefix: str) -> bool:
-        """Whether the source in `folder` is installed anew in the environment at `prefix`."""
+        """Whether the source in `folder` is reinstalled in the environment at `prefix`."""
         is_synced = folder == self._project.folder and self.syncs()
         return is_synced or any(joined(cwd, word.partition("[")[0]) == folder for word, cwd in self._wanted(prefix))
 
     def satisfies(self, package: str, prefix: str, *, is_missing: bool) -> bool:
-        """Whether pip is given the requirement that is unmet. A bare name leaves a wrong version as it is."""
+        """Whether pip is asked to install `package`. A bare name installs a missing one, but keeps a wrong version."""
         project, words = self._project, [word for word, _ in self._wanted(prefix)]
         if self.reinstalls(project.folder, prefix) and all("--no-deps" not in call.argv for call in self._sure):
             extras = (name for word in words for name in re.findall(r"[\w-]+", word.partition("[")[2]))
@@ -58,7 +61,7 @@ class OwnInstall:
         return any(is_missing or re.search("[<>=]", word) for word in named)
 
     def _wanted(self, prefix: str) -> list[tuple[str, str]]:
-        """Each requirement or path that pip installs at `prefix`, with the folder that it is relative to."""
+        """Return each requirement or path that pip installs at `prefix`, with the folder that it is relative to."""
         found = []
         for call in filter(_is_pip, self._sure):
             home = os.path.dirname(self._checkout.root / call.cwd / call.argv[0]) if "/" in call.argv[0] else None

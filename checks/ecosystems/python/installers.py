@@ -1,4 +1,4 @@
-"""The command that gives a Python project its virtualenv."""
+"""Builds the command that creates a Python project's virtualenv."""
 
 import posixpath
 import re
@@ -16,9 +16,9 @@ _PURPOSES = (("test", "tests", "testing"), ("dev", "develop", "development"), ("
 
 
 def installer(checkout: Checkout, project: Project, venv: str, tools: Collection[str], *, keep: bool) -> Fix:
-    """The manager that the lockfile or the check names, where it is installed; else venv and pip.
+    """Return a fix that uses the manager that the lockfile or check names, if it is installed, or else venv and pip.
 
-    `keep`: a virtualenv is there already, and keeps its interpreter, whichever that is.
+    With `keep`, the existing virtualenv and its interpreter are kept.
     """
     packages = sorted(set(tools) - PYTHON_MANAGERS)
     bundles = bundles_for(project, packages)
@@ -43,7 +43,7 @@ def installer(checkout: Checkout, project: Project, venv: str, tools: Collection
 
 
 def bundles_for(project: Project, packages: Collection[str]) -> list[str]:
-    """The requirements that the tests need, then for each package still lacking, the smallest set that has it."""
+    """Choose the requirement sets to install: the tests', then the smallest set that has each remaining package."""
     chosen = [bundle for bundle in ("file:requirements.txt",) if bundle in project.bundles]
     if not packages or not {"pytest", "coverage", "nose2"}.isdisjoint(packages):
         for words in _PURPOSES:
@@ -52,9 +52,9 @@ def bundles_for(project: Project, packages: Collection[str]) -> list[str]:
                 chosen.append(min(fitting, key=lambda name: (not name.startswith(("group:", "poetry:")), len(name))))
                 break
     for package in packages:
-        holders = [name for name, listed in project.bundles.items() if package in map(name_of, listed)]
-        if holders and package not in _names_in(project, chosen):
-            chosen.append(min(holders, key=lambda name: len(project.bundles[name])))
+        containing = [name for name, listed in project.bundles.items() if package in map(name_of, listed)]
+        if containing and package not in _names_in(project, chosen):
+            chosen.append(min(containing, key=lambda name: len(project.bundles[name])))
     return chosen
 
 
@@ -76,7 +76,7 @@ def _managed(checkout: Checkout, project: Project, manager: str, bundles: list[s
     extras, groups = _named(bundles, "extra"), [name for name in _named(bundles, "group", "poetry") if name != "dev"]
     if manager == "poetry":
         options = [*(f"--extras={name}" for name in extras), *(f"--with={name}" for name in groups)]
-        # Inside the worktree, it goes when the worktree does.
+        # A virtualenv inside the worktree is deleted with it.
         return "POETRY_VIRTUALENVS_IN_PROJECT=true " + shlex.join(["poetry", "install", "--no-interaction", *options])
     if manager == "pdm":
         return shlex.join(
@@ -92,7 +92,10 @@ def _managed(checkout: Checkout, project: Project, manager: str, bundles: list[s
 
 
 def _archived_version(checkout: Checkout, project: Project) -> str:
-    """A committed source archive has no tags, so setuptools-scm would call it 0.1, which its dependents refuse."""
+    """Return a shell assignment that gives setuptools-scm the version in PKG-INFO, or an empty string.
+
+    A committed source archive has no tags, so its version would be 0.1, which its dependents refuse.
+    """
     version = re.search(r"(?m)^Version: ([\w.+!]+)", checkout.read_text(joined(project.folder, "PKG-INFO")) or "")
     if version and re.search(r"setuptools.scm", checkout.read_text(joined(project.folder, "pyproject.toml")) or ""):
         name = re.sub(r"\W", "_", project.name).upper()
@@ -102,14 +105,14 @@ def _archived_version(checkout: Checkout, project: Project) -> str:
 
 def _with_pip(project: Project, venv: str, bundles: list[str], packages: list[str], prefix: str, *, keep: bool) -> str:
     extras, groups = _named(bundles, "extra"), _named(bundles, "group")
-    spelled_out = [bundle for bundle in bundles if bundle.startswith(("poetry:", "tox:"))]
+    expanded = [bundle for bundle in bundles if bundle.startswith(("poetry:", "tox:"))]
     if project.is_installable:
         wanted = ["-e", f".[{','.join(extras)}]" if extras else "."]
     else:
-        wanted, spelled_out = list(project.runtime), spelled_out + [f"extra:{name}" for name in extras]
+        wanted, expanded = list(project.runtime), expanded + [f"extra:{name}" for name in extras]
     wanted += [word for name in groups for word in ("--group", name)]
     wanted += [word for name in _named(bundles, "file") for word in ("-r", name)]
-    wanted += [each for bundle in spelled_out for each in project.bundles[bundle]]
+    wanted += [each for bundle in expanded for each in project.bundles[bundle]]
     wanted += [name for name in packages if name not in _names_in(project, bundles)]
     python = f"{venv}/bin/python"
     steps = [[python, "-m", "pip", "install", "--quiet", "pip>=25.1"]] if groups else []

@@ -28,25 +28,24 @@ def read_project(checkout: Checkout, folder: str, reads: Reads) -> Project:
     name = normalised(str(next(filter(None, names), "")))
 
     runtime = _strings(declared.get("dependencies")) + _from_poetry(table(poetry, "dependencies"))
-    runtime += _strings(table(setup_cfg, "options").get("install_requires")) + _strings(
-        setup_py.get("install_requires")
-    )
+    runtime += _strings(table(setup_cfg, "options").get("install_requires"))
+    runtime += _strings(setup_py.get("install_requires"))
     extras = table(setup_py, "extras_require") | table(setup_cfg, "options.extras_require")
     extras |= table(declared, "optional-dependencies")
     bundles = {f"extra:{extra}": _strings(listed) for extra, listed in extras.items()}
     groups = table(pyproject, "dependency-groups")
     bundles |= {f"group:{group}": _group(groups, group) for group in groups}
-    legacy = _strings(table(pyproject, "tool", "uv").get("dev-dependencies")) + _from_poetry(
-        table(poetry, "dev-dependencies")
-    )
-    bundles |= {"poetry:dev": legacy} if legacy else {}
+    legacy = _strings(table(pyproject, "tool", "uv").get("dev-dependencies"))
+    legacy += _from_poetry(table(poetry, "dev-dependencies"))
+    if legacy:
+        bundles["poetry:dev"] = legacy
     for group, fields in table(poetry, "group").items():
         bundles[f"poetry:{group}"] = _from_poetry(table(fields, "dependencies"))
     files = _requirement_files(base, reads)
     bundles |= {f"file:{file}": _listed_in(base, file, reads, ()) for file in files}
     tox = table(read_ini(reads.text(base / "tox.ini")), "testenv").get("deps")
     bundles["tox:testenv"] = [line for line in _strings(tox) if not re.search(r"[:{]", line)]
-    for listed in bundles.values():  # `project[extra]` stands for that extra's requirements
+    for listed in bundles.values():  # `project[extra]` means that extra's requirements
         for own in [each for each in listed if name and name_of(each) == name]:
             listed += [each for extra in re.findall(r"[\w-]+", own)[1:] for each in _strings(extras.get(extra))]
 
@@ -81,7 +80,7 @@ def read_ini(text: str) -> dict[str, dict[str, str]]:
 
 
 def _strings(value: object) -> list[str]:
-    """The requirements in a list or in lines of text, less comments and options."""
+    """Return the requirements in a list or in lines of text, without comments and options."""
     lines = value.replace("\\\n", " ").splitlines() if isinstance(value, str) else items(value)
     bare = (re.split(r"(?:^|\s)(?:#|--)", line)[0].strip() for line in lines if isinstance(line, str))
     return [line for line in bare if line[:1].isalnum() and not re.match(r"[\w+]+:", line)]
@@ -98,7 +97,7 @@ def _group(groups: dict[str, Any], name: str) -> list[str]:
 
 
 def _from_poetry(dependencies: dict[str, Any]) -> list[str]:
-    """Those that are wanted everywhere. A caret or a tilde is read as its lower bound."""
+    """Convert Poetry's unconditional dependencies to requirements. A caret or tilde becomes a lower bound."""
     found = []
     for name, value in dependencies.items():
         if name != "python" and (
@@ -125,7 +124,7 @@ def _listed_in(base: Path, file: str, reads: Reads, seen: tuple[str, ...]) -> li
 
 
 def _setup_arguments(source: str) -> dict[str, Any]:
-    """The keyword arguments of `setup()` that are literals, or names of literals."""
+    """Return the keyword arguments of `setup()` that are literals, or variables set to literals."""
     found: dict[str, Any] = {}
     with contextlib.suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
         nodes = list(ast.walk(ast.parse(source)))

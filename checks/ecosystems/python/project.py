@@ -1,4 +1,4 @@
-"""What a Python project's manifests say, wherever it keeps them."""
+"""A Python project, as its manifests describe it."""
 
 import re
 from typing import NamedTuple
@@ -12,14 +12,14 @@ class Project(NamedTuple):
     is_installable: bool
     uses_poetry: bool
     workspace: str
-    """The folder of the uv workspace that it is a member of, or its own."""
+    """The root of the uv workspace that contains it, or else `folder`."""
     lock: str | None
     manifests: list[str]
     runtime: list[str]
     bundles: dict[str, list[str]]
     """Its other requirements, under `extra:NAME`, `group:NAME`, `poetry:NAME`, `file:PATH` or `tox:testenv`."""
     mentions: list[str]
-    """The name of every package in all of these."""
+    """The name of every package in `runtime` and `bundles`."""
 
 
 def normalised(name: str) -> str:

@@ -1,4 +1,4 @@
-"""The checks that a Python project's files point to."""
+"""Proposes checks from a Python project's files."""
 
 import posixpath
 
@@ -12,7 +12,7 @@ from checks.files.memo import Reads, table
 from checks.proposals import Proposal
 
 
-def candidates(checkout: Checkout, project: Project) -> list[Proposal]:
+def find_proposals(checkout: Checkout, project: Project) -> list[Proposal]:
     base, reads = checkout.root / project.folder, Reads()
     tools = table(reads.toml(base / "pyproject.toml"), "tool")
     sections = {name for file in ("setup.cfg", "tox.ini") for name in read_ini(reads.text(base / file))}
@@ -52,6 +52,6 @@ def _test_commands(checkout: Checkout, project: Project) -> list[Command]:
         return [[*pytest, *others]]
     folders = [name for name in ("tests", "test") if any(path.startswith(f"{name}/") for path in tests)]
     commands: list[Command] = [pytest, *([["python", "-m", *pytest]] if project.is_installable else [])]
-    if folders and any(not path.startswith(f"{folders[0]}/") for path in tests):  # benchmarks, examples
+    if folders and any(not path.startswith(f"{folders[0]}/") for path in tests):  # skip benchmarks and examples
         commands.append([*pytest, folders[0]])
     return commands

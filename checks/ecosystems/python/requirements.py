@@ -1,4 +1,4 @@
-"""Holds what is installed against the lockfile, or failing one, against the declared requirements."""
+"""Compares the installed packages with the lockfile, or with the declared requirements if there is none."""
 
 import contextlib
 from collections.abc import Iterator
@@ -17,9 +17,10 @@ from checks.files.memo import Reads, items, table
 
 
 def unmet(checkout: Checkout, folder: str, sites: list[str], reads: Reads, *, is_ours: bool) -> list[tuple[str, str]]:
-    """`is_ours`: `doctor --fix` made the environment, so it is meant to hold all that the project names.
+    """Return (package, mismatch) for each unmet requirement. The mismatch is like "1, not 2", or empty if missing.
 
-    Requirements that hold only on some platforms or Pythons are never missed: their markers are not evaluated.
+    `is_ours` means that `doctor --fix` made the environment, so it should have everything that the project names.
+    Requirements with a platform or Python marker are never reported as missing, because markers are not evaluated.
     """
     project = read_project(checkout, folder, reads)
     found = [(site, *each) for site in reversed(sites) for each in read_site(site, reads).distributions.items()]
@@ -29,7 +30,7 @@ def unmet(checkout: Checkout, folder: str, sites: list[str], reads: Reads, *, is
         for package in map(table, items(reads.toml(checkout.root / project.lock).get("package"))):
             locked.setdefault(normalised(str(package.get("name"))), []).append(package)
         required, differing = _required(project, locked), dict(_differing(locked, versions))
-        # Somebody who picked a few tools with pip never followed the lockfile, and has not fallen behind it.
+        # An environment with a few tools picked with pip never followed the lockfile, so it is not stale.
         installers = [reads.text(f"{site}/{fields[1]}/INSTALLER") for site, name, fields in found if name in required]
         was_synced = is_ours or 2 * sum(each.strip() != "pip" for each in installers) >= len(required)
         once_locked = checkout.git.removed_lines([project.lock]) if differing and not is_ours else ""
@@ -73,7 +74,7 @@ def _is_local(package: dict[str, Any]) -> bool:
 
 
 def _required(project: Project, locked: dict[str, list[dict[str, Any]]]) -> list[str]:
-    """What a plain install brings: the project's own dependencies and its `dev` group, with all that they need."""
+    """Return what a plain install provides: the dependencies and the `dev` group, with their own dependencies."""
     if not str(project.lock).endswith("uv.lock"):
         plain = ((name, each) for name, (each, *others) in locked.items() if not others and not each.get("optional"))
         everywhere = [(name, each) for name, each in plain if "markers" not in each and "marker" not in each]

@@ -1,4 +1,4 @@
-"""What a Python environment holds, and where its imports lead. Read from its files: none of its code is run."""
+"""Reads the packages in a Python environment, and where its imports point. None of its code is run."""
 
 import os
 import re
@@ -16,12 +16,12 @@ _MAX_PATHS_ASKED = 200
 _ABSOLUTE_PATH = r"""["'](/[^"'\n]+/[^"'\n]+)["']"""
 
 Distribution = tuple[str, str, str, bool]
-"""Its version, its metadata's name, the folder that it came from (if known), and whether it is editable."""
+"""The version, the metadata folder's name, the source folder (if known), and whether the install is editable."""
 
 
 class Site(NamedTuple):
     paths: dict[str, str]
-    """The places outside it that imports can reach, each with the file that leads there."""
+    """The outside paths that can be imported, each with the file that points to it."""
     distributions: dict[str, Distribution]
 
 
@@ -48,7 +48,10 @@ def read_site(site: str, reads: Reads) -> Site:
 
 
 def _paths_in(site: str, name: str, reads: Reads) -> Iterator[tuple[str, str]]:
-    """A .pth file lists folders, or imports a hook that holds them as strings: each build backend has its own."""
+    """Yield (path, file) for each path that a .pth file or a start-up hook adds.
+
+    A .pth file lists folders, or imports a hook that has them as strings. Each build backend has its own hook.
+    """
     for line in reads.text(f"{site}/{name}").splitlines():
         if name in _HOOKS or line.startswith(("import ", "import\t")):
             modules = [f"{module}.py" for module in re.findall(r"\bimport\s+(\w+)", line)]
@@ -70,7 +73,7 @@ def _origin(metadata: str, reads: Reads) -> tuple[str, bool]:
 
 
 def origins(checkout: Checkout, venv: str) -> list[tuple[str, str]]:
-    """The scripts in a virtualenv that belong to one somewhere else, each with that one."""
+    """Return (script, other virtualenv) for each script in `venv` that was made for another one."""
 
     def find(reads: Reads) -> list[tuple[str, str]]:
         found = []
@@ -89,7 +92,7 @@ def origins(checkout: Checkout, venv: str) -> list[tuple[str, str]]:
 
 
 def source_folder(checkout: Checkout, origin: str) -> str | None:
-    """This checkout's counterpart of a folder in any checkout of the repository."""
+    """Convert a folder in any checkout of the repository to a path relative to that checkout's root."""
     if not origin:
         return None
     real = os.path.realpath(origin)
@@ -98,13 +101,13 @@ def source_folder(checkout: Checkout, origin: str) -> str | None:
 
 
 def differences(checkout: Checkout, site: str, metadata: str, folder: str) -> list[str]:
-    """The files in which an installed copy is not the source in `folder`."""
+    """Return the files in which an installed copy differs from the source in `folder`."""
 
     def compare(reads: Reads) -> list[str]:
         reads.watch(checkout.git.index)
         base, copies = _copied_files(site, metadata, reads)
         if any(name.endswith(".pth") for name in copies) and all("/" not in name for name in copies):
-            return []  # editable, by a tool that does not say so
+            return []  # an editable install that is not marked as one
         tracked = set(checkout.tracked.under(folder))
         differing, unmatched, packages = [], [], {}
         for name in copies:
@@ -129,19 +132,19 @@ def differences(checkout: Checkout, site: str, metadata: str, folder: str) -> li
 
 
 def build_with_deleted(checkout: Checkout, folder: str, differing: list[str]) -> str | None:
-    """setuptools never empties its build folder, so a deleted module would come back with the next install."""
+    """Return setuptools' build folder if it still has a deleted module, which the next install would bring back."""
     build = joined(folder, "build")
     deleted = (name for name in differing if not os.path.exists(checkout.root / name))
     return build if any(os.path.exists(checkout.root / build / "lib" / name) for name in deleted) else None
 
 
 def _copied_files(site: str, metadata: str, reads: Reads) -> tuple[str, dict[str, None]]:
-    """The folder that holds a distribution's files, and their paths in it."""
+    """Return the folder that contains a distribution's files, and their paths in it."""
     import csv
 
     names = [row[0] for row in csv.reader(reads.text(f"{site}/{metadata}/RECORD").splitlines()) if row]
     base = f"{site}/{metadata}" if metadata.endswith(".egg") else site
-    if not names:  # from before wheels
+    if not names:  # an egg, which has no RECORD
         listing = f"{base}/EGG-INFO" if metadata.endswith(".egg") else f"{site}/{metadata}"
         for top in reads.text(f"{listing}/top_level.txt").split():
             names += [f"{top}.py"] if os.path.exists(f"{base}/{top}.py") else []

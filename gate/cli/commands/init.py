@@ -25,7 +25,7 @@ def command(
 
 def _show(console: Console, result: "Initialised") -> None:
     if not result.created:
-        console.say(f"{FILE_NAME} is already there, and is unchanged. `foremerge checks list` shows what is in force.")
+        console.say(f"{FILE_NAME} already exists, and is unchanged. `foremerge checks list` shows the active checks.")
         return
     for check in (check for check in result.checks if check.output_tail and check.registered):
         console.say(Styled(f"{check.name}:", "bold"), check.command)
@@ -53,7 +53,7 @@ def _show(console: Console, result: "Initialised") -> None:
     step = f"commit {FILE_NAME} on {result.trunk or 'the trunk'}"
     if blocked := [check.name for check in registered if not check.could_run]:
         step = (
-            f"{format_list(blocked)} could not run, so nothing can be VERIFIED yet. Mend the install, or its `setup` in "
+            f"{format_list(blocked)} could not run, so nothing can be VERIFIED yet. Fix the install, or its `setup` in "
             f"{FILE_NAME}, for the cause shown above. Only then {step}"
         )
     then = ", then run `foremerge doctor --fix` and `foremerge verify` in any worktree" if registered else ""

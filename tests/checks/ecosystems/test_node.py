@@ -7,7 +7,7 @@ import tarfile
 import pytest
 
 from tests.support import tools
-from tests.support.doctoring import fix, gaps, health, registry
+from tests.support.doctoring import diagnosed, fix, health, registry
 from tests.support.repos import FAILED, VERIFIED, unverified
 from tests.support.tools import sh
 
@@ -37,7 +37,7 @@ def manifest(manager, runner="1.0.0"):
 
 @pytest.fixture
 def workspace(project, monkeypatch):
-    """Makes an installed primary checkout whose test loads the workspace's package `lib`."""
+    """Make an installed primary checkout whose test loads the workspace's package `lib`."""
 
     def make(manager="npm", command=("runner",), ignored="node_modules\n.claude/\n"):
         tools.use(monkeypatch, "node", manager)
@@ -59,9 +59,9 @@ def workspace(project, monkeypatch):
 
 
 @pytest.mark.parametrize("manager", ["npm", "pnpm", "yarn"])
-def test_with_each_package_manager(workspace, manager):
+def test_each_package_managers_install_is_diagnosed_and_fixed(workspace, manager):
     main = workspace(manager, [manager, "test"])
-    assert gaps(main) == []
+    assert diagnosed(main) == []
     if manager == "pnpm":  # it lays out other files when it writes the lockfile than when it follows one
         sh(main, "rm -r node_modules && pnpm install --frozen-lockfile")
     assert main.verify().outcome == VERIFIED
@@ -72,31 +72,31 @@ def test_with_each_package_manager(workspace, manager):
     assert finding["path"] == "node_modules" and f"runs: {manager} " in finding["fix"]
 
     sh(agent, "ln -s ../main/node_modules .")
-    assert gaps(agent) == [("foreign-code", "node_modules")]
+    assert diagnosed(agent) == [("foreign-code", "node_modules")]
     fix(agent)
-    assert gaps(main) == []
+    assert diagnosed(main) == []
     assert agent.verify().checks["test"]["reused"]
     agent.commit(BROKEN)
     assert agent.verify().outcome == FAILED
 
     sh(agent, "touch *lock*")
-    assert gaps(agent) == []
+    assert diagnosed(agent) == []
     main.write({"package.json": manifest(manager, "2.0.0")})
     sh(main, f"{manager} install {'--no-frozen-lockfile' * (manager == 'pnpm')}")
     main.commit()
     agent.git("merge", "-q", "--no-edit", "main")
-    assert (gaps(agent), gaps(main)) == ([("stale-dependency", "node_modules")], [])
+    assert (diagnosed(agent), diagnosed(main)) == ([("stale-dependency", "node_modules")], [])
 
 
-def test_copies_and_links_of_single_packages(workspace):
+def test_copied_and_linked_packages_are_reported(workspace):
     main = workspace()
     agent = main.worktree("agent", BROKEN)
     sh(agent, "cp -a ../main/node_modules .")
-    assert gaps(agent) == []
+    assert diagnosed(agent) == []
     sh(agent, f"ln -sfn {main.root}/packages/lib node_modules/lib")
-    assert gaps(agent) == [("foreign-code", "node_modules")]
-    sh(agent, "rm -r node_modules && cp -RL ../main/node_modules . && node test.js")  # the false green
-    assert gaps(agent) == [("stale-dependency", "node_modules")]
+    assert diagnosed(agent) == [("foreign-code", "node_modules")]
+    sh(agent, "rm -r node_modules && cp -RL ../main/node_modules . && node test.js")  # passes on the wrong code
+    assert diagnosed(agent) == [("stale-dependency", "node_modules")]
     fix(agent)
     assert agent.verify().outcome == FAILED
     sh(agent, "rm -r node_modules/runner")
@@ -104,10 +104,10 @@ def test_copies_and_links_of_single_packages(workspace):
 
 
 @pytest.mark.parametrize("command", [["node", "test.js"], "$NODE node test.js"], ids=["direct", "computed"])
-def test_a_nested_worktree_would_borrow_the_primary_checkouts_packages(workspace, command):
+def test_a_nested_worktree_must_not_load_the_primary_checkouts_packages(workspace, command):
     main = workspace(command=command, ignored="node_modules\n")
     agent = main.worktree("agent", BROKEN, path=main.root / ".claude/worktrees/agent")
-    sh(agent, "node test.js")  # the false green
+    sh(agent, "node test.js")  # passes on the wrong code
     reply = agent.verify()
     assert reply.outcome == NOT_READY
     assert f"{main.root}/node_modules" in reply.findings("foreign-code")[0]["message"]
@@ -117,9 +117,9 @@ def test_a_nested_worktree_would_borrow_the_primary_checkouts_packages(workspace
     assert agent.verify().outcome == FAILED
 
     main.write({"node_modules/phantom/index.js": ""})
-    assert gaps(agent) == []
+    assert diagnosed(agent) == []
     agent.commit({"test.js": "require('phantom')\n"})
-    assert gaps(agent) == [("foreign-code", "node_modules")]
+    assert diagnosed(agent) == [("foreign-code", "node_modules")]
 
 
 def test_a_build_that_only_the_primary_checkout_has_is_never_a_failure(workspace):
@@ -132,7 +132,7 @@ def test_a_build_that_only_the_primary_checkout_has_is_never_a_failure(workspace
     assert (reply.outcome, reply.data["findings"][0]["path"]) == (NOT_READY, "packages/lib/dist/lib.js")
 
 
-def test_a_package_json_that_no_check_uses(project):
+def test_a_package_json_that_no_check_uses_needs_no_install(project):
     files = {"package.json": manifest("npm"), "ci.sh": "#!/bin/sh\ngrep -q project README.md\n"}
     main = project(registry(["./ci.sh"]), files | {".gitignore": "node_modules\n.claude\n"})
     main.write({"node_modules/runner/index.js": ""})
@@ -145,7 +145,7 @@ def test_a_subfolder_with_no_lockfile_and_no_gitignore_is_left_clean(project, mo
     package = json.dumps({"devDependencies": {"runner": "file:./runner.tgz"}, "scripts": {"test": "runner"}})
     files = {"web/package.json": package, "web/runner.tgz": tarball("1.0.0"), "web/test.js": ""}
     main = project(registry("npm --prefix web test"), files)
-    assert gaps(main) == [("missing-dependency", "web/node_modules")]
+    assert diagnosed(main) == [("missing-dependency", "web/node_modules")]
     fix(main)
     assert main.verify().outcome == VERIFIED
 
@@ -153,4 +153,14 @@ def test_a_subfolder_with_no_lockfile_and_no_gitignore_is_left_clean(project, mo
 def test_node_with_no_packages_needs_no_install(project, monkeypatch):
     tools.use(monkeypatch, "node")
     package = json.dumps({"devDependencies": {"prettier": "^3.0.0"}})
-    assert gaps(project(registry(["node", "test.js"]), {"package.json": package, "test.js": "require('fs')"})) == []
+    assert (
+        diagnosed(project(registry(["node", "test.js"]), {"package.json": package, "test.js": "require('fs')"})) == []
+    )
+
+
+def test_without_a_lockfile_the_installed_version_must_be_in_the_range(project):
+    main = project(registry("true || node test.js"), {".gitignore": "node_modules\n"})
+    main.write({"node_modules/lib/package.json": '{"version": "2.1.0"}'})
+    for wanted, is_stale in {">=1 <2": True, "1.x": True, "^1 || ^2": False, "latest": False, "npm:b@1": False}.items():
+        main.commit({"package.json": json.dumps({"dependencies": {"lib": wanted}})})
+        assert diagnosed(main) == ([("stale-dependency", "node_modules")] if is_stale else []), wanted

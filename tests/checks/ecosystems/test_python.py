@@ -1,4 +1,4 @@
-"""Real virtualenvs, made by pip, uv and Poetry, and every way that one can lead to the wrong code."""
+"""Real virtualenvs, made by pip, uv and Poetry, and every way that one can load the wrong code."""
 
 import os
 import subprocess
@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support import tools
-from tests.support.doctoring import APP, BROKEN, GOOD, fix, gaps, health, pyproject, registry
+from tests.support.doctoring import APP, BROKEN, GOOD, diagnosed, fix, health, pyproject, registry
 from tests.support.repos import FAILED, VERIFIED, unverified
 from tests.support.tools import sh
 
@@ -18,7 +18,7 @@ SITE = f"lib/python3.{sys.version_info.minor}/site-packages"
 
 @pytest.fixture
 def app(project, wheels):
-    """Makes a primary checkout that has its own editable install, and a lockfile unless told otherwise."""
+    """Make a primary checkout that has its own editable install, and a lockfile unless told otherwise."""
 
     def make(command=("runner",), files=None, *, more="", install="uv sync -q"):
         main = project(registry(command, more), APP | (files or {}))
@@ -75,13 +75,13 @@ def test_uv_installs_share_a_pass_until_a_package_differs(app):
     ],
     ids=str,
 )
-def test_by_any_spelling_of_the_command(app, command):
+def test_the_virtualenv_is_diagnosed_however_the_command_is_written(app, command):
     main = app(command, {"Makefile": "TOOL = runner\ntest:\n\t$(TOOL)\n", "ci.sh": "#!/bin/sh\nexec runner\n"})
-    assert gaps(main) == []
+    assert diagnosed(main) == []
     agent = main.worktree("agent", BROKEN)
-    assert gaps(agent) == [("missing-dependency", ".venv")]
+    assert diagnosed(agent) == [("missing-dependency", ".venv")]
     (agent.root / ".venv").symlink_to(main.root / ".venv")
-    assert gaps(agent) == [("foreign-code", ".venv")]
+    assert diagnosed(agent) == [("foreign-code", ".venv")]
 
 
 def test_the_primary_checkouts_active_virtualenv_is_never_used(app):
@@ -92,7 +92,7 @@ def test_the_primary_checkouts_active_virtualenv_is_never_used(app):
     assert agent.verify(env={"PATH": f"../main/.venv/bin:{os.environ['PATH']}"}).outcome == NOT_READY
     assert agent.run("doctor", "--fix", env=active).code == 0
     assert agent.verify(env=active).outcome == FAILED
-    assert gaps(main) == []
+    assert diagnosed(main) == []
 
 
 @pytest.mark.parametrize("how", ["ln -s ../main/.venv .venv", "cp -a ../main/.venv ."])
@@ -114,10 +114,10 @@ def test_a_linked_or_copied_virtualenv_is_moved_aside_and_the_original_is_untouc
 def test_a_copy_is_still_foreign_after_the_project_is_reinstalled_in_it(app):
     agent = app().worktree("agent", BROKEN)
     sh(agent, "cp -a ../main/.venv . && uv pip install -q -e .")
-    assert gaps(agent) == [("foreign-code", ".venv")]
+    assert diagnosed(agent) == [("foreign-code", ".venv")]
 
 
-def test_each_hand_made_way_into_the_primary_checkout(app):
+def test_hand_made_import_paths_into_the_primary_checkout_are_foreign(app):
     main = app()
     agent = main.worktree("agent", BROKEN)
     fix(agent)
@@ -131,11 +131,11 @@ def test_each_hand_made_way_into_the_primary_checkout(app):
     }
     for name, text in ways.items():
         (site / name).write_text(text)
-        assert gaps(agent) == [("foreign-code", ".venv")], name
+        assert diagnosed(agent) == [("foreign-code", ".venv")], name
         (site / name).unlink()
-    assert gaps(agent) == []
+    assert diagnosed(agent) == []
     (site / "app").symlink_to(source / "app")
-    assert gaps(agent) == [("foreign-code", ".venv")]
+    assert diagnosed(agent) == [("foreign-code", ".venv")]
 
 
 _SETUPTOOLS = '[build-system]\nrequires = ["setuptools"]\nbuild-backend = "setuptools.build_meta"\n'
@@ -153,7 +153,7 @@ _HATCH = '[build-system]\nrequires = ["hatchling"]\nbuild-backend = "hatchling.b
     ],
     ids=["setuptools-src", "setuptools-finder", "setuptools-strict", "hatch-hook", "flit"],
 )
-def test_an_outside_environment_with_each_style_of_editable_install(
+def test_each_style_of_editable_install_is_found_in_an_outside_environment(
     project, tmp_path, monkeypatch, build, package, options
 ):
     tools.use(monkeypatch, "uv")
@@ -164,12 +164,12 @@ def test_an_outside_environment_with_each_style_of_editable_install(
     sh(main, f"uv venv -q {outside} && uv pip install -q --python {outside} {options} -e .")
     monkeypatch.setenv("PATH", f"{outside}/bin:{os.environ['PATH']}")
     agent = main.worktree("agent", {f"{package}/__init__.py": "ANSWER = 0\n"})
-    sh(agent, "python tests/check.py")  # the false green
-    assert gaps(agent) == [("foreign-code", str(outside))]
-    assert gaps(main) == []
+    sh(agent, "python tests/check.py")  # passes on the wrong code
+    assert diagnosed(agent) == [("foreign-code", str(outside))]
+    assert diagnosed(main) == []
 
 
-def test_a_machine_wide_interpreter_is_read_for_its_user_site(project, home, tmp_path, monkeypatch):
+def test_the_user_site_of_a_system_interpreter_is_diagnosed(project, home, tmp_path, monkeypatch):
     python = os.path.realpath(sys.executable)
     main = project(registry([python, "tests/check.py"]), {**GOOD, "tests/check.py": APP["tests/check.py"]})
     site = subprocess.run([python, "-m", "site", "--user-site"], capture_output=True, text=True).stdout.strip()
@@ -188,10 +188,10 @@ def test_an_editable_install_of_another_clone_is_foreign(app):
     main = app()
     other = main.clone("other")
     sh(main, f"uv pip install -q -e {other.root}")
-    assert gaps(main) == [("foreign-code", ".venv")]
+    assert diagnosed(main) == [("foreign-code", ".venv")]
 
 
-def test_pythonpath_and_shebangs_that_lead_to_the_primary_checkout(app, tmp_path):
+def test_pythonpath_and_shebangs_into_the_primary_checkout_are_diagnosed(app, tmp_path):
     main = app()
     agent = main.worktree("agent")
     fix(agent)
@@ -208,7 +208,7 @@ def test_pythonpath_and_shebangs_that_lead_to_the_primary_checkout(app, tmp_path
     agent.commit({"tool": f"#!{main.root}/.venv/bin/python\nimport app\n"})
     for command, more in commands:
         main.commit({"foremerge.toml": registry(command, more)})
-        assert "foreign-code" in dict(gaps(agent)), command
+        assert "foreign-code" in dict(diagnosed(agent)), command
 
 
 def test_a_changed_lockfile_is_stale_and_a_changed_time_is_not(app):
@@ -216,17 +216,17 @@ def test_a_changed_lockfile_is_stale_and_a_changed_time_is_not(app):
     agent = app(files={"pyproject.toml": pyproject("extra==1")}, more=declared).worktree("agent")
     fix(agent)
     sh(agent, "touch uv.lock pyproject.toml")
-    assert gaps(agent) == []
+    assert diagnosed(agent) == []
     agent.write({"pyproject.toml": pyproject("extra==2")})
     sh(agent, "uv lock -q")
-    assert gaps(agent) == [("stale-dependency", ".venv")]
+    assert diagnosed(agent) == [("stale-dependency", ".venv")]
     sh(agent, "uv sync -q")  # by hand
-    assert gaps(agent) == []
+    assert diagnosed(agent) == []
     sh(agent, "uv pip uninstall -q extra")
     assert "extra is not installed" in health(agent).findings[0].message
 
 
-def test_a_virtualenv_picked_by_hand_owes_the_lockfile_nothing_until_that_moves_on(app):
+def test_a_hand_made_virtualenv_is_not_stale_until_the_lockfile_changes(app):
     names = ["extra", "docs", "lint", "release"]
 
     def lock(extra):
@@ -235,7 +235,7 @@ def test_a_virtualenv_picked_by_hand_owes_the_lockfile_nothing_until_that_moves_
         return {"uv.lock": own + "".join(f'[[package]]\nname = "{name}"\nversion = "{extra}"\n' for name in names)}
 
     main = app(files=lock(3), install=f"{INSTALL} extra==2")
-    assert gaps(main) == []
+    assert diagnosed(main) == []
     main.commit(lock(2))
     main.commit(lock(4))
     assert health(main).findings[0].message.endswith("extra is 2, not 4")
@@ -243,7 +243,7 @@ def test_a_virtualenv_picked_by_hand_owes_the_lockfile_nothing_until_that_moves_
 
 def test_without_a_lockfile_the_requirements_decide(app):
     main = app(files={"requirements.txt": "extra==1\n"}, install=f"{INSTALL} -r requirements.txt")
-    assert gaps(main) == []
+    assert diagnosed(main) == []
     main.commit({"requirements.txt": '\ufeffextra==2  # newer\r\nother; python_version < "3"\r\n'})
     assert health(main).findings[0].message.endswith("extra is 1, not ==2")
 
@@ -258,11 +258,11 @@ def test_a_virtualenv_without_the_tool_is_not_helped_by_a_global_one(app, comman
 def test_a_virtualenv_whose_interpreter_is_gone_is_made_again(app):
     main = app()
     sh(main, "ln -sf /gone/python .venv/bin/python")
-    assert gaps(main) == [("missing-program", ".venv")]
+    assert diagnosed(main) == [("missing-program", ".venv")]
     fix(main)
 
 
-def test_a_healthy_worktree_with_litter_and_an_unrelated_editable_install(app, tmp_path):
+def test_ignored_files_and_an_unrelated_editable_install_are_not_reported(app, tmp_path):
     ignored = ".venv\n__pycache__/\ndist/\nbuild/\n_version.py\n*.log\nscratch.py\nlocal_settings.py\n"
     code = "from . import _version\ntry:\n    import local_settings\nexcept ImportError:\n    pass\nANSWER = 42\n"
     agent = app(files={".gitignore": ignored, "src/app/__init__.py": code}).worktree("agent")
@@ -284,11 +284,11 @@ def test_a_healthy_worktree_with_litter_and_an_unrelated_editable_install(app, t
 
 
 @pytest.mark.parametrize("change", [BROKEN, {"src/app/util.py": None}, {"src/app/new.py": ""}], ids=str)
-def test_an_installed_copy_must_be_the_source(app, change):
+def test_an_installed_copy_must_match_the_source(app, change):
     main = app(files={"src/app/util.py": ""}, install="uv lock -q && uv venv -q && uv pip install -q .")
-    assert gaps(main) == []
+    assert diagnosed(main) == []
     main.commit(change)
-    assert gaps(main) == [("stale-dependency", ".venv")]
+    assert diagnosed(main) == [("stale-dependency", ".venv")]
     fix(main)
 
 
@@ -305,19 +305,19 @@ def test_an_extension_built_in_place_is_stale_once_its_source_changes(app):
     agent = app(files=files).worktree("agent")
     fix(agent)
     agent.commit({"native/fast.c": "2"})
-    assert gaps(agent) == [("stale-dependency", "src/app/fast.so")]
+    assert diagnosed(agent) == [("stale-dependency", "src/app/fast.so")]
     fix(agent)
     assert (agent.root / "src/app/fast.so").read_text() == "2"
 
 
-def test_a_global_pytest_with_no_virtualenv_anywhere(project):
+def test_a_global_pytest_is_diagnosed_when_no_checkout_has_a_virtualenv(project):
     files = {".gitignore": ".venv\n.env\n", "pyproject.toml": "[tool.pytest.ini_options]\n"}
     main = project(registry(["pytest", "-q"]), files | {"test_a.py": "def test(): pass\n"})
     reply = main.worktree("agent").verify()
-    assert (reply.outcome, reply.data["findings"], gaps(main)) == (VERIFIED, [], [])
+    assert (reply.outcome, reply.data["findings"], diagnosed(main)) == (VERIFIED, [], [])
 
 
-def test_poetrys_environment_outside_the_tree(project, monkeypatch):
+def test_poetrys_environment_outside_the_worktree_is_diagnosed(project, monkeypatch):
     tools.use(monkeypatch, "poetry")
     monkeypatch.setenv("POETRY_VIRTUALENVS_OPTIONS_NO_PIP", "true")
     build = '[build-system]\nrequires = ["poetry-core"]\nbuild-backend = "poetry.core.masonry.api"\n'
@@ -330,18 +330,18 @@ def test_poetrys_environment_outside_the_tree(project, monkeypatch):
     assert (reply.outcome, reply.data["findings"]) == (VERIFIED, [])
 
     agent = main.worktree("agent", BROKEN)
-    assert gaps(agent) == [("missing-dependency", ".venv")]
+    assert diagnosed(agent) == [("missing-dependency", ".venv")]
     shell = {"VIRTUAL_ENV": sh(main, "poetry env info --path").strip()}
     assert agent.verify(env=shell).findings("foreign-code")
     assert agent.run("doctor", "--fix", env=shell).code == 0
     assert agent.verify(env=shell).outcome == FAILED
 
 
-def test_a_project_in_a_subfolder(project, wheels):
+def test_a_project_in_a_subfolder_is_diagnosed_and_fixed(project, wheels):
     main = project(registry(["runner"], 'cwd = "services/api"'), {f"services/api/{p}": t for p, t in APP.items()})
     sh(main, "cd services/api && uv lock -q")
     main.commit()
-    assert gaps(main) == [("missing-dependency", "services/api/.venv")]
+    assert diagnosed(main) == [("missing-dependency", "services/api/.venv")]
     fix(main)
     assert main.verify().outcome == VERIFIED
 
@@ -349,7 +349,7 @@ def test_a_project_in_a_subfolder(project, wheels):
 def test_uv_run_with_no_project_would_find_the_virtualenv_of_an_enclosing_checkout(app):
     main = app(["uv", "run", "runner"], {".gitignore": ".venv\n.claude\n"})
     agent = main.worktree("agent", {"pyproject.toml": None}, path=main.root / ".claude/agent")
-    assert "foreign-code" in dict(gaps(agent))
+    assert "foreign-code" in dict(diagnosed(agent))
 
 
 def test_a_member_of_a_uv_workspace_uses_the_virtualenv_at_its_root(project, wheels):
@@ -359,12 +359,12 @@ def test_a_member_of_a_uv_workspace_uses_the_virtualenv_at_its_root(project, whe
     sh(main, "uv sync -q --all-packages")
     main.commit()
     agent = main.worktree("agent")
-    assert (gaps(main), gaps(agent)) == ([], [("missing-dependency", ".venv")])
+    assert (diagnosed(main), diagnosed(agent)) == ([], [("missing-dependency", ".venv")])
     fix(agent)
     assert agent.verify().outcome == VERIFIED
 
 
-def test_a_check_that_makes_its_own_virtualenv_is_left_to_it(app):
+def test_a_check_that_makes_its_own_virtualenv_is_not_blocked(app):
     agent = app(["make"], {"Makefile": "test: .venv\n\t.venv/bin/runner\n.venv:\n\tuv sync -q\n"}).worktree("agent")
     assert agent.verify().outcome == VERIFIED
 
@@ -375,7 +375,7 @@ def test_a_copied_dmypy_status_file_names_the_other_checkouts_daemon(project):
     sh(main, "dmypy start --timeout 60 >/dev/null 2>&1")
     try:
         sh(agent, "cp ../main/.dmypy.json .")
-        assert (gaps(agent), gaps(main)) == ([("foreign-code", ".dmypy.json")], [])
+        assert (diagnosed(agent), diagnosed(main)) == ([("foreign-code", ".dmypy.json")], [])
         fix(agent)
     finally:
         sh(main, "dmypy kill")
@@ -390,6 +390,6 @@ def test_a_shim_is_followed_to_the_version_that_it_selects(app, home, monkeypatc
     type(main)(home / ".pyenv").write({"bin/pyenv": which, "shims/runner": shim, "version": "a"})
     monkeypatch.setenv("PATH", f"{home}/.pyenv/shims:{os.environ['PATH']}")
     assert main.verify().outcome == VERIFIED
-    assert gaps(main.worktree("agent")) == [("foreign-code", f"{versions}/a")]
+    assert diagnosed(main.worktree("agent")) == [("foreign-code", f"{versions}/a")]
     (home / ".pyenv/version").write_text("b")
     assert main.verify().outcome == NOT_READY

@@ -1,4 +1,4 @@
-"""Old or borrowed code that a check could pass on: behind its own install, a dropped package, a link or a build."""
+"""Stale or foreign code that a check could pass on: inline installs, dropped packages, links and builds."""
 
 import json
 import os
@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support import tools
-from tests.support.doctoring import APP, BROKEN, fix, gaps, health, pyproject, registry
+from tests.support.doctoring import APP, BROKEN, diagnosed, fix, health, pyproject, registry
 from tests.support.tools import sh
 
 SITE = f".venv/lib/python3.{sys.version_info.minor}/site-packages"
@@ -15,9 +15,9 @@ STALE_VENV, STALE_MODULES = [("stale-dependency", ".venv")], [("stale-dependency
 
 
 def under(main, command, repo=None):
-    """The gaps once the trunk registers this command."""
+    """Return the findings once the trunk registers this command."""
     main.commit({"foremerge.toml": registry(command)})
-    return [gap for gap in gaps(repo or main) if gap != ("repository", "foremerge.toml")]
+    return [gap for gap in diagnosed(repo or main) if gap != ("repository", "foremerge.toml")]
 
 
 def node_project(version, **fields):
@@ -36,7 +36,7 @@ def node(project, monkeypatch):
     return main
 
 
-def test_a_checks_own_npm_install_excuses_only_what_it_surely_provides(node):
+def test_an_inline_npm_install_waives_only_what_it_certainly_provides(node):
     nested = node.worktree("agent", path=node.root / ".claude/agent")
     assert ("foreign-code", "node_modules") in under(node, "(cd tools && npm install) && npm test", nested)
     assert under(node, "npm ci && npm test", nested) == []
@@ -52,24 +52,24 @@ def test_a_checks_own_npm_install_excuses_only_what_it_surely_provides(node):
         assert under(node, command) == STALE_MODULES, command
 
 
-def test_a_node_package_that_the_project_dropped_and_not_one_that_was_added_by_hand(node):
+def test_a_dropped_node_package_is_stale_but_one_added_by_hand_is_not(node):
     node.commit({"node_modules/mine/package.json": "{}", "tool.js": "require('mine')\n"})
-    assert gaps(node) == []
+    assert diagnosed(node) == []
     agent = node.worktree("agent", node_project(None) | {"tool.js": None})
-    assert gaps(agent) == []  # it will fail, and that is no fault of its environment
+    assert diagnosed(agent) == []  # it will fail, and that is no fault of its environment
     node.commit(node_project(None) | {"test.js": ""})
-    assert gaps(node) == []
+    assert diagnosed(node) == []
     node.commit({"test.js": "require('ms')\n"})
-    assert gaps(node) == STALE_MODULES
+    assert diagnosed(node) == STALE_MODULES
     fix(node)
     assert not (node.root / "node_modules/ms").exists()
 
 
-def test_a_checks_own_pip_install_excuses_only_what_it_surely_provides(project, wheels):
+def test_an_inline_pip_install_waives_only_what_it_certainly_provides(project, wheels):
     files = {"req.txt": "extra\n", "self.txt": "-e .\n", "src/helper.py": "", ".gitignore": ".venv\nbuild\n"}
     main = project(registry("runner"), APP | files)
     sh(main, "uv venv -q && uv pip install -q .")
-    assert gaps(main) == []
+    assert diagnosed(main) == []
     sh(main, "uv pip install -q extra==1")
     main.write({"requirements.txt": "extra==2\n"})
     assert under(main, "uv pip install -r requirements.txt && runner") == []
@@ -85,28 +85,28 @@ def test_a_checks_own_pip_install_excuses_only_what_it_surely_provides(project, 
     assert under(main, "uv pip install . && runner") == STALE_VENV
 
 
-def test_a_dropped_python_package_and_a_linked_site_packages(project, wheels):
+def test_a_dropped_python_package_and_a_linked_site_packages_are_reported(project, wheels):
     main = project(registry("uv run runner"), APP | {"pyproject.toml": pyproject("extra"), "tool.py": "import extra\n"})
     sh(main, "uv sync -q")
     main.commit()
     agent = main.worktree("agent")
     sh(agent, f"uv venv -q && rm -r {SITE} && ln -s {main.root}/{SITE} {SITE}")
-    assert gaps(agent) == [("foreign-code", ".venv")]
+    assert diagnosed(agent) == [("foreign-code", ".venv")]
     fix(agent)
     assert (main.root / SITE / "app.pth").read_text() == f"{main.root}/src"
 
     agent.commit({f"{SITE}/mine-1.dist-info/RECORD": "mine.py,,\n", "scratch.py": "import mine\n"})
-    assert gaps(agent) == []
+    assert diagnosed(agent) == []
     sh(agent, "uv remove -q --no-sync extra")
     agent.commit()
-    assert gaps(agent) == STALE_VENV
+    assert diagnosed(agent) == STALE_VENV
     fix(agent)
     assert not (agent.root / SITE / "extra.py").exists()
 
 
-def test_a_global_pytest_serves_only_if_it_can_import_the_project(project, wheels):
+def test_a_global_pytest_is_accepted_only_if_it_can_import_the_project(project, wheels):
     main = project(registry("pytest -q"), APP | {"tests/test_a.py": "import app\n"})
-    assert gaps(main) == [("missing-dependency", ".venv")]
+    assert diagnosed(main) == [("missing-dependency", ".venv")]
     flat = {"src/app/__init__.py": None, "app/__init__.py": ""}
     for files in (
         {"pytest.ini": "[pytest]\npythonpath = src\n"},
@@ -114,9 +114,9 @@ def test_a_global_pytest_serves_only_if_it_can_import_the_project(project, wheel
         {"tests/conftest.py": None, "tests/__init__.py": "", **flat},
     ):
         main.commit(files)
-        assert gaps(main) == [], files
+        assert diagnosed(main) == [], files
     main.commit({"tests/__init__.py": None})
-    assert gaps(main) == [("missing-dependency", ".venv")]
+    assert diagnosed(main) == [("missing-dependency", ".venv")]
     assert under(main, "python -m pytest") == []
 
 
@@ -131,7 +131,7 @@ def test_the_clean_checkout_makes_its_own_install_beside_an_active_editable_one(
 
 
 @pytest.mark.parametrize(("build", "link"), [("dist", "cp -Rs"), (".build", "ln -s")])
-def test_a_build_that_tests_import_must_be_this_checkouts_and_of_todays_source(project, monkeypatch, build, link):
+def test_a_build_that_tests_import_must_be_current_and_in_this_checkout(project, monkeypatch, build, link):
     tools.use(monkeypatch, "node", "npm")
     script = f"mkdir -p {build} && cp src/a.js {build}"
     files = {"src/a.js": "1", "test.js": f"require('./{build}/a.js')\n", ".gitignore": f"{build}\n"}
@@ -140,24 +140,24 @@ def test_a_build_that_tests_import_must_be_this_checkouts_and_of_todays_source(p
     sh(main, script)
     agent = main.worktree("agent", {"src/a.js": "2"})
     sh(agent, f"{link} {main.root}/{build} {build}")
-    assert (gaps(main), gaps(agent)) == ([], [("foreign-code", build)])
+    assert (diagnosed(main), diagnosed(agent)) == ([], [("foreign-code", build)])
 
     main.commit({"src/a.test.js": "", "README.md": "new"})
     sh(main, "touch src/a.js")
-    assert gaps(main) == []
+    assert diagnosed(main) == []
     main.commit({"src/a.js": "3"})
-    assert gaps(main) == [("stale-dependency", build)]
+    assert diagnosed(main) == [("stale-dependency", build)]
     assert under(main, "npm run build && npm test") == []
     assert under(main, "npm test") == [("stale-dependency", build)]
     sh(main, script)
-    assert gaps(main) == []
+    assert diagnosed(main) == []
     if build == "dist":
         main.commit({"src/a.js": "4"})
         fix(main)
         assert (main.root / "dist/a.js").read_text() == "4"
 
 
-def test_a_workspace_packages_build_is_stale_for_those_who_import_it_by_name(project, monkeypatch):
+def test_a_stale_build_is_found_when_its_workspace_package_is_imported_by_name(project, monkeypatch):
     tools.use(monkeypatch, "node")
     files = {
         "lib/package.json": json.dumps({"name": "@shop/lib", "exports": {".": "./dist/a.js"}}),
@@ -168,6 +168,6 @@ def test_a_workspace_packages_build_is_stale_for_those_who_import_it_by_name(pro
     }
     main = project(registry(["node", "--test", "app/test.js"]), files)
     main.write({"lib/dist/a.js": "1"})
-    assert gaps(main) == []
+    assert diagnosed(main) == []
     main.commit({"lib/src/a.js": "2"})
-    assert gaps(main) == [("stale-dependency", "lib/dist")]
+    assert diagnosed(main) == [("stale-dependency", "lib/dist")]
