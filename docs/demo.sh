@@ -1,5 +1,5 @@
 #!/bin/sh
-# The real gate on a scratch repository. `make demo` runs it.
+# Demonstrates the gate on a scratch repository. `make demo` runs it.
 set -eu
 
 scratch=$(mktemp -d)
@@ -10,7 +10,7 @@ export GIT_COMMITTER_NAME=Demo GIT_COMMITTER_EMAIL=demo@example.invalid
 
 say() { printf '\n# %s\n' "$*"; }
 
-# Shows a command, runs it, and stops the demo unless it exits as expected.
+# Print a command and run it. Stop the demo unless it exits with the expected code.
 expect() {
     expected=$1
     shift
