@@ -1,1 +1,1 @@
-"""The agent clients: where each keeps its configuration, how it is started, and how it is wired to the gate."""
+"""The agent clients: where each keeps its configuration, how it is started, and how it connects to the gate."""

@@ -1,4 +1,4 @@
-"""Edits JSON in place, comments and trailing commas allowed, so that every other byte of a user's file stays."""
+"""Edits JSON with comments and trailing commas in place, preserving every other byte."""
 
 import json
 import re
@@ -19,7 +19,7 @@ class _Node(NamedTuple):
 
 
 def loads(text: str) -> Any:
-    """Raises `json.JSONDecodeError`."""
+    """Parse `text`, or raise `json.JSONDecodeError`."""
     return _document(text).value
 
 

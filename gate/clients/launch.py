@@ -17,14 +17,14 @@ from gate.progress import Interrupted
 
 PROMPT_PLACEHOLDER = "{prompt}"
 _GENERIC_NAMES = ("agent",)
-_WAYS_OUT = "Pass --agent CLIENT, a command after `--`, or --no-launch. The `agent` setting names a default."
+_HINT = "Pass --agent CLIENT, a command after `--`, or --no-launch. The `agent` setting names a default."
 
 
 class Launcher(NamedTuple):
     argv: list[str]
-    """As a person would type it. A word that is `{prompt}` stands for the prompt."""
+    """As a person would type it. The word `{prompt}` is replaced by the prompt."""
     found_at: str
-    """Where the caller's PATH or folder has the program."""
+    """The program's absolute path, resolved from the caller's PATH or folder."""
     client: Client | None = None
 
     @property
@@ -33,7 +33,7 @@ class Launcher(NamedTuple):
 
 
 def find_launcher(client: str | None, argv: Sequence[str], cwd: Path) -> Launcher:
-    """The command `argv`, else the client with this name, else the only one that is installed."""
+    """Choose the command `argv`, else the named client, else the only installed client."""
     if argv:
         if found := shutil.which(cwd / argv[0] if "/" in argv[0] else argv[0]):
             return Launcher(list(argv), os.path.abspath(found))
@@ -42,23 +42,23 @@ def find_launcher(client: str | None, argv: Sequence[str], cwd: Path) -> Launche
         if launcher := _installed(CLIENTS[client], asked_for=True):
             return launcher
         programs = " or ".join(CLIENTS[client].programs)
-        raise GateError("NOT_FOUND", f"{CLIENTS[client].title} is not installed: {programs} is not on PATH", _WAYS_OUT)
+        raise GateError("NOT_FOUND", f"{CLIENTS[client].title} is not installed: {programs} is not on PATH", _HINT)
     installed = [launcher for each in CLIENTS.values() if (launcher := _installed(each, asked_for=False))]
     if not installed:
-        raise GateError("NOT_FOUND", f"No agent client is on PATH ({', '.join(CLIENTS)})", _WAYS_OUT)
+        raise GateError("NOT_FOUND", f"No agent client is on PATH ({', '.join(CLIENTS)})", _HINT)
     if len(installed) > 1:
         names = ", ".join(launcher.client.name for launcher in installed if launcher.client)
-        raise GateError("USAGE", f"More than one agent client is installed: {names}", _WAYS_OUT)
+        raise GateError("USAGE", f"More than one agent client is installed: {names}", _HINT)
     return installed[0]
 
 
 def run_agent(launcher: Launcher, prompt: str, cwd: Path, env: Mapping[str, str], *, quiet_stdout: bool) -> int:
-    """The agent's exit code, or minus the signal that ended it. With `quiet_stdout`, its output goes to stderr.
+    """Run the agent, and return its exit code or negated signal. `quiet_stdout` sends its output to stderr.
 
-    Ctrl-C is the agent's. SIGTERM and SIGHUP are passed on to it, and raised here once it has ended.
+    The agent handles Ctrl-C. SIGTERM and SIGHUP are passed on to it, and raised here once it has ended.
     """
     name, *args = launcher.argv
-    # `python` or `./agent.sh` means the worktree's own, where that has one.
+    # `python` or `./agent.sh` means the worktree's copy, if there is one.
     own = None if launcher.client else shutil.which(cwd / name if "/" in name else name, path=env.get("PATH"))
     argv = [own or launcher.found_at, *(prompt if word == PROMPT_PLACEHOLDER else word for word in args)]
     process: subprocess.Popen[bytes] | None = None
@@ -96,7 +96,7 @@ def _installed(client: Client, *, asked_for: bool) -> Launcher | None:
 
 @contextlib.contextmanager
 def _terminal_restored() -> Iterator[None]:
-    """An agent that is killed leaves the terminal raw, and an interactive shell leaves it to a group that is gone."""
+    """Restore the terminal: a killed agent leaves it raw, and a shell leaves it to a dead process group."""
     try:
         modes = termios.tcgetattr(0) if os.tcgetpgrp(0) == os.getpgrp() else None
     except OSError:

@@ -1,22 +1,60 @@
 """`setup`: gives a client the MCP server, the skill and the stop hook, in the project's own files."""
 
+import json
 import os
 import re
 import shlex
 import shutil
 import sys
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from checks.cache import digest
+from checks.config import toml_edits
+from checks.config.user_files import UserFile
+from checks.errors import GateError
+from gate.clients import jsonc
 from gate.clients.catalogue import Client, StopHook
-from gate.clients.config_files import ConfigFile
 from gate.workspace import Workspace
 
 SERVER_NAME = "foremerge"
 
 Action = Literal["added", "updated", "unchanged", "kept"]
+
+
+class ConfigFile(UserFile):
+    def __init__(self, root: Path, name: str) -> None:
+        if not (root / name).resolve().is_relative_to(root):
+            message = f"{name} leads out of the project, to {(root / name).resolve()}"
+            raise GateError("INVALID_INPUT", message, "Only a project's own files are edited.")
+        super().__init__(root / name)
+        self.name = name
+        self._is_toml = name.endswith(".toml")
+
+    def get(self, *path: str) -> Any:
+        """Return the value at `path`, or None."""
+        try:
+            value = tomllib.loads(self.text) if self._is_toml else jsonc.loads(self.text.strip() or "{}")
+        except (json.JSONDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
+            raise self.malformed(str(error)) from None
+        for depth, key in enumerate(path):
+            if not isinstance(value, dict):
+                raise self.malformed(f"{'.'.join(path[:depth]) or 'the file'} should contain keys and values")
+            if key not in value:
+                return None
+            value = value[key]
+        return value
+
+    def put(self, path: list[str | int], value: object) -> None:
+        if self._is_toml:
+            self.text = toml_edits.put(self.text, [str(key) for key in path], value, self.name)
+        else:
+            self.text = jsonc.put(self.text if self.text.strip() else "{}\n", path, value)
+
+    def malformed(self, cause: str) -> GateError:
+        return GateError("INVALID_INPUT", f"{self.name} is malformed: {cause}", "Repair it; nothing was changed.")
 
 
 @dataclass
@@ -38,7 +76,7 @@ class Setup:
 def set_up(
     workspace: Workspace, clients: list[Client], *, force: bool = False, dry_run: bool = False, skip_mcp: bool = False
 ) -> Setup:
-    """Every edit is worked out before any is saved, so a malformed file changes nothing."""
+    """Configure the clients. All edits are computed before any is saved, so a malformed file changes nothing."""
     workspace.repo.require_worktree()
     root, program = workspace.repo.root, _own_command()
     files: dict[Path, ConfigFile] = {}
@@ -71,14 +109,14 @@ def mcp_file(root: Path, client: Client) -> str:
 
 
 def _own_command() -> str:
-    """The bare name where PATH finds this very install by it, so that the files can be committed and shared."""
+    """Return `foremerge` if PATH finds this install, so that the files can be shared. Else return the full path."""
     own = Path(sys.argv[0]).resolve().with_name("foremerge")
     found = shutil.which("foremerge")
     return "foremerge" if not own.exists() or (found and Path(found).resolve() == own) else str(own)
 
 
 def _add_server(file: ConfigFile, client: Client, program: str, force: bool) -> Action:
-    """What the user added to the entry, such as `env`, always stays."""
+    """Add the server's entry. Keys that the user added, such as `env`, are always kept."""
     ours, theirs = client.mcp_entry(program), file.get(client.mcp_table, SERVER_NAME)
     if not isinstance(theirs, dict):
         file.put([client.mcp_table, SERVER_NAME], ours)
@@ -92,15 +130,15 @@ def _add_server(file: ConfigFile, client: Client, program: str, force: bool) -> 
 
 
 def _add_skill(file: ConfigFile, force: bool) -> Action:
-    """Its last line holds a digest of the rest, which tells an older skill of ours from one that was edited."""
+    """Write the skill. Its last line is a digest of the rest, to tell an older version from an edited one."""
 
-    def sealed(text: str) -> str:
+    def with_digest(text: str) -> str:
         return f"{text}\n<!-- foremerge setup {digest(text)[:12]} -->\n"
 
-    ours, theirs = sealed(Path(__file__).with_name("SKILL.md").read_text("utf-8")), file.text
+    ours, theirs = with_digest(Path(__file__).with_name("SKILL.md").read_text("utf-8")), file.text
     if theirs == ours:
         return "unchanged"
-    if theirs and not force and theirs != sealed(theirs.rpartition("\n<!-- foremerge setup ")[0]):
+    if theirs and not force and theirs != with_digest(theirs.rpartition("\n<!-- foremerge setup ")[0]):
         return "kept"
     file.text = ours
     return "updated" if theirs else "added"
@@ -125,7 +163,7 @@ def _add_hook(file: ConfigFile, hook: StopHook, program: str, force: bool) -> Ac
 
 
 def hook_commands(value: object, *place: str | int) -> list[tuple[tuple[str | int, ...], str]]:
-    """Each command within `value` that calls our stop hook, with its place."""
+    """Return the key path and text of each command in `value` that calls our stop hook."""
     if isinstance(value, str):
         return [(place, value)] if re.search(r"\b(?:foremerge|fmg)\b.*\bhook stop\b", value) else []
     items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()

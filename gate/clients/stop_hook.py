@@ -4,7 +4,6 @@ import os
 from typing import Any
 
 from gate.git.content import Content
-from gate.git.snapshot import Snapshot
 from gate.registry import active_registry
 from gate.verify.pipeline import Options
 from gate.verify.verdicts import Verification
@@ -17,7 +16,7 @@ _SESSIONS_REMEMBERED = 20
 
 
 class StopEvent:
-    """What a client sends when its agent stops. Each names things its own way, and unknown fields are ignored."""
+    """The event that a client sends when its agent stops. Field names vary by client; unknown ones are ignored."""
 
     def __init__(self, fields: dict[str, Any]) -> None:
         roots = sorted(fields.get("workspace_roots") or ["."], key=lambda root: not os.path.exists(f"{root}/.git"))
@@ -32,13 +31,14 @@ class StopEvent:
 
 
 def objection(workspace: Workspace, event: StopEvent) -> Verification | None:
-    """The verification to stop the agent with, or None to let it go."""
+    """Return the verification that blocks the agent from stopping, or None."""
     repo = workspace.repo
     if event.was_aborted or not active_registry(workspace).registry.checks:
         return None
     evidence = WorktreeState(workspace)
     snapshot, uncommitted = evidence.snapshot, evidence.uncommitted
-    if not uncommitted and not _has_own_commits(workspace, snapshot):
+    base = workspace.trunk.upstream_commit if snapshot.head.branch == workspace.trunk.name else workspace.trunk.commit
+    if not uncommitted and (base is None or repo.is_ancestor(snapshot.head.commit, base)):
         return None
 
     content = Content(snapshot, uncommitted, workspace.cache).whole()
@@ -49,21 +49,15 @@ def objection(workspace: Workspace, event: StopEvent) -> Verification | None:
     verification = verify(workspace, Options(fail_fast=True)) if blocks < MAX_BLOCKS else None
     if verification and verification.verdict == "FAILED":
         blocks += 1
-    elif verification and _agent_can_mend(verification) and not blocks:
-        blocks = 1  # said once: unlike a failure, it may be what the user asked for
+    elif verification and _agent_can_fix(verification) and not blocks:
+        blocks = 1  # reported once: unlike a failure, it may be what the user asked for
     else:
         blocks = 0 if verification and verification.passed else blocks
         verification = None
     repo.state.put("stop-hook", dict([*sessions.items(), (event.session, (content, blocks))][-_SESSIONS_REMEMBERED:]))
-    # A count that could not be kept would never reach the cap.
+    # A count that could not be saved would never reach the cap.
     return verification if (repo.state.get("stop-hook") or {}).get(event.session) == (content, blocks) else None
 
 
-def _has_own_commits(workspace: Workspace, snapshot: Snapshot) -> bool:
-    head, trunk = snapshot.head, workspace.trunk
-    base = trunk.upstream_commit if head.branch == trunk.name else trunk.commit
-    return base is not None and not workspace.repo.is_ancestor(head.commit, base)
-
-
-def _agent_can_mend(verification: Verification) -> bool:
+def _agent_can_fix(verification: Verification) -> bool:
     return "protected-path" in verification.reasons or ("not-ready" in verification.reasons and verification.fixable)

@@ -1,4 +1,4 @@
-"""`doctor --client`: is a client wired to the gate? The server is really started, as the client would start it."""
+"""`doctor --client`: checks a client's configuration, and starts the MCP server as the client would."""
 
 import os
 import shlex
@@ -12,8 +12,7 @@ from checks.errors import GateError
 from checks.findings import Finding
 from checks.text import printable
 from gate.clients.catalogue import Client
-from gate.clients.config_files import ConfigFile
-from gate.clients.setup import SERVER_NAME, hook_commands, mcp_file, set_up
+from gate.clients.setup import SERVER_NAME, ConfigFile, hook_commands, mcp_file, set_up
 from gate.workspace import Workspace
 
 _START_SECONDS = 30
@@ -21,29 +20,21 @@ _PARTS = {"mcp": "the MCP server", "skill": "the skill", "hook": "the stop hook"
 
 
 def wiring_findings(workspace: Workspace, client: Client) -> list[Finding]:
-    root = workspace.repo.root
+    root = str(workspace.repo.root)
     try:
         problems = list(_problems(workspace, client))
-        switched_off = list(_switched_off(root, client))
     except GateError as error:
-        return [Finding("client", f"{client.title}: {error.message}", True, worktree=str(root), fix=error.hint)]
-    found = [(path, message, f"foremerge setup {options}") for path, message, options in problems] + switched_off
-    return [Finding("client", f"{client.title}: {what}", True, None, path, str(root), fix) for path, what, fix in found]
-
-
-def _switched_off(root: Path, client: Client) -> Iterator[tuple[str, str, str]]:
-    for name, key in client.off_switches:
-        value = ConfigFile(root, name).get(key)
-        if value is True or (isinstance(value, list) and SERVER_NAME in value):
-            yield name, f"{key} in {name} turns the gate off", f"Change {key} in {name}"
+        return [Finding("client", f"{client.title}: {error.message}", True, worktree=root, fix=error.hint)]
+    return [Finding("client", f"{client.title}: {what}", True, None, path, root, fix) for path, what, fix in problems]
 
 
 def _problems(workspace: Workspace, client: Client) -> Iterator[tuple[str, str, str]]:
-    """Each a path, what is wrong with it, and the arguments with which `setup` mends it."""
-    root, again = workspace.repo.root, f"{client.name} --force"
+    """Yield the path, description and fix of each problem."""
+    root = workspace.repo.root
+    again = f"foremerge setup {client.name} --force"
     for step in set_up(workspace, [client], dry_run=True).steps:
         if step.action == "added":
-            yield step.path, f"{_PARTS[step.part]} is not in {step.path}", client.name
+            yield step.path, f"{_PARTS[step.part]} is not in {step.path}", f"foremerge setup {client.name}"
     file = ConfigFile(root, mcp_file(root, client))
     entry = file.get(client.mcp_table, SERVER_NAME)
     if isinstance(entry, dict) and (problem := _try_server(entry, root)):
@@ -53,10 +44,14 @@ def _problems(workspace: Workspace, client: Client) -> Iterator[tuple[str, str, 
             lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
             if "$" not in (program := lexer.get_token() or "") and "=" not in program and not shutil.which(program):
                 yield hook.file, f"the stop hook in {hook.file} runs {program}, which is not there", again
+    for name, key in client.off_switches:
+        value = ConfigFile(root, name).get(key)
+        if value is True or (isinstance(value, list) and SERVER_NAME in value):
+            yield name, f"{key} in {name} turns the gate off", f"Change {key} in {name}"
 
 
 def _try_server(entry: dict[str, Any], root: Path) -> str | None:
-    """What is wrong with it, if anything."""
+    """Start the server, and return what is wrong with it, if anything."""
     import anyio
     from mcp import Client as McpClient
     from mcp import StdioServerParameters, stdio_client
@@ -69,17 +64,17 @@ def _try_server(entry: dict[str, Any], root: Path) -> str | None:
     if not shutil.which(root / program if "/" in program else program):
         return f"runs {program}, which is not there"
 
-    async def tool_names(complaints: Any) -> set[str]:
+    async def tool_names(stderr: Any) -> set[str]:
         env = entry.get("env") or entry.get("environment")
         server = StdioServerParameters(command=program, args=args, cwd=root, env=env)
         with anyio.fail_after(_START_SECONDS):
-            async with McpClient(stdio_client(server, errlog=complaints)) as session:
+            async with McpClient(stdio_client(server, errlog=stderr)) as session:
                 return {tool.name for tool in (await session.list_tools()).tools}
 
-    with tempfile.TemporaryFile("w+", errors="replace") as complaints:
+    with tempfile.TemporaryFile("w+", errors="replace") as stderr:
         try:
-            names = anyio.run(tool_names, complaints)
-        except Exception:  # the SDK wraps whatever went wrong in groups; the server's own words say more
-            complaints.seek(0)
-            return f"does not answer\n{printable(complaints.read()[-1000:])}".strip()
+            names = anyio.run(tool_names, stderr)
+        except Exception:  # the SDK wraps whatever went wrong in groups; the server's stderr says more
+            stderr.seek(0)
+            return f"does not answer\n{printable(stderr.read()[-1000:])}".strip()
     return None if {"verify", "accept"} <= names else "is another program: it has no verify tool"

@@ -11,8 +11,7 @@ import uvicorn
 
 from checks.errors import GateError
 from gate.http.app import build_app
-from gate.http.credentials import Credentials
-from gate.http.guard import split_address
+from gate.http.guard import Credentials, split_address
 from gate.service.calls import Service
 
 

@@ -1,13 +1,44 @@
-"""Keeps out web pages of other origins, and keeps the board from running or loading anything that is not its own."""
+"""Access control: the API token, the board key, Host and Origin checks, and security headers."""
 
+import hmac
 import ipaddress
 import re
+import secrets
+from pathlib import Path
+from typing import NamedTuple, Self
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from checks.cache import replace_file
 from checks.errors import GateError
+from checks.locks import locked
 from gate.http.responses import refuse
+from gate.workspace import Workspace
+
+
+class Credentials(NamedTuple):
+    file: Path
+    token: str
+
+    @classmethod
+    def load(cls, workspace: Workspace) -> Self:
+        """Load the token. Create a new one if it is missing or other users could read it."""
+        file = workspace.folder / "daemon.token"
+        workspace.folder.mkdir(mode=0o700, exist_ok=True)
+        with locked(workspace.locks / "daemon-token"):
+            is_private = file.exists() and not file.stat().st_mode & 0o077
+            token = file.read_text("ascii", "replace").strip() if is_private else ""
+            if not re.fullmatch(r"[\w-]{43,}", token):
+                token = secrets.token_urlsafe(32)
+                replace_file(file, f"{token}\n".encode())
+        return cls(file, token)
+
+    @property
+    def board_key(self) -> str:
+        """A key for the board's routes only, since its link ends up in scrollback and browser history."""
+        return hmac.digest(self.token.encode(), b"board", "sha256").hex()[:32]
+
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -22,7 +53,7 @@ _HEADERS = {
 
 
 def split_address(address: str) -> tuple[str, int | None] | None:
-    """The host and the port of `HOST[:PORT]`. None unless it is a loopback address; no name is looked up."""
+    """Parse `HOST[:PORT]`. Return None unless it is a loopback address. No name is looked up."""
     match = re.fullmatch(r"(?:\[([0-9a-f:]+)\]|([\w.]+))(?::([0-9]{1,5}))?", address.lower())
     if not match:
         return None

@@ -1,4 +1,4 @@
-"""Documents as HTTP responses, and their shapes for OpenAPI."""
+"""Converts documents to HTTP responses, and defines their OpenAPI models."""
 
 from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar

@@ -1,4 +1,4 @@
-"""Fits a document into an agent's context window. The shape stays; long text and long lists are cut, and it says so."""
+"""Shortens long text and lists in a reply to fit an agent's context window, and notes what was cut."""
 
 import json
 from typing import Any, NamedTuple
@@ -48,7 +48,7 @@ def tool_result(document: Document) -> CallToolResult:
 
 
 def encodable(text: str) -> str:
-    """A name from Git need not be UTF-8, and the protocol's text must be."""
+    """Escape bytes that are not UTF-8, which Git allows in names and MCP does not."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
@@ -60,7 +60,7 @@ def _cut(value: Any, name: str, limits: _Limits, cuts: dict[str, None]) -> Any:
             cuts[name], value = None, f"{value[: limits.text]}…"
         return encodable(value)
     if isinstance(value, list):
-        kept = _most_pressing(value, limits.items)
+        kept = _truncate(value, limits.items)
         if len(kept) < len(value):
             cuts[f"{name} ({len(kept)} of {len(value)})"] = None
         return [_cut(each, name, limits, cuts) for each in kept]
@@ -74,15 +74,15 @@ def _cut(value: Any, name: str, limits: _Limits, cuts: dict[str, None]) -> Any:
     return {encodable(key): _cut(each, key, limits, cuts) for key, each in value.items()}
 
 
-def _most_pressing(items: list[Any], limit: int) -> list[Any]:
-    """Bad news is kept first. A message that this call has marked as read is always kept."""
+def _truncate(items: list[Any], limit: int) -> list[Any]:
+    """Truncate a list, keeping failures first. Messages that this call marked as read are always kept."""
     if len(items) <= limit:
         return items
     records = [each if isinstance(each, dict) else {} for each in items]
     unread = {number for number, each in enumerate(records) if each.get("read_at", "") is None}
-    ranked = sorted(range(len(items)), key=lambda number: not _is_bad_news(records[number]))
+    ranked = sorted(range(len(items)), key=lambda number: not _is_failure(records[number]))
     return [items[number] for number in sorted(unread | {*ranked[:limit]})]
 
 
-def _is_bad_news(record: dict[str, Any]) -> bool:
+def _is_failure(record: dict[str, Any]) -> bool:
     return record.get("status") in ("failed", "timeout") or record.get("blocking") or record.get("landed") is False

@@ -1,4 +1,4 @@
-"""Offers the operations as tools. It uses the SDK's low-level server, since the other drops unknown arguments."""
+"""Serves the operations as tools. The SDK's high-level server is not used, since it drops unknown arguments."""
 
 import asyncio
 import os
@@ -17,9 +17,8 @@ from gate.documents import failure
 from gate.mcp.replies import encodable, tool_result
 from gate.progress import State
 from gate.service.calls import Service
-from gate.service.operations import TOOLS, Operation
+from gate.service.operations import TOOLS, Operation, input_schema, outline
 from gate.service.runs import Caller
-from gate.service.schemas import input_schema, outline
 
 WAIT_SECONDS = 45
 """Several clients give up on a call after 60."""
@@ -33,7 +32,7 @@ A reply is {ok, data} or {ok, error: {code, message, hint}}. `ok` means an answe
 If data.status is "running", make the same call again. Act on `notices`: your open conflicts and unread messages."""
 
 _OPERATIONS = {operation.name: operation for operation in TOOLS}
-# The protocol has one notification for both. The SDKs' reason for a timeout says "timed out" or "timeout".
+# A cancel and a timeout send the same notification. For a timeout, the SDKs' reason says "timed out" or "timeout".
 _TIMED_OUT = re.compile(r"timed?[ _-]?out|deadline", re.IGNORECASE)
 
 
@@ -48,36 +47,8 @@ class _ToolCall(Caller):
         asyncio.run_coroutine_threadsafe(report, self._loop)
 
 
-class _Handlers:
-    def __init__(self, service: Service) -> None:
-        self._service = service
-        self._calls: dict[str, _ToolCall] = {}
-
-    async def list_tools(self, _context: ServerRequestContext, _params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_tool(operation) for operation in TOOLS])
-
-    async def call_tool(
-        self, context: ServerRequestContext, params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        if params.name not in _OPERATIONS:
-            message = f"There is no tool {params.name[:80]!r}; {nearest(params.name[:80], _OPERATIONS)}"
-            return tool_result(failure(GateError("NOT_FOUND", message)))
-        call = self._calls[str(context.request_id)] = _ToolCall(context)
-        document = await self._service.call(_OPERATIONS[params.name], params.arguments or {}, call)
-        self._calls.pop(str(context.request_id), None)  # a cancelled call stays, for `cancelled` to find
-        return tool_result(document)
-
-    async def cancelled(self, _context: ServerRequestContext, params: types.CancelledNotificationParams) -> None:
-        if call := self._calls.pop(str(params.request_id), None):
-            call.leave(cancel=not _TIMED_OUT.search(params.reason or ""))
-
-    def hang_up(self) -> None:
-        for call in self._calls.values():
-            call.leave(cancel=True)
-
-
 def serve(service: Service) -> None:
-    """Until stdin closes or a signal comes. Either way, running checks are stopped first."""
+    """Serve until stdin closes or a signal arrives. Either way, stop running checks first."""
     try:
         asyncio.run(_serve(service))
     finally:
@@ -85,6 +56,24 @@ def serve(service: Service) -> None:
 
 
 async def _serve(service: Service) -> None:
+    calls: dict[str, _ToolCall] = {}
+
+    async def list_tools(_context: ServerRequestContext, _params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_tool(operation) for operation in TOOLS])
+
+    async def call_tool(context: ServerRequestContext, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if params.name not in _OPERATIONS:
+            message = f"There is no tool {params.name[:80]!r}; {nearest(params.name[:80], _OPERATIONS)}"
+            return tool_result(failure(GateError("NOT_FOUND", message)))
+        call = calls[str(context.request_id)] = _ToolCall(context)
+        document = await service.call(_OPERATIONS[params.name], params.arguments or {}, call)
+        calls.pop(str(context.request_id), None)  # a cancelled call stays, for `cancelled` to find
+        return tool_result(document)
+
+    async def cancelled(_context: ServerRequestContext, params: types.CancelledNotificationParams) -> None:
+        if call := calls.pop(str(params.request_id), None):
+            call.leave(cancel=not _TIMED_OUT.search(params.reason or ""))
+
     def stop(number: int) -> None:
         service.close()
         os._exit(128 + number)  # an orderly exit would wait for the thread that reads stdin
@@ -92,18 +81,14 @@ async def _serve(service: Service) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             asyncio.get_running_loop().add_signal_handler(number, stop, number)
-    handlers = _Handlers(service)
     server = Server(
-        "foremerge",
-        version=__version__,
-        instructions=_INSTRUCTIONS,
-        on_list_tools=handlers.list_tools,
-        on_call_tool=handlers.call_tool,
+        "foremerge", version=__version__, instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call_tool
     )
-    server.add_notification_handler("notifications/cancelled", types.CancelledNotificationParams, handlers.cancelled)
+    server.add_notification_handler("notifications/cancelled", types.CancelledNotificationParams, cancelled)
     async with stdio_server() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
-    handlers.hang_up()
+    for call in calls.values():
+        call.leave(cancel=True)
 
 
 def _tool(operation: Operation) -> types.Tool:

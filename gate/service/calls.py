@@ -48,7 +48,7 @@ class Service:
 
     @cached_property
     def home(self) -> Workspace:
-        """Where the server was started. It is only ever copied, so it remembers nothing that could go stale."""
+        """The workspace where the server started. It is only ever copied, so it caches nothing that could go stale."""
         return Workspace(self._cwd, self._database)
 
     @contextlib.contextmanager
@@ -60,13 +60,25 @@ class Service:
     def _answer(
         self, operation: Operation, fields: Mapping[str, Any], caller: Caller, afterwards: contextlib.ExitStack
     ) -> Document:
-        beside: Document = {}
+        extra: Document = {}  # fields that go with either a result or an error
+        result = None
         try:
             request = operation.request.parse(fields)
             workspace = afterwards.enter_context(self.workspace(request, caller))
-            return success(self._perform(request, workspace, caller, beside)) | beside
+            try:
+                if isinstance(request, Long):
+                    if checked := request.checked_worktree(workspace):
+                        extra |= _worktree_fields(request, checked)
+                    result = self.runs.run_or_join(request, checked, caller)
+                else:
+                    result = request.run(workspace)
+            finally:
+                with contextlib.suppress(GateError):
+                    if notices := notices_for(workspace, request.notified_agent(workspace, result)):
+                        extra["notices"] = notices
+            return success(result) | extra
         except GateError as error:
-            return failure(error) | beside
+            return failure(error) | extra
         except Interrupted:
             return failure(GateError("INTERRUPTED", "Interrupted"))
         except Exception as error:
@@ -74,25 +86,9 @@ class Service:
                 traceback.print_exc()
             return failure(unexpected(error))
 
-    def _perform(self, request: Request, workspace: Workspace, caller: Caller, beside: Document) -> object:
-        """`beside` is given what goes with the result, or with the error."""
-        result = None
-        try:
-            if isinstance(request, Long):
-                site = request.subject(workspace)
-                beside |= _whereabouts(request, site) if site else {}
-                result = self.runs.attend(request, site, caller)
-            else:
-                result = request.run(workspace)
-            return result
-        finally:
-            with contextlib.suppress(GateError):
-                if notices := notices_for(workspace, request.party(workspace, result)):
-                    beside["notices"] = notices
 
-
-def _whereabouts(request: Request, workspace: Workspace) -> Document:
-    """A server is often started in the primary checkout, whose verdict an agent elsewhere must not take for its own."""
+def _worktree_fields(request: Request, workspace: Workspace) -> Document:
+    """Name the worktree, so that an agent elsewhere does not take the primary checkout's verdict for its own."""
     root = workspace.repo.root
     is_implicit = isinstance(request, InWorktree) and not os.path.isabs(request.worktree or "")
     if is_implicit and any(each.path != root for each in workspace.repo.user_worktrees()):

@@ -1,12 +1,18 @@
-"""The table of operations: each one's request, its name, and its place in the JSON API."""
+"""The table of operations, with their routes and JSON schemas.
+
+Schemas are short and have no references, since tool schemas use up every agent's context.
+"""
 
 import inspect
 from typing import Any, Literal, NamedTuple, get_type_hints
 
-from gate.service import planning, reading
-from gate.service import verifying as judging
+from pydantic import TypeAdapter
+
+from gate.service import planning, reading, verifying
 from gate.service.requests import Long, Request
 from gate.service.runs import Running
+
+Schema = dict[str, Any]
 
 
 class Operation(NamedTuple):
@@ -21,23 +27,18 @@ class Operation(NamedTuple):
         return " ".join((inspect.getdoc(self.request) or "").split())
 
     @property
-    def is_long(self) -> bool:
-        return issubclass(self.request, Long)
-
-    @property
     def result(self) -> Any:
-        """The type of a reply's `data`."""
-        result = get_type_hints(self.request.run)["return"]
-        return result | Running if self.is_long else result
+        result = get_type_hints(self.request.function)["return"]
+        return result | Running if issubclass(self.request, Long) else result
 
 
 TOOLS = (
     Operation("register_agent", planning.RegisterAgent, "POST", "/agents/register"),
     Operation("publish_intent", planning.PublishIntent, "POST", "/intents"),
-    Operation("doctor", judging.Doctor, "POST", "/doctor"),
-    Operation("verify", judging.Verify, "POST", "/verify"),
-    Operation("accept", judging.Accept, "POST", "/accept"),
-    Operation("land", judging.Land, "POST", "/land"),
+    Operation("doctor", verifying.Doctor, "POST", "/doctor"),
+    Operation("verify", verifying.Verify, "POST", "/verify"),
+    Operation("accept", verifying.Accept, "POST", "/accept"),
+    Operation("land", verifying.Land, "POST", "/land"),
     Operation("check_conflicts", planning.CheckConflicts, "POST", "/conflicts/check"),
     Operation("coordinate_with_agent", planning.CoordinateWithAgent, "POST", "/coordinate"),
     Operation("read_inbox", planning.ReadInbox, "POST", "/agents/{agent_id}/inbox"),
@@ -47,9 +48,9 @@ TOOLS = (
     Operation("start_work", planning.StartWork, "POST", "/work/{intent_id}/start"),
     Operation("discard_work", planning.DiscardWork, "POST", "/work/{intent_id}/discard"),
     Operation("publish_changeset", planning.PublishChangeset, "POST", "/changesets"),
-    Operation("run_verification", judging.RunVerification, "POST", "/changesets/{changeset_id}/validate"),
-    Operation("accept_changeset", judging.AcceptChangeset, "POST", "/changesets/{changeset_id}/accept"),
-    Operation("record_commit", judging.RecordCommit, "POST", "/changesets/{changeset_id}/commit"),
+    Operation("run_verification", verifying.RunVerification, "POST", "/changesets/{changeset_id}/validate"),
+    Operation("accept_changeset", verifying.AcceptChangeset, "POST", "/changesets/{changeset_id}/accept"),
+    Operation("record_commit", verifying.RecordCommit, "POST", "/changesets/{changeset_id}/commit"),
     Operation("status", reading.Status, "GET", "/status"),
     Operation("query_work", reading.QueryWork, "GET", "/work"),
     Operation("list_agents", reading.ListAgents, "GET", "/agents"),
@@ -72,3 +73,49 @@ ROUTES = (
     Operation("list_events", reading.ListEvents, "GET", "/events"),
     Operation("audit_events", reading.AuditEvents, "GET", "/audit/event-chain"),
 )
+
+
+def input_schema(request: type[Request]) -> Schema:
+    """Return the schema of the arguments. Optional ones accept null, but the schema omits that."""
+    whole = request.model_json_schema()
+    return _inlined(whole, whole.pop("$defs", {}))
+
+
+def outline(result: Any) -> Schema:
+    """Return a schema with only the names and JSON types of a result's top-level fields."""
+    whole = TypeAdapter(result).json_schema()
+    definitions = whole.get("$defs", {})
+
+    def types_of(schema: Schema) -> list[str]:
+        return list(dict.fromkeys(each["type"] for each in _alternatives(schema, definitions)))
+
+    def outlined(schema: Schema) -> Schema:
+        if "items" in schema:
+            return {"type": "array", "items": outlined(*_alternatives(schema["items"], definitions))}
+        fields = {name: types_of(each) for name, each in schema["properties"].items()}
+        return {"properties": {name: {"type": types if types[1:] else types[0]} for name, types in fields.items()}}
+
+    return _any_of([outlined(each) for each in _alternatives(whole, definitions)])
+
+
+def _inlined(schema: Schema, definitions: Schema) -> Schema:
+    if "anyOf" in schema or "$ref" in schema:
+        alternatives = [each for each in _alternatives(schema, definitions) if each["type"] != "null"]
+        described = {"description": schema["description"]} if "description" in schema else {}
+        return _any_of([_inlined(each, definitions) for each in alternatives]) | described
+    kept = {key: value for key, value in schema.items() if key != "title" and value not in (None, [])}
+    if "properties" in kept:
+        kept.pop("description", None)
+        kept["properties"] = {name: _inlined(each, definitions) for name, each in kept["properties"].items()}
+    if "items" in kept:
+        kept["items"] = _inlined(kept["items"], definitions)
+    return kept
+
+
+def _alternatives(schema: Schema, definitions: Schema) -> list[Schema]:
+    options = schema.get("anyOf", [schema])
+    return [definitions[each["$ref"].rpartition("/")[2]] if "$ref" in each else each for each in options]
+
+
+def _any_of(alternatives: list[Schema]) -> Schema:
+    return {"anyOf": alternatives} if alternatives[1:] else alternatives[0]

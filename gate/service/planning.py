@@ -2,21 +2,19 @@
 
 from typing import Annotated, Any, get_args
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from gate.conflicts.scopes import KINDS, OPERATIONS
 from gate.landing.discard import discard_work
 from gate.ledger.agents import Agent, get_agent
-from gate.ledger.assessments import Action, Assessment, AssessmentVerdict
-from gate.ledger.conflicts import Conflict
-from gate.ledger.intents import Intent
+from gate.ledger.assessments import Action, AssessmentVerdict
 from gate.ledger.messages import Message
 from gate.ledger.scope import Scope
-from gate.service.requests import Arguments, ByAgent, InWorktree, Limit, among
+from gate.service.requests import Arguments, ByAgent, InWorktree, Limit, one_of
 from gate.work.agents import register_agent
 from gate.work.assessments import record_assessment
-from gate.work.claims import Claimed, claim_work
-from gate.work.conflict_check import ConflictReport, check_conflicts
+from gate.work.claims import claim_work
+from gate.work.conflict_check import check_conflicts
 from gate.work.declaring import Published, publish_intent
 from gate.work.messages import read_inbox, send_message
 from gate.work.ownership import start_work
@@ -25,16 +23,16 @@ from gate.work.resolution import resolve_conflict
 from gate.workspace import Workspace
 
 
-class Place(Arguments):
-    kind: Annotated[str, among(KINDS)]
+class NamedScope(Arguments):
+    kind: Annotated[str, one_of(KINDS)]
     key: str
 
-    def as_scope(self) -> Scope:
-        return Scope(**dict(self))
+
+class PlannedScope(NamedScope):
+    operation: Annotated[str, one_of(OPERATIONS)] | None = None
 
 
-class PlannedScope(Place):
-    operation: Annotated[str, among(OPERATIONS)] | None = None
+_Scopes = Annotated[list[PlannedScope], AfterValidator(lambda scopes: [Scope(**dict(each)) for each in scopes])]
 
 
 class ReportedTest(Arguments):
@@ -49,87 +47,69 @@ class Decision(Arguments):
     alternatives: list[str] | None = None
 
 
-class RegisterAgent(InWorktree):
-    """Give yourself a name, and get the agent_id for other calls. The same name in a worktree is the same agent."""
+class _OfIntent(ByAgent):
+    intent_id: str | None = None
+
+
+class RegisterAgent(InWorktree, function=register_agent):
+    """Register a name and get the agent_id for other calls. The same name in a worktree is the same agent."""
 
     name: str
     model: str | None = None
     capabilities: list[str] = Field([])
 
-    def run(self, workspace: Workspace) -> Agent:
-        return register_agent(workspace, **self.keywords())
-
-    def party(self, workspace: Workspace, result: Agent | None) -> str | None:
+    def notified_agent(self, workspace: Workspace, result: Agent | None) -> str | None:
         return result.id if result else None
 
 
 class PublishIntent(ByAgent):
-    """Declare a plan before you edit, and learn whose plans it clashes with. Give each scope its operation."""
+    """Declare an intent before you edit, and see which intents conflict. Give each scope an operation."""
 
     summary: str
-    scopes: list[PlannedScope] = Field([])
+    scopes: _Scopes = Field([])
     task: str | None = None
     rationale: str | None = None
     depends_on: list[str] = Field([], description="Intents to be accepted first.")
     metadata: dict[str, Any] | None = None
 
     def run(self, workspace: Workspace) -> Published:
-        worktree = self.worktree and workspace.repo.root
-        return publish_intent(workspace, **self.keywords(scopes=_scopes(self.scopes), worktree=worktree))
+        return publish_intent(workspace, **self.keywords(worktree=self.worktree and workspace.repo.root))
 
-    def party(self, workspace: Workspace, result: Published | None) -> str | None:
-        return result.intent.agent_id if result else super().party(workspace, result)
+    def notified_agent(self, workspace: Workspace, result: Published | None) -> str | None:
+        return result.intent.agent_id if result else super().notified_agent(workspace, result)
 
 
-class RecordAssessment(ByAgent):
-    """Record how another intent bears on yours. It settles no conflict."""
+class RecordAssessment(_OfIntent, function=record_assessment):
+    """Record how another intent affects yours. It resolves no conflict."""
 
-    intent_id: str | None = None
     related_intent_id: str
-    verdict: Annotated[str, among(get_args(AssessmentVerdict))]
+    verdict: Annotated[str, one_of(get_args(AssessmentVerdict))]
     rationale: str
-    action: Annotated[str, among(get_args(Action))]
-
-    def run(self, workspace: Workspace) -> Assessment:
-        return record_assessment(workspace, **self.keywords())
+    action: Annotated[str, one_of(get_args(Action))]
 
 
-class ClaimWork(ByAgent):
-    """Tell others that you are working on these scopes. A claim warns and locks nothing. Claim again to renew it."""
+class ClaimWork(_OfIntent, function=claim_work):
+    """Tell others that you are working on these scopes. A claim only warns. Claim again to renew it."""
 
-    intent_id: str | None = None
-    scopes: list[PlannedScope]
+    scopes: _Scopes
     reason: str | None = None
     lease_seconds: int = 3600
 
-    def run(self, workspace: Workspace) -> Claimed:
-        return claim_work(workspace, **self.keywords(scopes=_scopes(self.scopes)))
+
+class CheckConflicts(_OfIntent, function=check_conflicts):
+    """Show an intent's open conflicts, or test a draft (intent, scopes) without publishing it."""
+
+    intent: str | None = Field(None, description="The summary of a draft intent.")
+    scopes: _Scopes = Field([])
 
 
-class CheckConflicts(ByAgent):
-    """Show an intent's open conflicts, or try out a plan (intent, scopes) without publishing it."""
-
-    intent_id: str | None = None
-    intent: str | None = Field(None, description="The summary of a plan to try out.")
-    scopes: list[PlannedScope] = Field([])
-
-    def run(self, workspace: Workspace) -> ConflictReport:
-        return check_conflicts(workspace, **self.keywords(scopes=_scopes(self.scopes)))
-
-
-class StartWork(ByAgent):
+class StartWork(_OfIntent, function=start_work):
     """Mark your intent as in progress."""
 
-    intent_id: str | None = None
 
-    def run(self, workspace: Workspace) -> Intent:
-        return start_work(workspace, self.intent_id, agent_id=self.agent_id)
+class PublishChangeset(_OfIntent):
+    """Publish a commit (default HEAD) with your report. The report is stored but affects no verdict."""
 
-
-class PublishChangeset(ByAgent):
-    """Offer a commit (default HEAD) with your account of it. What you report is stored, and counts in no verdict."""
-
-    intent_id: str | None = None
     summary: str | None = None
     files: list[str] = Field([])
     symbols: list[str] = Field([])
@@ -142,13 +122,12 @@ class PublishChangeset(ByAgent):
     base_ref: str | None = None
 
     def run(self, workspace: Workspace) -> ChangesetDetail:
-        said = self.model_dump(include={"tests", "decisions"}, exclude_none=True)
-        worktree = self.worktree and workspace.repo.root
-        return publish_changeset(workspace, **self.keywords(worktree=worktree, **said))
+        reported = self.model_dump(include={"tests", "decisions"}, exclude_none=True)
+        return publish_changeset(workspace, **self.keywords(worktree=self.worktree and workspace.repo.root, **reported))
 
 
-class CoordinateWithAgent(InWorktree):
-    """Send a message. One about a conflict goes to its other party unless to_agent_id is given."""
+class CoordinateWithAgent(InWorktree, function=send_message):
+    """Send a message. With conflict_id, it goes to the other agent unless to_agent_id is given."""
 
     message: str
     from_agent_id: str | None = None
@@ -156,20 +135,14 @@ class CoordinateWithAgent(InWorktree):
     conflict_id: str | None = None
     changeset_id: str | None = None
 
-    def run(self, workspace: Workspace) -> Message:
-        return send_message(workspace, **self.keywords())
-
-    def party(self, workspace: Workspace, result: Any) -> str | None:
+    def notified_agent(self, workspace: Workspace, result: Any) -> str | None:
         return None if self.from_agent_id is None else get_agent(workspace.ledger, self.from_agent_id).id
 
 
-class ReadInbox(ByAgent):
+class ReadInbox(ByAgent, function=read_inbox):
     """Read your messages, which marks them as read. The new ones have a null read_at."""
 
     limit: Limit = 20
-
-    def run(self, workspace: Workspace) -> list[Message]:
-        return read_inbox(workspace, self.agent_id, limit=self.limit)
 
 
 class ShowInbox(ReadInbox):
@@ -179,27 +152,16 @@ class ShowInbox(ReadInbox):
         return read_inbox(workspace, self.agent_id, limit=self.limit, mark_read=False)
 
 
-class ResolveConflict(ByAgent):
-    """Put on record how a conflict was settled. Either party can, and the other is told."""
+class ResolveConflict(ByAgent, function=resolve_conflict):
+    """Record how a conflict was resolved. Either agent can, and the other is told."""
 
     conflict_id: str
     resolution: str
     rationale: str
 
-    def run(self, workspace: Workspace) -> Conflict:
-        return resolve_conflict(workspace, **self.keywords())
 
-
-class DiscardWork(ByAgent):
+class DiscardWork(_OfIntent, function=discard_work):
     """Drop your intent, with its claims and conflicts. No commit or file is touched."""
 
-    intent_id: str | None = None
     reason: str
-    landed_ref: str | None = Field(None, description="A ref that the work got into some other way.")
-
-    def run(self, workspace: Workspace) -> Intent:
-        return discard_work(workspace, **self.keywords())
-
-
-def _scopes(planned: list[PlannedScope]) -> list[Scope]:
-    return [each.as_scope() for each in planned]
+    landed_ref: str | None = Field(None, description="A ref that already contains the work.")

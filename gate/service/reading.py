@@ -1,125 +1,101 @@
-"""Requests that only read the record."""
+"""Requests that only read the ledger."""
 
 from typing import Annotated
 
 from pydantic import Field
 
-from gate.accept.protocol import Validation, list_attempts
+from gate.accept.protocol import list_attempts
 from gate.conflicts.scopes import parse_scope
-from gate.ledger.agents import Agent
-from gate.ledger.assessments import Assessment
-from gate.ledger.conflicts import Conflict, Detection
 from gate.ledger.events import Audit, Event, list_events
 from gate.ledger.intents import Intent, get_intent
+from gate.ledger.scope import Scope
 from gate.ledger.statuses import STATUSES
 from gate.ledger.verifications import audit
-from gate.reports.board import Board, CheckLog, check_log, fleet_board
-from gate.reports.graph import Graph, work_graph
-from gate.reports.status import FleetStatus, fleet_status
-from gate.service.planning import Place
-from gate.service.requests import Limit, Request, among
+from gate.reports.board import check_log, fleet_board
+from gate.reports.graph import work_graph
+from gate.reports.status import fleet_status
+from gate.service.planning import NamedScope
+from gate.service.requests import Limit, Request, one_of
 from gate.verify.verdicts import Verdict, Verification
 from gate.verify.verifications import get_verification, list_verifications
 from gate.work.agents import list_agents
 from gate.work.assessments import list_assessments
-from gate.work.publishing import ChangesetDetail, show_changeset
+from gate.work.publishing import show_changeset
 from gate.work.queries import Work, query_work
 from gate.work.resolution import list_conflicts, list_detections
 from gate.workspace import Workspace
 
 
-class Status(Request):
-    """Show the fleet now: agents, work by state with its last verdict, claims and open conflicts."""
+class _ById(Request):
+    """Its function takes the id, then the other fields in order."""
+
+    id: str
+
+    def run(self, workspace: Workspace) -> object:
+        keywords = self.keywords()
+        return type(self).function(workspace, keywords.pop("id"), *keywords.values())
+
+
+class _Page(Request):
+    limit: Limit = 100
+
+
+class Status(Request, function=fleet_status):
+    """Show current agents, work by state with its last verdict, claims and open conflicts."""
 
     limit: Limit = 12
 
-    def run(self, workspace: Workspace) -> FleetStatus:
-        return fleet_status(workspace, self.limit)
-
 
 class QueryWork(Request):
-    """List intents, newest first. With a scope: the live work that meets it."""
+    """List intents, newest first. With a scope: the open work overlapping it."""
 
     agent_id: str | None = None
-    status: Annotated[str, among(STATUSES)] | None = None
-    scope: Place | str | None = Field(None, description="As text: KIND:KEY.")
+    status: Annotated[str, one_of(STATUSES)] | None = None
+    scope: NamedScope | str | None = Field(None, description="As text: KIND:KEY.")
     limit: Limit = 50
 
     def run(self, workspace: Workspace) -> list[Work]:
-        named = self.scope
-        scope = None if named is None else parse_scope(named) if isinstance(named, str) else named.as_scope()
-        return query_work(workspace, **self.keywords(scope=scope))
+        scope = Scope(**dict(self.scope)) if isinstance(self.scope, NamedScope) else self.scope
+        return query_work(workspace, **self.keywords(scope=parse_scope(scope) if isinstance(scope, str) else scope))
 
 
-class ListAgents(Request):
+class ListAgents(_Page, function=list_agents):
     """List agents, newest first."""
 
-    limit: Limit = 100
 
-    def run(self, workspace: Workspace) -> list[Agent]:
-        return list_agents(workspace, self.limit)
-
-
-class GetIntent(Request):
+class GetIntent(_ById):
     """Show an intent."""
-
-    id: str
 
     def run(self, workspace: Workspace) -> Intent:
         return get_intent(workspace.ledger, self.id)
 
 
-class GetChangeset(Request):
+class GetChangeset(_ById, function=show_changeset):
     """Show a changeset, and what its diff does."""
 
-    id: str
 
-    def run(self, workspace: Workspace) -> ChangesetDetail:
-        return show_changeset(workspace, self.id)
-
-
-class ListAssessments(Request):
+class ListAssessments(_ById, _Page, function=list_assessments):
     """List an intent's assessments, newest first."""
 
-    id: str
-    limit: Limit = 100
 
-    def run(self, workspace: Workspace) -> list[Assessment]:
-        return list_assessments(workspace, self.id, self.limit)
-
-
-class ListConflicts(Request):
+class ListConflicts(_Page, function=list_conflicts):
     """List conflicts, the open ones first. A status of OPEN includes COORDINATING."""
 
     status: str | None = None
     intent_id: str | None = None
-    limit: Limit = 100
-
-    def run(self, workspace: Workspace) -> list[Conflict]:
-        return list_conflicts(workspace, **self.keywords())
 
 
-class ListDetections(Request):
+class ListDetections(_ById, _Page, function=list_detections):
     """Show each time that a conflict was found or changed, newest first."""
 
-    id: str
-    limit: Limit = 100
 
-    def run(self, workspace: Workspace) -> list[Detection]:
-        return list_detections(workspace, self.id, self.limit)
+class ListAttempts(_ById, function=list_attempts):
+    """List a changeset's verifications as validation attempts, newest first."""
 
-
-class ListAttempts(Request):
-    """List a changeset's verifications in the protocol's terms, newest first."""
-
-    id: str
     limit: Limit = 20
 
-    def run(self, workspace: Workspace) -> list[Validation]:
-        return list_attempts(workspace, self.id, self.limit)
 
-
-class ListVerifications(Request):
+class ListVerifications(Request, function=list_verifications):
     """List past verifications, newest first."""
 
     intent: str | None = None
@@ -128,52 +104,34 @@ class ListVerifications(Request):
     before: str | None = Field(None, description="The last id of the previous page.")
     limit: Limit = 20
 
-    def run(self, workspace: Workspace) -> list[Verification]:
-        return list_verifications(workspace, **self.keywords())
 
-
-class GetVerification(Request):
+class GetVerification(_ById):
     """Show a verification."""
-
-    id: str
 
     def run(self, workspace: Workspace) -> Verification:
         return get_verification(workspace.ledger, self.id)
 
 
-class GetLog(Request):
+class GetLog(_ById, function=check_log):
     """Show what one check of a verification printed."""
 
-    id: str
     check: str
 
-    def run(self, workspace: Workspace) -> CheckLog:
-        return check_log(workspace, self.id, self.check)
 
-
-class GetBoard(Request):
+class GetBoard(Request, function=fleet_board):
     """Show what the board shows: the newest work in each column, and the open conflicts."""
 
     limit: Limit = 25
 
-    def run(self, workspace: Workspace) -> Board:
-        return fleet_board(workspace, self.limit)
+
+class GetGraph(_Page, function=work_graph):
+    """Show how agents, intents, scopes, changesets and conflicts are related."""
 
 
-class GetGraph(Request):
-    """Show how agents, intents, scopes, changesets and conflicts are tied together."""
-
-    limit: Limit = 100
-
-    def run(self, workspace: Workspace) -> Graph:
-        return work_graph(workspace, self.limit)
-
-
-class ListEvents(Request):
+class ListEvents(_Page):
     """List events, oldest first."""
 
     after_seq: int = 0
-    limit: Limit = 100
 
     def run(self, workspace: Workspace) -> list[Event]:
         return list_events(workspace.ledger, self.after_seq, self.limit)

@@ -1,9 +1,9 @@
-"""What every request has in common. A request holds an operation's arguments, and its docstring describes it to agents.
+"""Base classes of requests. A request has an operation's arguments, and its docstring is the description for agents.
 
-Only names and types are checked here. Values are the operations' to check, so each interface refuses them alike.
+Only names and types are checked here. The operations check values, so every interface gives the same errors.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -17,8 +17,8 @@ from gate.workspace import Workspace
 Limit = Annotated[int, Field(json_schema_extra={"minimum": 1, "maximum": MAX_PAGE})]
 
 
-def among(words: Sequence[str]) -> Any:
-    """Lists the valid words in the schema."""
+def one_of(words: Sequence[str]) -> Any:
+    """List the valid values in the schema, without enforcing them."""
     return Field(json_schema_extra={"enum": list(words)})
 
 
@@ -27,6 +27,13 @@ class Arguments(BaseModel):
 
 
 class Request(Arguments):
+    function: ClassVar[Callable[..., object]]
+    """What `run` calls, unless a subclass overrides `run`. The schemas publish the return type."""
+
+    def __init_subclass__(cls, function: Callable[..., object] | None = None) -> None:
+        super().__init_subclass__()
+        cls.function = function or cls.run
+
     @classmethod
     def parse(cls, fields: Mapping[str, Any]) -> Self:
         for name in fields:
@@ -41,44 +48,38 @@ class Request(Arguments):
             raise GateError("INVALID_INPUT", f"{dotted(problem['loc'])}: {problem['msg']}") from None
 
     def keywords(self, **instead: object) -> dict[str, Any]:
-        """The fields as keyword arguments, some replaced. `worktree` is left out, having chosen the workspace."""
-        return {name: value for name, value in self if name != "worktree"} | instead
+        """Return the fields as keyword arguments, except those that the server itself uses."""
+        return {name: value for name, value in self if name not in ("worktree", "wait_seconds")} | instead
 
     def run(self, workspace: Workspace) -> object:
-        """Call the operation. The return type is what the schemas publish."""
-        raise NotImplementedError
+        return type(self).function(workspace, **self.keywords())
 
-    def party(self, workspace: Workspace, result: Any) -> str | None:
-        """The agent whose conflicts and messages come with the reply. None means the worktree's.
-
-        `result` is None where the operation failed.
-        """
+    def notified_agent(self, workspace: Workspace, result: Any) -> str | None:
+        """Return the agent whose notices go in the reply, or None for the worktree's. `result` is None on failure."""
         return None
 
 
 class InWorktree(Request):
-    """The workspace that `run` is given is this worktree's."""
-
     worktree: str | None = Field(None, description="Absolute path of your worktree.")
 
 
 class ByAgent(InWorktree):
     agent_id: str | None = None
 
-    def party(self, workspace: Workspace, result: Any) -> str | None:
+    def notified_agent(self, workspace: Workspace, result: Any) -> str | None:
         return None if self.agent_id is None else get_agent(workspace.ledger, self.agent_id).id
 
 
 class Long(Request):
-    """It may run checks or installers, and so may outlast the call that began it."""
+    """A request that may run checks or installers, and so may outlast the call that started it."""
 
     wait_seconds: float | None = Field(None, ge=0, le=1500, description='Answer "running" after this long.')
 
     changes_worktree: ClassVar[bool] = False
-    """It is meant to leave the worktree other than it found it."""
+    """Whether it is expected to modify the worktree."""
     outlives_its_commit: ClassVar[bool] = False
-    """It is still wanted once its worktree has moved on to another commit."""
+    """Whether it keeps running after its worktree moves to another commit."""
 
-    def subject(self, workspace: Workspace) -> Workspace | None:
-        """The worktree that it judges, if it judges one."""
+    def checked_worktree(self, workspace: Workspace) -> Workspace | None:
+        """Return the worktree that the request checks, if any."""
         return workspace

@@ -1,4 +1,4 @@
-"""Long operations. Each runs on a thread of its own, which calls wait for, leave and join again."""
+"""Runs each long operation on its own thread, which calls can wait for, leave and join again."""
 
 import threading
 import time
@@ -34,16 +34,16 @@ class Running:
 
 
 class Caller(Progress):
-    """Whoever waits for one call. An interface overrides `step`, and says when its client has gone."""
+    """The client waiting for one call. A server overrides `step`, and calls `leave` when the client disconnects."""
 
     def __init__(self, wait_seconds: float = float("inf")) -> None:
         self.wait_seconds = wait_seconds
-        """For a request that does not say."""
+        """The default for a request without `wait_seconds`."""
         self.cancelled = False
         self._gone = False
 
     def leave(self, *, cancel: bool) -> None:
-        """Without `cancel`, a run goes on for the next call to join."""
+        """Stop waiting. Without `cancel`, the run continues, and the next call can join it."""
         self.cancelled, self._gone = cancel, True
 
     def checkpoint(self) -> None:
@@ -52,10 +52,10 @@ class Caller(Progress):
 
 
 class _Run(Progress):
-    def __init__(self, request: Long, commit: str | None, *, forgiving: bool) -> None:
+    def __init__(self, request: Long, commit: str | None, *, tolerates_edits: bool) -> None:
         self.request, self.commit = request, commit
-        self.forgiving = forgiving or request.changes_worktree
-        """Its result stands for the worktree as it left it, and not only as it found it."""
+        self.tolerates_edits = tolerates_edits or request.changes_worktree
+        """Whether the result is also valid for the worktree as the run left it."""
         self.result: Future[object] = Future()
         self.steps: dict[str, tuple[State, str]] = {}
         self.waiters = 0
@@ -75,21 +75,21 @@ class _Run(Progress):
     def work(self, open_workspace: Opener) -> None:
         try:
             with open_workspace(self.request, self) as workspace:
-                site = self.request.subject(workspace)
-                self._before = state_digest(site) if site else None
+                checked = self.request.checked_worktree(workspace)
+                self._before = state_digest(checked) if checked else None
                 try:
                     result = self.request.run(workspace)
                     self._last_event = last_seq(workspace.ledger)
                 finally:
-                    self._after = state_digest(site) if site and self.shared and not self.stopped else None
+                    self._after = state_digest(checked) if checked and self.shared and not self.stopped else None
             self.result.set_result(result)
         except BaseException as error:
             self.result.set_exception(error)
         self.ended = time.monotonic()
 
     @property
-    def was_disturbed(self) -> bool:
-        """Its verification also knows of an edit that was put back."""
+    def saw_edits(self) -> bool:
+        """Whether the worktree changed during the run. The verification also detects an edit that was undone."""
         outcome: object = self.result.exception() or self.result.result()
         if isinstance(outcome, GateError):
             outcome = outcome.details.get("verification")
@@ -99,24 +99,20 @@ class _Run(Progress):
 
     @property
     def is_worth_joining(self) -> bool:
-        """A refusal that is no verdict, such as for a conflict, may have lost its cause since."""
+        """Whether a call may join. An error that is not a verdict, such as a conflict, may no longer apply."""
         error = self.result.exception() if self.result.done() else None
         return not self.stopped and (error is None or (isinstance(error, GateError) and error.code in _VERDICTS))
 
-    def holds_for(self, site: Workspace | None) -> bool:
-        if site is None or self._before is None:
+    def is_valid_for(self, checked: Workspace | None) -> bool:
+        if checked is None or self._before is None:
             return True
-        if self._was_overtaken(site):
-            return False
-        if not self.was_disturbed:
-            return state_digest(site) == self._before
-        return self.forgiving and state_digest(site) == self._after and _commit_of(site) == self.commit
-
-    def _was_overtaken(self, site: Workspace) -> bool:
-        """Whether a changeset that the result speaks of has moved on since, as by a discard."""
-        if self._last_event is None:
-            return False
-        return has_event_after(site.ledger, self._last_event, list(_changeset_ids(self.result.result())))
+        if self._last_event is not None:
+            changesets = list(_changeset_ids(self.result.result()))
+            if has_event_after(checked.ledger, self._last_event, changesets):  # such as a discard
+                return False
+        if not self.saw_edits:
+            return state_digest(checked) == self._before
+        return self.tolerates_edits and state_digest(checked) == self._after and _commit_of(checked) == self.commit
 
 
 class Runs:
@@ -127,27 +123,28 @@ class Runs:
         self._live: list[_Run] = []
         self._closed = False
 
-    def attend(self, request: Long, workspace: Workspace | None, caller: Caller) -> object:
-        """The operation's result, or `Running` once the caller has waited long enough. `workspace` is what it judges.
+    def run_or_join(self, request: Long, workspace: Workspace | None, caller: Caller) -> object:
+        """Return the operation's result, or `Running` when the wait is over. `workspace` is the worktree to check.
 
-        A run that another call began answers this one only if the worktree is still as that run found it. Else the
-        operation runs again. A check that itself edits the worktree would make that endless, so the run that follows a
-        disturbed one is forgiven, and its verdict says `changed-during-run`.
+        Another call's run is reused only if the worktree is unchanged since it started. A check that edits the worktree
+        would then rerun forever, so the second run tolerates edits, and its verdict says `changed-during-run`.
         """
         deadline = time.monotonic() + (caller.wait_seconds if request.wait_seconds is None else request.wait_seconds)
-        key = type(request), workspace and workspace.repo.root, repr(request.keywords(wait_seconds=None))
-        forgiving = False
+        key = type(request), workspace and workspace.repo.root, repr(request.keywords())
+        tolerates_edits = False
         while True:
-            run, is_own = self._join(key, _Run(request, _commit_of(workspace), forgiving=forgiving))
+            run, is_own = self._join(key, _Run(request, _commit_of(workspace), tolerates_edits=tolerates_edits))
             if not self._wait(run, caller, deadline):
-                steps = {name: _spelled(*report) for name, report in run.steps.items()}
+                steps = {
+                    name: f"{state} ({detail})" if detail else state for name, (state, detail) in run.steps.items()
+                }
                 return Running("running", round(time.monotonic() - run.began), steps)
             with self._lock:
                 if self._joinable.get(key) is run:
                     del self._joinable[key]
-            if is_own or run.holds_for(workspace):
+            if is_own or run.is_valid_for(workspace):
                 return run.result.result()
-            forgiving = run.was_disturbed
+            tolerates_edits = run.saw_edits
 
     @property
     def busy(self) -> bool:
@@ -162,7 +159,7 @@ class Runs:
         wait([run.result for run in self._live])
 
     def _join(self, key: object, new: _Run) -> tuple[_Run, bool]:
-        """The run to wait for, and whether that is `new`."""
+        """Return the run to wait for, and whether it is `new`."""
         with self._lock:
             if self._closed:
                 raise Interrupted
@@ -179,7 +176,7 @@ class Runs:
             return new, True
 
     def _wait(self, run: _Run, caller: Caller, deadline: float) -> bool:
-        """Pass the run's steps on to the caller. True once it has ended."""
+        """Forward the run's steps to the caller. Return whether it ended before the deadline."""
         told: dict[str, tuple[State, str]] = {}
         try:
             while True:
@@ -195,10 +192,6 @@ class Runs:
             with self._lock:
                 run.waiters, run.shared = run.waiters - 1, True
                 run.stopped |= caller.cancelled and not run.waiters
-
-
-def _spelled(state: State, detail: str) -> str:
-    return f"{state} ({detail})" if detail else state
 
 
 def _commit_of(workspace: Workspace | None) -> str | None:

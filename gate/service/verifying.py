@@ -1,4 +1,4 @@
-"""Requests that put work through the gate. None has a field for a command line, an override or a push."""
+"""Requests that verify, accept and land work. None has a field for a command line, an override or a push."""
 
 import os
 from typing import Any
@@ -7,8 +7,8 @@ from pydantic import Field
 
 from gate.accept.accept import NothingToAccept, accept
 from gate.accept.policy import Overrides
-from gate.accept.protocol import Validation, accept_changeset, validate_changeset
-from gate.doctor.doctor import Health, doctor
+from gate.accept.protocol import accept_changeset, validate_changeset
+from gate.doctor.doctor import doctor
 from gate.landing import selection
 from gate.landing.land import Report
 from gate.landing.record_commit import record_commit
@@ -22,18 +22,15 @@ from gate.verify.verify import verify
 from gate.work.agents import workspace_at
 from gate.workspace import Workspace
 
-_CLEAN = "Judge HEAD in the gate's own checkout."
+_CLEAN = "Verify HEAD in a clean checkout."
 
 
-class Doctor(Long, InWorktree):
-    """Find what would keep a check from running on your worktree's code. Runs no check."""
+class Doctor(Long, InWorktree, function=doctor):
+    """Find what stops checks from running on your worktree's code. Runs no check."""
 
     fix: bool = Field(False, description="Install, copy and generate what is missing or stale.")
 
     changes_worktree = True
-
-    def run(self, workspace: Workspace) -> Health:
-        return doctor(workspace, fix=self.fix)
 
 
 class Verify(Long, InWorktree):
@@ -42,7 +39,7 @@ class Verify(Long, InWorktree):
     Only a verdict of VERIFIED means that the work passes. Otherwise do what next_step says.
     """
 
-    checks: list[str] = Field([], description="Only these registered checks, which is never VERIFIED.")
+    checks: list[str] = Field([], description="Only these registered checks, so never VERIFIED.")
     fresh: bool = Field(False, description="Reuse no pass.")
     clean: bool = Field(False, description=_CLEAN)
     fail_fast: bool = False
@@ -63,11 +60,11 @@ class Accept(Long, InWorktree):
 class Land(Long, InWorktree):
     """Accept your worktree's commit, merge it, check the merged tree, and only then move the target branch.
 
-    It pushes where the registry names a remote. Land only if you were asked to, and read `landed` in each result.
+    It pushes if the registry names a remote. Land only if you were asked to, and read `landed` in each result.
     """
 
     changesets: list[str] = Field([], description="Accepted changesets to land instead.")
-    all: bool = Field(False, description="Land all that is accepted instead.")
+    all: bool = Field(False, description="Land all accepted work instead.")
     into: str | None = Field(None, description="Default: the task's parent branch, else the trunk.")
     dry_run: bool = False
 
@@ -76,45 +73,36 @@ class Land(Long, InWorktree):
     def run(self, workspace: Workspace) -> Report:
         return land_named(workspace, self.changesets, selection.Request((), self.all, self.into, dry_run=self.dry_run))
 
-    def subject(self, workspace: Workspace) -> Workspace | None:
+    def checked_worktree(self, workspace: Workspace) -> Workspace | None:
         return None if self.changesets or self.all else workspace
 
 
 class _OfChangeset(Request):
     changeset_id: str
 
-    def party(self, workspace: Workspace, result: Any) -> str | None:
+    def notified_agent(self, workspace: Workspace, result: Any) -> str | None:
         return get_intent(workspace.ledger, get_changeset(workspace.ledger, self.changeset_id).intent_id).agent_id
 
 
 class _InItsWorktree(Long, _OfChangeset):
-    def subject(self, workspace: Workspace) -> Workspace | None:
+    def checked_worktree(self, workspace: Workspace) -> Workspace | None:
         worktree = get_changeset(workspace.ledger, self.changeset_id).worktree
         return workspace_at(workspace, worktree) if os.path.exists(f"{worktree}/.git") else None
 
 
-class RunVerification(_InItsWorktree):
+class RunVerification(_InItsWorktree, function=validate_changeset):
     """Run every registered check on a changeset, in its own worktree. Read `passed`."""
 
     check: str | None = Field(None, description="The registered check whose output to quote.")
 
-    def run(self, workspace: Workspace) -> Validation:
-        return validate_changeset(workspace, self.changeset_id, check=self.check)
 
-
-class AcceptChangeset(_InItsWorktree):
+class AcceptChangeset(_InItsWorktree, function=accept_changeset):
     """Verify a changeset and, if it passes, pin it as accepted."""
 
     git_ref: str | None = Field(None, description="Refuse unless this is its commit.")
 
-    def run(self, workspace: Workspace) -> Changeset:
-        return accept_changeset(workspace, self.changeset_id, git_ref=self.git_ref)
 
-
-class RecordCommit(_OfChangeset):
-    """Record that accepted work was merged by hand. git_ref must hold its content."""
+class RecordCommit(_OfChangeset, function=record_commit):
+    """Record that accepted work was merged by hand. git_ref must contain it."""
 
     git_ref: str
-
-    def run(self, workspace: Workspace) -> Changeset:
-        return record_commit(workspace, self.changeset_id, self.git_ref)

@@ -29,7 +29,7 @@ def test_failing_work_blocks_the_stop_with_the_failure_until_it_is_fixed(project
     assert stop(agent, stop_hook_active=True) is None
 
 
-def test_where_nothing_changed_nothing_runs_even_on_a_red_trunk(project):
+def test_if_nothing_changed_nothing_runs_even_on_a_red_trunk(project):
     main = project('[checks.test]\ncommand = ["false"]\n')
     assert stop(main) is stop(main.worktree("agent")) is None
     assert main.run("log").data == []
@@ -47,7 +47,7 @@ def test_repeats_are_capped_until_the_user_speaks_and_the_work_changes(agent):
 
 
 @pytest.mark.parametrize("how", ["write", "commit"])
-def test_a_gutted_gate_is_pointed_out_once(agent, how):
+def test_a_weakened_gate_is_reported_once(agent, how):
     getattr(agent, how)({"foremerge.toml": ""})
     assert "protected-path" in stop(agent)["reason"]
     assert stop(agent, stop_hook_active=True) is None

@@ -12,7 +12,7 @@ def test_a_client_is_ready_once_it_is_set_up(main):
     assert (wired.code, wired.data["findings"]) == (0, [])
 
 
-def test_a_server_that_does_not_start_is_reported_in_its_own_words(main):
+def test_a_server_that_does_not_start_is_reported_with_its_stderr(main):
     main.run("setup", "opencode")
     for command, words in [(["/gone/foremerge"], "is not there"), (["sh", "-c", "echo no module >&2"], "no module")]:
         main.write({"opencode.json": json.dumps({"mcp": {"foremerge": {"command": command}}})})
@@ -21,7 +21,7 @@ def test_a_server_that_does_not_start_is_reported_in_its_own_words(main):
         assert finding["fix"] == "foremerge setup opencode --force"
 
 
-def test_wiring_that_is_switched_off_is_not_ready(main):
+def test_a_disabled_server_is_not_ready(main):
     main.write({".claude/settings.local.json": '{"disableAllHooks": true, "disabledMcpjsonServers": ["other"]}'})
     fixes = [each["fix"] for each in main.run("doctor", "--client", "claude").findings("client")]
     assert fixes[3:] == ["Change disableAllHooks in .claude/settings.local.json"]

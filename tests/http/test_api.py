@@ -8,8 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx2
 import pytest
 
-from gate.http.credentials import Credentials
-from gate.http.guard import split_address
+from gate.http.guard import Credentials, split_address
 from gate.service.operations import ROUTES, TOOLS
 from gate.workspace import Workspace
 from tests.support.held import Held

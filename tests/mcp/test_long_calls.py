@@ -76,7 +76,7 @@ def test_no_check_outlives_the_server_and_stdout_is_the_protocols(held, ending):
 
 @contextmanager
 def in_process(held):
-    """Gives a function that calls a tool in the agent's worktree, and one that waits until no run is under way."""
+    """Gives a function that calls a tool in the agent's worktree, and one that waits until no run is in progress."""
     service, operations = Service(held.main.root, None), {each.name: each for each in TOOLS}
 
     def call(name, **fields):
@@ -119,7 +119,7 @@ def test_a_joined_run_gives_no_verdict_on_content_that_has_changed(held, change,
     assert "changed-during-run" not in verification.reasons
 
 
-def test_a_run_that_was_spoilt_by_an_edit_since_undone_is_not_handed_over(held):
+def test_a_run_that_was_invalidated_by_an_undone_edit_is_not_reused(held):
     with in_process(held) as call:
         call.begin("accept")
         held.agent.write({"state.txt": "bad\n"})
@@ -129,7 +129,7 @@ def test_a_run_that_was_spoilt_by_an_edit_since_undone_is_not_handed_over(held):
         assert data(call("accept")).status == "ACCEPTED"
 
 
-def test_a_failure_that_nobody_waited_for_is_handed_over_once(project, tmp_path):
+def test_a_failure_that_nobody_waited_for_is_returned_once(project, tmp_path):
     held = Held(project, tmp_path, first="date > coverage.xml")
     held.agent.commit({"state.txt": "bad\n"})
     with in_process(held) as call:
@@ -151,7 +151,7 @@ def test_a_check_that_always_edits_the_worktree_still_gets_its_verdict(project, 
     assert (answer.reason, len(held.pids)) == ("changed-during-run", 2)
 
 
-def test_a_refusal_whose_cause_is_gone_is_not_handed_over(held):
+def test_a_refusal_whose_cause_is_gone_is_not_reused(held):
     with in_process(held) as call:
         scope = {"kind": "symbol", "key": "Payments"}
         call("publish_intent", summary="Swap it", scopes=[scope | {"operation": "replace"}], worktree=None)
@@ -175,7 +175,7 @@ def test_landing_again_after_another_commit_lands_that_commit(held):
     assert held.main.git("show", "main:more.txt") == "more"
 
 
-def test_an_acceptance_that_was_discarded_meanwhile_is_not_handed_over(agent):
+def test_an_acceptance_that_was_discarded_meanwhile_is_not_reused(agent):
     service = Service(agent.root, None)
 
     def call(name, **fields):

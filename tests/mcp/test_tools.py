@@ -53,7 +53,7 @@ def test_bad_calls_are_refused_and_change_nothing(main, agent, tmp_path):
         assert remote.head == pushed != main.head
 
 
-def test_replies_say_what_was_judged_and_stay_short(project):
+def test_replies_say_what_was_verified_and_stay_short(project):
     main = project('[checks.test]\ncommand = "seq 100000; echo the end; test ! -e bad"\n')
     agent = main.worktree("agent", {"bad": ""})
     with mcp_server(main.root) as tools:
@@ -71,7 +71,7 @@ def test_a_server_outside_a_repository_starts_and_says_why_it_cannot_work(tmp_pa
     assert code(asyncio.run(Service(tmp_path, None).call(TOOLS[0], {"name": "a"}, Caller()))) == "NOT_A_REPOSITORY"
 
 
-def test_cutting_a_reply_keeps_the_bad_news_and_every_new_message():
+def test_cutting_a_reply_keeps_failures_and_every_new_message():
     checks = [{"name": str(n), "status": "passed", "output_tail": "ok", "command": "x" * 500} for n in range(300)]
     checks[250] |= {"status": "failed", "output_tail": "noise\n" * 2500 + "the cause"}
     messages = [{"id": n, "message": "m" * 60_000, "read_at": None} for n in range(20)]

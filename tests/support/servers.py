@@ -90,7 +90,7 @@ def code(document):
 
 
 def whole_lifecycle(call, main):
-    """Two agents clash, settle it and deliver, through every operation that is a tool. Returns the names it called."""
+    """Use every tool while two agents conflict, resolve it and deliver. Return the names called."""
     called = set()
 
     def reply(name, /, **arguments):
@@ -112,8 +112,8 @@ def whole_lifecycle(call, main):
     second = do("publish_intent", task="u", summary="Add PayPal", **plan)
     [conflict] = second["conflicts"]
     one["intent_id"], two["intent_id"] = first["intent"]["id"], second["intent"]["id"]
-    judgement = {"verdict": "conflicts", "rationale": "The same class", "action": "waiting"}
-    assert do("record_assessment", **two, related_intent_id=one["intent_id"], **judgement)["action"] == "waiting"
+    assessment = {"verdict": "conflicts", "rationale": "The same class", "action": "waiting"}
+    assert do("record_assessment", **two, related_intent_id=one["intent_id"], **assessment)["action"] == "waiting"
     assert do("claim_work", **one, scopes=[place])["advisory_only"]
     assert do("start_work", **one)["status"] == "IN_PROGRESS"
     do("coordinate_with_agent", from_agent_id=two["agent_id"], conflict_id=conflict["id"], message="You first")

@@ -4,7 +4,7 @@ import { columnView, conflictsView, intentView, noteView, refreshTimes, verifica
 const POLL_MS = 2000;
 const byId = (id) => document.getElementById(id);
 
-// The key moves from the link to this tab's storage, so that it is not on show in the address bar.
+// The key moves from the link to this tab's storage, so that it is not visible in the address bar.
 function takeKey() {
   const key = new URLSearchParams(location.hash.slice(1)).get("key");
   if (key) {
@@ -79,7 +79,7 @@ async function refresh() {
     draw(byId("conflicts"), 0, { conflicts, counts: open_conflicts }, conflictsView);
     columns.forEach((column, position) => draw(byId("columns"), position, column, columnView));
     const isEmpty = columns.every((column) => !column.total);
-    report("Live", isEmpty ? "No work yet. It shows here once an agent declares a plan or verifies a commit." : "");
+    report("Live", isEmpty ? "No work yet. It shows here once an agent declares an intent or verifies a commit." : "");
   } catch (error) {
     report("Offline", explain(error));
   }
@@ -94,6 +94,6 @@ takeKey();
 for (;;) {
   await refresh();
   await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-  // A browser draws no frames in a hidden tab, so this rests until the board is looked at again.
+  // A browser draws no frames in a hidden tab, so this pauses until the tab is visible.
   await new Promise(requestAnimationFrame);
 }

@@ -10,7 +10,7 @@ const STATES = { CLAIMED: "claimed", INTEGRATING: "landing" };
 const CONFLICTS_IN_VIEW = 3;
 const CHECKS_ON_A_CARD = 6;
 
-// Control characters, and those that would reverse the text around them, are spelled out.
+// Control characters, and those that would reverse the text around them, are escaped.
 const UNPRINTABLE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 const inert = (text) => text.replace(UNPRINTABLE, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
@@ -110,7 +110,7 @@ function conflictView({ severity, parties, explanation, suggestion, status }, ac
     el(`span.tag.${tone(severity)}`, severity),
     el(
       "div",
-      el("p", el("b", names[0], names[1] && " and ", names[1]), status === "COORDINATING" && " (talking)", ": ", explanation),
+      el("p", el("b", names[0], names[1] && " and ", names[1]), status === "COORDINATING" && " (coordinating)", ": ", explanation),
       noteView(suggestion),
     ),
   );
