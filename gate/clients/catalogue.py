@@ -5,8 +5,16 @@ from typing import Any, Literal, NamedTuple
 
 ClientName = Literal["claude", "codex", "cursor", "opencode", "gemini"]
 
-HOOK_TIMEOUT_SECONDS = 1800
+_HOOK_SECONDS = 1800
 _SHARED_SKILLS = ".agents/skills"
+
+
+def _nested(timeout: int) -> Callable[[str], dict[str, Any]]:
+    return lambda command: {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
+
+
+def _stdio(**more: object) -> Callable[[str], dict[str, Any]]:
+    return lambda program: {"command": program, "args": ["mcp"], **more}
 
 
 class StopHook(NamedTuple):
@@ -25,7 +33,7 @@ class Client(NamedTuple):
     config_paths: tuple[str, ...]
     mcp_files: tuple[str, ...]
     """The first existing file is used. If none exists, the first is created."""
-    mcp_entry: Callable[[str], dict[str, Any]]
+    mcp_entry: Callable[[str], dict[str, Any]] = _stdio(type="stdio")
     """Builds the server's entry from the path of foremerge."""
     hook: StopHook | None = None
     mcp_table: str = "mcpServers"
@@ -37,14 +45,6 @@ class Client(NamedTuple):
     """(file, key) pairs that disable our hook or server if the value is true or lists the server."""
 
 
-def _nested(timeout: int) -> Callable[[str], dict[str, Any]]:
-    return lambda command: {"hooks": [{"type": "command", "command": command, "timeout": timeout}]}
-
-
-def _stdio(**more: object) -> Callable[[str], dict[str, Any]]:
-    return lambda program: {"command": program, "args": ["mcp"], **more}
-
-
 _ALL = (
     Client(
         name="claude",
@@ -52,9 +52,8 @@ _ALL = (
         programs=("claude",),
         config_paths=(".claude", ".mcp.json", "CLAUDE.md", "CLAUDE.local.md"),
         mcp_files=(".mcp.json",),
-        mcp_entry=_stdio(type="stdio"),
         skills=".claude/skills",
-        hook=StopHook(".claude/settings.json", "Stop", _nested(HOOK_TIMEOUT_SECONDS)),
+        hook=StopHook(".claude/settings.json", "Stop", _nested(_HOOK_SECONDS)),
         after_setup="Claude Code asks once to approve the server.",
         off_switches=tuple(
             (f".claude/{name}.json", key)
@@ -70,7 +69,7 @@ _ALL = (
         mcp_files=(".codex/config.toml",),
         mcp_table="mcp_servers",
         mcp_entry=_stdio(startup_timeout_sec=30, tool_timeout_sec=120),
-        hook=StopHook(".codex/hooks.json", "Stop", _nested(HOOK_TIMEOUT_SECONDS)),
+        hook=StopHook(".codex/hooks.json", "Stop", _nested(_HOOK_SECONDS)),
         after_setup="In Codex, trust this project, and trust the new hook in /hooks.",
     ),
     Client(
@@ -79,10 +78,7 @@ _ALL = (
         programs=("cursor-agent", "agent"),
         config_paths=(".cursor", _SHARED_SKILLS, "AGENTS.md"),
         mcp_files=(".cursor/mcp.json",),
-        mcp_entry=_stdio(type="stdio"),
-        hook=StopHook(
-            ".cursor/hooks.json", "stop", lambda command: {"command": command, "timeout": HOOK_TIMEOUT_SECONDS}, 1
-        ),
+        hook=StopHook(".cursor/hooks.json", "stop", lambda command: {"command": command, "timeout": _HOOK_SECONDS}, 1),
     ),
     Client(
         name="opencode",
@@ -102,7 +98,7 @@ _ALL = (
         config_paths=(".gemini", _SHARED_SKILLS, "GEMINI.md"),
         mcp_files=(".gemini/settings.json",),
         mcp_entry=_stdio(),
-        hook=StopHook(".gemini/settings.json", "AfterAgent", _nested(HOOK_TIMEOUT_SECONDS * 1000)),
+        hook=StopHook(".gemini/settings.json", "AfterAgent", _nested(_HOOK_SECONDS * 1000)),
         after_setup="In Gemini CLI, trust this folder.",
     ),
 )

@@ -16,7 +16,6 @@ from gate.clients.catalogue import CLIENTS, Client
 from gate.progress import Interrupted
 
 PROMPT_PLACEHOLDER = "{prompt}"
-_GENERIC_NAMES = ("agent",)
 _HINT = "Pass --agent CLIENT, a command after `--`, or --no-launch. The `agent` setting names a default."
 
 
@@ -89,7 +88,7 @@ def run_agent(launcher: Launcher, prompt: str, cwd: Path, env: Mapping[str, str]
 
 def _installed(client: Client, *, asked_for: bool) -> Launcher | None:
     for program in client.programs:
-        if (asked_for or program not in _GENERIC_NAMES) and (found := shutil.which(program)):
+        if (asked_for or program != "agent") and (found := shutil.which(program)):  # `agent` is a generic name
             return Launcher([program, *client.prompt_options, PROMPT_PLACEHOLDER], os.path.abspath(found), client)
     return None
 

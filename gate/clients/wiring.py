@@ -53,8 +53,7 @@ def _problems(workspace: Workspace, client: Client) -> Iterator[tuple[str, str, 
 def _try_server(entry: dict[str, Any], root: Path) -> str | None:
     """Start the server, and return what is wrong with it, if anything."""
     import anyio
-    from mcp import Client as McpClient
-    from mcp import StdioServerParameters, stdio_client
+    import mcp
 
     if entry.get("enabled") is False:
         return "is disabled"
@@ -66,9 +65,9 @@ def _try_server(entry: dict[str, Any], root: Path) -> str | None:
 
     async def tool_names(stderr: Any) -> set[str]:
         env = entry.get("env") or entry.get("environment")
-        server = StdioServerParameters(command=program, args=args, cwd=root, env=env)
+        server = mcp.StdioServerParameters(command=program, args=args, cwd=root, env=env)
         with anyio.fail_after(_START_SECONDS):
-            async with McpClient(stdio_client(server, errlog=stderr)) as session:
+            async with mcp.Client(mcp.stdio_client(server, errlog=stderr)) as session:
                 return {tool.name for tool in (await session.list_tools()).tools}
 
     with tempfile.TemporaryFile("w+", errors="replace") as stderr:

@@ -20,8 +20,7 @@ from gate.workspace import Workspace
 Opener = Callable[[Request, Progress], AbstractContextManager[Workspace]]
 
 _POLL_SECONDS = 0.05
-_KEEP_SECONDS = 900
-"""How long a finished run waits to be collected."""
+_KEEP_FINISHED_SECONDS = 900
 _VERDICTS = ("CHECK_FAILED", "UNVERIFIED")
 
 
@@ -36,9 +35,8 @@ class Running:
 class Caller(Progress):
     """The client waiting for one call. A server overrides `step`, and calls `leave` when the client disconnects."""
 
-    def __init__(self, wait_seconds: float = float("inf")) -> None:
-        self.wait_seconds = wait_seconds
-        """The default for a request without `wait_seconds`."""
+    def __init__(self, default_wait: float = float("inf")) -> None:
+        self.default_wait = default_wait
         self.cancelled = False
         self._gone = False
 
@@ -129,7 +127,7 @@ class Runs:
         Another call's run is reused only if the worktree is unchanged since it started. A check that edits the worktree
         would then rerun forever, so the second run tolerates edits, and its verdict says `changed-during-run`.
         """
-        deadline = time.monotonic() + (caller.wait_seconds if request.wait_seconds is None else request.wait_seconds)
+        deadline = time.monotonic() + (caller.default_wait if request.wait_seconds is None else request.wait_seconds)
         key = type(request), workspace and workspace.repo.root, repr(request.keywords())
         tolerates_edits = False
         while True:
@@ -163,7 +161,7 @@ class Runs:
         with self._lock:
             if self._closed:
                 raise Interrupted
-            oldest = time.monotonic() - _KEEP_SECONDS
+            oldest = time.monotonic() - _KEEP_FINISHED_SECONDS
             self._joinable = {key: run for key, run in self._joinable.items() if run.ended > oldest}
             if run := self._joinable.get(key):
                 if run.commit == new.commit and run.is_worth_joining:
