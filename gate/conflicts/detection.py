@@ -1,28 +1,17 @@
-"""Compare an intent with the other live intents that it may overlap."""
+"""Compare an intent with the live intents that it may overlap, and keep its stored conflicts up to date."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from gate.conflicts.observations import (
-    Observation,
-    index_intent,
-    load_observation,
-    scope_of,
-)
+from gate.conflicts.observations import Observation, index_intent, load_observation, scope_of
 from gate.conflicts.observed_rules import Observer, Party
-from gate.conflicts.recording import store_conflicts
 from gate.conflicts.rules import DetectedConflict, are_same_work, declared_overlaps, duplicate_work, scope_conflicts
 from gate.conflicts.search_terms import DUPLICATE_SIMILARITY, MAX_HARMLESS, overlap_candidates, words
-from gate.ledger.conflicts import close_conflict, open_conflicts_of, settled_causes
+from gate.ledger import claims, conflicts, events, statuses
+from gate.ledger.conflicts import StoredConflict
 from gate.ledger.intents import Intent, find_intent, load_intents
-from gate.ledger.search_index import intents_with_terms, intents_with_words
-from gate.ledger.statuses import LIVE
+from gate.ledger.search_index import intents_with_terms, intents_with_words, write_terms
+from gate.ledger.store import Ledger
 from gate.workspace import Workspace
-
-
-class Comparison(NamedTuple):
-    detected_conflicts: list[DetectedConflict]
-    compared: int
 
 
 def compare(
@@ -31,16 +20,15 @@ def compare(
     seen: Observation | None = None,
     also: Iterable[str] = (),
     observer: Observer | None = None,
-) -> Comparison:
-    """Detect an intent's conflicts without storing them. Also compare it with the intents in `also`, live or not."""
+) -> tuple[list[DetectedConflict], int]:
+    """Return an intent's conflicts, unstored, and how many intents were compared. `also` adds intents, live or not."""
     ledger, observer, ours = workspace.ledger, observer or Observer(workspace), Party(intent, seen)
     candidates = {*also, *overlap_candidates(ledger, intent.scopes, map(scope_of, seen.edits if seen else ()))}
     if not intent.inferred:
         candidates.update(intents_with_words(ledger, words(intent.summary), DUPLICATE_SIMILARITY, MAX_HARMLESS + 1))
     if seen:
-        candidates.update(
-            intents_with_terms(ledger, [*(f"U{name}" for name in seen.taken), *(f"G{name}" for name in seen.used)])
-        )
+        terms = [*(f"U{name}" for name in seen.taken), *(f"G{name}" for name in seen.used)]
+        candidates.update(intents_with_terms(ledger, terms))
     others = [other for other in load_intents(ledger, list(candidates)) if not are_same_work(intent, other)]
     detected_conflicts = list(observer.drift(ours))
     for other in others:
@@ -51,9 +39,9 @@ def compare(
         detected_conflicts += scope_conflicts(other, declared + observed)
         detected_conflicts += observer.in_use(ours, theirs)
     if seen:  # do not report a cause again, open or settled, after the other party's work has landed
-        known = settled_causes(ledger, intent.id).union(*(detected.causes for detected in detected_conflicts))
+        known = conflicts.settled_causes(ledger, intent.id).union(*(detected.causes for detected in detected_conflicts))
         detected_conflicts += observer.against_target(ours, known)
-    return Comparison(detected_conflicts, len(others))
+    return detected_conflicts, len(others)
 
 
 def refresh(workspace: Workspace, intent_id: str, observer: Observer | None = None) -> None:
@@ -64,15 +52,66 @@ def refresh(workspace: Workspace, intent_id: str, observer: Observer | None = No
     ledger = workspace.ledger
     with ledger.transaction():
         intent = find_intent(ledger, intent_id)
-        if intent.status not in LIVE:
+        if intent.status not in statuses.LIVE:
             return
         index_intent(ledger, intent)
-        before = [each for each in open_conflicts_of(ledger, intent_id) if each.kind != "overlapping_claim"]
+        before = [each for each in conflicts.open_conflicts_of(ledger, intent_id) if each.kind != "overlapping_claim"]
         parties = [id for each in before if (id := each.other_than(intent_id))]
-        found = compare(workspace, intent, load_observation(ledger, intent_id), parties, observer)
-        current_ids = store_conflicts(ledger, intent_id, found.detected_conflicts)
+        found, _ = compare(workspace, intent, load_observation(ledger, intent_id), parties, observer)
+        current_ids = {store_conflict(ledger, intent_id, detected) for detected in found}
         for conflict in before:
             if conflict.id not in current_ids:
-                close_conflict(
-                    ledger, conflict.id, "DISMISSED", "lapsed", f"{intent_id} changed, and the cause is gone"
-                )
+                dismiss(ledger, conflict.id, f"{intent_id} changed, and the cause is gone")
+
+
+def is_settled(known: StoredConflict, detected: DetectedConflict) -> bool:
+    """Whether the decision on a stored conflict also covers what was just detected."""
+    milder = (known.severity, detected.severity) == ("HIGH", "MEDIUM")
+    return known.status in statuses.SETTLED and (milder or set(detected.causes) <= set(known.causes))
+
+
+def store_conflict(ledger: Ledger, intent_id: str, detected: DetectedConflict) -> str:
+    """Store a conflict and return its id. A settled conflict is reopened only if it has a new cause."""
+    columns = {name: value for name, value in detected._asdict().items() if name != "other"}
+    known = conflicts.conflict_between(ledger, detected.kind, intent_id, detected.other_id)
+    if known is None:
+        id = conflicts.insert_conflict(ledger, intent_id, detected.other_id, **columns)
+    else:
+        id = known.id
+        if is_settled(known, detected) or (known.status in statuses.OPEN and columns.items() <= vars(known).items()):
+            return id
+        if known.status not in statuses.OPEN:
+            columns |= {"status": "OPEN", "decision": None}
+        conflicts.update_conflict(
+            ledger, id, previously_settled=known.status in statuses.SETTLED or known.previously_settled, **columns
+        )
+    conflicts.insert_detection(
+        ledger, id, severity=detected.severity, explanation=detected.explanation, evidence=detected.evidence
+    )
+    intents = [intent_id, detected.other_id]
+    events.record(ledger, "conflict.detected", id, kind=detected.kind, severity=detected.severity, intents=intents)
+    return id
+
+
+def dismiss(ledger: Ledger, id: str, reason: str) -> None:
+    conflicts.close_conflict(ledger, id, "DISMISSED", "lapsed", reason)
+
+
+def clean_up_intent(ledger: Ledger, intent_id: str, *, discarded: bool) -> None:
+    """Dismiss an ended intent's conflicts, except those in which landed work still breaks live work."""
+    write_terms(ledger, intent_id, {})
+    release_claims(ledger, intent_id)
+    for conflict in conflicts.open_conflicts_of(ledger, intent_id):
+        other_id = conflict.other_than(intent_id)
+        is_breaking = conflict.severity == "HIGH" or conflict.kind.endswith("_in_use")
+        if discarded or not is_breaking or not other_id or find_intent(ledger, other_id).status not in statuses.LIVE:
+            outcome = "was discarded" if discarded else "has landed"
+            dismiss(ledger, conflict.id, f"{intent_id} {outcome}")
+
+
+def release_claims(ledger: Ledger, intent_id: str) -> None:
+    if released := claims.delete_claims(ledger, intent_id):
+        events.record(ledger, "claim.released", intent_id, claims=released)
+    for conflict in conflicts.open_conflicts_of(ledger, intent_id):
+        if conflict.kind == "overlapping_claim":
+            dismiss(ledger, conflict.id, f"The claims of {intent_id} were released")

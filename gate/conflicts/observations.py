@@ -4,11 +4,10 @@ from typing import Any, NamedTuple
 
 from gate.conflicts.code.breakage import TAKEN_AWAY
 from gate.conflicts.code.changes import BESIDE_SYMBOLS, Changes, Edit, search_name
-from gate.conflicts.search_terms import declared_terms, scope_terms
+from gate.conflicts.search_terms import scope_terms, words
+from gate.ledger import changesets, search_index
 from gate.ledger.intents import Intent
-from gate.ledger.observations import ObservedCommits, read_observation, write_observation
 from gate.ledger.scope import Scope
-from gate.ledger.search_index import Terms, write_terms
 from gate.ledger.store import Ledger
 
 MAX_SCOPES = 2000
@@ -23,11 +22,6 @@ class Observation(NamedTuple):
     taken: list[str]
     """The search names of the symbols that the diff removes or deprecates."""
     used: list[str]
-
-    @property
-    def terms(self) -> Terms:
-        names = [*(f"G{name}" for name in self.taken), *(f"U{name}" for name in self.used)]
-        return scope_terms(map(scope_of, self.edits), "O", "O") | dict.fromkeys(names, 0)
 
 
 def observation_of(changeset_id: str, base: str, tip: str, changes: Changes) -> Observation:
@@ -58,29 +52,25 @@ def location_of(edit: Edit) -> str:
 
 
 def described(edit: Edit) -> dict[str, Any]:
-    return scope_of(edit).kind_and_key | {
-        "operation": edit.effect,
-        "path": edit.path,
-        "line": edit.line or None,
-        "to": edit.to,
-    }
+    details = {"operation": edit.effect, "path": edit.path, "line": edit.line or None, "to": edit.to}
+    return scope_of(edit).kind_and_key | details
 
 
 def load_observation(ledger: Ledger, intent_id: str) -> Observation | None:
-    stored = read_observation(ledger, intent_id)
+    stored = changesets.read_observation(ledger, intent_id)
     if stored is None:
         return None
-    changeset_id, base, tip, (edits, taken, used) = stored
-    return Observation(changeset_id, base, tip, [Edit(*edit) for edit in edits], taken, used)
-
-
-def save_observation(ledger: Ledger, intent_id: str, seen: Observation, target_tip: str) -> None:
-    commits = ObservedCommits(seen.changeset_id, seen.tip, target_tip)
-    write_observation(ledger, intent_id, commits, seen.base, [seen.edits, seen.taken, seen.used])
+    edits, taken, used = stored["record"]
+    return Observation(
+        stored["changeset_id"], stored["base"], stored["tip"], [Edit(*edit) for edit in edits], taken, used
+    )
 
 
 def index_intent(ledger: Ledger, intent: Intent) -> None:
     """Put what an intent declares, and what its diff does, in the search index."""
-    terms = declared_terms(None if intent.inferred else intent.summary, intent.scopes)
-    seen = load_observation(ledger, intent.id)
-    write_terms(ledger, intent.id, terms | (seen.terms if seen else {}))
+    summary = set() if intent.inferred else words(intent.summary)
+    terms = scope_terms(intent.scopes, "D", "T") | {f"W{word}": len(summary) for word in summary}
+    if seen := load_observation(ledger, intent.id):
+        terms |= scope_terms(map(scope_of, seen.edits), "O", "O")
+        terms |= {f"G{name}": 0 for name in seen.taken} | {f"U{name}": 0 for name in seen.used}
+    search_index.write_terms(ledger, intent.id, terms)

@@ -3,13 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from itertools import permutations
 from typing import Any, NamedTuple
 
-from gate.conflicts import advice
 from gate.conflicts.code.breakage import Break, Pairing
-from gate.conflicts.code.changes import Changes, Edit, Use, read_changes
+from gate.conflicts.code.changes import Edit, Use, read_changes
 from gate.conflicts.code.languages import language_name
 from gate.conflicts.code.parsing import Outlines
 from gate.conflicts.code.resolver import Codebase
@@ -24,6 +23,7 @@ from gate.ledger.scope import Scope
 from gate.ledger.statuses import UNACCEPTED
 from gate.workspace import Workspace
 
+_ON_DRIFT = "Undo that, or declare what the work does: foremerge intent revise --scope KIND:KEY=OPERATION"
 _TEST_PATH = re.compile(r"(?i)(^|/)(tests?|__tests__|spec)/|(^|/)test_|[._](test|spec)\.|Tests?\.java$")
 
 
@@ -39,13 +39,8 @@ class Observer:
         self._workspace, self._repo = workspace, workspace.repo
         self._resolve, self._merge_base = cache(workspace.repo.resolve), cache(workspace.repo.merge_base)
         self._outlines = Outlines(workspace.repo)
-        self._codebases: dict[str, Codebase] = {}
-        self._changes: dict[tuple[str, str], Changes] = {}
-
-    def changes(self, base: str, tip: str) -> Changes:
-        if (base, tip) not in self._changes:
-            self._changes[base, tip] = read_changes(self._outlines, base, tip)
-        return self._changes[base, tip]
+        self._codebase = cache(partial(Codebase, self._outlines))
+        self.changes = cache(partial(read_changes, self._outlines))
 
     def scope_overlaps(self, author: Party, planner: Party) -> Iterator[ScopeOverlap]:
         """Yield the overlaps of `author`'s diff with `planner`'s declared scopes in which either is destructive."""
@@ -123,29 +118,17 @@ class Observer:
             first, *rest = sorted(drifted, key=lambda edit: (scope_of(edit) not in against, not edit.name))
             plan = f"declared {against[scope_of(first)]}" if scope_of(first) in against else "declared no removal"
             more = f" and {len(rest)} more" if rest else ""
-            explanation = f"{intent.agent_name} {plan}, but its commit {describe_edit(first)}{more}."
+            message = f"{intent.agent_name} {plan}, but its commit {describe_edit(first)}{more}."
             evidence = {"rule": "FM-C006", "observed": [described(edit) for edit in [first, *rest][:MAX_EVIDENCE]]}
             causes = sorted(scope_of(edit).key for edit in drifted)
-            yield DetectedConflict(
-                "scope_drift",
-                "MEDIUM",
-                0.7,
-                None,
-                scope_of(first).kind_and_key,
-                explanation,
-                advice.DRIFT,
-                evidence,
-                causes,
-            )
+            subject = scope_of(first).kind_and_key
+            yield DetectedConflict("scope_drift", "MEDIUM", 0.7, None, subject, message, _ON_DRIFT, evidence, causes)
 
     def _breaks(self, remover: Party, user: Party) -> list[Break]:
         given, used = remover.seen, user.seen
-        if (
-            not given
-            or not used
-            or set(given.taken).isdisjoint(used.used)
-            or not all(map(self._still_exists, (remover, user)))
-        ):
+        if not given or not used or set(given.taken).isdisjoint(used.used):
+            return []
+        if not (self._still_exists(remover) and self._still_exists(user)):
             return []
         bases = self._fork_point(given, used.tip), self._fork_point(used, given.tip)
         return self._breaks_between((bases[0], given.tip), (bases[1], used.tip))
@@ -209,23 +192,18 @@ class Observer:
         by_lower_case = {name.lower(): name for name in edit.name.split(".")}
         names = shape(planned).names
         others = {name for name in names if by_lower_case.get(name.lower(), name) != name} - {*by_lower_case.values()}
-        return bool(others) and (
-            (planned.operation == "add" and names[-1] in others)
-            or any(
-                name.rpartition(".")[2] in others
-                for commit in (seen.base, seen.tip)
-                for name in self._codebase(commit).outline(edit.path).definitions
-            )
-        )
+        if not others:
+            return False
+        commits = (seen.base, seen.tip)
+        defined = (name for commit in commits for name in self._codebase(commit).outline(edit.path).definitions)
+        is_new = planned.operation == "add" and names[-1] in others
+        return is_new or any(name.rpartition(".")[2] in others for name in defined)
 
     def _is_unambiguous(self, edit: Edit, planned: Scope, commit: str) -> bool:
         """Whether a scope that was declared without its module can only mean the edited symbol."""
         name = next((name for name in shape(planned).names if name in edit.name.split(".")), None)
-        if (
-            name is None
-            or planned.kind != "symbol"
-            or (planned.operation == "add" and name == shape(planned).names[-1])
-        ):
+        is_new = planned.operation == "add" and (name,) == shape(planned).names[-1:]
+        if name is None or planned.kind != "symbol" or is_new:
             return False
         if edit.effect == "add" and name == edit.name.rpartition(".")[2]:
             return False  # a new symbol cannot be the one that another agent plans to replace
@@ -237,9 +215,6 @@ class Observer:
         ]
         return len(same_name) == 1
 
-    def _codebase(self, commit: str) -> Codebase:
-        return self._codebases.setdefault(commit, Codebase(self._outlines, commit))
-
 
 def _collisions(edits: list[Edit], declared: list[Scope]) -> Iterator[tuple[Edit, Scope, Overlap]]:
     """Yield the destructive overlaps. A file scope matches file edits, and a symbol scope symbol edits."""
@@ -247,9 +222,8 @@ def _collisions(edits: list[Edit], declared: list[Scope]) -> Iterator[tuple[Edit
     for scope, planned, matched in overlaps(by_scope, declared):
         edit = by_scope[scope]
         unparsed_file_goes = scope.destructive and not language_name(edit.path)
-        if (scope.destructive or planned.destructive) and (
-            (planned.kind == "file") != bool(edit.name) or unparsed_file_goes
-        ):
+        same_level = (planned.kind == "file") != bool(edit.name)
+        if (scope.destructive or planned.destructive) and (same_level or unparsed_file_goes):
             yield edit, planned, matched
 
 

@@ -1,10 +1,10 @@
-"""The rules that compare two intents' declarations. They read no ledger, and are symmetric."""
+"""The rules that compare two intents' declarations, and their suggestions. They read no ledger, and are symmetric."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from gate.conflicts import advice
-from gate.conflicts.scopes import Overlap, overlaps
+from gate.conflicts.scopes import Overlap, overlaps, shape
 from gate.conflicts.search_terms import DUPLICATE_SIMILARITY, words
 from gate.ledger.conflicts import Severity
 from gate.ledger.intents import Intent
@@ -14,14 +14,10 @@ MAX_EVIDENCE = 20
 
 _RULES = {"destructive_vs_additive": "FM-C001", "divergent_rewrite": "FM-C002", "shared_contract": "FM-C003"}
 _SIMILAR_ON_ONE_SCOPE = 0.42
-VERBS = {
-    "add": "adds",
-    "modify": "changes",
-    "remove": "removes",
-    "rename": "renames",
-    "move": "moves",
-    "deprecate": "deprecates",
-}
+MIGRATED_KINDS = ("schema", "migration", "config")
+_ROLES = {"service", "provider", "manager", "client", "handler", "impl", "get", "post", "put", "patch", "delete"}
+_ON_DUPLICATE = "Compare the two intents and coordinate: split the work, or let one agent discard its intent."
+VERBS = {verb: f"{verb}s" for verb in ("add", "remove", "rename", "move", "deprecate")} | {"modify": "changes"}
 
 
 class DetectedConflict(NamedTuple):
@@ -77,7 +73,8 @@ class ScopeOverlap(NamedTuple):
 
     @property
     def score(self) -> float:
-        base = 0.9 if self.severity == "HIGH" else 0.5 if self.kind == "shared_contract" else 0.6
+        medium = 0.5 if self.kind == "shared_contract" else 0.6
+        base = 0.9 if self.severity == "HIGH" else medium
         return round(base + 0.1 * (self.overlap.nesting == "same") - 0.1 * (not self.overlap.certain), 2)
 
     @property
@@ -112,7 +109,7 @@ def scope_conflicts(other: Intent, scope_overlaps: Iterable[ScopeOverlap]) -> It
         }
         evidence = {"rule": _RULES[kind], "overlaps": [_described(pair) for pair in found[:MAX_EVIDENCE]]}
         subject = second if first.seen_at else first
-        suggestion = advice.for_scope(kind, subject.scope, first.intent.agent_name, second.intent.agent_name)
+        suggestion = _suggestion(kind, subject.scope, first.intent.agent_name, second.intent.agent_name)
         place = subject.scope.kind_and_key
         yield DetectedConflict(
             kind, worst.severity, worst.score, other, place, explanation, suggestion, evidence, sorted(causes)
@@ -125,18 +122,14 @@ def duplicate_work(intent: Intent, other: Intent, scope_overlaps: Iterable[Scope
     if intent.inferred or other.inferred or not ours & theirs:
         return
     similarity = len(ours & theirs) / len(ours | theirs)
-    alike = sorted(
-        (each for each in scope_overlaps if each.one.scope.operation == each.other.scope.operation), key=_rank
-    )
+    alike = [each for each in scope_overlaps if each.one.scope.operation == each.other.scope.operation]
     if similarity >= DUPLICATE_SIMILARITY or (similarity > _SIMILAR_ON_ONE_SCOPE and alike):
         plans = sorted(f"{each.agent_name} ({each.summary[:120]!r})" for each in (intent, other))
-        explanation = f"{plans[0]} and {plans[1]} seem to be doing the same work."
+        message = f"{plans[0]} and {plans[1]} seem to be doing the same work."
         score = round(similarity, 2)
         evidence = {"rule": "FM-C004", "similarity": score, "shared_words": sorted(ours & theirs)}
-        place = alike[0].sides[0].scope.kind_and_key if alike else None
-        yield DetectedConflict(
-            "duplicate_work", "MEDIUM", score, other, place, explanation, advice.DUPLICATE, evidence, []
-        )
+        place = min(alike, key=_rank).sides[0].scope.kind_and_key if alike else None
+        yield DetectedConflict("duplicate_work", "MEDIUM", score, other, place, message, _ON_DUPLICATE, evidence, [])
 
 
 def are_same_work(intent: Intent, other: Intent) -> bool:
@@ -147,7 +140,7 @@ def are_same_work(intent: Intent, other: Intent) -> bool:
 def _rank(pair: ScopeOverlap) -> tuple[object, ...]:
     first, second = pair.sides
     observed = bool(first.seen_at or second.seen_at)
-    kind = (first.scope.kind not in advice.MIGRATED_KINDS, first.scope.kind != "symbol")
+    kind = (first.scope.kind not in MIGRATED_KINDS, first.scope.kind != "symbol")
     return pair.severity, observed, -pair.score, kind, str(first.scope), str(second.scope)
 
 
@@ -161,3 +154,36 @@ def _described(pair: ScopeOverlap) -> dict[str, Any]:
     if not pair.overlap.certain:
         match = "loose"
     return {"severity": pair.severity, "match": match, "sides": sides}
+
+
+def _suggestion(kind: str, scope: Scope, first: str, second: str) -> str:
+    """Return the suggestion for overlapping scopes. If one agent's operation is destructive, it is `first`."""
+    key = scope.key
+    if scope.kind in MIGRATED_KINDS:
+        if kind == "shared_contract":
+            return f"Both can go ahead, but coordinate the migration order and the final shape of {key}."
+        return (
+            f"Agree on a migration order for {key}: add the new form beside the old, move {second}'s change onto it, "
+            "and drop the old form last."
+        )
+    if kind == "shared_contract":
+        return f"Both can go ahead, but coordinate the names and the behaviour that each brings to {key}."
+    if scope.kind in ("file", "test", "infra", "env"):
+        return f"Agree on an order: land {first}'s change to {key} first, and let {second} build on the result."
+    if kind == "divergent_rewrite":
+        return f"Choose one design for {key}, or agree on a {_provider(scope)} abstraction that both can implement."
+    return (
+        f"Agree on a stable {_provider(scope)} abstraction first: {first} then changes {key} behind it, "
+        f"and {second} builds against it."
+    )
+
+
+def _provider(scope: Scope) -> str:
+    """Suggest an interface name: `PaymentProvider` for `PaymentService.charge` or `payments.provider`."""
+    names = shape(scope).names
+    classes = [name for name in names if name[0].isupper()]
+    fallback = names[-1] if scope.kind == "symbol" else " ".join(names)
+    chosen = classes[0] if classes else fallback
+    words = [word for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", chosen) if word.lower() not in _ROLES]
+    subject = "".join(word[0].upper() + word[1:] for word in words if len(word) > 1)
+    return re.sub(r"(?<=[^isu])s$", "", subject) + "Provider"

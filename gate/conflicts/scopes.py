@@ -70,9 +70,8 @@ def _checked(scope: Scope, root: Path) -> Scope:
     kind = one_of("scope kind", scope.kind, KINDS)
     key = label("A scope's key", scope.key).removeprefix(f"{root}/")
     inferred = scope.operation is None or scope.inferred
-    checked = Scope(
-        kind, key, "modify" if inferred else one_of("operation", scope.operation or "", OPERATIONS), inferred
-    )
+    operation = "modify" if inferred else one_of("operation", scope.operation or "", OPERATIONS)
+    checked = Scope(kind, key, operation, inferred)
     if not shape(checked).parts or shape(checked).path[:1] == ("..",):
         raise GateError("INVALID_INPUT", f"{checked.name} names nothing in the repository", "Paths start at its root.")
     return checked
@@ -187,8 +186,7 @@ def overlaps(ones: Iterable[Scope], others: Iterable[Scope]) -> Iterator[tuple[S
             by_part.setdefault(part, []).append(other)
     for one in ones:
         head, *rest = shape(one).parts
-        for other in dict.fromkeys(
-            [*by_part.get(head, ()), *(each for part in rest for each in by_head.get(part, ()))]
-        ):
+        near = [*by_part.get(head, ()), *(each for part in rest for each in by_head.get(part, ()))]
+        for other in dict.fromkeys(near):
             if found := overlap(one, other):
                 yield one, other, found

@@ -52,11 +52,6 @@ def scope_terms(scopes: Iterable[Scope], whole: str, shortened: str) -> Terms:
     return terms
 
 
-def declared_terms(summary: str | None, scopes: Iterable[Scope]) -> Terms:
-    summary_words = words(summary or "")
-    return scope_terms(scopes, "D", "T") | {f"W{word}": len(summary_words) for word in summary_words}
-
-
 def overlap_candidates(
     ledger: Ledger, declared: Iterable[Scope], observed: Iterable[Scope] = (), *, every: bool = False
 ) -> list[str]:
@@ -71,6 +66,6 @@ def overlap_candidates(
             found += [span for tail in tails(scope) for span in term_ranges("D", tail)]
             spans |= {(*span, scope.destructive) for span in found}
     matches = intents_in_spans(ledger, spans)
-    destructive = [match.intent_id for match in matches if match.destructive]
-    harmless = [match.intent_id for match in matches if not match.destructive and (every or match.declared)]
+    destructive = [match["intent_id"] for match in matches if match["destructive"]]
+    harmless = [match["intent_id"] for match in matches if not match["destructive"] and (every or match["declared"])]
     return destructive + (harmless if every else harmless[: MAX_HARMLESS + 1])

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
-from gate.conflicts import advice
 from gate.conflicts.code.changes import Edit, Use
 from gate.conflicts.observations import location_of, scope_of
 from gate.conflicts.rules import MAX_EVIDENCE, VERBS, DetectedConflict
@@ -53,15 +52,19 @@ def use_conflicts(found: list[BrokenUse], other: Intent | None) -> Iterator[Dete
         explanation = f"{remover} {describe_edit(edit)}, and {second} adds a use of it ({use.path}:{use.line})."
         if len(causes) > 1:
             explanation += f" The same applies to {len(causes) - 1} more."
-        if other:
-            suggestion = advice.for_use(edit.effect, name, edit.to, remover.agent, user.agent)
+        if not other:
+            target = user.agent if remover.intent_id else remover.agent
+            suggestion = f"Merge {target} into this branch or rebase onto it, and then fix the uses of {name}."
+        elif edit.effect == "deprecate":
+            suggestion = f"{user.agent} should ask {remover.agent} what replaces {name}, and build on that."
         else:
-            suggestion = advice.for_landed(name, user.agent if remover.intent_id else remover.agent)
+            successor = f"{edit.to} instead" if edit.to else "its replacement"
+            suggestion = f"Either {user.agent} builds on {remover.agent}'s branch and uses {successor}, "
+            suggestion += f"or {remover.agent} keeps {name}."
         evidence = {"rule": rule, "uses": [_described(each) for each in same[:MAX_EVIDENCE]]}
         score = 1.0 if severity == "HIGH" else 0.7
-        yield DetectedConflict(
-            kind, severity, score, other, scope_of(edit).kind_and_key, explanation, suggestion, evidence, causes
-        )
+        subject = scope_of(edit).kind_and_key
+        yield DetectedConflict(kind, severity, score, other, subject, explanation, suggestion, evidence, causes)
 
 
 def describe_edit(edit: Edit) -> str:

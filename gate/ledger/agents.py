@@ -19,19 +19,15 @@ class Agent:
     created_at: str
 
 
-def insert_agent(ledger: Ledger, **columns: object) -> str:
-    id = new_id("agt")
-    ledger.insert("agents", id=id, created_at=timestamp(), **columns)
-    return id
-
-
 def save_agent(ledger: Ledger, worktree: Path | None, **columns: object) -> str:
     """Update the worktree's agent that has this name or was inferred, or else add one. Return its id."""
     query = "SELECT id FROM agents WHERE worktree = ? AND (name = ? OR inferred)"
     if id := ledger.value(query, worktree, columns["name"]):
         ledger.update("agents", id, **columns)
         return str(id)
-    return insert_agent(ledger, worktree=worktree, **columns)
+    id = new_id("agt")
+    ledger.insert("agents", id=id, created_at=timestamp(), worktree=worktree, **columns)
+    return id
 
 
 def get_agent(ledger: Ledger, id_or_name: str) -> Agent:

@@ -1,10 +1,10 @@
 """The `assessments` table."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from gate.ledger.events import record
-from gate.ledger.store import Ledger, page_size
+from gate.ledger.store import Ledger, new_id, page_size, timestamp
 
 AssessmentVerdict = Literal["conflicts", "compatible", "duplicate", "depends_on"]
 Action = Literal["proceeding", "rescoping", "waiting", "abandoning"]
@@ -22,9 +22,11 @@ class Assessment:
     created_at: str
 
 
-def insert_assessment(ledger: Ledger, assessment: Assessment) -> None:
+def insert_assessment(ledger: Ledger, **columns: Any) -> Assessment:
+    assessment = Assessment(id=new_id("asm"), created_at=timestamp(), **columns)
     ledger.insert("assessments", **vars(assessment))
     record(ledger, "assessment.recorded", assessment.id, **vars(assessment))
+    return assessment
 
 
 def newest_assessments(ledger: Ledger, intent_id: str, limit: int) -> list[Assessment]:

@@ -1,12 +1,15 @@
-"""The `changesets` table. A `+column` in a query keeps SQLite from using that column's index."""
+"""The `changesets` table, and `observations`, which has what the diff of each intent's newest changeset does.
+
+A `+column` in a query keeps SQLite from using that column's index.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from gate.ledger.statuses import ACCEPTED_OR_LATER, STATUSES, Status
-from gate.ledger.store import Ledger, from_row, timestamp
+from gate.ledger.store import Ledger, Row, from_row, timestamp
 
 
 @dataclass
@@ -93,10 +96,36 @@ def changeset_at(
         f" AND (+intent_id = ? OR (branch IS ? OR worktree = ?) AND +status IN {ACCEPTED_OR_LATER})"
         f" ORDER BY status IN {ACCEPTED_OR_LATER} DESC, seq DESC LIMIT 1"
     )
-    return next(iter(ledger.records(Changeset, query, commit, intent_id, branch, worktree)), None)
+    return ledger.first(Changeset, query, commit, intent_id, branch, worktree)
 
 
 def newest_changeset_id(ledger: Ledger, intent_id: str) -> str | None:
     """Return the id of an intent's newest changeset, preferring one that is not superseded."""
     query = "SELECT id FROM changesets WHERE intent_id = ? ORDER BY status = 'SUPERSEDED', seq DESC LIMIT 1"
     return ledger.value(query, intent_id)
+
+
+class ObservedCommits(NamedTuple):
+    changeset_id: str
+    tip: str
+    target_tip: str | None
+    """The tip of the target branch when the diff was last compared with it."""
+
+
+def observed_commits(ledger: Ledger, intent_id: str) -> ObservedCommits | None:
+    """Return what an intent's observation was made from, without decoding the observation."""
+    row = ledger.row("SELECT changeset_id, tip, target_tip FROM observations WHERE intent_id = ?", intent_id)
+    return ObservedCommits(**row) if row else None
+
+
+def read_observation(ledger: Ledger, intent_id: str) -> Row | None:
+    return ledger.row("SELECT * FROM observations WHERE intent_id = ?", intent_id)
+
+
+def write_observation(ledger: Ledger, intent_id: str, **columns: object) -> None:
+    delete_observation(ledger, intent_id)
+    ledger.insert("observations", intent_id=intent_id, **columns)
+
+
+def delete_observation(ledger: Ledger, intent_id: str) -> None:
+    ledger.execute("DELETE FROM observations WHERE intent_id = ?", intent_id)

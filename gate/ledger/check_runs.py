@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from gate.ledger.store import Ledger, from_row, timestamp
+from gate.ledger.store import Ledger, timestamp
 
 
 @dataclass
@@ -33,13 +33,13 @@ def passes(ledger: Ledger, key: str, max_age_seconds: float, *, clean_only: bool
         "SELECT * FROM check_runs WHERE key = ? AND passed = 1 AND seq > ? AND clean >= ? AND at BETWEEN ? AND ?"
         " ORDER BY seq DESC LIMIT 20"
     )
-    rows = ledger.rows(query, key, last_failure(ledger, key), clean_only, timestamp(-max_age_seconds), timestamp(60))
-    return [from_row(CheckRun, row) for row in rows]
+    period = timestamp(-max_age_seconds), timestamp(60)
+    return ledger.records(CheckRun, query, key, last_failure(ledger, key), clean_only, *period)
 
 
 def last_failure(ledger: Ledger, key: str) -> int:
     """Return the sequence number of the last failure with this key, or 0."""
-    return ledger.rows("SELECT max(seq) AS seq FROM check_runs WHERE key = ? AND passed = 0", key)[0]["seq"] or 0
+    return ledger.value("SELECT max(seq) FROM check_runs WHERE key = ? AND passed = 0", key) or 0
 
 
 def is_flaky(ledger: Ledger, key: str) -> bool:
@@ -50,8 +50,8 @@ def is_flaky(ledger: Ledger, key: str) -> bool:
 def latest(ledger: Ledger, name: str, worktree: str) -> CheckRun | None:
     """Return the check's last run in this worktree, or else in any worktree."""
     query = "SELECT * FROM check_runs WHERE name = ? {} ORDER BY seq DESC LIMIT 1"
-    row = ledger.row(query.format("AND worktree = ?"), name, worktree) or ledger.row(query.format(""), name)
-    return from_row(CheckRun, row) if row else None
+    here = ledger.first(CheckRun, query.format("AND worktree = ?"), name, worktree)
+    return here or ledger.first(CheckRun, query.format(""), name)
 
 
 def periods(ledger: Ledger, worktree: str) -> list[tuple[str, str]]:

@@ -25,12 +25,12 @@ class Claim:
         return Scope(self.scope["kind"], self.scope["key"])
 
 
-def insert_claim(ledger: Ledger, **columns: object) -> None:
-    ledger.insert("claims", id=new_id("clm"), created_at=timestamp(), **columns)
-
-
-def renew_claim(ledger: Ledger, id: str, **columns: object) -> None:
-    ledger.update("claims", id, **columns)
+def save_claim(ledger: Ledger, intent_id: str, stem: str, **columns: object) -> None:
+    """Renew the intent's claim on this stem, or else add one."""
+    if id := ledger.value("SELECT id FROM claims WHERE intent_id = ? AND +stem = ?", intent_id, stem):
+        ledger.update("claims", id, reason=columns["reason"], expires_at=columns["expires_at"])
+    else:
+        ledger.insert("claims", id=new_id("clm"), created_at=timestamp(), intent_id=intent_id, stem=stem, **columns)
 
 
 def delete_expired_claims(ledger: Ledger) -> None:

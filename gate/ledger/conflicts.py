@@ -59,10 +59,13 @@ class Detection:
 
 def insert_conflict(ledger: Ledger, source_id: str, target_id: str | None, *, kind: str, **columns: object) -> str:
     id = new_id("cfl")
-    columns |= {"source_intent_id": source_id, "target_intent_id": target_id, "detected_at": timestamp()}
-    ledger.insert(
-        "conflicts", id=id, kind=kind, identity=_identity(kind, source_id, target_id), status="OPEN", **columns
-    )
+    columns |= {
+        "source_intent_id": source_id,
+        "target_intent_id": target_id,
+        "status": "OPEN",
+        "detected_at": timestamp(),
+    }
+    ledger.insert("conflicts", id=id, kind=kind, identity=_identity(kind, source_id, target_id), **columns)
     return id
 
 
@@ -78,8 +81,8 @@ def close_conflict(
     record(ledger, f"conflict.{status.lower()}", id, **decision)
 
 
-def insert_detection(ledger: Ledger, detection: Detection) -> None:
-    ledger.insert("detections", **vars(detection))
+def insert_detection(ledger: Ledger, conflict_id: str, **columns: object) -> None:
+    ledger.insert("detections", conflict_id=conflict_id, detected_at=timestamp(), **columns)
 
 
 def newest_detections(ledger: Ledger, conflict_id: str, limit: int) -> list[Detection]:
@@ -93,8 +96,8 @@ def get_conflict(ledger: Ledger, id: str) -> Conflict:
 
 def conflict_between(ledger: Ledger, kind: str, intent_id: str, other_id: str | None) -> StoredConflict | None:
     """Return the conflict of this kind between two intents, whatever its status."""
-    query = "SELECT * FROM conflicts WHERE identity = ?"
-    return next(iter(ledger.records(StoredConflict, query, _identity(kind, intent_id, other_id))), None)
+    identity = _identity(kind, intent_id, other_id)
+    return ledger.first(StoredConflict, "SELECT * FROM conflicts WHERE identity = ?", identity)
 
 
 def open_conflicts_of(ledger: Ledger, intent_id: str) -> list[StoredConflict]:
@@ -105,16 +108,13 @@ def open_conflicts_of(ledger: Ledger, intent_id: str) -> list[StoredConflict]:
 
 def open_conflicts(ledger: Ledger, intent_id: str) -> dict[str, Any]:
     """Return the `count` of an intent's open conflicts, and the `ids` of the most severe."""
-    query = f"SELECT id FROM conflicts WHERE {_OF_INTENT} AND {IS_OPEN} ORDER BY severity, seq"
-    ids = ledger.column(query, intent_id)
+    ids = ledger.column(f"SELECT id FROM conflicts WHERE {_OF_INTENT} AND {IS_OPEN} ORDER BY severity, seq", intent_id)
     return {"count": len(ids), "ids": ids[:MAX_LISTED]}
 
 
 def settled_causes(ledger: Ledger, intent_id: str) -> set[str]:
     """Return the causes of the conflicts that an intent has settled with other intents."""
-    query = (
-        f"SELECT causes FROM conflicts WHERE {_OF_INTENT} AND +status IN {SETTLED} AND +target_intent_id IS NOT NULL"
-    )
+    query = f"SELECT causes FROM conflicts WHERE {_OF_INTENT} AND +status IN {SETTLED} AND +target_intent_id NOT NULL"
     return {cause for causes in ledger.column(query, intent_id) for cause in causes}
 
 

@@ -1,7 +1,6 @@
-"""The event chain. Each event's hash covers the previous one, so an edited or missing event is detected."""
+"""The `events` table. Each event's hash covers the previous one, so an edited or missing event is detected."""
 
 import hashlib
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,15 +31,14 @@ class Audit:
 def record(ledger: Ledger, kind: str, subject: str, /, **payload: object) -> None:
     """Append an event. Call it inside the transaction that makes the change."""
     with ledger.transaction():
-        last = ledger.row("SELECT hash FROM events ORDER BY seq DESC LIMIT 1")
+        previous = ledger.value("SELECT hash FROM events ORDER BY seq DESC LIMIT 1")
         event = {"seq": last_seq(ledger) + 1, "at": timestamp(), "kind": kind, "subject": subject, "payload": payload}
-        ledger.insert("events", **event, hash=_hash(last["hash"] if last else None, event))
+        ledger.insert("events", **event, hash=_hash(previous, event))
 
 
 def last_seq(ledger: Ledger) -> int:
     """Return the last sequence number. It is SQLite's counter, so deleting the last events does not lower it."""
-    counter = ledger.row("SELECT seq FROM sqlite_sequence WHERE name = 'events'")
-    return int(counter["seq"]) if counter else 0
+    return ledger.value("SELECT seq FROM sqlite_sequence WHERE name = 'events'") or 0
 
 
 def has_event_after(ledger: Ledger, seq: int, subjects: list[str]) -> bool:
@@ -49,29 +47,22 @@ def has_event_after(ledger: Ledger, seq: int, subjects: list[str]) -> bool:
 
 
 def list_events(ledger: Ledger, after_seq: int = 0, limit: int = 100) -> list[Event]:
-    rows = ledger.rows("SELECT * FROM events WHERE seq > ? ORDER BY seq LIMIT ?", after_seq, page_size(limit))
-    return [Event(**row) for row in rows]
+    return ledger.records(Event, "SELECT * FROM events WHERE seq > ? ORDER BY seq LIMIT ?", after_seq, page_size(limit))
 
 
 def audit_chain(ledger: Ledger) -> Audit:
     total = last_seq(ledger)
     last_valid, head = 0, None
-    for event in _all_events(ledger):
-        if event.seq != last_valid + 1:
-            break
-        if event.hash != _hash(head, vars(event)):
-            return Audit(False, total, head, event.seq, f"Event {event.seq} does not match its hash")
-        last_valid, head = event.seq, event.hash
+    while (page := list_events(ledger, last_valid, MAX_PAGE)) and page[0].seq == last_valid + 1:
+        for event in page:
+            if event.seq != last_valid + 1:
+                break
+            if event.hash != _hash(head, vars(event)):
+                return Audit(False, total, head, event.seq, f"Event {event.seq} does not match its hash")
+            last_valid, head = event.seq, event.hash
     if last_valid < total:
         return Audit(False, total, head, last_valid + 1, f"Event {last_valid + 1} is missing")
     return Audit(True, last_valid, head)
-
-
-def _all_events(ledger: Ledger) -> Iterator[Event]:
-    after = 0
-    while page := list_events(ledger, after, MAX_PAGE):
-        yield from page
-        after = page[-1].seq
 
 
 def _hash(previous: str | None, event: Row) -> str:

@@ -59,7 +59,7 @@ def find_intent(ledger: Ledger, id: str) -> Intent:
 
 def get_intent(ledger: Ledger, id: str) -> Intent:
     """Return an intent with its `open_conflicts`. The id may be abbreviated."""
-    from gate.ledger.conflicts import open_conflicts
+    from gate.ledger.conflicts import open_conflicts  # a reused `verify` does not need it
 
     intent = find_intent(ledger, id)
     intent.open_conflicts = open_conflicts(ledger, intent.id)
@@ -116,9 +116,8 @@ def earlier_intents(ledger: Ledger, intent: Intent, trunk: str) -> list[Intent]:
         f"{location} AND intents.seq < (SELECT seq FROM intents WHERE id = ?3) AND +status NOT IN {LANDED}"
         f" AND (?4 OR +agent_id = ?5) ORDER BY status IN {LIVE} DESC, intents.seq DESC LIMIT 200"
     )
-    return _select(
-        ledger, condition, intent.branch, intent.worktree, intent.id, intent.branch != trunk, intent.agent_id
-    )
+    any_agent = intent.branch != trunk
+    return _select(ledger, condition, intent.branch, intent.worktree, intent.id, any_agent, intent.agent_id)
 
 
 def adopted_elsewhere(ledger: Ledger, intent: Intent) -> list[str]:

@@ -33,15 +33,15 @@ class Landing:
     id: str = field(default_factory=lambda: new_id("lnd"))
     state: State = "waiting"
     callers: list[str] = field(default_factory=list)
-    """The `land` calls that wait for it. Each holds a lock of this name for as long as it lives."""
+    """The `land` calls that wait for it. Each holds a lock of this name while it runs."""
     protected_because: str | None = None
-    """A person's reason, given to `land`, for letting it change what is protected."""
+    """The reason that a person gave to `land` for allowing changes to protected files."""
     base: str | None = None
-    """Where the changeset's own work starts, as seen from this target."""
+    """The changeset's base with respect to this target."""
     integration_commit: str | None = None
     old_tip: str | None = None
     new_tip: str | None = None
-    """With `old_tip`, the move of the target that its batch was checked for."""
+    """Its batch was checked for moving the target from `old_tip` to this commit."""
     verification_id: str | None = None
     reason: str | None = None
     paths: list[str] = field(default_factory=list)
@@ -71,18 +71,17 @@ def get_landing(ledger: Ledger, id: str) -> Landing:
 
 def last_landing(ledger: Ledger, changeset_id: str, state: State | None = None) -> Landing | None:
     query = "SELECT * FROM landings WHERE changeset_id = ? AND state = coalesce(?, state) ORDER BY seq DESC LIMIT 1"
-    row = ledger.row(query, changeset_id, state)
-    return from_row(Landing, row) if row else None
+    return ledger.first(Landing, query, changeset_id, state)
 
 
 def in_state(ledger: Ledger, state: State) -> list[Landing]:
-    return [from_row(Landing, row) for row in ledger.rows("SELECT * FROM landings WHERE state = ? ORDER BY seq", state)]
+    return ledger.records(Landing, "SELECT * FROM landings WHERE state = ? ORDER BY seq", state)
 
 
 def landing_commits(ledger: Ledger, commit: str) -> list[str]:
     """Return the merges and squashes with which the queue landed `commit`."""
     query = f"SELECT landings.integration_commit {_WITH_CHANGESETS} AND git_ref = ? AND new_tip IS NOT NULL"
-    return [row["integration_commit"] for row in ledger.rows(query, commit)]
+    return ledger.column(query, commit)
 
 
 def fast_forwards(ledger: Ledger) -> list[tuple[str, str]]:
@@ -93,5 +92,4 @@ def fast_forwards(ledger: Ledger) -> list[tuple[str, str]]:
 
 def intents_landed_in(ledger: Ledger, branch: str, target: str) -> list[str]:
     """Return the ids of the intents whose work on `branch` has landed in `target`."""
-    rows = ledger.rows(f"SELECT intent_id {_WITH_CHANGESETS} AND branch = ? AND landings.target = ?", branch, target)
-    return [row["intent_id"] for row in rows]
+    return ledger.column(f"SELECT intent_id {_WITH_CHANGESETS} AND branch = ? AND landings.target = ?", branch, target)

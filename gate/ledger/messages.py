@@ -30,15 +30,13 @@ def deliver(
     return message
 
 
-def inbox_of(ledger: Ledger, agent_id: str, limit: int) -> list[Message]:
+def inbox_of(ledger: Ledger, agent_id: str, limit: int, *, mark_read: bool) -> list[Message]:
     """Return the oldest unread messages, and then the latest read ones up to `limit`, in the order of sending."""
     query = "SELECT * FROM messages WHERE to_agent_id = ? AND read_at {} LIMIT ?"
     unread = ledger.rows(query.format("IS NULL ORDER BY seq"), agent_id, page_size(limit))
     read = ledger.rows(query.format("IS NOT NULL ORDER BY read_at DESC, seq DESC"), agent_id, limit - len(unread))
+    if mark_read and unread:
+        for row in unread:
+            ledger.update("messages", row["id"], read_at=timestamp())
+        record(ledger, "message.read", agent_id, messages=[row["id"] for row in unread])
     return [from_row(Message, row) for row in sorted(read + unread, key=lambda row: row["seq"])]
-
-
-def mark_as_read(ledger: Ledger, agent_id: str, ids: list[str]) -> None:
-    for id in ids:
-        ledger.update("messages", id, read_at=timestamp())
-    record(ledger, "message.read", agent_id, messages=ids)

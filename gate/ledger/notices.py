@@ -6,13 +6,15 @@ from typing import Any
 from gate.ledger.statuses import IS_OPEN, LIVE
 from gate.ledger.store import Ledger
 
+_CONFLICT_FIELDS = ("id", "severity", "kind", "explanation", "suggestion")
+# A message row has no severity. Its sender is in `kind`, and its text in `explanation`.
 _QUERY = f"""
 WITH me AS (SELECT id FROM agents WHERE {{agent}} = ?1), mine AS (
     SELECT id, agent_id FROM intents WHERE {{intent}} = ?1 AND status IN {LIVE}
     UNION SELECT id, agent_id FROM intents WHERE agent_id IN me AND status IN {LIVE} AND adopted
 )
 SELECT * FROM (
-    SELECT id, severity, kind AS title, explanation AS text, suggestion, count(*) OVER () AS total FROM conflicts
+    SELECT id, severity, kind, explanation, suggestion, count(*) OVER () AS total FROM conflicts
     WHERE (source_intent_id IN (SELECT id FROM mine) OR target_intent_id IN (SELECT id FROM mine)) AND {IS_OPEN}
     ORDER BY severity, seq DESC LIMIT 5
 ) UNION ALL SELECT * FROM (
@@ -32,16 +34,7 @@ def read_notices(ledger: Ledger, agent_id: str | None, worktree: Path) -> dict[s
     messages = [row for row in rows if not row["severity"]]
     return {
         "open_conflicts": conflicts[0]["total"] if conflicts else 0,
-        "conflicts": [
-            {
-                "id": row["id"],
-                "severity": row["severity"],
-                "kind": row["title"],
-                "explanation": row["text"],
-                "suggestion": row["suggestion"],
-            }
-            for row in conflicts
-        ],
+        "conflicts": [{name: row[name] for name in _CONFLICT_FIELDS} for row in conflicts],
         "unread_messages": messages[0]["total"] if messages else 0,
-        "messages": [{"id": row["id"], "from": row["title"], "message": row["text"]} for row in messages],
+        "messages": [{"id": row["id"], "from": row["kind"], "message": row["explanation"]} for row in messages],
     }

@@ -1,19 +1,10 @@
 """The `terms` table, which indexes live intents. gate.conflicts.search_terms defines the terms."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from gate.ledger.store import Ledger, within_span
+from gate.ledger.store import Ledger, Row, within_span
 
 Terms = dict[str, int]
-
-
-class IndexMatch(NamedTuple):
-    intent_id: str
-    destructive: bool
-    """Whether either of two matching scopes is destructive."""
-    declared: bool
-    """Whether a declared scope matched, and not only observed ones."""
 
 
 def write_terms(ledger: Ledger, intent_id: str, terms: Terms) -> None:
@@ -22,8 +13,11 @@ def write_terms(ledger: Ledger, intent_id: str, terms: Terms) -> None:
     ledger.execute("INSERT OR IGNORE INTO terms SELECT key, ?, value FROM json_each(?)", seq, terms)
 
 
-def intents_in_spans(ledger: Ledger, spans: Iterable[tuple[str, str, bool]]) -> list[IndexMatch]:
-    """Return the intents with a term in one of these (low, high, is destructive) ranges, newest first."""
+def intents_in_spans(ledger: Ledger, spans: Iterable[tuple[str, str, bool]]) -> list[Row]:
+    """Return the intents with a term in one of these (low, high, is destructive) ranges, newest first.
+
+    A row is `destructive` if either matching scope is, and `declared` unless only observed scopes matched.
+    """
     query = (
         "SELECT id AS intent_id, destructive, declared FROM ("
         " SELECT intent_seq, max(weight OR json_extract(value, '$[2]')) AS destructive,"
@@ -31,7 +25,7 @@ def intents_in_spans(ledger: Ledger, spans: Iterable[tuple[str, str, bool]]) -> 
         f" FROM json_each(?) CROSS JOIN terms ON {within_span('term')} GROUP BY intent_seq"
         ") JOIN intents ON seq = intent_seq ORDER BY seq DESC"
     )
-    return [IndexMatch(**row) for row in ledger.rows(query, list(spans))]
+    return ledger.rows(query, list(spans))
 
 
 def intents_with_words(ledger: Ledger, words: set[str], min_similarity: float, limit: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""The connection to the ledger, and the read and write helpers that the table modules use."""
+"""Open the ledger, upgrade its schema, and provide the read and write helpers that the table modules use."""
 
 import contextlib
 import json
@@ -11,14 +11,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from checks.errors import GateError
+from checks.locks import locked
 from gate.documents import to_json
-from gate.ledger.schema import ensure_current
 
 Row = dict[str, Any]
-
 T = TypeVar("T")
 
 MAX_PAGE = 1000
+APPLICATION_ID = int.from_bytes(b"FMGT")
+MIGRATIONS = Path(__file__).with_name("migrations")
 
 sqlite3.register_converter("JSON", json.loads)
 
@@ -46,7 +47,7 @@ def from_row(cls: type[T], row: Row) -> T:
 
 
 class Ledger:
-    """Lists, dicts and dataclasses are stored as JSON, and come back plain from columns of type `JSON TEXT`.
+    """An open ledger. Lists, dicts and dataclasses are stored as JSON, and `JSON TEXT` columns are decoded.
 
     Table and column names are always our own literals; values are always bound.
     """
@@ -74,7 +75,7 @@ class Ledger:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        """Hold the write lock, from before the first read. A nested call joins the outer one. Run no check inside."""
+        """Take the write lock before the first read. A nested call joins the outer one. Never run a check inside."""
         if self._connection.in_transaction:
             yield
             return
@@ -100,6 +101,9 @@ class Ledger:
     def records(self, cls: type[T], sql: str, *values: object) -> list[T]:
         return [from_row(cls, row) for row in self.rows(sql, *values)]
 
+    def first(self, cls: type[T], sql: str, *values: object) -> T | None:
+        return next(iter(self.records(cls, sql, *values)), None)
+
     def column(self, sql: str, *values: object) -> list[Any]:
         """Return the first column of each row."""
         return [next(iter(row.values())) for row in self.rows(sql, *values)]
@@ -124,10 +128,8 @@ class Ledger:
         if not found or start == f"{prefix}_":
             raise GateError("NOT_FOUND", f"There is no {noun} {id[:80]!r}")
         if len(found) > 1:
-            candidates = ", ".join(row["id"] for row in found)
-            raise GateError(
-                "INVALID_INPUT", f"{id!r} matches more than one {noun}: {candidates}", "Type more of the id."
-            )
+            ids = ", ".join(row["id"] for row in found)
+            raise GateError("INVALID_INPUT", f"{id!r} matches more than one {noun}: {ids}", "Type more of the id.")
         return found[0]
 
     @contextlib.contextmanager
@@ -168,3 +170,36 @@ def _row(cursor: sqlite3.Cursor, values: tuple[object, ...]) -> Row:
         column[0]: value.decode(errors="surrogatepass") if isinstance(value, bytes) else value
         for column, value in zip(cursor.description, values, strict=True)
     }
+
+
+def ensure_current(connection: sqlite3.Connection, path: Path, migrations: Path = MIGRATIONS) -> None:
+    """Create or upgrade the schema. Version N is the SQL files in migrations/N/, applied to version N - 1."""
+    latest = max(int(name) for name in os.listdir(migrations) if name.isdigit())
+    if supported_version(connection, path, latest) == latest:
+        return
+    # SQLite does not wait for its own lock when it first switches to WAL.
+    with locked(path.with_name(f"{path.name}.lock")):
+        version = supported_version(connection, path, latest)
+        if 0 < version < latest:
+            backup = path.with_name(f"{path.name}.v{version}.backup")
+            backup.touch(0o600)
+            with contextlib.closing(sqlite3.connect(backup)) as copy:
+                connection.backup(copy)
+        connection.execute("PRAGMA journal_mode = WAL")
+        steps = (sorted((migrations / str(number)).glob("*.sql")) for number in range(version + 1, latest + 1))
+        script = "".join(file.read_text("utf-8") for step in steps for file in step)
+        label = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {latest};"
+        connection.executescript(f"BEGIN IMMEDIATE; {script} {label} COMMIT")
+
+
+def supported_version(connection: sqlite3.Connection, path: Path, latest: int) -> int:
+    """Return the file's schema version, or 0 if it is new. Raise if it is another program's, or too new."""
+    owner, version, tables = connection.execute(
+        "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version"
+    ).fetchone()
+    if tables and owner != APPLICATION_ID:
+        raise GateError("LEDGER_ERROR", f"{path} is another program's database", "Pass another --database.")
+    if version > latest:
+        message = f"The ledger {path} has schema version {version}, and this foremerge knows up to {latest}"
+        raise GateError("LEDGER_ERROR", message, "Upgrade foremerge-gate. The ledger was not touched.")
+    return int(version)

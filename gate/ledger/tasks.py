@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from gate.ledger.events import record
-from gate.ledger.store import Ledger, from_row, new_id, timestamp
+from gate.ledger.store import Ledger, new_id, timestamp
 
 BRANCH_PREFIX = "agent/"
 
@@ -16,17 +16,17 @@ State = Literal["open", "removing", "removed"]
 class Task:
     name: str
     worktree: str
-    """Where it was made, or last seen."""
+    """The path at which the worktree was created or last found."""
     branch: str
     parent: str
     start: str
-    """The parent's commit that it was made from, or last synced on. Its own commits lie above this."""
+    """The parent's commit that the task was created from or last synced on. Its own commits descend from it."""
     prompt: str | None = None
     client: str | None = None
     argv: list[str] = field(default_factory=list)
-    """With `client`, the agent that ran last."""
+    """The command line of the agent that ran last. `client` names that agent."""
     copies: dict[str, str] = field(default_factory=dict)
-    """The files that were put in the worktree, each with the id of its content."""
+    """The files that were copied into the worktree, each with the id of its content."""
     id: str = field(default_factory=lambda: new_id("wrk"))
     state: State = "open"
     created_at: str = field(default_factory=timestamp)
@@ -46,12 +46,10 @@ def update_task(ledger: Ledger, task: Task, **columns: object) -> None:
 
 
 def open_tasks(ledger: Ledger) -> list[Task]:
-    rows = ledger.rows("SELECT * FROM tasks WHERE state IN ('open', 'removing') ORDER BY seq")
-    return [from_row(Task, row) for row in rows]
+    return ledger.records(Task, "SELECT * FROM tasks WHERE state IN ('open', 'removing') ORDER BY seq")
 
 
 def task_at(ledger: Ledger, worktree: Path, branch: str | None) -> Task | None:
     """Return the open task that has this branch, or else this worktree."""
     query = "SELECT * FROM tasks WHERE state = 'open' AND (branch = ?1 OR worktree = ?2) ORDER BY branch = ?1 DESC"
-    row = ledger.row(f"{query}, seq DESC LIMIT 1", branch, worktree)
-    return from_row(Task, row) if row else None
+    return ledger.first(Task, f"{query}, seq DESC LIMIT 1", branch, worktree)

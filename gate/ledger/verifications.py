@@ -42,7 +42,7 @@ def newest(
     conditions["id NOT IN (SELECT value FROM json_each(?))"] = without
     used = {condition: value for condition, value in conditions.items() if value is not None}
     query = f"SELECT record FROM verifications WHERE {' AND '.join(used)} ORDER BY seq DESC LIMIT ?"
-    return [row["record"] for row in ledger.rows(query, *used.values(), page_size(limit))]
+    return ledger.column(query, *used.values(), page_size(limit))
 
 
 def intents_of(ledger: Ledger, ids: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from checks.errors import GateError
 from checks.text import one_line
 from gate.inputs import few, label
-from gate.ledger.agents import Agent, agent_of_worktree, get_agent, insert_agent, newest_agents, save_agent
+from gate.ledger.agents import Agent, agent_of_worktree, get_agent, newest_agents, save_agent
 from gate.ledger.events import record
 from gate.ledger.store import Ledger
 from gate.workspace import Workspace
@@ -46,7 +46,7 @@ def ensure_agent(ledger: Ledger, worktree: Path) -> str:
         if known := agent_of_worktree(ledger, worktree):
             return known
         name = one_line(worktree.name)
-        id = insert_agent(ledger, name=name, worktree=worktree, inferred=True)
+        id = save_agent(ledger, worktree, name=name, inferred=True)
         record(ledger, "agent.inferred", id, name=name, worktree=worktree)
         return id
 

@@ -7,7 +7,6 @@ from checks.text import bounded
 from gate.inputs import one_of
 from gate.ledger.assessments import Action, Assessment, AssessmentVerdict, insert_assessment, newest_assessments
 from gate.ledger.intents import full_intent_id
-from gate.ledger.store import new_id, timestamp
 from gate.work.callers import named_intent, own_intent
 from gate.workspace import Workspace
 
@@ -25,20 +24,14 @@ def record_assessment(
     ledger = workspace.ledger
     with ledger.transaction():
         intent = own_intent(workspace, intent_id, agent_id)
-        assessment = Assessment(
-            id=new_id("asm"),
-            agent_id=intent.agent_id,
-            intent_id=intent.id,
-            related_intent_id=full_intent_id(ledger, related_intent_id),
-            verdict=one_of("verdict", verdict, get_args(AssessmentVerdict)),
-            rationale=bounded("The rationale", rationale, required=True),
-            action=one_of("action", action, get_args(Action)),
-            created_at=timestamp(),
-        )
-        if assessment.related_intent_id == intent.id:
+        related_id = full_intent_id(ledger, related_intent_id)
+        verdict = one_of("verdict", verdict, get_args(AssessmentVerdict))
+        rationale = bounded("The rationale", rationale, required=True)
+        action = one_of("action", action, get_args(Action))
+        if related_id == intent.id:
             raise GateError("INVALID_INPUT", "An intent cannot be assessed against itself")
-        insert_assessment(ledger, assessment)
-    return assessment
+        ids = {"agent_id": intent.agent_id, "intent_id": intent.id, "related_intent_id": related_id}
+        return insert_assessment(ledger, verdict=verdict, rationale=rationale, action=action, **ids)
 
 
 def list_assessments(workspace: Workspace, intent_id: str | None = None, limit: int = 100) -> list[Assessment]:

@@ -1,4 +1,4 @@
-"""Finds the base of a piece of work: the newest commit below it that is not its own."""
+"""Find the base of a piece of work: the newest ancestor commit that is not part of the work."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -42,10 +42,9 @@ def own_intent(workspace: Workspace, intent_id: str | None, agent_id: str | None
         return intent
     agent = acting_agent(workspace, agent_id)
     if agent.id != intent.agent_id:
-        hint = (
-            f"Send a message to {intent.agent_name}. If that agent is gone, `foremerge work adopt` takes over its work."
-        )
-        raise GateError("FORBIDDEN", f"{intent.id} belongs to {intent.agent_name}, not to {agent.name}", hint)
+        owner = intent.agent_name
+        hint = f"Send a message to {owner}. If that agent is gone, `foremerge work adopt` takes over its work."
+        raise GateError("FORBIDDEN", f"{intent.id} belongs to {owner}, not to {agent.name}", hint)
     return intent
 
 
@@ -63,12 +62,8 @@ def workspace_for(workspace: Workspace, usual: str | None, named: str | Path | N
         return workspace_at(workspace, named)
     if not usual or not os.path.exists(f"{usual}/.git"):
         return workspace
-    worktree_workspace = workspace_at(workspace, usual)
-    return (
-        workspace
-        if worktree_workspace.repo.git_dir == worktree_workspace.repo.common_dir and not workspace.repo.bare
-        else worktree_workspace
-    )
+    there = workspace_at(workspace, usual)
+    return workspace if there.repo.git_dir == there.repo.common_dir and not workspace.repo.bare else there
 
 
 def _intent_here(workspace: Workspace) -> str | None:

@@ -5,17 +5,8 @@ from dataclasses import replace
 from checks.errors import GateError
 from gate.git.repository import Head
 from gate.git.trees import changes_between
-from gate.ledger.changesets import (
-    Changeset,
-    changeset_at,
-    changesets_of_commits,
-    changesets_of_intent,
-    get_changeset,
-    insert_changeset,
-)
-from gate.ledger.events import record
-from gate.ledger.intents import current_intent_id, find_intent, parent_of
-from gate.ledger.observations import observed_commits
+from gate.ledger import changesets, events, intents
+from gate.ledger.changesets import Changeset
 from gate.ledger.statuses import ACCEPTED_OR_LATER, LANDED, Status
 from gate.ledger.store import Ledger, new_id, timestamp
 from gate.work.base import base_of_head
@@ -32,20 +23,23 @@ def changeset_for(workspace: Workspace, head: Head) -> Changeset | None:
     intent_id = intent_here(workspace, head)
     if changeset := _existing(workspace, head, intent_id):
         return ensure_observed(workspace, changeset)
-    base = base_of_head(workspace, head, parent_of(ledger, intent_id))
+    base = base_of_head(workspace, head, intents.parent_of(ledger, intent_id))
     if base == head.commit:
-        if intent_id:
-            _forget_dropped_work(workspace, intent_id, head)
+        # Delete the observation of a branch that was reset. A merged branch also has no commits, but keeps it.
+        seen = changesets.observed_commits(ledger, intent_id) if intent_id else None
+        if intent_id and seen and not (repo.resolve(seen.tip) and repo.is_ancestor(seen.tip, head.commit)):
+            from gate.work.observing import forget
+
+            forget(workspace, intent_id)
         return None
     changeset = draft(workspace, head, base)
     with ledger.transaction():
-        intent_id = current_intent_id(ledger, repo.root, head.branch)  # another process may have got here first
-        if existing := _existing(workspace, head, intent_id):
-            changeset = existing
-        else:
+        intent_id = intents.current_intent_id(ledger, repo.root, head.branch)  # another process may have got here first
+        stored = _existing(workspace, head, intent_id)
+        if stored is None:
             intent_id = intent_id or infer_intent(workspace, head.branch, changeset.summary)
-            changeset = store_changeset(workspace, intent_id, changeset)
-    return ensure_observed(workspace, changeset)
+            stored = store_changeset(workspace, intent_id, changeset)
+    return ensure_observed(workspace, stored)
 
 
 def ensure_observed(workspace: Workspace, changeset: Changeset) -> Changeset:
@@ -53,7 +47,7 @@ def ensure_observed(workspace: Workspace, changeset: Changeset) -> Changeset:
 
     Call it on every use, because the target moves, and an earlier process may have died before it got this far.
     """
-    seen = observed_commits(workspace.ledger, changeset.intent_id)
+    seen = changesets.observed_commits(workspace.ledger, changeset.intent_id)
     if seen and seen.changeset_id != changeset.id:
         seen = None
     if changeset.status in (ACCEPTED_OR_LATER if seen else LANDED):
@@ -61,34 +55,19 @@ def ensure_observed(workspace: Workspace, changeset: Changeset) -> Changeset:
     if not seen or seen.target_tip != target_tip(workspace, changeset.intent_id):
         from gate.work.observing import observe
 
-        # With no base, as in a shallow clone, the diff from the trunk's tip would be full of other people's work.
-        observe(
-            workspace, changeset.intent_id, changeset.id, changeset.base_ref or changeset.git_ref, changeset.git_ref
-        )
+        observe(workspace, changeset)
     return changeset
 
 
-def _forget_dropped_work(workspace: Workspace, intent_id: str, head: Head) -> None:
-    """Delete the observation of a branch that was reset. A merged branch also has no commits, but keeps it."""
-    repo = workspace.repo
-    seen = observed_commits(workspace.ledger, intent_id)
-    if seen and not (repo.resolve(seen.tip) and repo.is_ancestor(seen.tip, head.commit)):
-        from gate.work.observing import forget
-
-        forget(workspace, intent_id)
-
-
 def preview_changeset(workspace: Workspace, head: Head) -> Changeset | None:
-    """Return what `changeset_for` would, but store nothing. A changeset that is not stored yet has its commit for an id."""
-    intent_id = current_intent_id(workspace.ledger, workspace.repo.root, head.branch)
+    """Return what `changeset_for` would, but store nothing. An unsaved changeset's id is its commit."""
+    intent_id = intents.current_intent_id(workspace.ledger, workspace.repo.root, head.branch)
     if changeset := _existing(workspace, head, intent_id):
         return changeset
-    base = base_of_head(workspace, head, parent_of(workspace.ledger, intent_id))
-    return (
-        None
-        if base == head.commit
-        else replace(draft(workspace, head, base), id=head.commit, intent_id=intent_id or "")
-    )
+    base = base_of_head(workspace, head, intents.parent_of(workspace.ledger, intent_id))
+    if base == head.commit:
+        return None
+    return replace(draft(workspace, head, base), id=head.commit, intent_id=intent_id or "")
 
 
 def draft(workspace: Workspace, head: Head, base: str | None) -> Changeset:
@@ -116,22 +95,22 @@ def store_changeset(workspace: Workspace, intent_id: str, changeset: Changeset) 
     """Save a draft as the intent's newest changeset. If the intent already has one for the commit, use that one."""
     ledger = workspace.ledger
     with ledger.transaction():
-        same_commit = changesets_of_commits(ledger, [changeset.git_ref])
+        same_commit = changesets.changesets_of_commits(ledger, [changeset.git_ref])
         known = next((each for each in same_commit if each.intent_id == intent_id), None)
         if known and known.status != "SUPERSEDED":
             return known
         earlier = supersede(ledger, intent_id, ("PROVISIONAL", "VALIDATED"))
         if known:
             move_changeset(ledger, known.id, "PROVISIONAL")
-            return get_changeset(ledger, known.id)
-        intent = find_intent(ledger, intent_id)
+            return changesets.get_changeset(ledger, known.id)
+        intent = intents.find_intent(ledger, intent_id)
         changeset.intent_id = intent_id
         changeset.agent_id = intent.agent_id
         changeset.task_id = intent.task_id
         changeset.supersedes_changeset_id = earlier
-        insert_changeset(ledger, changeset)
+        changesets.insert_changeset(ledger, changeset)
         span = {"commit": changeset.git_ref, "base": changeset.base_ref}
-        record(ledger, "changeset.published", changeset.id, intent_id=intent_id, **span)
+        events.record(ledger, "changeset.published", changeset.id, intent_id=intent_id, **span)
         follow_changesets(ledger, intent_id)
     return changeset
 
@@ -150,7 +129,7 @@ def require_current(changeset: Changeset, commit: str) -> Changeset:
 
 def supersede(ledger: Ledger, intent_id: str, statuses: tuple[Status, ...]) -> str | None:
     """Mark an intent's changesets in these statuses as superseded, and return the id of the newest."""
-    retired = [each.id for each in changesets_of_intent(ledger, intent_id, statuses)]
+    retired = [each.id for each in changesets.changesets_of_intent(ledger, intent_id, statuses)]
     for id in retired:
         move_changeset(ledger, id, "SUPERSEDED")
     return retired[-1] if retired else None
@@ -159,4 +138,4 @@ def supersede(ledger: Ledger, intent_id: str, statuses: tuple[Status, ...]) -> s
 def _existing(workspace: Workspace, head: Head, intent_id: str | None) -> Changeset | None:
     """Return HEAD's changeset. An accepted one is found even if the branch has a newer intent, or was switched."""
     worktree = None if head.branch == workspace.trunk.name else workspace.repo.root
-    return changeset_at(workspace.ledger, head.commit, intent_id, head.branch, worktree)
+    return changesets.changeset_at(workspace.ledger, head.commit, intent_id, head.branch, worktree)

@@ -1,17 +1,16 @@
 """Claims: expiring notices that an agent is working on a scope. They warn, and never lock."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from checks.errors import GateError
-from gate.conflicts import advice
-from gate.conflicts.recording import store_conflicts
+from gate.conflicts.detection import store_conflict
 from gate.conflicts.rules import MAX_EVIDENCE, DetectedConflict, are_same_work
 from gate.conflicts.scopes import checked_scopes, overlaps, shape
 from gate.conflicts.search_terms import MAX_HARMLESS, stem, term_ranges
 from gate.inputs import few, optional
-from gate.ledger.claims import Claim, claims_in_spans, delete_expired_claims, insert_claim, live_claims, renew_claim
+from gate.ledger.claims import Claim, claims_in_spans, delete_expired_claims, live_claims, save_claim
 from gate.ledger.conflicts import MAX_LISTED, Conflict, open_conflicts_of, with_parties
 from gate.ledger.events import record
 from gate.ledger.intents import Intent, get_intent, load_intents
@@ -22,6 +21,7 @@ from gate.work.lifecycle import move_intent
 from gate.workspace import Workspace
 
 MAX_LEASE_SECONDS = 7 * 86400
+_SUGGESTION = "Claims are advisory. Before editing there, coordinate who goes first, or narrow one of the claims."
 
 
 @dataclass
@@ -53,20 +53,14 @@ def claim_work(
         require_live(intent, "claimed")
         wanted = {_stem(scope): scope for scope in checked_scopes(scopes, Path(intent.worktree or workspace.repo.root))}
         delete_expired_claims(ledger)
-        claim_ids = {_stem(claim.on): claim.id for claim in live_claims(ledger, intent.id)}
-        few("claims", list(claim_ids.keys() | wanted.keys()))
+        few("claims", list(wanted.keys() | {_stem(claim.on) for claim in live_claims(ledger, intent.id)}))
         for key, scope in wanted.items():
-            if key in claim_ids:
-                renew_claim(ledger, claim_ids[key], **lease)
-            else:
-                insert_claim(
-                    ledger, agent_id=intent.agent_id, intent_id=intent.id, scope=scope.kind_and_key, stem=key, **lease
-                )
+            save_claim(ledger, intent.id, key, agent_id=intent.agent_id, scope=scope.kind_and_key, **lease)
         record(ledger, "claim.made", intent.id, scopes=[scope.name for scope in wanted.values()], **lease)
         if intent.status == "INTENT":
             move_intent(ledger, intent.id, "CLAIMED")
         claims = live_claims(ledger, intent.id)
-        found = store_conflicts(ledger, intent.id, _overlapping(ledger, intent, claims))
+        found = {store_conflict(ledger, intent.id, each) for each in _overlapping(ledger, intent, claims)}
         warnings = with_parties(ledger, [each for each in open_conflicts_of(ledger, intent.id) if each.id in found])
         made = [claim for claim in claims if _stem(claim.on) in wanted]
         return Claimed(get_intent(ledger, intent.id), made, warnings[:MAX_LISTED])
@@ -74,17 +68,15 @@ def claim_work(
 
 def claims_overlapping(ledger: Ledger, scopes: Sequence[Scope]) -> list[Claim]:
     """Return the live claims on these scopes, or on scopes inside or around them, newest first."""
-    spans = {span for scope in scopes for span in term_ranges(scope.kind, _parts(scope))}
-    return claims_in_spans(ledger, spans)
+    return claims_in_spans(ledger, {span for scope in scopes for span in term_ranges(scope.kind, _parts(scope))})
 
 
-def _overlapping(ledger: Ledger, intent: Intent, claims: list[Claim]) -> list[DetectedConflict]:
+def _overlapping(ledger: Ledger, intent: Intent, claims: list[Claim]) -> Iterator[DetectedConflict]:
     """Detect overlapping claims (FM-C005). The conflict expires with the last pair of claims that causes it."""
     ours = {claim.on: claim for claim in claims}
     by_intent: dict[str, dict[Scope, Claim]] = {}
     for claim in claims_overlapping(ledger, list(ours)):
         by_intent.setdefault(claim.intent_id, {})[claim.on] = claim
-    detected_conflicts = []
     for other in load_intents(ledger, list(by_intent)[: MAX_HARMLESS + 1]):
         theirs = by_intent[other.id]
         pairs = [(ours[one], theirs[two]) for one, two, overlap in overlaps(ours, theirs) if overlap.certain]
@@ -93,21 +85,18 @@ def _overlapping(ledger: Ledger, intent: Intent, claims: list[Claim]) -> list[De
         claimants = sorted(sorted((claim.on.name, claim.agent_name) for claim in pair) for pair in pairs)
         (first, first_agent), (second, second_agent) = claimants[0]
         causes = sorted({name.lower() for pair in claimants for name, _ in pair})
-        detected_conflicts.append(
-            DetectedConflict(
-                kind="overlapping_claim",
-                severity="MEDIUM",
-                score=0.5,
-                other=other,
-                scope=dict(zip(("kind", "key"), first.split(":", 1), strict=True)),
-                explanation=f"{first_agent} has claimed {first}, and {second_agent} has claimed {second}.",
-                suggestion=advice.CLAIM,
-                evidence={"rule": "FM-C005", "claimed": causes[:MAX_EVIDENCE]},
-                causes=causes,
-                expires_at=max(min(claim.expires_at for claim in pair) for pair in pairs),
-            )
+        yield DetectedConflict(
+            kind="overlapping_claim",
+            severity="MEDIUM",
+            score=0.5,
+            other=other,
+            scope=dict(zip(("kind", "key"), first.split(":", 1), strict=True)),
+            explanation=f"{first_agent} has claimed {first}, and {second_agent} has claimed {second}.",
+            suggestion=_SUGGESTION,
+            evidence={"rule": "FM-C005", "claimed": causes[:MAX_EVIDENCE]},
+            causes=causes,
+            expires_at=max(min(claim.expires_at for claim in pair) for pair in pairs),
         )
-    return detected_conflicts
 
 
 def _parts(scope: Scope) -> tuple[str, ...]:

@@ -5,14 +5,12 @@ from dataclasses import dataclass
 
 from checks.errors import GateError
 from checks.text import bounded
-from gate.conflicts.detection import compare
+from gate.conflicts.detection import compare, is_settled
 from gate.conflicts.observations import load_observation
-from gate.conflicts.recording import is_settled
 from gate.conflicts.rules import DetectedConflict
 from gate.conflicts.scopes import checked_scopes
-from gate.ledger.agents import get_agent
+from gate.ledger import agents, events
 from gate.ledger.conflicts import MAX_LISTED, Conflict, conflict_between, open_conflicts_of, with_parties
-from gate.ledger.events import last_seq
 from gate.ledger.intents import Intent
 from gate.ledger.scope import Scope
 from gate.ledger.store import Ledger, new_id, timestamp
@@ -52,16 +50,15 @@ def check_conflicts(
         subject = named_intent(workspace, intent_id, agent_id)
     if ephemeral:
         subject.scopes = checked_scopes(scopes, workspace.repo.root) or subject.scopes
-    detected_conflicts, compared = compare(
-        workspace, subject, None if ephemeral else load_observation(ledger, subject.id)
-    )
+    seen = None if ephemeral else load_observation(ledger, subject.id)
+    detected_conflicts, compared = compare(workspace, subject, seen)
     if ephemeral:
         detected_conflicts.sort(key=lambda detected: (detected.severity, -detected.score))
         conflicts = [_unstored(ledger, subject, detected) for detected in detected_conflicts[:MAX_LISTED]]
     else:
         conflicts = with_parties(ledger, open_conflicts_of(ledger, subject.id)[:MAX_LISTED])
     blocking = any(conflict.severity == "HIGH" and conflict.status != "RESOLVED" for conflict in conflicts)
-    return ConflictReport(conflicts, compared, blocking, POLICY, ephemeral, last_seq(ledger))
+    return ConflictReport(conflicts, compared, blocking, POLICY, ephemeral, events.last_seq(ledger))
 
 
 def _preview_intent(workspace: Workspace, summary: str, agent_id: str | None) -> Intent:
@@ -69,7 +66,7 @@ def _preview_intent(workspace: Workspace, summary: str, agent_id: str | None) ->
     ledger, now = workspace.ledger, timestamp()
     subject = Intent(new_id("eph"), "", "this agent", "", "", bounded("The intent", summary), "INTENT", now, now)
     if agent_id is not None:
-        agent = get_agent(ledger, agent_id)
+        agent = agents.get_agent(ledger, agent_id)
         subject.agent_id, subject.agent_name = agent.id, agent.name
     try:
         own = named_intent(workspace, None, agent_id)
@@ -86,15 +83,12 @@ def _unstored(ledger: Ledger, subject: Intent, detected: DetectedConflict) -> Co
     found = {name: value for name, value in detected._asdict().items() if name not in ("other", "causes", "expires_at")}
     known = conflict_between(ledger, detected.kind, subject.id, detected.other_id)
     settled = bool(known and is_settled(known, detected))
+    sides = [subject, detected.other] if detected.other else [subject]
     return Conflict(
         id=new_id("eph"),
         source_intent_id=subject.id,
         target_intent_id=detected.other_id,
-        parties=[
-            {"intent_id": each.id, "agent_id": each.agent_id, "agent": each.agent_name}
-            for each in (subject, detected.other)
-            if each
-        ],
+        parties=[{"intent_id": each.id, "agent_id": each.agent_id, "agent": each.agent_name} for each in sides],
         status="RESOLVED" if settled else "OPEN",
         previously_settled=settled,
         detected_at=timestamp(),

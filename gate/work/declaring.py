@@ -10,20 +10,10 @@ from checks.text import bounded
 from gate.conflicts.detection import refresh
 from gate.conflicts.scopes import checked_scopes
 from gate.inputs import document, few, optional
-from gate.ledger.agents import get_agent
+from gate.ledger import agents, events, intents, statuses
 from gate.ledger.conflicts import MAX_LISTED, Conflict, open_conflicts_of, with_parties
-from gate.ledger.events import record
-from gate.ledger.intents import (
-    Intent,
-    find_intent,
-    full_intent_id,
-    get_intent,
-    insert_intent,
-    load_intents,
-    update_intent,
-)
+from gate.ledger.intents import Intent
 from gate.ledger.scope import Scope
-from gate.ledger.statuses import UNACCEPTED
 from gate.ledger.store import Ledger, timestamp
 from gate.work.callers import acting_agent, own_intent, require_live, workspace_for
 from gate.work.intents import assign_intent, intent_here, task_of
@@ -72,30 +62,25 @@ def publish_intent(
     """
     ledger = workspace.ledger
     bounded("The summary", summary, required=True)
-    columns: dict[str, Any] = {
-        "rationale": optional("The rationale", rationale),
-        "metadata": document("The metadata", metadata),
-    }
-    agent = get_agent(ledger, agent_id) if agent_id is not None else None
-    worktree_workspace = workspace_for(workspace, agent.worktree if agent else None, worktree)
-    scopes, task = checked_scopes(scopes, worktree_workspace.repo.root), optional("The task", task)
-    head = (
-        None
-        if worktree_workspace.repo.bare or (agent and not agent.worktree and not worktree)
-        else worktree_workspace.repo.head()
-    )
+    columns: dict[str, Any] = {"rationale": optional("The rationale", rationale)}
+    columns["metadata"] = document("The metadata", metadata)
+    agent = agents.get_agent(ledger, agent_id) if agent_id is not None else None
+    there = workspace_for(workspace, agent.worktree if agent else None, worktree)
+    scopes, task = checked_scopes(scopes, there.repo.root), optional("The task", task)
+    has_no_worktree = there.repo.bare or (agent and not agent.worktree and not worktree)
+    head = None if has_no_worktree else there.repo.head()
     with ledger.transaction():
-        earlier_id = intent_here(worktree_workspace, head) if head else None
-        earlier = get_intent(ledger, earlier_id) if earlier_id else None
-        owner = agent.id if agent else acting_agent(worktree_workspace, None).id
+        earlier_id = intent_here(there, head) if head else None
+        earlier = intents.get_intent(ledger, earlier_id) if earlier_id else None
+        owner = agent.id if agent else acting_agent(there, None).id
         warnings = []
-        if earlier and earlier.inferred and earlier.status in UNACCEPTED:
+        if earlier and earlier.inferred and earlier.status in statuses.UNACCEPTED:
             id, task, depends_on = earlier.id, task or earlier.task, [*earlier.depends_on, *depends_on]
             restated = {scope.name.lower() for scope in scopes}
             scopes = few("scopes", [*(each for each in earlier.scopes if each.name.lower() not in restated), *scopes])
         else:
-            id = insert_intent(ledger, summary=summary, status="INTENT")
-            if earlier and earlier.agent_id == owner and earlier.status in UNACCEPTED:
+            id = intents.insert_intent(ledger, summary=summary, status="INTENT")
+            if earlier and earlier.agent_id == owner and earlier.status in statuses.UNACCEPTED:
                 warnings.append(
                     f"{earlier.id} is also live here, and new commits now belong to {id}. "
                     f"If this intent replaces it, run `foremerge work discard {earlier.id} --reason replaced`."
@@ -105,7 +90,7 @@ def publish_intent(
         if target_branch := target or (earlier and earlier.target):
             columns["target"] = target_branch
         if head:
-            assign_intent(ledger, id, worktree_workspace.repo, head.branch)
+            assign_intent(ledger, id, there.repo, head.branch)
         _write(workspace, "intent.published", id, summary=summary, scopes=scopes, depends_on=depends_on, **columns)
         return _published(ledger, id, warnings)
 
@@ -125,7 +110,7 @@ def revise_intent(
     with ledger.transaction():
         intent = own_intent(workspace, intent_id, agent_id)
         require_live(intent, "revised")
-        dropped = {full_intent_id(ledger, id) for id in few("dependencies", drop_dependencies)}
+        dropped = {intents.full_intent_id(ledger, id) for id in few("dependencies", drop_dependencies)}
         root = Path(intent.worktree or workspace.repo.root)
         _write(
             workspace,
@@ -143,19 +128,19 @@ def _write(workspace: Workspace, event: str, id: str, /, **columns: Any) -> None
     """Save an intent's columns, record the event, and update its conflicts."""
     ledger = workspace.ledger
     columns["depends_on"] = _dependencies(ledger, id, columns["depends_on"])
-    update_intent(ledger, id, updated_at=timestamp(), **columns)
-    record(ledger, event, id, **columns)
+    intents.update_intent(ledger, id, updated_at=timestamp(), **columns)
+    events.record(ledger, event, id, **columns)
     refresh(workspace, id)
 
 
 def _dependencies(ledger: Ledger, id: str, named: Sequence[str]) -> list[str]:
     """Return the full ids of the dependencies. Raise if they form a cycle, which could never be accepted."""
-    direct = list(dict.fromkeys(full_intent_id(ledger, each) for each in few("dependencies", named)))
+    direct = list(dict.fromkeys(intents.full_intent_id(ledger, each) for each in few("dependencies", named)))
     routes = {each: [id, each] for each in direct}
     waiting = list(direct)
     while waiting and id not in routes:
         step = waiting.pop()
-        for further in find_intent(ledger, step).depends_on:
+        for further in intents.find_intent(ledger, step).depends_on:
             if further not in routes:
                 routes[further] = [*routes[step], further]
                 waiting.append(further)
@@ -165,10 +150,10 @@ def _dependencies(ledger: Ledger, id: str, named: Sequence[str]) -> list[str]:
 
 
 def _published(ledger: Ledger, id: str, warnings: list[str]) -> Published:
-    intent, conflicts = get_intent(ledger, id), open_conflicts_of(ledger, id)[:MAX_LISTED]
+    intent, conflicts = intents.get_intent(ledger, id), open_conflicts_of(ledger, id)[:MAX_LISTED]
     related = {
         other.id: RelatedWork(other.id, other.agent_id, other.agent_name, other.summary[:500], other.status)
-        for other in load_intents(ledger, [conflict.other_than(id) or "" for conflict in conflicts])
+        for other in intents.load_intents(ledger, [conflict.other_than(id) or "" for conflict in conflicts])
     }
     for conflict in conflicts:
         if work := related.get(conflict.other_than(id) or ""):
@@ -182,9 +167,8 @@ def _published(ledger: Ledger, id: str, warnings: list[str]) -> Published:
         warnings.append("With no scope, only the summary is compared until there is a commit.")
     step = "Do the work, commit, and run `foremerge verify`."
     if any(work.asserted for work in related.values()):
-        step = (
-            "Agree on a way forward before you edit (`foremerge coordinate send`), then `foremerge conflicts resolve`."
-        )
+        step = "Agree on a way forward before you edit (`foremerge coordinate send`), "
+        step += "then `foremerge conflicts resolve`."
     elif related:
         step = "Read the related work, and record how it affects yours with `foremerge assess record`."
     ranked = sorted(related.values(), key=lambda work: not work.asserted)

@@ -2,35 +2,25 @@
 
 from checks.cache import digest
 from gate.git.repository import Head, Repository
+from gate.ledger import events, intents, tasks
 from gate.ledger.changesets import changesets_of_intent, rename_changeset_branch
-from gate.ledger.events import record
-from gate.ledger.intents import (
-    Intent,
-    current_intent_id,
-    earlier_intents,
-    find_intent,
-    insert_intent,
-    live_intents_in,
-    parent_of,
-    update_intent,
-)
+from gate.ledger.intents import Intent
 from gate.ledger.statuses import LIVE, UNACCEPTED
 from gate.ledger.store import Ledger
-from gate.ledger.tasks import task_at
 from gate.workspace import Workspace
 
 
 def intent_here(workspace: Workspace, head: Head) -> str | None:
     """Return this worktree's live intent. If its branch was created or renamed since, move the intent there."""
     ledger, repo = workspace.ledger, workspace.repo
-    if id := current_intent_id(ledger, repo.root, head.branch):
+    if id := intents.current_intent_id(ledger, repo.root, head.branch):
         return id
-    earlier = next(iter(live_intents_in(ledger, repo.root, 1)), None)
+    earlier = next(iter(intents.live_intents_in(ledger, repo.root, 1)), None)
     if not earlier or not _continues(workspace, earlier, head):
         return None
     is_renamed = earlier.branch and not repo.resolve(f"refs/heads/{earlier.branch}")
     with ledger.transaction():
-        for intent in (earlier, *earlier_intents(ledger, earlier, workspace.trunk.name)):
+        for intent in (earlier, *intents.earlier_intents(ledger, earlier, workspace.trunk.name)):
             if intent.status in (LIVE if is_renamed else UNACCEPTED) and intent.worktree == earlier.worktree:
                 assign_intent(ledger, intent.id, repo, head.branch)
                 if is_renamed:
@@ -54,13 +44,13 @@ def _continues(workspace: Workspace, intent: Intent, head: Head) -> bool:
 def assign_intent(ledger: Ledger, id: str, repo: Repository, branch: str | None) -> None:
     """Assign an intent to this worktree and branch. In a task, its target becomes the task's parent."""
     with ledger.transaction():
-        intent = find_intent(ledger, id)
+        intent = intents.find_intent(ledger, id)
         if (intent.worktree, intent.branch) != (str(repo.root), branch):
-            update_intent(ledger, id, worktree=repo.root, branch=branch)
-            record(ledger, "intent.placed", id, worktree=repo.root, branch=branch)
+            intents.update_intent(ledger, id, worktree=repo.root, branch=branch)
+            events.record(ledger, "intent.placed", id, worktree=repo.root, branch=branch)
         # Without a target, the task's later work would land in the trunk.
-        if intent.target is None and (task := task_at(ledger, repo.root, branch)):
-            update_intent(ledger, id, target=task.parent)
+        if intent.target is None and (task := tasks.task_at(ledger, repo.root, branch)):
+            intents.update_intent(ledger, id, target=task.parent)
     repo.state.put(("intent", id), True)
 
 
@@ -72,8 +62,8 @@ def infer_intent(workspace: Workspace, branch: str | None, summary: str) -> str:
     with ledger.transaction():
         agent_id = ensure_agent(ledger, repo.root)
         fields = {"agent_id": agent_id, "summary": summary, "worktree": repo.root, "branch": branch}
-        id = insert_intent(ledger, status="IN_PROGRESS", inferred=True, **task_of(branch or summary), **fields)
-        record(ledger, "intent.inferred", id, **fields)
+        id = intents.insert_intent(ledger, status="IN_PROGRESS", inferred=True, **task_of(branch or summary), **fields)
+        events.record(ledger, "intent.inferred", id, **fields)
         assign_intent(ledger, id, repo, branch)
     return id
 
@@ -85,5 +75,5 @@ def task_of(task: str) -> dict[str, str]:
 
 def target_tip(workspace: Workspace, intent_id: str) -> str:
     """Return the tip of the intent's target branch, which defaults to the trunk."""
-    parent = parent_of(workspace.ledger, intent_id)
+    parent = intents.parent_of(workspace.ledger, intent_id)
     return (parent and workspace.repo.resolve(f"refs/heads/{parent}")) or workspace.trunk.commit

@@ -1,9 +1,7 @@
 """Status changes of intents and changesets."""
 
 from checks.errors import GateError
-from gate.ledger.changesets import changesets_of_intent, get_changeset, update_changeset
-from gate.ledger.events import record
-from gate.ledger.intents import find_intent, update_intent
+from gate.ledger import changesets, events, intents
 from gate.ledger.statuses import ACTIVE_CHANGESET, LIVE, UNACCEPTED, Status
 from gate.ledger.store import Ledger, timestamp
 
@@ -23,37 +21,37 @@ _CHANGESET_MOVES: dict[Status, tuple[Status, ...]] = {
 def move_changeset(ledger: Ledger, id: str, status: Status, **columns: object) -> None:
     """Change a changeset's status and `columns`, record an event, and update its intent's status."""
     with ledger.transaction():
-        changeset = get_changeset(ledger, id)
+        changeset = changesets.get_changeset(ledger, id)
         before = changeset.status
         if status != before and status not in _CHANGESET_MOVES[before]:
             raise GateError("INVALID_TRANSITION", f"{id} is {before}, and cannot become {status}")
         if status != before or columns:
-            update_changeset(ledger, id, status=status, **columns)
-            record(ledger, f"changeset.{status.lower()}", id, before=before, **columns)
+            changesets.update_changeset(ledger, id, status=status, **columns)
+            events.record(ledger, f"changeset.{status.lower()}", id, before=before, **columns)
             follow_changesets(ledger, changeset.intent_id)
 
 
 def move_intent(ledger: Ledger, id: str, status: Status, **details: object) -> None:
     with ledger.transaction():
-        before = find_intent(ledger, id).status
+        before = intents.find_intent(ledger, id).status
         if status != before:
             if before == "DISCARDED":
                 raise GateError("INVALID_TRANSITION", f"{id} was discarded, and cannot become {status}")
-            update_intent(ledger, id, status=status, updated_at=timestamp())
-            record(ledger, f"intent.{status.lower()}", id, before=before, **details)
+            intents.update_intent(ledger, id, status=status, updated_at=timestamp())
+            events.record(ledger, f"intent.{status.lower()}", id, before=before, **details)
             if (before in LIVE) != (status in LIVE) or status == "DISCARDED":
+                from gate.conflicts.detection import clean_up_intent
                 from gate.conflicts.observations import index_intent
-                from gate.work.cleanup import clean_up_intent
 
                 if status in LIVE:
-                    index_intent(ledger, find_intent(ledger, id))
+                    index_intent(ledger, intents.find_intent(ledger, id))
                 else:
                     clean_up_intent(ledger, id, discarded=status == "DISCARDED")
 
 
 def follow_changesets(ledger: Ledger, intent_id: str) -> None:
     """Give an intent the status of its newest active changeset, preferring an unaccepted one."""
-    active = changesets_of_intent(ledger, intent_id, ACTIVE_CHANGESET)
+    active = changesets.changesets_of_intent(ledger, intent_id, ACTIVE_CHANGESET)
     unaccepted = [each for each in active if each.status in UNACCEPTED]
-    if active and find_intent(ledger, intent_id).status != "DISCARDED":
+    if active and intents.find_intent(ledger, intent_id).status != "DISCARDED":
         move_intent(ledger, intent_id, (unaccepted or active)[-1].status)

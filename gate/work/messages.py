@@ -2,11 +2,8 @@
 
 from checks.errors import GateError
 from checks.text import bounded
-from gate.ledger.agents import get_agent
-from gate.ledger.changesets import get_changeset
-from gate.ledger.conflicts import get_conflict, update_conflict
-from gate.ledger.events import record
-from gate.ledger.messages import Message, deliver, inbox_of, mark_as_read
+from gate.ledger import agents, changesets, conflicts, events
+from gate.ledger.messages import Message, deliver, inbox_of
 from gate.work.callers import acting_agent
 from gate.workspace import Workspace
 
@@ -29,19 +26,19 @@ def send_message(
     with ledger.transaction():
         sender = acting_agent(workspace, from_agent_id)
         if conflict_id is not None:
-            conflict = get_conflict(ledger, conflict_id)
+            conflict = conflicts.get_conflict(ledger, conflict_id)
             conflict_id = conflict.id
             parties = {party["agent_id"] for party in conflict.parties}
             if sender.id in parties:
                 to_agent_id = to_agent_id or next(iter(parties - {sender.id}), None)
                 if conflict.status == "OPEN":
-                    update_conflict(ledger, conflict.id, status="COORDINATING")
-                    record(ledger, "conflict.coordinating", conflict.id, agent_id=sender.id)
+                    conflicts.update_conflict(ledger, conflict.id, status="COORDINATING")
+                    events.record(ledger, "conflict.coordinating", conflict.id, agent_id=sender.id)
         if to_agent_id is None:
             raise GateError("INVALID_INPUT", "The message has no recipient", "`foremerge agent list` shows the agents.")
         if changeset_id is not None:
-            changeset_id = get_changeset(ledger, changeset_id).id
-        return deliver(ledger, sender, get_agent(ledger, to_agent_id).id, message, conflict_id, changeset_id)
+            changeset_id = changesets.get_changeset(ledger, changeset_id).id
+        return deliver(ledger, sender, agents.get_agent(ledger, to_agent_id).id, message, conflict_id, changeset_id)
 
 
 def read_inbox(
@@ -51,11 +48,5 @@ def read_inbox(
 
     Messages that this call marks as read still have a `read_at` of None, so the caller can tell which are new.
     """
-    ledger = workspace.ledger
-    with ledger.transaction():
-        agent = acting_agent(workspace, agent_id)
-        messages = inbox_of(ledger, agent.id, limit)
-        unread = [message.id for message in messages if message.read_at is None]
-        if mark_read and unread:
-            mark_as_read(ledger, agent.id, unread)
-    return messages
+    with workspace.ledger.transaction():
+        return inbox_of(workspace.ledger, acting_agent(workspace, agent_id).id, limit, mark_read=mark_read)

@@ -2,15 +2,11 @@
 
 from checks.errors import GateError
 from checks.text import bounded
-from gate.conflicts.detection import refresh
-from gate.ledger.changesets import changesets_of_intent
-from gate.ledger.events import record
+from gate.conflicts.detection import refresh, release_claims
+from gate.ledger import changesets, events, messages, statuses
 from gate.ledger.intents import Intent, current_intent_id, get_intent, update_intent
-from gate.ledger.messages import deliver
-from gate.ledger.statuses import LIVE
 from gate.ledger.store import Ledger, timestamp
 from gate.work.callers import acting_agent, named_intent, own_intent, require_live, workspace_for
-from gate.work.cleanup import release_claims
 from gate.work.intents import assign_intent
 from gate.work.lifecycle import move_changeset, move_intent
 from gate.workspace import Workspace
@@ -37,9 +33,9 @@ def adopt_work(workspace: Workspace, intent_id: str, reason: str, *, agent_id: s
         require_live(intent, "adopted")
         if agent.id != intent.agent_id:
             update_intent(ledger, intent.id, agent_id=agent.id, adopted=True, updated_at=timestamp())
-            record(ledger, "intent.adopted", intent.id, agent_id=agent.id, before=intent.agent_id, reason=reason)
+            events.record(ledger, "intent.adopted", intent.id, agent_id=agent.id, before=intent.agent_id, reason=reason)
             release_claims(ledger, intent.id)
-            deliver(ledger, agent, intent.agent_id, f"I adopted {intent.id}: {reason}")
+            messages.deliver(ledger, agent, intent.agent_id, f"I adopted {intent.id}: {reason}")
             _move_to_worktree(workspace_for(workspace, agent.worktree), intent)
             refresh(workspace, intent.id)
         return get_intent(ledger, intent.id)
@@ -64,6 +60,6 @@ def discard_intent(ledger: Ledger, intent_id: str, reason: str, **details: objec
         require_live(intent, "discarded")
         move_intent(ledger, intent.id, "DISCARDED", reason=reason, **details)
         update_intent(ledger, intent.id, landed_commit=details.get("landed_commit"))
-        for changeset in changesets_of_intent(ledger, intent.id, LIVE):
+        for changeset in changesets.changesets_of_intent(ledger, intent.id, statuses.LIVE):
             move_changeset(ledger, changeset.id, "DISCARDED")
         return get_intent(ledger, intent.id)

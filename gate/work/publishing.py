@@ -10,11 +10,8 @@ from checks.text import bounded
 from gate.conflicts.observations import described, load_observation
 from gate.git.repository import Head, Repository
 from gate.inputs import document, few, label
+from gate.ledger import conflicts, events, intents, statuses
 from gate.ledger.changesets import Changeset, get_changeset, update_changeset
-from gate.ledger.conflicts import open_conflicts
-from gate.ledger.events import record
-from gate.ledger.intents import get_intent, parent_of
-from gate.ledger.statuses import ACCEPTED_OR_LATER
 from gate.work.base import base_of_head
 from gate.work.callers import own_intent, require_live, workspace_for
 from gate.work.changesets import MAX_LISTED_FILES, draft, ensure_observed, store_changeset
@@ -63,27 +60,27 @@ def publish_changeset(
     }
     description = {name: value for name, value in description.items() if value}
     intent = own_intent(workspace, intent_id, agent_id) if intent_id is not None or agent_id is not None else None
-    worktree_workspace = workspace_for(workspace, intent.worktree if intent else None, worktree)
-    repo = worktree_workspace.repo
+    there = workspace_for(workspace, intent.worktree if intent else None, worktree)
+    repo = there.repo
     repo.require_worktree()
     head = repo.head()
-    own_id = intent.id if intent else intent_here(worktree_workspace, head)
+    own_id = intent.id if intent else intent_here(there, head)
     if git_ref is not None:
         commit = resolved(repo, git_ref)
         head = Head(commit, repo.resolve(commit, "tree") or "", head.branch)
-    base = base_of_head(worktree_workspace, head, parent_of(ledger, own_id))
+    base = base_of_head(there, head, intents.parent_of(ledger, own_id))
     stated = resolved(repo, base_ref) if base_ref is not None else None
     if stated and base == head.commit:  # work done on the trunk itself, so only its author knows the base
         base = repo.merge_base(head.commit, stated)
-    changeset = draft(worktree_workspace, head, base)
+    changeset = draft(there, head, base)
     with ledger.transaction():
-        own_id = own_id or infer_intent(worktree_workspace, head.branch, summary or changeset.summary)
-        require_live(get_intent(ledger, own_id), "added to")
+        own_id = own_id or infer_intent(there, head.branch, summary or changeset.summary)
+        require_live(intents.get_intent(ledger, own_id), "added to")
         assign_intent(ledger, own_id, repo, head.branch)
-        changeset = store_changeset(worktree_workspace, own_id, changeset)
-        if description and changeset.status not in ACCEPTED_OR_LATER:
+        changeset = store_changeset(there, own_id, changeset)
+        if description and changeset.status not in statuses.ACCEPTED_OR_LATER:
             update_changeset(ledger, changeset.id, **description)
-            record(ledger, "changeset.described", changeset.id, **description)
+            events.record(ledger, "changeset.described", changeset.id, **description)
     return show_changeset(workspace, ensure_observed(workspace, changeset).id)
 
 
@@ -92,7 +89,7 @@ def show_changeset(workspace: Workspace, changeset_id: str) -> ChangesetDetail:
     seen = load_observation(workspace.ledger, changeset.intent_id)
     return ChangesetDetail(
         **vars(changeset),
-        open_conflicts=open_conflicts(workspace.ledger, changeset.intent_id),
+        open_conflicts=conflicts.open_conflicts(workspace.ledger, changeset.intent_id),
         observed_scopes=[described(edit) for edit in seen.edits] if seen and seen.changeset_id == changeset.id else [],
     )
 

@@ -48,13 +48,12 @@ def query_work(
 def _on_scope(workspace: Workspace, scope: Scope) -> list[str]:
     ledger, wanted = workspace.ledger, checked_scopes([scope], workspace.repo.root)
     near = load_intents(ledger, overlap_candidates(ledger, wanted, every=True))
-    found = [intent.id for intent in near if any(overlaps(wanted, _scopes(ledger, intent)))]
+    found = []
+    for intent in near:
+        seen = load_observation(ledger, intent.id)
+        if any(overlaps(wanted, [*intent.scopes, *map(scope_of, seen.edits if seen else ())])):
+            found.append(intent.id)
     return found + [claim.intent_id for claim in claims_overlapping(ledger, wanted)]
-
-
-def _scopes(ledger: Ledger, intent: Intent) -> list[Scope]:
-    seen = load_observation(ledger, intent.id)
-    return [*intent.scopes, *map(scope_of, seen.edits if seen else ())]
 
 
 def _work(ledger: Ledger, intent_id: str) -> Work:

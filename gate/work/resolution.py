@@ -5,9 +5,8 @@ from typing import get_args
 from checks.errors import GateError
 from checks.text import bounded
 from gate.inputs import one_of
+from gate.ledger import intents, messages
 from gate.ledger.conflicts import Conflict, Detection, close_conflict, get_conflict, newest_detections, search_conflicts
-from gate.ledger.intents import full_intent_id
-from gate.ledger.messages import deliver
 from gate.ledger.statuses import OPEN, ConflictStatus
 from gate.work.callers import acting_agent
 from gate.workspace import Workspace
@@ -32,14 +31,14 @@ def resolve_conflict(
             raise GateError("INVALID_TRANSITION", f"{conflict.id} is already {conflict.status}")
         close_conflict(ledger, conflict.id, "RESOLVED", resolution, rationale, agent.id)
         for other in {party["agent_id"] for party in conflict.parties} - {agent.id}:
-            deliver(ledger, agent, other, f"I resolved {conflict.id}: {resolution} ({rationale})", conflict.id)
+            messages.deliver(ledger, agent, other, f"I resolved {conflict.id}: {resolution} ({rationale})", conflict.id)
         return get_conflict(ledger, conflict.id)
 
 
 def list_conflicts(
     workspace: Workspace, *, status: str | None = None, intent_id: str | None = None, limit: int = 100
 ) -> list[Conflict]:
-    intent_id = full_intent_id(workspace.ledger, intent_id) if intent_id else None
+    intent_id = intents.full_intent_id(workspace.ledger, intent_id) if intent_id else None
     wanted = one_of("status", status, get_args(ConflictStatus)) if status else None
     return search_conflicts(workspace.ledger, wanted, intent_id, limit)
 

@@ -19,7 +19,7 @@ class NewWorktree:
 
 
 def create_worktree(workspace: Workspace, branch: str, path: Path, base: str = "HEAD") -> NewWorktree:
-    """The caller holds `lock_common_dir`."""
+    """Create a worktree on a new branch. The caller must hold `lock_common_dir`."""
     repo, ledger, folder = workspace.repo, workspace.ledger, (workspace.cwd / path).resolve()
     branch = branch_name(repo, branch)
     # Git would make the branch first, and leave it behind when it then refuses the folder.

@@ -9,8 +9,7 @@ import sys
 import pytest
 
 from gate.ledger.events import audit_chain, list_events, record
-from gate.ledger.schema import MIGRATIONS, ensure_current
-from gate.ledger.store import Ledger
+from gate.ledger.store import MIGRATIONS, Ledger, ensure_current
 from tests.support.repos import VERIFIED, finish
 
 WRITER = """
