@@ -9,7 +9,6 @@ from gate.ledger import changesets, events, intents
 from gate.ledger.changesets import Changeset
 from gate.ledger.statuses import ACCEPTED_OR_LATER, LANDED, Status
 from gate.ledger.store import Ledger, new_id, timestamp
-from gate.work.base import base_of_head
 from gate.work.intents import infer_intent, intent_here, target_tip
 from gate.work.lifecycle import follow_changesets, move_changeset
 from gate.workspace import Workspace
@@ -23,6 +22,8 @@ def changeset_for(workspace: Workspace, head: Head) -> Changeset | None:
     intent_id = intent_here(workspace, head)
     if changeset := _existing(workspace, head, intent_id):
         return ensure_observed(workspace, changeset)
+    from gate.work.base import base_of_head
+
     base = base_of_head(workspace, head, intents.parent_of(ledger, intent_id))
     if base == head.commit:
         # Delete the observation of a branch that was reset. A merged branch also has no commits, but keeps it.
@@ -64,6 +65,8 @@ def preview_changeset(workspace: Workspace, head: Head) -> Changeset | None:
     intent_id = intents.current_intent_id(workspace.ledger, workspace.repo.root, head.branch)
     if changeset := _existing(workspace, head, intent_id):
         return changeset
+    from gate.work.base import base_of_head
+
     base = base_of_head(workspace, head, intents.parent_of(workspace.ledger, intent_id))
     if base == head.commit:
         return None
