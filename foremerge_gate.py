@@ -19,7 +19,7 @@ def main() -> None:
         sys.path.sort(key=lambda entry: entry in borrowed)
     sys.path.insert(0, installed if os.path.isdir(installed) else here)
 
-    # Most calls last a tenth of a second, in which looking for garbage among fresh imports, and again at exit, shows.
+    # Most calls take a tenth of a second, so garbage collection during imports and at exit is a noticeable cost.
     gc.set_threshold(100_000)
     from gate.cli.main import run
 

@@ -1,3 +1,3 @@
-"""Judges agents' work in Git worktrees, keeps the record, and delivers what passed."""
+"""Verifies agents' work in Git worktrees, records the results, and delivers what passed."""
 
 __version__ = "0.1.0"

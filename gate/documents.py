@@ -1,4 +1,4 @@
-"""The JSON documents that every interface gives to programs."""
+"""Builds the JSON documents that every interface returns."""
 
 import dataclasses
 import json
@@ -18,7 +18,6 @@ def failure(error: GateError) -> dict[str, Any]:
 
 
 def to_json(value: object) -> str:
-    """Results are dataclasses, and may hold paths."""
     return json.dumps(value, default=_plain)
 
 
@@ -26,6 +25,5 @@ def _plain(value: Any) -> object:
     """A dataclass field declared with `metadata={"json": False}` is internal, and is left out."""
     if not dataclasses.is_dataclass(value):
         return os.fspath(value)
-    return {
-        each.name: getattr(value, each.name) for each in dataclasses.fields(value) if each.metadata.get("json", True)
-    }
+    names = [field.name for field in dataclasses.fields(value) if field.metadata.get("json", True)]
+    return {name: getattr(value, name) for name in names}

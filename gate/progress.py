@@ -1,4 +1,4 @@
-"""How a long operation tells its interface what is going on, and learns that it should stop."""
+"""Progress reports and cancellation for long operations."""
 
 from typing import Literal
 
@@ -16,7 +16,7 @@ class Progress:
     """Silent and never cancelled. An interface overrides what it can show."""
 
     def step(self, name: str, state: State, detail: str = "") -> None:
-        """`name` is a check, a dependency or a stage. The same report may come many times."""
+        """Report the state of a check, a dependency or a stage. The same report may be repeated."""
 
     def checkpoint(self) -> None:
         """Called often while an operation waits. Raise `Interrupted` to stop it."""

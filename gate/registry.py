@@ -1,4 +1,4 @@
-"""Which registry judges the work: the trunk's, so that a candidate cannot set its own exam."""
+"""Loads the active registry. It is the trunk's, so that a candidate cannot choose its own checks."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -35,7 +35,7 @@ def active_registry(workspace: Workspace) -> ActiveRegistry:
         committed = registry_at(workspace, trunk.commit, trunk.name)
     except GateError as error:
         if error.code in ("INVALID_REGISTRY", "RESOURCE_LIMIT"):
-            error.hint = f"No work can be judged until a person repairs it on {trunk.name}."
+            error.hint = f"No work can be verified until a person repairs it on {trunk.name}."
         raise
     if committed is not None:
         return ActiveRegistry(committed, "trunk", trunk)
@@ -45,13 +45,13 @@ def active_registry(workspace: Workspace) -> ActiveRegistry:
 
 
 def candidate_registry(workspace: Workspace, commit: str) -> ActiveRegistry:
-    """For a person who changes or repairs the gate itself. The trunk's registry may be broken."""
+    """Return a commit's own registry, for a person who changes the gate or repairs the trunk's registry."""
     registry = registry_at(workspace, commit, commit[:8]) or Registry()
     return ActiveRegistry(registry._replace(policy="strict"), "candidate", workspace.trunk)
 
 
 def registry_at(workspace: Workspace, commit: str, label: str) -> Registry | None:
-    """The registry in a commit, which errors call `label`."""
+    """Return the registry in a commit. `label` names the commit in errors."""
     source = f"{FILE_NAME} on {label}"
 
     def content() -> list[bytes]:
@@ -84,28 +84,26 @@ def registry_on_disk(workspace: Workspace) -> Registry | None:
     return _validated(workspace, path.read_bytes(), FILE_NAME)
 
 
-def differs_on_disk(workspace: Workspace, rules: ActiveRegistry) -> bool:
-    """Whether this worktree's file says something other than the registry in force."""
-    if rules.source != "trunk" or workspace.repo.bare:
+def differs_on_disk(workspace: Workspace, active: ActiveRegistry) -> bool:
+    """Whether this worktree's foremerge.toml differs from the active registry."""
+    if active.source != "trunk" or workspace.repo.bare:
         return False
     try:
-        return registry_on_disk(workspace) != rules.registry
+        return registry_on_disk(workspace) != active.registry
     except GateError:
         return True
 
 
 def list_registry(workspace: Workspace) -> RegistryListing:
+    trunk, differs = None, False
     try:
-        rules = active_registry(workspace)
+        registry, source, trunk = active = active_registry(workspace)
+        differs = differs_on_disk(workspace, active)
     except GateError as error:
         if error.code != "NO_COMMITS":
             raise
         on_disk = registry_on_disk(workspace)
-        return _listing(on_disk or Registry(), "working-copy" if on_disk else "none", None, False)
-    return _listing(rules.registry, rules.source, rules.trunk, differs_on_disk(workspace, rules))
-
-
-def _listing(registry: Registry, source: Source, trunk: Trunk | None, differs: bool) -> RegistryListing:
+        registry, source = on_disk or Registry(), "working-copy" if on_disk else "none"
     return RegistryListing(
         source=source,
         trunk=trunk.name if trunk else None,

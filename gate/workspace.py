@@ -1,4 +1,4 @@
-"""What every operation is given: where it was called, and the repository's shared records, opened on first use."""
+"""The context of every operation: its folder, its repository, and the ledger, which is opened on first use."""
 
 import os
 import time
@@ -21,7 +21,7 @@ from gate.settings import Settings, load_settings
 
 
 class Workspace:
-    """For one operation on one thread: it remembers what it has looked up."""
+    """Caches what it looks up, so use it for one operation on one thread."""
 
     def __init__(self, cwd: Path, database: Path | None = None, progress: Progress | None = None) -> None:
         if not os.path.isdir(cwd):
@@ -30,6 +30,7 @@ class Workspace:
         self.progress = progress or Progress()
         self.repo = _discover(self.cwd)
         self.folder = self.repo.common_dir / GATE_FOLDER
+        self.locks = self.folder / "locks"
         self.database = Path(database or os.environ.get("FOREMERGE_DB") or self.folder / "ledger.sqlite3").absolute()
         # Two builds can share a version number, but not the time of their install.
         self.cache = Cache(self.folder / "cache", f"{gate.__version__} {os.stat(gate.__file__).st_mtime_ns}")
@@ -42,7 +43,7 @@ class Workspace:
             self.ledger.close()
 
     def at(self, cwd: Path) -> "Workspace":
-        """The same ledger and progress, from another worktree of this repository."""
+        """Return a workspace for another worktree of this repository, with the same ledger and progress."""
         try:
             other = Workspace(cwd, self.database, self.progress)
         except GateError as error:
@@ -55,7 +56,7 @@ class Workspace:
         return other
 
     def for_another_thread(self) -> Self:
-        """It knows what this one does, and opens its own connection to the ledger."""
+        """Return a copy that opens its own connection to the ledger."""
         other = object.__new__(type(self))
         vars(other).update({name: value for name, value in vars(self).items() if name != "ledger"})
         return other
@@ -82,12 +83,8 @@ class Workspace:
     def settings(self) -> Settings:
         return load_settings(self.cache)
 
-    @property
-    def locks(self) -> Path:
-        return self.folder / "locks"
-
     def lock_common_dir(self, step: str = "worktree") -> AbstractContextManager[int]:
-        """Two of Git's own commands that add or remove a worktree, or write the config, make each other fail."""
+        """Serialize Git commands that add or remove a worktree or write the config, which fail if concurrent."""
         return locked(self.locks / "shared-git-folder", lambda: self.progress.waiting(step, "another worktree"))
 
     def checkout(self, ignored: tuple[str, ...] | None = None) -> Checkout:
@@ -98,7 +95,7 @@ class Workspace:
         return checkout
 
     def new_log(self, name: str) -> Path:
-        """Logs are kept in a folder for each day, and the first of a day clears out what is past its time."""
+        """Return a path in today's log folder. The first call of a day deletes expired logs and cache entries."""
         logs = self.database.parent / "logs" if self.database.parent == self.folder else Path(f"{self.database}.logs")
         today = logs / time.strftime("%Y-%m-%d", time.gmtime())
         if not today.exists():
@@ -118,7 +115,7 @@ _linked_worktrees: dict[Path, tuple[bytes, Repository]] = {}
 
 
 def _discover(cwd: Path) -> Repository:
-    """A server is asked about the same worktrees again and again. One whose link is as it was needs no Git call."""
+    """Find the repository. For servers, a linked worktree is cached while its `.git` file is unchanged."""
     try:
         link = (cwd / ".git").read_bytes()
     except OSError:

@@ -1,4 +1,4 @@
-"""`accept`: verifies this worktree's HEAD and, if that is enough, pins it. It merges nothing."""
+"""`accept`: verifies this worktree's HEAD and, if it is acceptable, pins it with a ref. It merges nothing."""
 
 from dataclasses import dataclass
 
@@ -39,15 +39,12 @@ def pin_name(changeset_id: str) -> str:
 def accept(
     workspace: Workspace, overrides: Overrides, *, clean: bool = False, named: Changeset | None = None
 ) -> Changeset | NothingToAccept:
-    """`named` is the changeset that the caller means, which must be HEAD's."""
+    """Verify and accept HEAD. `named`, if given, must be HEAD's changeset."""
     overrides.validate()
     repo = workspace.repo
     repo.require_worktree()
     head = repo.head()
-    if named:
-        changeset: Changeset | None = require_current(named, head.commit)
-    else:
-        changeset = changeset_for(workspace, head)
+    changeset = require_current(named, head.commit) if named else changeset_for(workspace, head)
     # An agent that forgot to commit must not be told that all is well.
     if _is_settled(changeset, overrides) and (clean or not WorktreeState(workspace).uncommitted):
         return changeset or NothingToAccept()
@@ -60,7 +57,7 @@ def accept(
 
 
 def accept_on(workspace: Workspace, verification: Verification, overrides: Overrides) -> Changeset:
-    """Accept the changeset that `verification` has just judged, or raise the refusal."""
+    """Accept the changeset that `verification` is for, or raise the refusal."""
     ledger = workspace.ledger
     assert verification.changeset_id
     with ledger.transaction():
@@ -68,7 +65,7 @@ def accept_on(workspace: Workspace, verification: Verification, overrides: Overr
         related = related_intents(workspace, changeset.id)
         flags = require_acceptable(ledger, related, verification, overrides)
         if operation := operation_in_progress(workspace.repo.git_dir):
-            message = f"Not accepted: a {operation} is under way, so HEAD is not the finished work"
+            message = f"Not accepted: a {operation} is in progress, so HEAD is not the finished work"
             raise GateError("REFUSED", message, f"Finish or abort the {operation}, and run `foremerge accept` again.")
         flags += require_preconditions(workspace, changeset, related, verification, overrides)
         unproven = [check.name for check in verification.checks if check.status != "passed"]
@@ -95,7 +92,7 @@ def accept_on(workspace: Workspace, verification: Verification, overrides: Overr
 
 
 def _is_settled(changeset: Changeset | None, overrides: Overrides) -> bool:
-    """No new verdict could change the answer: there is no work, it has gone on to land, or a person has decided."""
+    """Whether a new verdict would change nothing: there is no work, it is past acceptance, or it was overridden."""
     if changeset and changeset.status == "ACCEPTED":
         return changeset.override is not None and overrides.reason is None
     return changeset is None or changeset.status in ACCEPTED_OR_LATER

@@ -9,12 +9,12 @@ from gate.verify.verdicts import FAILURES, GATE_CHANGES, Reason, Verification
 from gate.verify.verifications import last_result_failed
 from gate.work.related_intents import RelatedIntents
 
-# With these the verdict is not about the commit at all, so nothing makes up for them.
+# These mean that the verdict is not about the commit, so nothing can waive them.
 _NOT_ABOUT_THE_COMMIT: frozenset[Reason] = frozenset(["uncommitted-changes", "changed-during-run", "interrupted"])
 
 
 class Overrides(NamedTuple):
-    """A person's, from the command line only."""
+    """A person's `--allow-*` flags. Only the command line sets them."""
 
     allow_unverified: bool = False
     allow_failed: bool = False
@@ -38,14 +38,14 @@ class Overrides(NamedTuple):
 def require_acceptable(
     ledger: Ledger, related: RelatedIntents, verification: Verification, overrides: Overrides
 ) -> list[str]:
-    """Raise the refusal, or return the overrides that acceptance rests on."""
+    """Return the overrides that acceptance needs, or raise the refusal."""
     used = set()
     for reason in verification.reasons:
         if reason in GATE_CHANGES and verification.override_reason:
             used.add("allow_protected")
         elif reason in FAILURES and overrides.allow_failed:
             used.add("allow_failed")
-        elif _advisory_takes(ledger, related, verification, reason):
+        elif _advisory_waives(ledger, related, verification, reason):
             continue
         elif reason not in FAILURES | _NOT_ABOUT_THE_COMMIT and overrides.allow_unverified:
             used.add("allow_unverified")
@@ -64,11 +64,11 @@ def refusal(verification: Verification, reason: Reason) -> GateError:
     return GateError(code, message, verification.next_step, verification=verification)
 
 
-def _advisory_takes(ledger: Ledger, related: RelatedIntents, verification: Verification, reason: Reason) -> bool:
+def _advisory_waives(ledger: Ledger, related: RelatedIntents, verification: Verification, reason: Reason) -> bool:
     if verification.policy != "advisory" or reason not in ("no-checks", "not-ready") or verification.fixable:
         return False
     unproven = [check.name for check in verification.checks if check.status != "passed"] or None
     line = [intent.id for intent in related.line]
-    # A later pass here makes up for a failure of work that was taken in. A pass over there makes up for none here.
+    # A later pass here clears a failure of merged-in work. A pass of that work clears no failure here.
     histories = [line, *([*line, intent.id] for intent in related.taken_in)]
     return not any(last_result_failed(ledger, ids, unproven) for ids in histories)

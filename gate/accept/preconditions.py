@@ -1,4 +1,4 @@
-"""What acceptance asks beyond a verdict: no open HIGH conflict, and every dependency accepted."""
+"""Checks what acceptance needs besides a verdict: no open HIGH conflict, and every dependency accepted."""
 
 from checks.errors import GateError
 from checks.text import count
@@ -23,15 +23,17 @@ def require_preconditions(
     verification: Verification,
     overrides: Overrides,
 ) -> list[str]:
-    """Raise the refusal, or return the override that it took. Call it in the transaction that accepts."""
-    if changeset.status in ACCEPTED_OR_LATER:  # it was clear then, and what clashes with it now is the latecomer's
+    """Return the overrides that were needed, or raise the refusal. Call it in the transaction that accepts."""
+    if changeset.status in ACCEPTED_OR_LATER:  # a conflict that arose after acceptance blocks only the newer work
         return [_FLAG] if overrides.reason and changeset.override and _FLAG in changeset.override["flags"] else []
-    ledger, plans = workspace.ledger, related.unaccepted
-    high = {each.id: each for plan in plans for each in open_conflicts_of(ledger, plan.id) if each.severity == "HIGH"}
+    ledger, intents = workspace.ledger, related.unaccepted
+    high = {
+        each.id: each for intent in intents for each in open_conflicts_of(ledger, intent.id) if each.severity == "HIGH"
+    }
     if high and not overrides.allow_high_conflicts:
         conflicts = with_parties(ledger, list(high.values())[:MAX_LISTED])
         message = f"Not accepted: {count(len(high), 'HIGH conflict')} open"
-        hint = _how_to_settle(conflicts[0], plans)
+        hint = _resolution_hint(conflicts[0], intents)
         raise GateError("BLOCKING_CONFLICT", message, hint, verification=verification, conflicts=conflicts)
     _require_dependencies(workspace, related, verification)
     for id in high:
@@ -39,10 +41,10 @@ def require_preconditions(
     return [_FLAG] if high else []
 
 
-def _how_to_settle(conflict: Conflict, plans: list[Intent]) -> str:
+def _resolution_hint(conflict: Conflict, intents: list[Intent]) -> str:
     resolve = f"foremerge conflicts resolve {conflict.id} --resolution TEXT --rationale TEXT"
-    if all(party["agent_id"] != plans[0].agent_id for party in conflict.parties):
-        party = next(party for party in conflict.parties if any(plan.id == party["intent_id"] for plan in plans))
+    if all(party["agent_id"] != intents[0].agent_id for party in conflict.parties):
+        party = next(party for party in conflict.parties if any(intent.id == party["intent_id"] for intent in intents))
         return (
             f"This commit carries on {party['agent']}'s work. Ask that agent to settle it or, if it is gone, take its "
             f"place: foremerge work adopt {party['intent_id']} --reason TEXT"
@@ -53,19 +55,21 @@ def _how_to_settle(conflict: Conflict, plans: list[Intent]) -> str:
 
 
 def _require_dependencies(workspace: Workspace, related: RelatedIntents, verification: Verification) -> None:
-    """The accepted intent is left with just the dependencies that its landing must wait for."""
+    """Raise if a dependency is not accepted. Otherwise keep only those that the landing must wait for."""
     ledger, (own, *others) = workspace.ledger, related.unaccepted
-    together = {plan.id for plan in related.line}
-    needers = {id: plan for plan in others for id in plan.depends_on if id not in together}
-    needers = dict.fromkeys(own.depends_on, own) | {id: needers[id] for id in needers if id not in own.depends_on}
-    needed = [id for id in needers if not _landed_by_hand(workspace, id, own.id)]
+    together = {intent.id for intent in related.line}
+    dependents = {id: intent for intent in others for id in intent.depends_on if id not in together}
+    dependents = dict.fromkeys(own.depends_on, own) | {
+        id: dependents[id] for id in dependents if id not in own.depends_on
+    }
+    needed = [id for id in dependents if not landed_by_hand(workspace, id, target_tip(workspace, own.id))]
     if waiting := [id for id in needed if not changesets_of_intent(ledger, id, ACCEPTED_OR_LATER)]:
-        first, needer = get_intent(ledger, waiting[0]), needers[waiting[0]]
-        revise = "foremerge intent revise" if needer is own else f"foremerge intent revise {needer.id}"
+        first, dependent = get_intent(ledger, waiting[0]), dependents[waiting[0]]
+        revise = "foremerge intent revise" if dependent is own else f"foremerge intent revise {dependent.id}"
         hint = f"If this work can do without it, say so: {revise} --drop-dependency {first.id}"
         if first.status != "DISCARDED":
             hint = f"Accept again once {first.agent_name}'s work is accepted, which takes a commit. {hint}"
-        who = "it" if needer is own else f"it holds the work of {needer.id}, and that"
+        who = "it" if dependent is own else f"it contains the work of {dependent.id}, and that"
         message = f"Not accepted: {who} depends on {first.id} ({first.summary[:80]!r}), which is {first.status}"
         raise GateError("UNSATISFIED_DEPENDENCY", message, hint, verification=verification, dependencies=waiting)
     if needed != own.depends_on:
@@ -73,7 +77,7 @@ def _require_dependencies(workspace: Workspace, related: RelatedIntents, verific
         record(ledger, "intent.revised", own.id, depends_on=needed)
 
 
-def _landed_by_hand(workspace: Workspace, dependency_id: str, intent_id: str) -> bool:
-    """Whether it was discarded because its content is in the branch that this intent is for."""
-    repo, commit = workspace.repo, landed_commit_of(workspace.ledger, dependency_id)
-    return bool(commit and repo.is_ancestor(commit, target_tip(workspace, intent_id)))
+def landed_by_hand(workspace: Workspace, intent_id: str, tip: str) -> bool:
+    """Whether the intent was discarded as landed outside the queue, in a commit that `tip` contains."""
+    commit = landed_commit_of(workspace.ledger, intent_id)
+    return bool(commit and workspace.repo.is_ancestor(commit, tip))

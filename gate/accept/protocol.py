@@ -1,4 +1,4 @@
-"""`verify` and `accept` for a changeset that is named by its id, from anywhere. Its own worktree is judged."""
+"""`verify` and `accept` for a changeset given by id. They run in the changeset's worktree."""
 
 import os
 import shlex
@@ -43,7 +43,7 @@ class Validation:
     reason: str | None
     expected_fingerprint: str
     observed_fingerprint: str | None
-    """None where the checks saw other content than the commit's."""
+    """None if the checks saw content other than the commit's."""
     authoritative: bool
     stale_reason: str | None
     changed_files: list[str]
@@ -60,21 +60,19 @@ def validate_changeset(
     argv: Sequence[str] = (),
     worktree: str | Path | None = None,
 ) -> Validation:
-    """Every registered check runs. `check` or `argv` must be one of them, and chooses whose output is quoted."""
+    """Run every registered check. `check` or `argv` must name one of them, and selects whose output is returned."""
     changeset = get_changeset(workspace.ledger, changeset_id)
-    site = _site(workspace, changeset, worktree)
-    registry = active_registry(site).registry
+    workspace = _workspace_of(workspace, changeset, worktree)
+    registry = active_registry(workspace).registry
     require_registered([check] if check is not None else [], registry)
     if argv:
-        spellings = (shlex.join(argv), " ".join(argv))
-        check = next(
-            (name for name, each in registry.checks.items() if format_command(each.command) in spellings), None
-        )
+        commands = {name: format_command(each.command) for name, each in registry.checks.items()}
+        check = next((name for name in commands if commands[name] in (shlex.join(argv), " ".join(argv))), None)
         if check is None:
-            registered = "; ".join(format_command(each.command) for each in registry.checks.values()) or "none"
+            registered = "; ".join(commands.values()) or "none"
             message = f"`{shlex.join(argv)[:200]}` is not a registered check, so it would verify nothing"
             raise GateError("INVALID_INPUT", message, f"Leave the command out. Registered: {registered[:1000]}")
-    return _validation(verify(site, Options(), named=changeset), check)
+    return _validation(verify(workspace, Options(), named=changeset), check)
 
 
 def accept_changeset(
@@ -85,41 +83,38 @@ def accept_changeset(
     git_ref: str | None = None,
     clean: bool = False,
 ) -> Changeset:
-    """`git_ref`, read in the changeset's worktree, must be its commit."""
+    """Accept a changeset. `git_ref`, resolved in the changeset's worktree, must be its commit."""
     overrides = overrides or Overrides()
     overrides.validate()
     changeset = get_changeset(workspace.ledger, changeset_id)
     if changeset.status in ACCEPTED_OR_LATER and git_ref is None:
         return changeset
-    site = _site(workspace, changeset, None)
-    if git_ref is not None and (commit := resolved(site.repo, git_ref)) != changeset.git_ref:
+    workspace = _workspace_of(workspace, changeset, None)
+    if git_ref is not None and (commit := resolved(workspace.repo, git_ref)) != changeset.git_ref:
         message = f"{changeset.id} is {changeset.git_ref[:8]}, and {git_ref} is {commit[:8]}"
         raise GateError("STALE_CHANGESET", message, "Name the changeset of that commit, or leave the ref out.")
     if changeset.status not in ACCEPTED_OR_LATER:
-        accept(site, overrides, clean=clean, named=changeset)
+        accept(workspace, overrides, clean=clean, named=changeset)
     return get_changeset(workspace.ledger, changeset.id)
 
 
 def list_attempts(workspace: Workspace, changeset_id: str, limit: int = 20) -> list[Validation]:
-    """Every verification of a changeset, whichever command made it. The newest first."""
+    """Return a changeset's verifications from any command, newest first."""
     id = get_changeset(workspace.ledger, changeset_id).id
     return [_validation(each, None) for each in list_verifications(workspace, changeset=id, limit=limit)]
 
 
-def _site(workspace: Workspace, changeset: Changeset, worktree: str | Path | None) -> Workspace:
+def _workspace_of(workspace: Workspace, changeset: Changeset, worktree: str | Path | None) -> Workspace:
     if not worktree and not os.path.exists(f"{changeset.worktree}/.git"):
         hint = f"Check out {changeset.git_ref[:8]} in a worktree, and run `foremerge accept` there."
-        raise GateError(
-            "STALE_CHANGESET", f"{changeset.id} is stale: its worktree, {changeset.worktree}, is gone", hint
-        )
+        message = f"{changeset.id} is stale: its worktree, {changeset.worktree}, is gone"
+        raise GateError("STALE_CHANGESET", message, hint)
     return workspace_at(workspace, worktree or changeset.worktree)
 
 
 def _validation(verification: Verification, asked: str | None) -> Validation:
-    checks = sorted(
-        verification.checks, key=lambda each: (not each.failed, each.status == "passed", each.name != asked)
-    )
-    check = checks[0] if checks else None
+    checks = verification.checks
+    check = min(checks, key=lambda each: (not each.failed, each.status == "passed", each.name != asked), default=None)
     stale = next((each for each in verification.reasons if each in ("uncommitted-changes", "changed-during-run")), None)
     changed = [finding.path for finding in verification.findings if finding.kind == stale and finding.path]
     return Validation(
@@ -147,7 +142,7 @@ def _validation(verification: Verification, asked: str | None) -> Validation:
 
 
 def _words(command: str) -> list[str]:
-    """The argv that `command` spells, or else the shell line as one word."""
+    """Return `command` as an argv, or as one word if it needs a shell."""
     try:
         words = shlex.split(command)
     except ValueError:

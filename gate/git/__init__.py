@@ -1,1 +1,1 @@
-"""Everything that talks to Git. Nothing here takes a lock on, or writes to, a user's index."""
+"""Runs every Git command. Nothing here locks or writes a user's index, except to change their checkout."""

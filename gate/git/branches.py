@@ -1,6 +1,5 @@
-"""Moves a local branch forward, and its checkout with it, without losing a byte of anybody's work."""
+"""Fast-forwards a local branch and its checkout, without losing uncommitted work."""
 
-import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,17 +8,10 @@ from typing import NamedTuple
 from checks.errors import GateError
 from gate.git.command import ANY_EXIT, Git
 from gate.git.repository import Repository
-from gate.git.worktrees import operation_in_progress
+from gate.git.worktrees import operation_in_progress, operation_on_branch
 
 _ATTEMPTS = 5
 _REFLOG = "foremerge land"
-# Git lists such a worktree as detached, and `--abort` or `reset` there would put the branch back.
-_NAMES_A_BRANCH = {
-    "rebase-merge/head-name": "rebase",
-    "rebase-merge/update-refs": "rebase",
-    "rebase-apply/head-name": "rebase",
-    "BISECT_START": "bisection",
-}
 
 
 class Obstacle(NamedTuple):
@@ -29,10 +21,10 @@ class Obstacle(NamedTuple):
 
 
 def fast_forward(repo: Repository, branch: str, old: str | None, new: str, locks: Sequence[int]) -> Obstacle | None:
-    """Move `branch` from `old` (None: it does not exist) to its descendant `new`, or say what stands in the way."""
+    """Move `branch` from `old` (None if it does not exist) to its descendant `new`, or return what prevents it."""
     ref = f"refs/heads/{branch}"
-    if operation := _operation_on(repo, branch):
-        return Obstacle(f"A {operation} of {branch} is under way. Finish or abort it.", [])
+    if operation := operation_on_branch(repo, branch):
+        return Obstacle(f"A {operation} of {branch} is in progress. Finish or abort it.", [])
     checkouts = [worktree.path for worktree in repo.worktrees() if worktree.branch == branch]
     if len(checkouts) > 1:
         return Obstacle(f"{branch} is checked out in both {checkouts[0]} and {checkouts[1]}.", [])
@@ -53,8 +45,8 @@ def _fast_forward_checkout(
         return Obstacle(f"{branch} is checked out in {root}, which is gone. Restore or remove that worktree.", [])
     checkout = Repository.discover(root)
     if operation := operation_in_progress(checkout.git_dir):
-        return Obstacle(f"A {operation} is under way in {root}. Finish or abort it.", [])
-    # Left to its defaults and the user's settings, Git overwrites ignored files, stashes, or only stages the change.
+        return Obstacle(f"A {operation} is in progress in {root}. Finish or abort it.", [])
+    # Depending on its settings, Git would overwrite ignored files, stash, or only stage the change.
     settings = ("-c", f"branch.{branch}.mergeOptions=", "-c", "maintenance.auto=false")
     merge = ("merge", "-q", "--ff-only", "--no-squash", "--no-overwrite-ignore", "--no-autostash", new)
     for attempt in range(_ATTEMPTS):
@@ -66,19 +58,7 @@ def _fast_forward_checkout(
         if not reply.wait():
             return None
         if ".lock'" not in reply.stderr() and "Unable to write index" not in reply.stderr():
-            break  # otherwise it may be an editor's `git status`, which is soon over
+            break  # only a lock is worth a retry: an editor's `git status` soon releases it
     if paths := [line[1:] for line in reply.stderr().split("\n") if line.startswith("\t")]:
         return Obstacle(f"Uncommitted or ignored files in {root} are in the way. Commit or move them.", paths)
     return Obstacle(f"{branch} could not be moved in {root}: {reply.stderr()}", [])
-
-
-def _operation_on(repo: Repository, branch: str) -> str | None:
-    for git_dir in (repo.common_dir, *repo.common_dir.glob("worktrees/*")):
-        for name, operation in _NAMES_A_BRANCH.items():
-            try:
-                lines = os.fsdecode((git_dir / name).read_bytes()).split("\n")
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            if branch in lines or f"refs/heads/{branch}" in lines:
-                return operation
-    return None

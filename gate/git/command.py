@@ -1,4 +1,4 @@
-"""The one Git wrapper: an explicit folder, none of a calling hook's variables, and one kind of error."""
+"""Runs Git in an explicit folder, without a calling hook's variables, and reports failures as `GateError`."""
 
 import os
 import subprocess
@@ -8,7 +8,7 @@ from pathlib import Path
 from checks.errors import GateError
 from checks.run.environment import GIT_REPOSITORY_VARIABLES
 
-# Configuration given through the environment (safe.directory in CI) is the user's wish, so it stays.
+# Keep configuration that the user gave through the environment, such as safe.directory in CI.
 _DROPPED = GIT_REPOSITORY_VARIABLES - {"GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"} | {
     f"GIT_{style}_PATHSPECS" for style in ("GLOB", "NOGLOB", "ICASE", "LITERAL")
 }
@@ -21,7 +21,7 @@ def git_environment() -> dict[str, str]:
 
 
 class Git:
-    """A Git command, started at once. Start several before reading any, and they run side by side."""
+    """A Git command that starts immediately. Start several before reading any to run them in parallel."""
 
     def __init__(
         self,
@@ -32,10 +32,9 @@ class Git:
         ok: Container[int] = (0,),
         finish_under: Sequence[int] = (),
     ) -> None:
-        """An exit code outside `ok` raises when the result is read.
+        """Start the command. An exit code outside `ok` raises when the result is read.
 
-        `finish_under` is for a write that must not stop halfway. It runs to its end even if our whole process group
-        is killed, and keeps these locks held until then.
+        `finish_under` lists locks for a write that must complete. Git holds them, even if our process group is killed.
         """
         self._args, self._stdin, self._ok = args, stdin, ok
         self._streams: tuple[bytes, bytes] | None = None
@@ -56,7 +55,6 @@ class Git:
             raise GateError("IO_ERROR", f"Cannot run git in {cwd}: {error.strerror}") from None
 
     def wait(self) -> int:
-        """The exit code."""
         self._finish()
         return self._process.returncode
 
@@ -70,7 +68,7 @@ class Git:
         return os.fsdecode(self.output()).removesuffix("\n")
 
     def fields(self) -> list[str]:
-        """The output of a `-z` command."""
+        """Return the NUL-separated fields of a `-z` command."""
         return os.fsdecode(self.output()).split("\0")[:-1]
 
     def _finish(self) -> tuple[bytes, bytes]:
@@ -78,9 +76,9 @@ class Git:
             self._streams = self._process.communicate(self._stdin)
         if self._process.returncode not in self._ok:
             verb = next(word for word in self._args if not word.startswith("-") and "=" not in word)
-            complaint = os.fsdecode(self._streams[1]).strip().removeprefix("fatal: ")
-            complaint = complaint or f"exit code {self._process.returncode}, and no message"
-            raise GateError("GIT_ERROR", f"git {verb} failed: {complaint}", exit_code=self._process.returncode)
+            code, stderr = self._process.returncode, os.fsdecode(self._streams[1]).strip().removeprefix("fatal: ")
+            reason = stderr or f"exit code {code}, and no message"
+            raise GateError("GIT_ERROR", f"git {verb} failed: {reason}", exit_code=code)
         return self._streams
 
 

@@ -1,4 +1,4 @@
-"""Names the content of a worktree, whole or in part, the same way whether or not it is committed yet."""
+"""Computes digests of a worktree's content, whole or in part, that do not change when it is committed."""
 
 import hashlib
 import os
@@ -14,7 +14,7 @@ from gate.git.trees import GITLINK, SYMLINK, Entry
 
 
 class Selection(NamedTuple):
-    """Gitignore patterns. `unless` is apart because Git's `!` cannot reach into a folder that has matched."""
+    """Gitignore patterns. `unless` is separate because `!` cannot exclude a file inside a matched folder."""
 
     patterns: list[str]
     unless: list[str]
@@ -39,7 +39,7 @@ class Content:
         return digest(self.tree, self._within_submodules)
 
     def parts(self, selections: Sequence[Selection]) -> list[str | None]:
-        """A digest of the files that each selection takes; None where it takes none."""
+        """Return a digest of the files that each selection matches, or None if it matches none."""
         keys = [("part", self.tree, *selection) for selection in selections]
         digests = [self._cache.get(key) for key in keys]
         if unknown := [number for number, known in enumerate(digests) if known is None]:
@@ -56,22 +56,20 @@ class Content:
         return [digest(known, submodules) if known else None for known in digests]
 
     def _matching(self, index: Path, patterns: list[str]) -> set[bytes]:
-        options = [f"--exclude={pattern}" for pattern in patterns]
-        if not options:
+        if not patterns:
             return set()
+        options = [f"--exclude={pattern}" for pattern in patterns]
         listing = on_index(self._snapshot.repo, index, "ls-files", "-z", "--stage", "--cached", "--ignored", *options)
         return set(listing.output().split(b"\0")[:-1])
 
     def _write_tree(self) -> str:
-        repo = self._snapshot.repo
         with self._index() as index:
-            # The objects go to the scratch folder: naming content must leave nothing in the repository.
-            objects = str(index.parent)
-            return on_index(repo, index, "write-tree", "--missing-ok", GIT_OBJECT_DIRECTORY=objects).text()
+            scratch = {"GIT_OBJECT_DIRECTORY": str(index.parent)}  # leave no new objects in the repository
+            return on_index(self._snapshot.repo, index, "write-tree", "--missing-ok", stdin=None, **scratch).text()
 
     @contextmanager
     def _index(self) -> Iterator[Path]:
-        """A scratch index that lists this content."""
+        """Yield a temporary index of this content."""
         import tempfile
 
         repo, proven = self._snapshot.repo, self._snapshot.index.path

@@ -15,16 +15,16 @@ def exclude_everywhere(repo: Repository, paths: Iterable[str]) -> None:
     present = file.read_bytes().splitlines() if file.exists() else []
     if missing := [pattern for pattern in map(_pattern, paths) if pattern not in present]:
         file.parent.mkdir(exist_ok=True)
-        with file.open("ab") as rules:
-            rules.write(b"\n".join([b"", b"# Written by foremerge", *missing, b""]))
+        with file.open("ab") as stream:
+            stream.write(b"\n".join([b"", b"# Written by foremerge", *missing, b""]))
 
 
 def exclude_here(repo: Repository, paths: Iterable[str]) -> None:
-    """In this linked worktree alone.
+    """Ignore `paths` in this linked worktree only.
 
-    info/exclude is shared, and would hide the originals from whoever means to commit them. A worktree's own config
-    needs a repository extension, which older tools refuse. So the shared config includes a file for this worktree
-    only, whose core.excludesFile carries on the user's own.
+    info/exclude is shared, so it would also hide the originals from someone who wants to commit them. Per-worktree
+    config needs a repository extension that older tools refuse. So the shared config includes a file for this
+    worktree only, whose core.excludesFile is a copy of the user's with these paths added.
     """
     folder = repo.git_dir / GATE_FOLDER
     folder.mkdir(mode=0o700, exist_ok=True)

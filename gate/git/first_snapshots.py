@@ -1,4 +1,4 @@
-"""A worktree's first snapshot hashes every file, which threads cannot share out. Processes can."""
+"""Takes the first snapshot of several worktrees in parallel. Hashing every file needs processes, not threads."""
 
 import contextlib
 import signal
@@ -8,26 +8,28 @@ from gate.git.repository import Repository
 from gate.git.snapshot import Snapshot
 from gate.git.stat_index import StatIndex
 
-_WORTH_A_PROCESS_BYTES = 1 << 20  # of index, which is some 12,000 files
+_WORTH_A_PROCESS_BYTES = 1 << 20  # total index size; about 12,000 files
 
 
 def unproven(repos: list[Repository]) -> list[Repository]:
-    """Those that never had a snapshot, or none if they are too small to be worth more processes."""
+    """Return the worktrees that never had a snapshot, or none if they are too small to be worth more processes."""
     new = [repo for repo in repos if (repo.git_dir / "index").exists() and not StatIndex.load(repo)]
     size = sum((repo.git_dir / "index").stat().st_size for repo in new)
     return new if new[1:] and size > _WORTH_A_PROCESS_BYTES else []
 
 
 def snapshot_in_parallel(repos: list[Repository], jobs: int) -> None:
-    """So that the next snapshot of each is quick. It is that one which tells of any error."""
+    """Make the next snapshot of each worktree quick. Errors are ignored, since that snapshot reports them."""
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
-    deaf = signal.SIGINT, signal.SIG_IGN
-    with ProcessPoolExecutor(min(jobs, len(repos)), multiprocessing.get_context("spawn"), signal.signal, deaf) as pool:
-        list(pool.map(_prove, repos))
+    ignore_sigint = signal.SIGINT, signal.SIG_IGN
+    with ProcessPoolExecutor(
+        min(jobs, len(repos)), multiprocessing.get_context("spawn"), signal.signal, ignore_sigint
+    ) as pool:
+        list(pool.map(_snapshot, repos))
 
 
-def _prove(repo: Repository) -> None:
+def _snapshot(repo: Repository) -> None:
     with contextlib.suppress(GateError, OSError):
         Snapshot(repo)

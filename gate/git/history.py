@@ -1,5 +1,6 @@
-"""Questions about how a branch came to be as it is. A branch's own line is its chain of first parents."""
+"""Queries a branch's history, mostly its first-parent history."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from gate.git.command import Git
@@ -7,7 +8,7 @@ from gate.git.repository import Repository
 from gate.git.trees import read_blobs
 
 _MAX_PATHSPECS = 200
-_ALIKE = 50  # Git's own measure of a rename, in percent
+_RENAME_SIMILARITY = 50  # Git's default, in percent
 
 
 class Step(NamedTuple):
@@ -31,32 +32,35 @@ def reflog_fork_point(repo: Repository, branch: str, commit: str) -> str | None:
 
 
 def as_pathspecs(paths: list[str]) -> list[str]:
-    """None, which means all, where they are too many for a command line."""
+    """Return `paths`, or an empty list (meaning all files) if they are too many for a command line."""
     return paths if len(paths) <= _MAX_PATHSPECS else []
 
 
 def steps_touching(
     repo: Repository, base: str, tip: str, paths: list[str], limit: int = -1, *, merged_too: bool = False
 ) -> list[Step]:
-    """The commits after `base` on `tip`'s own line, or any that it has merged, that change one of `paths`.
-
-    The newest come first.
-    """
+    """Return the commits in `base..tip` that change `paths`, newest first. Only first parents, unless `merged_too`."""
     scope = "--full-history" if merged_too else "--first-parent"
     walk = ("rev-list", scope, "--no-commit-header", "--format=%H %P", f"--max-count={limit}")
     listing = Git(repo.root, "--literal-pathspecs", *walk, tip, f"^{base}", "--", *as_pathspecs(paths)).text()
     return [Step(*ids[:2]) for ids in map(str.split, listing.splitlines()) if len(ids) > 1]
 
 
+def diff_steps(repo: Repository, steps: Iterable[tuple[str, str]], *args: str) -> Git:
+    """Start one `diff-tree` that compares each commit with the parent given for it."""
+    request = "".join(f"{commit} {parent}\n" for commit, parent in steps).encode()
+    diff = ("--literal-pathspecs", "diff-tree", "--stdin", "-r", *args)
+    return Git(repo.root, *diff, stdin=request, env={"GIT_DIFF_OPTS": ""})
+
+
 def renames_between(repo: Repository, base: str, tip: str) -> list[tuple[str, str]]:
-    """Each rename after `base` on `tip`'s own line, oldest first. One that keeps every line may add any number."""
-    request = "".join(f"{commit} {parent}\n" for commit, parent in reversed(_own_line(repo, base, tip)))
-    options = ("--stdin", "--no-commit-id", "-r", "-z", "-M1%", "--diff-filter=R")
-    fields = Git(repo.root, "diff-tree", *options, stdin=request.encode()).fields()
+    """Return the first-parent renames in `base..tip`, oldest first. A file that keeps every line may grow freely."""
+    steps = reversed(steps_touching(repo, base, tip, []))
+    fields = diff_steps(repo, steps, "--no-commit-id", "-z", "-M1%", "--diff-filter=R").fields()
     renames = []
     for header, old, new in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
         *_, old_blob, new_blob, score = header.split(" ")
-        if int(score[1:]) >= _ALIKE or _keeps_every_line(repo, old_blob, new_blob):
+        if int(score[1:]) >= _RENAME_SIMILARITY or _keeps_every_line(repo, old_blob, new_blob):
             renames.append((old, new))
     return renames
 
@@ -68,13 +72,11 @@ def _keeps_every_line(repo: Repository, old_blob: str, new_blob: str) -> bool:
 
 
 def steps_between(repo: Repository, base: str, tip: str) -> dict[str, set[str]]:
-    """The commits between `base` and `tip` on its own line, newest first, each with what the next one changes."""
-    parents = dict(_own_line(repo, base, tip)[:-1])
-    request = "".join(f"{commit} {parent}\n" for commit, parent in parents.items()).encode()
-    options = ("--stdin", "-r", "-z", "--no-renames", "--name-only")
+    """Map each first-parent commit between `base` and `tip`, newest first, to the paths that its child changes."""
+    parents = dict(steps_touching(repo, base, tip, [])[:-1])
     steps: dict[str, set[str]] = {}
     paths: set[str] = set()
-    for field in Git(repo.root, "diff-tree", *options, stdin=request).fields() if parents else ():
+    for field in diff_steps(repo, parents.items(), "-z", "--no-renames", "--name-only").fields() if parents else ():
         if field in parents:
             paths = steps[parents[field]] = set()
         else:
@@ -83,22 +85,18 @@ def steps_between(repo: Repository, base: str, tip: str) -> dict[str, set[str]]:
 
 
 def fork_point(repo: Repository, commit: str, tip: str) -> str | None:
-    """Where the work that ends in `commit` left `tip`'s line, even if it has been merged since.
+    """Return where `commit` branched from the first-parent history of `tip`, even if it was merged since.
 
-    That is `commit` itself where it lies on that line, and None where the two share no history.
+    That is `commit` itself if it is in that history, and None if the two are unrelated.
     """
     base = repo.merge_base(commit, tip)
     if base != commit or commit == tip:
         return base
     descendants = set(Git(repo.root, "rev-list", "--ancestry-path", tip, f"^{commit}", "--").text().split())
-    before_merge = [parent for each, parent in _own_line(repo, commit, tip) if each in descendants][-1]
+    before_merge = [parent for each, parent in steps_touching(repo, commit, tip, []) if each in descendants][-1]
     return repo.merge_base(commit, before_merge)
 
 
 def is_on_line(repo: Repository, commit: str, tip: str) -> bool:
-    """Whether `tip` is `commit` or grew from it, and did not merely merge it."""
-    return commit == tip or any(step.parent == commit for step in _own_line(repo, commit, tip))
-
-
-def _own_line(repo: Repository, base: str, tip: str) -> list[Step]:
-    return steps_touching(repo, base, tip, [])
+    """Whether `commit` is in the first-parent history of `tip`."""
+    return commit == tip or any(step.parent == commit for step in steps_touching(repo, commit, tip, []))

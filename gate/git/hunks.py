@@ -1,15 +1,15 @@
-"""Changes line by line, for the questions that a three-way merge answers only with "conflict"."""
+"""Reads line-level diffs, for cases in which a three-way merge only reports a conflict."""
 
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from gate.git.command import Git
+from gate.git.history import diff_steps
 from gate.git.repository import Repository
 from gate.git.trees import EXECUTABLE, REGULAR
 
 _PATCH = ("-U0", "--inter-hunk-context=0", "--histogram", "--no-ext-diff", "--no-textconv", "--no-color")
-_NO_CONTEXT = {"GIT_DIFF_OPTS": ""}
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@[^\n]*\n((?:[-+\\][^\n]*\n)*)", re.MULTILINE)
 
 
@@ -50,15 +50,13 @@ def edits_between(repo: Repository, old: str, new: str) -> list[Edit]:
 
 
 def hunks_between(repo: Repository, old_blob: str, new_blob: str) -> list[Hunk]:
-    """A binary file has none."""
-    return _parse(Git(repo.root, "diff", *_PATCH, old_blob, new_blob, "--", env=_NO_CONTEXT).output())
+    """Return the hunks between two blobs. A binary file has none."""
+    return _parse(Git(repo.root, "diff", *_PATCH, old_blob, new_blob, "--", env={"GIT_DIFF_OPTS": ""}).output())
 
 
 def hunks_in(repo: Repository, steps: Iterable[tuple[str, str]], paths: list[str]) -> list[Hunk]:
-    """What these commits, each given with the one to compare it to, do to `paths`. With none, to any file."""
-    request = "".join(f"{commit} {parent}\n" for commit, parent in steps).encode()
-    diff = ("--literal-pathspecs", "diff-tree", "--stdin", "-r", "--no-renames", *_PATCH)
-    return _parse(Git(repo.root, *diff, "--", *paths, stdin=request, env=_NO_CONTEXT).output())
+    """Return the hunks of these (commit, parent) pairs in `paths`, or in all files if `paths` is empty."""
+    return _parse(diff_steps(repo, steps, "--no-renames", *_PATCH, "--", *paths).output())
 
 
 def _parse(patch: bytes) -> list[Hunk]:

@@ -1,6 +1,5 @@
-"""Lists a checkout's files by what Git makes of them, and describes the checkout for `checks`."""
+"""Lists a checkout's tracked, untracked and ignored files, and describes the checkout for `checks`."""
 
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,7 +16,7 @@ _OTHERS = ("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={pa
 
 
 def start_untracked(repo: Repository, index: Path) -> Git:
-    """Each file that is neither in `index` nor ignored. A nested repository is one entry, with a closing slash."""
+    """Start listing untracked files. A nested repository is one entry, with a trailing slash."""
     return on_index(repo, index, *_OTHERS)
 
 
@@ -26,7 +25,7 @@ def start_ignored(repo: Repository, index: Path) -> Git:
 
 
 def outermost(paths: Iterable[str]) -> tuple[str, ...]:
-    """Git lists a folder that holds only ignored files, and then those files too. Keep the folder."""
+    """Drop the paths inside a listed folder. Git lists both if a folder contains only ignored files."""
     kept: list[str] = []
     for path in sorted(paths):
         if not (kept and kept[-1].endswith("/") and path.startswith(kept[-1])):
@@ -35,7 +34,7 @@ def outermost(paths: Iterable[str]) -> tuple[str, ...]:
 
 
 def describe(repo: Repository, cache: Cache, ignored: tuple[str, ...] | None = None) -> Checkout:
-    """A snapshot has the `ignored` paths already; without one they are listed here."""
+    """Build the `Checkout` for `checks`. Pass `ignored` from a snapshot to avoid listing those paths again."""
     repo.require_worktree()
     listing = start_ignored(repo, repo.git_dir / "index") if ignored is None else None
     worktrees = repo.worktrees()
@@ -54,32 +53,30 @@ def describe(repo: Repository, cache: Cache, ignored: tuple[str, ...] | None = N
 
 
 def matching(paths: Iterable[str], patterns: Iterable[str]) -> list[str]:
-    """The paths that these gitignore patterns match."""
+    """Return the paths that match these gitignore patterns."""
     paths, patterns = list(paths), list(patterns)
     if not paths or not patterns:
         return []
     from pathspec import GitIgnoreSpec
 
-    return [os.fspath(path) for path in GitIgnoreSpec.from_lines(patterns).match_files(paths)]
+    return list(filter(GitIgnoreSpec.from_lines(patterns).match_file, paths))
 
 
 def unseen_by_status(repo: Repository, paths: list[str]) -> list[str]:
-    """Those of `paths` that the user's own `git status` does not show."""
+    """Return the `paths` that the user's `git status` does not show."""
     listing = Git(repo.root, "--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "--", *paths)
     shown = [line[3:] for line in listing.fields()]
     return [path for path in paths if not any(f"{path}/".startswith(entry.rstrip("/") + "/") for entry in shown)]
 
 
 def pattern_for(path: str) -> str:
-    """The gitignore pattern for this very path. A line break cannot be spelled, so any character stands for it."""
+    """Return the gitignore pattern for exactly this path. A line break cannot be escaped, so it becomes `?`."""
     return "/" + re.sub(r"[\r\n]", "?", re.sub(r"[\\*?\[ ]", r"\\\g<0>", path))
 
 
 def list_files(repo: Repository, *options: str) -> list[str]:
-    """Return what `git ls-files` lists with these options."""
     return Git(repo.root, "ls-files", "-z", *options).fields()
 
 
 def is_dirty(root: Path) -> bool:
-    """Whether `git status` shows anything in the checkout at `root`."""
     return bool(Git(root, "status", "--porcelain", "--untracked-files=all").output())

@@ -1,4 +1,4 @@
-"""Three-way merges that touch no checkout, and that no setting, attribute or merge driver can sway."""
+"""Three-way merges that touch no checkout and ignore all settings, attributes and merge drivers."""
 
 import os
 import shutil
@@ -21,14 +21,7 @@ _NO_SETTINGS = {
     "GIT_CONFIG_PARAMETERS": "",
     "GIT_ATTR_NOSYSTEM": "1",
 }
-_CONFIG = """\
-[core]
-    repositoryFormatVersion = 1
-    bare = true
-    attributesFile = /dev/null
-[extensions]
-    objectFormat = {hash_name}
-"""
+_CONFIG = "[core]\nrepositoryFormatVersion = 1\nbare = true\nattributesFile = /dev/null\n[extensions]\n"
 
 
 class Merged(NamedTuple):
@@ -38,19 +31,19 @@ class Merged(NamedTuple):
 
 
 class Sandbox:
-    """An empty repository that sees the real one's objects. In the real one, `merge=ours` would drop work unseen."""
+    """An empty repository that shares the real one's objects. There, `merge=ours` could silently drop work."""
 
     def __init__(self, repo: Repository, folder: Path, *, keep: bool) -> None:
         self._repo, self._folder = repo, folder
         self._env = _NO_SETTINGS | {"GIT_DIR": str(folder)}
         (folder / "refs").mkdir()
         (folder / "HEAD").write_text("ref: refs/heads/none\n")
-        (folder / "config").write_text(_CONFIG.format(hash_name=repo.hash_name))
+        (folder / "config").write_text(f"{_CONFIG}objectFormat = {repo.hash_name}\n")
         if keep:
             self._env["GIT_OBJECT_DIRECTORY"] = str(repo.common_dir / "objects")
         else:
             (folder / "objects" / "info").mkdir(parents=True)
-            (folder / "real").symlink_to(repo.common_dir / "objects")  # the list of alternates cannot spell every path
+            (folder / "real").symlink_to(repo.common_dir / "objects")  # not every path can be written in `alternates`
             (folder / "objects" / "info" / "alternates").write_text("../real\n")
         if (repo.common_dir / "shallow").exists():
             shutil.copy(repo.common_dir / "shallow", folder)
@@ -82,14 +75,14 @@ class Sandbox:
         return set(self._git("diff-tree", "-r", "-z", "--name-only", one, other, "--").fields())
 
     def distances(self, one: str, other: str, paths: Collection[str]) -> Counter[str]:
-        """How many lines of each file must be added or deleted to get from one tree's to the other's."""
+        """Return the number of added and deleted lines in each file between two trees."""
         options = ("-r", "-z", "--minimal", "--numstat", "--no-renames")
         diff = self._git("--literal-pathspecs", "diff-tree", *options, one, other, "--", *as_pathspecs([*paths]))
         rows = (field.split("\t", 2) for field in diff.fields())
         return Counter({path: int(added) + int(deleted) for added, deleted, path in rows if added.isdigit()})
 
     def _as_children_of(self, base: str, *commits: str) -> list[str]:
-        """Stand-ins with these commits' trees. Git has `merge-tree --merge-base` only from 2.40."""
+        """Write children of `base` with these commits' trees. `merge-tree --merge-base` needs Git 2.40."""
         trees = self._git("rev-parse", *(f"{commit}^{{tree}}" for commit in commits)).text().split()
         person = "foremerge <> 0 +0000"
         for tree in trees:
@@ -99,6 +92,6 @@ class Sandbox:
 
 @contextmanager
 def sandbox(repo: Repository, *, keep: bool = False) -> Iterator[Sandbox]:
-    """With `keep`, the merged trees are written to the real repository. Without it, nothing there changes."""
+    """Yield a temporary sandbox. Merged trees are written to the real repository only with `keep`."""
     with tempfile.TemporaryDirectory(prefix="foremerge-") as folder:
         yield Sandbox(repo, Path(folder), keep=keep)

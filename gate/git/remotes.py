@@ -1,4 +1,4 @@
-"""Fetches and pushes one branch. Neither may prompt or hang, since others wait behind them."""
+"""Fetches and pushes one branch. Neither may prompt or hang, because other landings wait for them."""
 
 import re
 import shlex
@@ -27,10 +27,10 @@ class Remote(NamedTuple):
     waiting: Callable[[], None]
     """Called while Git runs. It may raise to stop it."""
     locks: Sequence[int] = ()
-    """Held until Git has ended, so that nobody looks for a push that is still on its way."""
+    """Held until Git exits, so that no other process checks for a push that is still in progress."""
 
     def fetch(self, branch: str) -> str | None:
-        """The branch's tip, or None where the remote has no such branch."""
+        """Fetch the branch and return its tip, or None if the remote has no such branch."""
         if self.name not in Git(self.repo.root, "remote").text().splitlines():
             raise GateError("NOT_FOUND", f"This clone has no remote named {self.name}", "Add it with `git remote add`.")
         # A bare or single-branch clone has no refspec that would bring the branch.
@@ -38,17 +38,17 @@ class Remote(NamedTuple):
         only_that = ("--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
         for attempt in range(_FETCH_ATTEMPTS):
             time.sleep(0.1 * attempt)
-            complaint = self._run("fetch", "-q", *only_that, "--", self.name, f"+refs/heads/{branch}:{ref}")
-            if complaint is None:
+            error = self._run("fetch", "-q", *only_that, "--", self.name, f"+refs/heads/{branch}:{ref}")
+            if error is None:
                 return self.repo.resolve(ref)
-            if "couldn't find remote ref" in complaint:
+            if "couldn't find remote ref" in error:
                 return None
-            if not _BUSY_REF.search(complaint):  # as when an agent or an editor fetches at the same moment
+            if not _BUSY_REF.search(error):  # as when an agent or an editor fetches at the same moment
                 break
-        raise GateError("REMOTE_ERROR", f"Could not fetch {branch} from {self.name}: {complaint}")
+        raise GateError("REMOTE_ERROR", f"Could not fetch {branch} from {self.name}: {error}")
 
     def push(self, branch: str, old: str, new: str) -> str | None:
-        """Move the branch forward if it is still at `old`. Returns Git's complaint, if it has one.
+        """Fast-forward the branch if it is still at `old`. Return Git's error message, or None.
 
         A plain push would put back commits that were dropped from the remote. A lease alone would allow a rewind.
         """
@@ -58,7 +58,7 @@ class Remote(NamedTuple):
         return self._run("push", "-q", "--no-follow-tags", lease, "--", self.name, f"{new}:{ref}")
 
     def _run(self, *args: str) -> str | None:
-        """The supervisor gives Git no terminal, so that ssh cannot ask for a passphrase either."""
+        """Return Git's error message, or None. Git gets no terminal, so ssh cannot ask for a passphrase."""
         with tempfile.TemporaryDirectory(prefix="foremerge-") as folder:
             log, env = Path(folder, "log"), git_environment() | _NO_PROMPTS
             request = Request([*GIT, *args], self.repo.root, env, log, self.timeout_seconds, spare_daemons=True)
@@ -67,10 +67,8 @@ class Remote(NamedTuple):
                 return None
             if outcome.ending == "timeout":
                 return f"no answer in {self.timeout_seconds:g}s. FOREMERGE_REMOTE_TIMEOUT_SECONDS sets the limit."
-            said = outcome.error or "\n".join(line.rstrip() for line in tail(log).splitlines() if line.strip())
-        if _WANTS_CREDENTIALS.search(said):
+            message = outcome.error or "\n".join(line.rstrip() for line in tail(log).splitlines() if line.strip())
+        if _WANTS_CREDENTIALS.search(message):
             command = shlex.join(["git", args[0], self.name])
-            said += (
-                f"\nThe gate never prompts. Set up a credential helper or ssh-agent, so that `{command}` needs none."
-            )
-        return said.removeprefix("fatal: ") or f"git {args[0]} was stopped"
+            message += f"\nThe gate never prompts. Set up a credential helper or ssh-agent for `{command}`."
+        return message.removeprefix("fatal: ") or f"git {args[0]} was stopped"

@@ -1,4 +1,4 @@
-"""One checkout of a repository, and the small questions that Git answers about it."""
+"""Finds a repository's folders, and reads its HEAD, commits and worktrees."""
 
 import os
 import time
@@ -29,13 +29,13 @@ class Worktree(NamedTuple):
     branch: str | None
     bare: bool
     locked: str | None
-    """The lock's reason, perhaps empty; None where it is not locked."""
+    """The lock's reason, which may be empty. None if it is not locked."""
     is_primary: bool
 
 
 class Repository(NamedTuple):
     root: Path
-    """The worktree's top, or the Git folder itself where `bare`."""
+    """The worktree's top folder, or the Git folder if `bare`."""
     git_dir: Path
     common_dir: Path
     hash_name: str
@@ -56,14 +56,14 @@ class Repository(NamedTuple):
         if answers[0].startswith("--"):
             raise GateError("GIT_ERROR", "This Git is too old", "Install Git 2.38 or newer.")
         bare = bool(reply.wait())
-        if len(answers) > len(questions) - bare:  # a path holds a newline
+        if len(answers) > len(questions) - bare:  # a path contains a newline
             answers = [ask(question).text() for question in questions[: len(questions) - bare]]
         hash_name, git_dir, common_dir, *top = answers
         return cls(Path(git_dir if bare else top[0]), Path(git_dir), Path(common_dir), hash_name, bare)
 
     @property
     def state(self) -> Cache:
-        """Kept in the worktree's own Git folder, so that it goes when the worktree does."""
+        """Per-worktree storage. It is in the worktree's Git folder, so it is removed with the worktree."""
         return Cache(self.git_dir / GATE_FOLDER / "worktree", "1")
 
     def require_worktree(self) -> None:
@@ -71,22 +71,20 @@ class Repository(NamedTuple):
             raise GateError("NOT_A_REPOSITORY", f"{self.root} has no working files", "Run this in a worktree.")
 
     def head(self) -> Head:
-        """A server asks again and again. Git's last answer stands while the two files behind it still say so."""
+        """Return HEAD. For servers, the last answer is reused while the HEAD and branch files still match it."""
         if known := _last_heads.get(self.git_dir):
             ref = f"refs/heads/{known.branch}"
-            if _says(self.git_dir / "HEAD", f"ref: {ref}") and _says(self.common_dir / ref, known.commit):
+            if _has_line(self.git_dir / "HEAD", f"ref: {ref}") and _has_line(self.common_dir / ref, known.commit):
                 return known
-        head = _last_heads[self.git_dir] = self._ask_for_head()
-        return head
-
-    def _ask_for_head(self) -> Head:
         reply = Git(self.root, "rev-parse", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD", "--", ok=(0, 128))
         if reply.wait():
             if self.resolve("HEAD", kind="object"):
                 raise GateError("GIT_ERROR", f"HEAD cannot be read: {reply.stderr()}", "Run `git fsck`.")
             raise GateError("NO_COMMITS", "This branch has no commits yet", "Commit something first.")
         commit, tree, ref = reply.text().split("\n")[:3]
-        return Head(commit, tree, ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None)
+        branch = ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
+        _last_heads[self.git_dir] = Head(commit, tree, branch)
+        return _last_heads[self.git_dir]
 
     def resolve(self, revision: str, kind: str = "commit") -> str | None:
         spec = f"{revision}^{{{kind}}}"
@@ -116,13 +114,13 @@ class Repository(NamedTuple):
         return Git(self.root, "rev-parse", "--is-shallow-repository").text() == "true"
 
     def subjects(self, base: str | None, commit: str, limit: int) -> list[str]:
-        """The subjects of the newest commits in `base..commit`."""
+        """Return the subjects of the newest commits in `base..commit`."""
         span = f"{base}..{commit}" if base else commit
         listing = Git(self.root, "rev-list", "--no-commit-header", "--format=%s", f"--max-count={limit}", span, "--")
         return listing.output().decode(errors="replace").splitlines()
 
     def worktrees(self) -> list[Worktree]:
-        """The primary checkout (or the bare repository) first. Entries whose folder is gone are listed too."""
+        """Return all worktrees, even those whose folder is gone. The primary checkout or bare repository is first."""
         found: list[Worktree] = []
         command = ("worktree", "list", "--porcelain", "-z")
         try:
@@ -141,7 +139,7 @@ class Repository(NamedTuple):
         return found
 
 
-def _says(file: Path, line: str) -> bool:
+def _has_line(file: Path, line: str) -> bool:
     try:
         return file.read_bytes() == os.fsencode(f"{line}\n")
     except OSError:  # the ref is packed, or in a reftable

@@ -1,7 +1,7 @@
-"""Proof of what a worktree holds, and later of whether it has stayed that way.
+"""Records exactly what a worktree contains, and later detects whether it has changed.
 
-`git status` can be told to look away (assume-unchanged, skip-worktree, a restored mtime, a lossy filter), so it is
-never asked. The proven index says which files may have changed, and those are hashed here.
+`git status` can miss changes (assume-unchanged, skip-worktree, a restored mtime, a lossy filter), so it is not used.
+The stat index tells which files may have changed, and those are hashed here.
 """
 
 import os
@@ -25,7 +25,7 @@ class SnapshotChanges(NamedTuple):
     tracked: list[str]
     """Written to since the snapshot, even if they were put back."""
     restored: list[str]
-    """Those of `tracked` that hold again what they held."""
+    """The `tracked` paths that have their original content again."""
     head_moved: bool
     untracked: dict[str, FileState | None]
     """New, written to or gone."""
@@ -34,7 +34,7 @@ class SnapshotChanges(NamedTuple):
 
 class _Survey(NamedTuple):
     expected: dict[str, Entry | None]
-    """What HEAD has for each path that the index does not vouch for."""
+    """HEAD's entry for each path that the index cannot prove unchanged."""
     missing: set[str]
     untracked: list[str]
     ignored: tuple[str, ...]
@@ -45,7 +45,7 @@ class Snapshot:
     """One worktree at one moment, submodules included."""
 
     def __init__(self, repo: Repository, head: Head | None = None, *, freshen: bool = False) -> None:
-        """`freshen` gives a new mtime to files that changed but kept an old one, which make and caches would miss."""
+        """`freshen` touches files that changed but kept an old mtime, which make and caches would miss."""
         repo.require_worktree()
         self.repo = repo
         self._reflog = repo.git_dir / "logs" / "HEAD"
@@ -55,22 +55,22 @@ class Snapshot:
         self.index, survey = _survey(repo, self.head.tree, earlier)
         self.moved = survey.moved
         """How HEAD differs from the index's tree."""
-        horizon = racy_cutoff_ns()
-        self._readings = {path: None if path in survey.missing else read_file(repo, path) for path in survey.expected}
+        cutoff = racy_cutoff_ns()
+        self._states = {path: None if path in survey.missing else read_file(repo, path) for path in survey.expected}
         backdated = self._backdated(freshen) if earlier else set()
         self.edited = self._differences(survey.expected)
-        """The tracked paths that differ from HEAD, with what they hold."""
+        """The tracked paths that differ from HEAD, with their current entries."""
         self.untracked = {path: read_file(repo, path) for path in survey.untracked}
-        """A nested repository has no reading."""
+        """The value is None for a nested repository."""
         self.ignored = survey.ignored
-        self._vouch(survey.expected, horizon, self.edited.keys() | backdated)
+        self._update_index(survey.expected, cutoff, self.edited.keys() | backdated)
         self.submodules = {
             path: Snapshot(Repository.discover(repo.root / path), freshen=freshen)
             for path in self.index.submodules
             if (repo.root / path / ".git").exists()
         }
         for path, inner in self.submodules.items():
-            self.untracked |= {f"{path}/{name}": reading for name, reading in inner.untracked.items()}
+            self.untracked |= {f"{path}/{name}": state for name, state in inner.untracked.items()}
             self.ignored += tuple(f"{path}/{name}" for name in inner.ignored)
             self.edited |= {f"{path}/{name}": entry for name, entry in inner.edited.items()}
             if inner.head.commit != self.index.submodules[path]:
@@ -78,48 +78,49 @@ class Snapshot:
         self.untracked |= {path: read_file(repo, path) for path in self._in_place_of_submodules()}
 
     def changes(self) -> SnapshotChanges:
-        """What has happened since."""
         repo = self.repo
-        unvouched, listing = _start_unvouched(repo, self.index), start_untracked(repo, self.index.path)
+        changed, listing = _start_changed(repo, self.index), start_untracked(repo, self.index.path)
         ignored = start_ignored(repo, self.index.path)
         head_moved = self._head_moved()
-        now = {path: read_file(repo, path) for path in self._readings}
-        tracked = [path for path, reading in now.items() if not same_state(reading, self._readings[path])]
-        before = {path: reading and reading.entry for path, reading in self._readings.items()}
-        for change in parse_raw_diff(unvouched.fields()):
+        now = {path: read_file(repo, path) for path in self._states}
+        tracked = [path for path, state in now.items() if not same_state(state, self._states[path])]
+        before = {path: state and state.entry for path, state in self._states.items()}
+        for change in parse_raw_diff(changed.fields()):
             if change.path not in now:
                 tracked.append(change.path)
                 before[change.path], now[change.path] = change.old, read_file(repo, change.path)
-            elif change.new is None and now[change.path] is not None and self._readings[change.path] is None:
+            elif change.new is None and now[change.path] is not None and self._states[change.path] is None:
                 tracked.remove(change.path)  # still reached only through a link in place of its folder
         if not self.index.path.exists():  # Git reads a missing index as an empty one
             raise GateError("IO_ERROR", f"{self.index.path} was deleted during the run", "Run it again.")
-        restored = [path for path in tracked if (reading := now[path]) and reading.entry == before[path]]
+        restored = [path for path in tracked if (state := now[path]) and state.entry == before[path]]
         paths = {*listing.fields(), *self.untracked, *self._in_place_of_submodules()} - now.keys()
-        readings = {path: read_file(repo, path) for path in paths}
+        states = {path: read_file(repo, path) for path in paths}
         untracked = {
-            path: reading
-            for path, reading in readings.items()
-            if path not in self.untracked or not same_state(reading, self.untracked[path])
+            path: state
+            for path, state in states.items()
+            if path not in self.untracked or not same_state(state, self.untracked[path])
         }
         for path, inner in self.submodules.items():
             found = inner.changes()
-            tracked += [path] * found.head_moved + [f"{path}/{name}" for name in found.tracked]
+            if found.head_moved:
+                tracked.append(path)
+            tracked += [f"{path}/{name}" for name in found.tracked]
             restored += [f"{path}/{name}" for name in found.restored]
-            untracked |= {f"{path}/{name}": reading for name, reading in found.untracked.items()}
+            untracked |= {f"{path}/{name}": state for name, state in found.untracked.items()}
         newly_ignored = {*outermost(ignored.fields())} - {*self.ignored}
         return SnapshotChanges(sorted(tracked), restored, head_moved, untracked, newly_ignored)
 
     def _backdated(self, freshen: bool) -> set[str]:
-        paths = {path for path, reading in self._readings.items() if reading and _is_backdated(reading.status)}
+        paths = {path for path, state in self._states.items() if state and _is_backdated(state.status)}
         for path in paths if freshen else ():
             if os.access(self.repo.root / path, os.W_OK):
                 os.utime(self.repo.root / path, follow_symlinks=False)
-                self._readings[path] = read_file(self.repo, path)
+                self._states[path] = read_file(self.repo, path)
         return paths
 
     def _differences(self, expected: dict[str, Entry | None]) -> dict[str, Entry | None]:
-        found = {path: reading and reading.entry for path, reading in self._readings.items()}
+        found = {path: state and state.entry for path, state in self._states.items()}
         differing = {path: entry for path, entry in found.items() if entry != expected[path]}
         converted = {
             path: wanted
@@ -129,12 +130,12 @@ class Snapshot:
         written = as_checked_out(self.repo, converted) if converted else {}
         return {path: entry for path, entry in differing.items() if path not in written or entry != written[path]}
 
-    def _vouch(self, expected: dict[str, Entry | None], horizon: int, doubted: set[str]) -> None:
-        """Write a new index once that costs less than hashing the same files again and again."""
+    def _update_index(self, expected: dict[str, Entry | None], cutoff: int, doubted: set[str]) -> None:
+        """Write a new index if that costs less than hashing the same files in every snapshot."""
         proven = {
-            path: reading.status
-            for path, reading in self._readings.items()
-            if reading and path not in doubted and reading.status.st_ctime_ns < horizon
+            path: state.status
+            for path, state in self._states.items()
+            if state and path not in doubted and state.status.st_ctime_ns < cutoff
         }
         deleted = {path for path, entry in expected.items() if entry is None}
         if len(proven) + len(deleted) > 16 + self.index.size // 200:
@@ -144,7 +145,7 @@ class Snapshot:
 
             self.index, self.moved = StatIndex.write(self.repo, self.head.tree, self.index, is_proven), {}
             for path in proven.keys() | deleted:
-                del self._readings[path]
+                del self._states[path]
 
     def _in_place_of_submodules(self) -> Iterator[str]:
         """Git never looks into a submodule's folder, even where plain files were put there."""
@@ -157,12 +158,12 @@ class Snapshot:
             return True
         if not self._reflog.exists():
             return False
-        with self._reflog.open("rb") as reflog:  # it tells of a move there and back
+        with self._reflog.open("rb") as reflog:  # shows whether HEAD moved away and back
             reflog.seek(self._reflog_size)
             return any(line.split(b" ")[1:2] != [self.head.commit.encode()] for line in reflog)
 
 
-def _start_unvouched(repo: Repository, index: StatIndex) -> Git:
+def _start_changed(repo: Repository, index: StatIndex) -> Git:
     return on_index(repo, index.path, "diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=all")
 
 
@@ -177,28 +178,28 @@ def _survey(repo: Repository, tree: str, earlier: StatIndex | None) -> tuple[Sta
                 return earlier, survey
         except GateError:  # the index is damaged, or its tree was pruned
             earlier = None
-    horizon = racy_cutoff_ns()
+    cutoff = racy_cutoff_ns()
 
-    def holds(path: str, status: os.stat_result, entry: Entry) -> bool:
-        if status.st_ctime_ns >= horizon or (earlier and _is_backdated(status)):
+    def matches(path: str, status: os.stat_result, entry: Entry) -> bool:
+        if status.st_ctime_ns >= cutoff or (earlier and _is_backdated(status)):
             return False
         return read_file(repo, path, status) == (status, entry)
 
-    index = StatIndex.write(repo, tree, earlier, holds)
+    index = StatIndex.write(repo, tree, earlier, matches)
     survey = _survey_with(repo, tree, index, index.size)
-    assert survey, "an index of HEAD's own tree always serves"
+    assert survey, "an index of HEAD's tree is always usable"
     return index, survey
 
 
 def _survey_with(repo: Repository, tree: str, index: StatIndex, most_suspects: int) -> _Survey | None:
-    """An index of an earlier commit serves too, which spares rewriting it at each commit. None where it cannot."""
-    unvouched = _start_unvouched(repo, index)
+    """Compare the worktree with `index`, which may be of an earlier commit. Return None if it must be rewritten."""
+    changed = _start_changed(repo, index)
     others, ignored = start_untracked(repo, index.path), start_ignored(repo, index.path)
-    diffs = [unvouched, *([start_diff(repo, index.tree, tree)] if index.tree != tree else [])]
+    diffs = [changed, *([start_diff(repo, index.tree, tree)] if index.tree != tree else [])]
     untracked, ignored_paths = set(others.fields()), outermost(ignored.fields())
     if any(diff.output().count(b"\0") > 2 * most_suspects for diff in diffs):
         return None
-    stale = list(parse_raw_diff(unvouched.fields()))
+    stale = list(parse_raw_diff(changed.fields()))
     moves = [change for diff in diffs[1:] for change in parse_raw_diff(diff.fields())]
     missing = {change.path for change in stale if change.new is None}
     for path, old, new in moves:

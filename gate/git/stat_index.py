@@ -1,8 +1,8 @@
 """A private Git index that remembers which files were proven, byte for byte, to match a tree.
 
 `git diff-files` on it names every file whose stamp has changed since, at the speed of `git status`. We write it
-ourselves (gitformat-index, version 2) because Git would vouch for a file after passing it through clean filters,
-and would carry over flags such as assume-unchanged. An entry with a zero stamp is one that we do not vouch for.
+ourselves (gitformat-index, version 2) because Git would trust a file after passing it through clean filters,
+and would keep flags such as assume-unchanged. An entry with a zero stamp is not trusted.
 """
 
 import contextlib
@@ -21,31 +21,21 @@ from gate.git.repository import Repository
 from gate.git.trees import GITLINK, Entry
 
 Prover = Callable[[str, os.stat_result, Entry], bool]
-"""Whether the file at a path, which has this status, holds this entry and may be vouched for."""
+"""Whether the file with this path and status matches this entry and can be trusted."""
 
 _STAMP = struct.Struct(">10I")
 _LOW_32_BITS = 0xFFFFFFFF
 _KEEP_REPLACED_DAYS = 2  # longer than any run that may still be reading one
 
-# Each of these settings can hide a change from Git.
-_STRICT = [
-    word
-    for setting in (
-        "fileMode=true",
-        "symlinks=true",
-        "trustctime=true",
-        "checkStat=default",
-        "ignoreStat=false",
-        "untrackedCache=false",
-        "sparseCheckout=false",
-        "splitIndex=false",
-    )
-    for word in ("-c", f"core.{setting}")
-]
+# With any other value, each of these settings can hide a change from Git.
+_ENABLED = ("fileMode", "symlinks", "trustctime")
+_DISABLED = ("ignoreStat", "untrackedCache", "sparseCheckout", "splitIndex")
+_SETTINGS = ["checkStat=default", *(f"{key}=true" for key in _ENABLED), *(f"{key}=false" for key in _DISABLED)]
+_STRICT = [word for setting in _SETTINGS for word in ("-c", f"core.{setting}")]
 
 
 def racy_cutoff_ns() -> int:
-    """Git compares times to the second, so only a file whose ctime is before this may be vouched for from now on."""
+    """Return the time before which a file's ctime must be for it to be trusted. Git compares whole seconds."""
     coarse_clock_lag = 50_000_000
     return (time.time_ns() - coarse_clock_lag) // 10**9 * 10**9
 
@@ -55,14 +45,14 @@ def on_index(repo: Repository, index: Path, *args: str, stdin: bytes | None = No
 
 
 def index_info(repo: Repository, entries: Mapping[str, Entry | None]) -> bytes:
-    """Input for `update-index -z --index-info`. None removes a path, and removals go first."""
+    """Return input for `update-index -z --index-info`. None removes a path, and removals come first."""
     absent = Entry(0, "0" * hashlib.new(repo.hash_name).digest_size * 2)
     rows = sorted((entry or absent, path) for path, entry in entries.items())
     return os.fsencode("".join(f"{entry.mode:o} {entry.oid}\t{path}\0" for entry, path in rows))
 
 
 class StatIndex(NamedTuple):
-    """Never changed once written, so runs in one worktree cannot disturb each other's proof."""
+    """An index file. It is immutable, so concurrent runs in one worktree cannot affect each other."""
 
     path: Path
     tree: str
@@ -77,9 +67,9 @@ class StatIndex(NamedTuple):
 
     @classmethod
     def write(cls, repo: Repository, tree: str, earlier: Self | None, prove: Prover) -> Self:
-        """An index of `tree` that vouches for what `earlier` still can, and for the files that `prove` does.
+        """Write an index of `tree` that trusts the files unchanged since `earlier` and those that `prove` accepts.
 
-        Both listings are in one order and are read side by side, so no object is kept for each file.
+        Both listings are sorted and are read in step, so no object is kept per file.
         """
         listing = Git(repo.root, "ls-tree", "-r", "-z", tree)
         oid_size = hashlib.new(repo.hash_name).digest_size
@@ -95,10 +85,10 @@ class StatIndex(NamedTuple):
             try:
                 status = os.lstat(root + name)
                 record = _stamp(status, mode) + rest
-                is_vouched = record == old_record or prove(os.fsdecode(name), status, Entry(mode, oid))
+                is_trusted = record == old_record or prove(os.fsdecode(name), status, Entry(mode, oid))
             except (FileNotFoundError, NotADirectoryError):
-                is_vouched = False
-            body += record if is_vouched else _stamp(None, mode) + rest
+                is_trusted = False
+            body += record if is_trusted else _stamp(None, mode) + rest
             size += 1
             if mode == GITLINK:
                 submodules[os.fsdecode(name)] = oid

@@ -25,7 +25,7 @@ class Change(NamedTuple):
 
 
 def parse_raw_diff(fields: list[str]) -> Iterator[Change]:
-    """The `--raw -z` output of the diff family, without rename detection."""
+    """Parse `--raw -z` diff output that has no rename detection."""
     for header, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old_oid, new_oid, _ = header[1:].split(" ")
         old = Entry(int(old_mode, 8), old_oid) if old_mode != "000000" else None
@@ -48,7 +48,6 @@ def changes_in(repo: Repository, commits: Iterable[str]) -> list[Change]:
 
 
 def blob_ids(repo: Repository, tree: str) -> dict[str, str]:
-    """Return each path in a tree with its object id."""
     entries = (entry.split("\t", 1) for entry in Git(repo.root, "ls-tree", "-r", "-z", "--full-tree", tree).fields())
     return {path: header.rpartition(" ")[2] for header, path in entries}
 
@@ -59,14 +58,13 @@ def files_with_word(repo: Repository, tree: str, word: str) -> list[str]:
 
 
 def read_small_blobs(repo: Repository, oids: Iterable[str], max_bytes: int) -> dict[str, bytes]:
-    """Return the content of each blob that is no larger than `max_bytes`."""
     sizes = Git(repo.root, "cat-file", "--batch-check", stdin="\n".join(oids).encode()).text().splitlines()
     found = (line.split(" ") for line in sizes)
     return read_blobs(repo, (oid for oid, *_, size in found if size.isdigit() and int(size) <= max_bytes))
 
 
 def read_blobs(repo: Repository, oids: Iterable[str]) -> dict[str, bytes]:
-    """The content of each blob, through one process. An absent one is left out."""
+    """Return the content of each blob that exists, using one process."""
     request = "".join(f"{oid}\n" for oid in dict.fromkeys(oids)).encode()
     stream = Git(repo.root, "cat-file", "--batch", stdin=request).output() if request else b""
     blobs, position = {}, 0
@@ -90,7 +88,7 @@ class Tree:
         self._repo, self._commit = repo, commit
         self._texts: dict[str, str | None] = {}
         self.links: dict[str, str] = {}
-        """The symbolic links that were followed, with the paths that they lead to."""
+        """The symbolic links that were followed, with their targets."""
         self.paths = TrackedPaths(lambda: Git(repo.root, "ls-tree", "-r", "-z", "--name-only", commit).output())
 
     @property
@@ -98,7 +96,7 @@ class Tree:
         return Files(self.text, self.paths.named)
 
     def entry(self, path: str) -> tuple[Entry | None, int]:
-        """What is at a path, and its size."""
+        """Return the entry at a path, and its size."""
         if path.startswith(("/", "../")) or path in ("", ".", ".."):
             return None, 0
         listing = Git(self._repo.root, "--literal-pathspecs", "ls-tree", "-l", "-z", self._commit, "--", path).text()
@@ -108,7 +106,7 @@ class Tree:
         return Entry(int(mode, 8), oid), int(size) if size.isdigit() else 0
 
     def blob(self, path: str) -> tuple[str, int] | None:
-        """The id and the size of a file, links within the tree followed."""
+        """Return a file's id and size, following links within the tree."""
         for _ in range(self._MAX_LINKS):
             entry, size = self.entry(path)
             if entry is None or entry.mode != SYMLINK:
@@ -118,7 +116,7 @@ class Tree:
         return None
 
     def text(self, path: str) -> str | None:
-        """None where there is no such file. A file too large to be a script or a setting reads as empty."""
+        """Return a file's text, or None if it is missing. A file over `MAX_TEXT_BYTES` reads as empty."""
         if path not in self._texts:
             self._texts[path] = None
             if blob := self.blob(path):

@@ -1,4 +1,4 @@
-"""Finds the trunk: the branch whose registry judges all work."""
+"""Finds the trunk: the branch whose registry is used to verify all work."""
 
 import os
 import shlex
@@ -14,7 +14,7 @@ _PULL_REQUEST_BASES = ("GITHUB_BASE_REF", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
 class Trunk(NamedTuple):
     name: str
     commit: str
-    """The local branch, or its upstream where that is strictly ahead or no local branch exists."""
+    """The local branch's tip, or its upstream's if that is strictly ahead or there is no local branch."""
     remote: str | None
     upstream_commit: str | None
 
@@ -54,7 +54,7 @@ def find_trunk(repo: Repository) -> Trunk:
             return Trunk(name, local.commit, remote, upstream)
         if upstream:
             return Trunk(name, upstream, remote, upstream)
-    repo.head()  # with no commits at all, that is the cause to name
+    repo.head()  # raises the more useful error if there are no commits at all
     raise _not_found(repo, remote, names[-1] if named else None)
 
 
@@ -73,4 +73,4 @@ def _not_found(repo: Repository, remote: str | None, name: str | None) -> GateEr
         depth = ["--depth=1"] if repo.is_shallow() else []
         fetch = shlex.join(["git", "fetch", *depth, remote, f"+refs/heads/{branch}:refs/remotes/{remote}/{branch}"])
         hint = f"Fetch it: {fetch}\nOr name another: git config foremerge.trunk BRANCH"
-    return GateError("NO_TRUNK", f"{message}, so there is no registry to judge by", hint)
+    return GateError("NO_TRUNK", f"{message}, so there is no registry to use", hint)

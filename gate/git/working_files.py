@@ -17,12 +17,12 @@ _LARGE_BYTES = 1 << 20
 
 class FileState(NamedTuple):
     status: os.stat_result
-    """Taken before the content was read, so a later write cannot hide behind it."""
+    """Taken before the content was read, so that any later write changes it."""
     entry: Entry
 
 
 def read_file(repo: Repository, path: str, status: os.stat_result | None = None) -> FileState | None:
-    """None where nothing that Git could track is there."""
+    """Hash a file or link. Return None if the path is missing or is something that Git cannot track."""
     full = f"{repo.root}/{path}"
     try:
         status = status or os.lstat(full)
@@ -40,7 +40,7 @@ def same_state(one: FileState | None, other: FileState | None) -> bool:
 
 
 def as_checked_out(repo: Repository, entries: Mapping[str, Entry]) -> dict[str, Entry | None]:
-    """What a checkout would write for each entry, which `eol=crlf`, `ident` or LFS makes differ from the blob."""
+    """Return what a checkout would write for each entry. `eol=crlf`, `ident` and LFS make it differ from the blob."""
     import tempfile
 
     with tempfile.TemporaryDirectory(dir=repo.state.folder.parent) as scratch:

@@ -1,8 +1,6 @@
-"""What a worktree keeps in its own Git folder, all of which goes when the worktree is removed.
+"""Reads a worktree's Git folder: operations in progress, reflogs and commits. It needs no working files."""
 
-These questions are put to the Git folder alone, so they are answered even where the working files are gone.
-"""
-
+import contextlib
 import os
 import re
 from collections.abc import Iterator
@@ -11,16 +9,17 @@ from pathlib import Path
 from gate.git.command import Git
 from gate.git.repository import Repository
 
+# Each operation's marker in the Git folder, with its name and the files that list the branches it will move.
 _OPERATIONS = {
-    "rebase-merge": "rebase",
-    "rebase-apply": "rebase or `git am`",
-    "MERGE_HEAD": "merge",
-    "CHERRY_PICK_HEAD": "cherry-pick",
-    "REVERT_HEAD": "revert",
-    "sequencer": "cherry-pick or revert",
-    "BISECT_START": "bisection",
+    "rebase-merge": ("rebase", ["rebase-merge/head-name", "rebase-merge/update-refs"]),
+    "rebase-apply": ("rebase or `git am`", ["rebase-apply/head-name"]),
+    "MERGE_HEAD": ("merge", []),
+    "CHERRY_PICK_HEAD": ("cherry-pick", []),
+    "REVERT_HEAD": ("revert", []),
+    "sequencer": ("cherry-pick or revert", []),
+    "BISECT_START": ("bisection", ["BISECT_START"]),
 }
-# A rebase only rewrites commits, and a checkout or a reset only visits them.
+# Reflog actions that create work. A rebase only rewrites commits, and a checkout or reset only moves HEAD.
 _MAKES_A_COMMIT = ("commit", "cherry-pick", "revert", "am:")
 _REPLAYS = re.compile(r"(rebase|pull)[^(]*\((pick|reword|edit|squash|fixup|continue)\)")
 _MOVES_ONLY = re.compile(r"(?i)branch: |reset: |.*: fast-forward$")
@@ -28,41 +27,50 @@ _REMOVED = "refs/foremerge/removed"
 
 
 def git_dirs(repo: Repository) -> dict[Path, Path]:
-    """Each linked worktree's root, with its Git folder."""
+    """Map each linked worktree's root to its Git folder."""
     found = {}
     for pointer in repo.common_dir.glob("worktrees/*/gitdir"):
-        try:
+        with contextlib.suppress(FileNotFoundError):  # it is being removed
             dot_git = pointer.parent / os.fsdecode(pointer.read_bytes()).removesuffix("\n")
-        except FileNotFoundError:  # it is being removed
-            continue
-        found[Path(os.path.realpath(dot_git.parent))] = pointer.parent
+            found[Path(os.path.realpath(dot_git.parent))] = pointer.parent
     return found
 
 
 def operation_in_progress(git_dir: Path) -> str | None:
-    return next((name for marker, name in _OPERATIONS.items() if (git_dir / marker).exists()), None)
+    return next((name for marker, (name, _) in _OPERATIONS.items() if (git_dir / marker).exists()), None)
+
+
+def operation_on_branch(repo: Repository, branch: str) -> str | None:
+    """Return any worktree's operation on `branch`. Git lists that worktree as detached, but `--abort` resets it."""
+    for git_dir in (repo.common_dir, *repo.common_dir.glob("worktrees/*")):
+        for name, files in _OPERATIONS.values():
+            for file in files:
+                with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                    if {branch, f"refs/heads/{branch}"} & set(os.fsdecode((git_dir / file).read_bytes()).split("\n")):
+                        return name
+    return None
 
 
 def staged_paths(git_dir: Path) -> list[str]:
-    """The index can hold content that is neither in HEAD nor on disk."""
+    """Return the staged paths. Their content may be neither in HEAD nor on disk."""
     if not (git_dir / "index").exists():
         return []
-    return _ask(git_dir, "diff-index", "--cached", "-z", "--name-only", "HEAD", "--").fields()
+    return _git(git_dir, "diff-index", "--cached", "-z", "--name-only", "HEAD", "--").fields()
 
 
 def stashes_on(git_dir: Path, branch: str) -> list[str]:
-    listing = _ask(git_dir, "log", "-g", "--ignore-missing", "--format=%gd %gs", "refs/stash", "--").text()
+    listing = _git(git_dir, "log", "-g", "--ignore-missing", "--format=%gd %gs", "refs/stash", "--").text()
     entries = (line.partition(" ") for line in listing.splitlines())
     return [name for name, _, subject in entries if subject.startswith((f"WIP on {branch}:", f"On {branch}:"))]
 
 
 def commits_made(git_dir: Path, *refs: str) -> list[str]:
-    """The commits that the reflogs of `refs` say were made here."""
+    """Return the commits that were created here, according to the reflogs of `refs`."""
     return [commit for commit, subject in _reflog(git_dir, *refs) if subject.startswith(_MAKES_A_COMMIT)]
 
 
 def commits_written(git_dir: Path) -> list[str]:
-    """As `commits_made` for HEAD, with the copies that a rebase made of them."""
+    """Return the commits that were created on HEAD, including the copies that a rebase made."""
     steps = _reflog(git_dir, "HEAD")
     return [commit for commit, subject in steps if subject.startswith(_MAKES_A_COMMIT) or _REPLAYS.match(subject)]
 
@@ -73,28 +81,28 @@ def commits_made_on(repo: Repository, branch: str) -> set[str]:
 
 
 def on_no_other_branch(git_dir: Path, commit: str, branch: str) -> list[str]:
-    """What `commit` leads to, and no tag or branch but `branch` does, here or as last fetched."""
+    """Return `commit` and its ancestors, without those in a tag, a remote branch or a branch other than `branch`."""
     return _beyond(git_dir, [commit], f"--exclude={branch}", "--branches", "--tags", "--remotes")
 
 
 def stray_commits(git_dir: Path) -> list[str]:
-    """Work that only this worktree leads to: made on a detached HEAD, or held by one of its private refs."""
-    private = _ask(git_dir, "for-each-ref", "--format=%(objectname)", "refs/worktree").text().split()
+    """Return the commits that only this worktree can reach, through a detached HEAD or its private refs."""
+    private = _git(git_dir, "for-each-ref", "--format=%(objectname)", "refs/worktree").text().split()
     made = commits_made(git_dir, "HEAD")
     amended = [commit for commit, _ in _reflog(git_dir, "--branches")] if made else []
     return _unreachable(git_dir, ["HEAD", *private, *made], *amended)
 
 
 def unpushed_commits(git_dir: Path) -> list[str]:
-    """Of a whole repository, such as a submodule: the commits made in it that no remote is known to have."""
-    tips = _ask(git_dir, "for-each-ref", "--format=%(objectname)", "refs/heads", "refs/stash").text().split()
-    # With a reflog, a HEAD that was only checked out is no work, even where no remote branch leads to it.
+    """Return the commits made in a repository, such as a submodule, that no remote is known to have."""
+    tips = _git(git_dir, "for-each-ref", "--format=%(objectname)", "refs/heads", "refs/stash").text().split()
+    # With a reflog, a commit that was only checked out is not local work, even if no remote branch contains it.
     tips += commits_made(git_dir, "--all") if (git_dir / "logs").exists() else ["HEAD"]
     return _beyond(git_dir, tips, "--remotes")
 
 
 def submodule_git_dirs(git_dir: Path) -> Iterator[Path]:
-    """At any depth, and whether or not the submodule is still checked out."""
+    """Yield the Git folder of each submodule at any depth, even if it is no longer checked out."""
     for folder, names, files in os.walk(git_dir / "modules"):
         if "HEAD" in files and "objects" in names:
             names[:] = ["modules"] if "modules" in names else []
@@ -102,16 +110,16 @@ def submodule_git_dirs(git_dir: Path) -> Iterator[Path]:
 
 
 def preserve_reflogs(git_dir: Path, branch: str) -> None:
-    """Move what only the worktree's and the branch's reflogs remember to a reflog that outlives them."""
+    """Save the commits that only the worktree's and the branch's reflogs reach in a reflog that outlives them."""
     visited = [commit for commit, _ in _reflog(git_dir, "HEAD", f"refs/heads/{branch}")]
     lost = _unreachable(git_dir, ["HEAD", f"refs/heads/{branch}", *visited], without=branch)
-    for tip in reversed(_ask(git_dir, "merge-base", "--independent", *lost).text().split() if lost else []):
-        _ask(git_dir, "update-ref", "--create-reflog", "-m", branch, _REMOVED, tip).wait()
+    for tip in reversed(_git(git_dir, "merge-base", "--independent", *lost).text().split() if lost else []):
+        _git(git_dir, "update-ref", "--create-reflog", "-m", branch, _REMOVED, tip).wait()
 
 
 def _reflog(git_dir: Path, *refs: str) -> list[tuple[str, str]]:
     walk = ("log", "-g", "--ignore-missing", "--no-show-signature", "--format=%H %gs", *refs, "--")
-    lines = _ask(git_dir, *walk).text().split("\n")
+    lines = _git(git_dir, *walk).text().split("\n")
     return [(commit, subject) for commit, _, subject in (line.partition(" ") for line in lines if line)]
 
 
@@ -123,9 +131,9 @@ def _unreachable(git_dir: Path, tips: list[str], *known: str, without: str | Non
 
 def _beyond(git_dir: Path, revisions: list[str], *refs: str) -> list[str]:
     request = os.fsencode("".join(f"{revision}\n" for revision in dict.fromkeys(revisions)))
-    return _ask(git_dir, "rev-list", "--ignore-missing", "--stdin", "--not", *refs, stdin=request).text().split()
+    return _git(git_dir, "rev-list", "--ignore-missing", "--stdin", "--not", *refs, stdin=request).text().split()
 
 
-def _ask(git_dir: Path, *args: str, stdin: bytes | None = None) -> Git:
+def _git(git_dir: Path, *args: str, stdin: bytes | None = None) -> Git:
     # A submodule's core.worktree may name a folder that is gone.
     return Git(git_dir, *args, stdin=stdin, env={"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(git_dir)})

@@ -17,7 +17,7 @@ class Settings(NamedTuple):
 
 
 def load_settings(cache: Cache) -> Settings:
-    """pydantic-settings takes longer to import than most checks take to start, so the same input is validated once."""
+    """Load the settings. Validation is cached, because pydantic-settings is slow to import."""
     from platformdirs import user_config_dir
 
     path = Path(user_config_dir("foremerge"), "config.toml")

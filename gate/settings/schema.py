@@ -21,19 +21,12 @@ class _Settings(BaseSettings):
     landing_wait_seconds: float | None = Field(None, ge=0)
 
     @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return env_settings, init_settings
+    def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[PydanticBaseSettingsSource, ...]:
+        return sources["env_settings"], sources["init_settings"]
 
 
 def validate(content: bytes, source: str) -> dict[str, Any]:
-    """The settings that the environment or the file sets."""
+    """Return the settings that the environment or the file sets."""
     from_file = read_toml(content, source, "INVALID_SETTINGS")
     for key in from_file.keys() - _Settings.model_fields.keys():
         raise GateError("INVALID_SETTINGS", f"{source}: unknown key {key!r}; {nearest(key, _Settings.model_fields)}")

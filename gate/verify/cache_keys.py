@@ -1,4 +1,4 @@
-"""Reuse keys. Two runs with one key would give one result, in whichever worktree they ran."""
+"""Computes cache keys. Two runs with the same key give the same result, in any worktree."""
 
 import posixpath
 from collections.abc import Iterable
@@ -25,21 +25,21 @@ class Key(NamedTuple):
 
 
 def reuse_keys(
-    checkout: Checkout, probes: Iterable[CheckContext], content: Content, always: list[str] | None
+    checkout: Checkout, contexts: Iterable[CheckContext], content: Content, always: list[str] | None
 ) -> dict[str, Key]:
-    """`probes` has each behind its predecessors. `always` matches what counts whatever `inputs` says; None: all."""
-    prints = Fingerprints(checkout)
+    """Return each check's key. `contexts` is in dependency order. `always` adds to `inputs`; None means all files."""
+    fingerprints = Fingerprints(checkout)
     dotenv = [path for path in checkout.ignored if posixpath.basename(path).startswith(".env")]
-    ignored = digest([(path, prints.of(ExternalInput(checkout.root / path))) for path in dotenv])
+    ignored = digest([(path, fingerprints.of(ExternalInput(checkout.root / path))) for path in dotenv])
     keys: dict[str, Key] = {}
-    for probe in probes:
-        check = probe.check
+    for context in contexts:
+        check = context.check
         parts = {
             "files": content.whole() if always is None else _inputs(content, check.inputs, always),
             "definition": digest(tuple(check)),
-            "environment": digest(sorted((name, prints.portable(value)) for name, value in probe.env.items())),
-            "program": _installed(prints, _programs(probe)),
-            "dependencies": _installed(prints, probe.external_inputs),
+            "environment": digest(sorted((name, fingerprints.portable(value)) for name, value in context.env.items())),
+            "program": _installed(fingerprints, _programs(context)),
+            "dependencies": _installed(fingerprints, context.external_inputs),
             "ignored files": ignored,
         }
         if check.after:
@@ -58,18 +58,18 @@ def _inputs(content: Content, inputs: list[str] | None, always: list[str]) -> st
         *selected, root, protected = content.parts(
             [*selections, Selection(_ROOT_FILES_BUT_DOCS, []), Selection(always, [])]
         )
-        # A pattern that matches nothing is likely a typo, and would let one pass stand for every edit.
+        # A pattern that matches nothing is probably a typo, and would let one pass be reused after any edit.
         if selected and all(selected):
             return digest(selected, root, protected)
     return content.whole()
 
 
-def _programs(probe: CheckContext) -> list[ExternalInput]:
-    """Not one that an earlier check builds: that one's key stands for it."""
-    calls = (call for call in probe.invocations if not (probe.check.after and "/" in call.argv[0]))
-    found = (probe.which(call) for call in {(call.argv[0], call.cwd): call for call in calls}.values())
+def _programs(context: CheckContext) -> list[ExternalInput]:
+    """Return the programs that a check runs, except any built by an earlier check, whose key covers it."""
+    calls = (call for call in context.invocations if not (context.check.after and "/" in call.argv[0]))
+    found = (context.which(call) for call in {(call.argv[0], call.cwd): call for call in calls}.values())
     return [ExternalInput(Path(path)) for path in found if path]
 
 
-def _installed(prints: Fingerprints, paths: list[ExternalInput]) -> str:
-    return digest(sorted({(prints.portable(str(each.path)), prints.of(each)) for each in paths}))
+def _installed(fingerprints: Fingerprints, paths: list[ExternalInput]) -> str:
+    return digest(sorted({(fingerprints.portable(str(each.path)), fingerprints.of(each)) for each in paths}))

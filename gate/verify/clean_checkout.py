@@ -1,5 +1,6 @@
-"""The gate's own checkout: outside the repository, kept warm, and never anybody's work, so it may be reset."""
+"""Verifies a commit in the gate's own reusable checkout. It never contains a user's work, so it can be reset."""
 
+import contextlib
 import shutil
 from pathlib import Path
 
@@ -19,14 +20,14 @@ from gate.workspace import Workspace
 
 
 def verify_in_clean_checkout(workspace: Workspace, candidate: Candidate, options: Options) -> Verification:
-    """Verify the candidate, which need be on no branch. `inputs` is ignored, and only passes here are reused."""
+    """Verify the candidate, which may be on no branch. `inputs` is ignored, and only clean passes are reused."""
     progress, registry = workspace.progress, candidate.active.registry
     with locked(workspace.locks / "clean-checkout", lambda: progress.waiting("clean checkout", "another run")):
         progress.step("clean checkout", "running")
-        site = _prepare(workspace, candidate.head.commit, registry)
-        progress.step("clean checkout", "done", str(site.repo.root))
-        make_ready(site, registry)  # what it cannot mend, the diagnosis reports
-        return run_verification(site, Snapshot(site.repo, freshen=True), candidate, options._replace(clean=True))
+        clean = _prepare(workspace, candidate.head.commit, registry)
+        progress.step("clean checkout", "done", str(clean.repo.root))
+        make_ready(clean, registry)  # the diagnosis reports whatever this cannot fix
+        return run_verification(clean, Snapshot(clean.repo, freshen=True), candidate, options._replace(clean=True))
 
 
 def _prepare(workspace: Workspace, commit: str, registry: Registry) -> Workspace:
@@ -34,12 +35,10 @@ def _prepare(workspace: Workspace, commit: str, registry: Registry) -> Workspace
     name = (common.parent if common.name == ".git" else common).name.removesuffix(".git") or "checkout"
     root = Path(user_cache_dir("foremerge"), "checkouts", digest(str(common))[:12], name).resolve()
     if (root / ".git").is_file():
-        try:
-            site = workspace.at(root)
-            if site.repo.root == root and _reset(site, commit, registry):
-                return site
-        except GateError:
-            pass  # a killed run left it locked or half written: start over
+        with contextlib.suppress(GateError):  # a killed run left it locked or half written: start over
+            clean = workspace.at(root)
+            if clean.repo.root == root and _reset(clean, commit, registry):
+                return clean
     shutil.rmtree(root, ignore_errors=True)
     root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with workspace.lock_common_dir("clean checkout"):
@@ -48,7 +47,7 @@ def _prepare(workspace: Workspace, commit: str, registry: Registry) -> Workspace
 
 
 def _reset(workspace: Workspace, commit: str, registry: Registry) -> bool:
-    """False where the content is not the commit's even so, as after a skip-worktree edit."""
+    """Reset to `commit`. Return False if the content still differs, as after a skip-worktree edit."""
     reset_clean_checkout(workspace.repo, commit)
     snapshot = Snapshot(workspace.repo, freshen=True)
     clear_leftovers(workspace.checkout(snapshot.ignored), registry)

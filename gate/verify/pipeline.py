@@ -1,8 +1,8 @@
-"""Takes one checkout from diagnosis to a stored verdict. `verify` and landing both come through here."""
+"""Diagnoses a checkout, runs its checks and stores the verdict. Both `verify` and landing use it."""
 
 import os
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
@@ -17,19 +17,12 @@ from gate.ledger.changesets import Changeset
 from gate.ledger.store import new_id, timestamp
 from gate.registry import ActiveRegistry
 from gate.verify.cache_keys import reuse_keys
+from gate.verify.reuse import Options as Options
 from gate.verify.reuse import Reuse, grouped
 from gate.verify.verdicts import CheckResult, Reason, Verification
 from gate.verify.verifications import running, store
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
-
-
-class Options(NamedTuple):
-    names: Sequence[str] = ()
-    """The checks to run; none means all."""
-    fresh: bool = False
-    clean: bool = False
-    fail_fast: bool = False
 
 
 class Candidate(NamedTuple):
@@ -47,7 +40,6 @@ class Candidate(NamedTuple):
 
 
 def run_verification(workspace: Workspace, snapshot: Snapshot, candidate: Candidate, options: Options) -> Verification:
-    """Diagnose the checkout, reuse or run each check there, and store the verdict."""
     began, started_at, id = time.monotonic(), timestamp(), new_id("ver")
     registry = candidate.active.registry
     checks = registry.with_predecessors(options.names or registry.checks)
@@ -61,20 +53,12 @@ def run_verification(workspace: Workspace, snapshot: Snapshot, candidate: Candid
         if not diagnosis.blocks(check.name) and ready.keys() >= set(check.after):
             ready[check.name] = check
     content = Content(snapshot, state.uncommitted, workspace.cache)
-    probes = [diagnosis.contexts[name] for name in ready]
+    contexts = [diagnosis.contexts[name] for name in ready]
     always = None if options.clean else list(candidate.protected)
-    reuse = Reuse(
-        workspace.ledger,
-        checkout,
-        lambda: reuse_keys(checkout, probes, content, always),
-        fresh=options.fresh,
-        clean=options.clean,
-    )
+    reuse = Reuse(workspace.ledger, checkout, lambda: reuse_keys(checkout, contexts, content, always), options)
     groups = [group for group in grouped(list(ready.values())) if reuse.apply(group, results, whole=True)]
 
-    def conclude(
-        findings: Sequence[Finding] = (), not_ready: Collection[str] = (), *, interrupted: bool
-    ) -> Verification:
+    def conclude(findings: Sequence[Finding] = (), not_ready: Iterable[str] = (), *, interrupted: bool) -> Verification:
         blockers = state.blockers()
         not_ready = {*not_ready, *results.keys() - ready.keys()}
         for name in not_ready:
@@ -115,9 +99,7 @@ def run_verification(workspace: Workspace, snapshot: Snapshot, candidate: Candid
 
     from gate.verify.scheduler import CheckScheduler
 
-    scheduler = CheckScheduler(
-        workspace, id, results, state, diagnosis, reuse, fail_fast=options.fail_fast, clean=options.clean
-    )
+    scheduler = CheckScheduler(workspace, id, results, state, diagnosis, reuse)
     with running(workspace, conclude(interrupted=True)):
         try:
             scheduler.run(groups)

@@ -1,4 +1,4 @@
-"""The files that decide what the checks do, and whether a candidate has changed them."""
+"""Finds the protected files, which decide what the checks do, and reports a candidate's changes to them."""
 
 import posixpath
 import re
@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from checks.commands.analysis import analyze_command, package_scripts
 from checks.config.registry import FILE_NAME, Registry
+from checks.files.checkout import joined, parent_folders
 from checks.findings import Finding
 from gate.git.listings import matching, pattern_for
 from gate.git.trees import Change, Tree, changes_between
@@ -23,19 +24,19 @@ class Protected(NamedTuple):
     pytest_folders: list[str]
 
     def as_patterns(self) -> list[str]:
-        """Every file that holds something protected, in gitignore syntax."""
+        """Return gitignore patterns for every file that contains something protected."""
         paths = [*self.files, *(manifest for manifest, _ in self.package_scripts)]
         settings = ("*.toml", "*.ini", "setup.cfg")
-        nearby = [posixpath.join("/", folder, name) for folder in self.pytest_folders for name in settings]
+        nearby = [joined("/", folder, name) for folder in self.pytest_folders for name in settings]
         return [*self.patterns, *map(pattern_for, paths), *nearby]
 
 
 def find_protected(workspace: Workspace, registry: Registry, *commits: str) -> Protected:
-    """What the registry's commands reach in any of these commits."""
+    """Return the files and scripts that the registry's commands use in any of these commits."""
     commands = [(check.command, check.cwd) for check in registry.checks.values()]
 
     def read() -> tuple[list[str], list[tuple[str, str]], list[str]]:
-        files, scripts, folders = {FILE_NAME}, set(), {""}
+        files, scripts, folders = {FILE_NAME}, set(), {"."}
         for tree in (Tree(workspace.repo, commit) for commit in set(commits)):
             tree.blob(FILE_NAME)
             for command, cwd in commands:
@@ -44,16 +45,16 @@ def find_protected(workspace: Workspace, registry: Registry, *commits: str) -> P
                 scripts.update(found.package_scripts)
                 for call in found.invocations:
                     for word in ("", *(call.argv[1:] if "pytest" in " ".join(call.argv) else ())):
-                        folders.update(_with_parents(posixpath.normpath(posixpath.join(call.cwd, word))))
+                        folders.update(parent_folders(joined(call.cwd, word)))
             files.update(tree.links.values())
         return sorted(files), sorted(scripts), sorted(folders)
 
-    files, scripts, folders = workspace.cache.remember(("protected", commands, commits), read)
+    files, scripts, folders = workspace.cache.remember(("protected-files", commands, commits), read)
     return Protected([*registry.protected, *(f"/{path}" for path in files if "*" in path)], files, scripts, folders)
 
 
 def review_changes(workspace: Workspace, protected: Protected, base: str, commit: str) -> list[Finding]:
-    """A blocking finding for each protected thing changed in `base..commit`, and a note for each weakened test."""
+    """Return a blocker for each protected change in `base..commit`, and a finding for each weakened test."""
     if base == commit:
         return []
     trunk = workspace.trunk.commit
@@ -73,7 +74,7 @@ def review_changes(workspace: Workspace, protected: Protected, base: str, commit
 
 
 def review_uncommitted(protected: Protected, paths: list[str]) -> list[Finding]:
-    """Only the files that are protected whole. The others are reviewed once they are committed."""
+    """Return a blocker for each wholly protected file in `paths`. Partly protected files are reviewed on commit."""
     return [
         Finding("protected-path", f"{path} is protected, and has uncommitted changes", True, path=path)
         for path in _wholly_protected(protected, paths)[:100]
@@ -87,7 +88,7 @@ def _wholly_protected(protected: Protected, paths: Collection[str]) -> list[str]
 def _violations(
     protected: Protected, changes: list[Change], old: Tree, new: Tree, trunk: Tree
 ) -> Iterator[tuple[str, str]]:
-    """Taking over the trunk's own version, as a cherry-pick does, changes nothing that the trunk has not."""
+    """Yield each protected change as (path, message). Taking the trunk's version, as by cherry-pick, is allowed."""
     changed = {change.path: change for change in changes}
     for path in _wholly_protected(protected, changed):
         if changed[path].new != trunk.entry(path)[0]:
@@ -103,7 +104,7 @@ def _violations(
             if now not in (was, theirs):
                 yield path, f"How package scripts are run is protected, and {path} changes it"
     settings = [path for path in changed if path.endswith((".toml", ".ini", ".cfg"))]
-    for path in (path for path in settings if posixpath.dirname(path) in protected.pytest_folders):
+    for path in (path for path in settings if (posixpath.dirname(path) or ".") in protected.pytest_folders):
         was, now, theirs = (_pytest_selection(path, tree) for tree in (old, new, trunk))
         if now not in (was, theirs):
             yield path, f"pytest's addopts and testpaths are protected, and {path} changes them"
@@ -115,11 +116,5 @@ def _pytest_selection(path: str, tree: Tree) -> object:
     folder, name = posixpath.split(path)
     if name not in CONFIG_FILES:
         return None
-    inherited = (effective_selection(each, tree.text) for each in _with_parents(folder))
+    inherited = (effective_selection(each, tree.text) for each in parent_folders(folder or "."))
     return selection(path, tree.text) or {}, next((entries for entries in inherited if entries is not None), {})
-
-
-def _with_parents(path: str) -> Iterator[str]:
-    """Innermost first. The root is the empty string."""
-    parts = [] if path == "." or path.startswith(("/", "..")) or not path else path.split("/")
-    return ("/".join(parts[:length]) for length in range(len(parts), -1, -1))

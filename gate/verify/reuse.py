@@ -1,6 +1,7 @@
-"""Decides which checks an earlier pass can stand for, and which must run."""
+"""Decides which checks can reuse an earlier pass, and which must run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
 
 from checks.config.registry import Check
 from checks.doctor.undeclared import are_here
@@ -15,8 +16,16 @@ from gate.verify.verdicts import CheckResult
 _MAX_AGE_SECONDS = 24 * 3600
 
 
+class Options(NamedTuple):
+    names: Sequence[str] = ()
+    """The checks to run. Empty means all."""
+    fresh: bool = False
+    clean: bool = False
+    fail_fast: bool = False
+
+
 def grouped(checks: list[Check]) -> list[list[Check]]:
-    """Split into the sets that `after` ties together. `checks` has each behind its predecessors, as has each set."""
+    """Split `checks` into the groups that `after` connects, keeping their dependency order."""
     groups: list[list[Check]] = []
     for check in checks:
         tied = [group for group in groups if any(member.name in check.after for member in group)]
@@ -26,19 +35,11 @@ def grouped(checks: list[Check]) -> list[list[Check]]:
 
 
 class Reuse:
-    def __init__(
-        self,
-        ledger: Ledger,
-        checkout: Checkout,
-        current_keys: Callable[[], dict[str, Key]],
-        *,
-        fresh: bool,
-        clean: bool,
-    ) -> None:
-        self._ledger, self._checkout, self._fresh, self._clean = ledger, checkout, fresh, clean
-        self.current_keys = current_keys
-        self.keys = current_keys()
-        """As they were before anything ran."""
+    def __init__(self, ledger: Ledger, checkout: Checkout, keys: Callable[[], dict[str, Key]], options: Options):
+        self._ledger, self._checkout, self.options = ledger, checkout, options
+        self.current_keys = keys
+        self.keys = keys()
+        """The keys before any check ran."""
 
     def is_shareable(self, group: list[Check]) -> bool:
         return len(self._never_reused(group)) < len(group)
@@ -55,31 +56,32 @@ class Reuse:
         needed_by: dict[str, str] = {}
         to_run = []
         for check in reversed(group):
-            key, result, earned = self.keys[check.name].value, results[check.name], passes.get(check.name)
-            if earned and check.name not in needed_by:
+            key, result, stored_pass = self.keys[check.name].value, results[check.name], passes.get(check.name)
+            if stored_pass and check.name not in needed_by:
                 result.status, result.reused, result.exit_code, result.key = "passed", True, 0, key
-                result.reused_from, result.log = earned.verification_id, earned.log
-                result.duration_ms, result.flaky = earned.duration_ms, check_runs.is_flaky(self._ledger, key)
+                result.reused_from, result.log = stored_pass.verification_id, stored_pass.log
+                result.duration_ms, result.flaky = stored_pass.duration_ms, check_runs.is_flaky(self._ledger, key)
             else:
-                result.why = f"{needed_by[check.name]} needs its output" if earned else excluded.get(check.name)
+                result.why = f"{needed_by[check.name]} needs its output" if stored_pass else excluded.get(check.name)
                 needed_by |= dict.fromkeys(check.after, check.name)
                 to_run.append(check)
         return to_run[::-1]
 
     def _pass(self, name: str, reasons: dict[str, str]) -> CheckRun | None:
-        """The pass that can stand for a check here. Where one could only elsewhere, `reasons` is told so."""
-        standing = check_runs.passes(self._ledger, self.keys[name].value, _MAX_AGE_SECONDS, clean_only=self._clean)
-        earned = next((row for row in standing if are_here(self._checkout, row.undeclared)), None)
-        if standing and not earned:
-            reasons[name] = f"it passed beside the ignored {format_list(list(standing[0].undeclared), 2)}"
-        return earned
+        """Return a pass that is reusable here. If one needs ignored files that differ here, note that in `reasons`."""
+        key, clean = self.keys[name].value, self.options.clean
+        passes = check_runs.passes(self._ledger, key, _MAX_AGE_SECONDS, clean_only=clean)
+        stored_pass = next((row for row in passes if are_here(self._checkout, row.undeclared)), None)
+        if passes and not stored_pass:
+            reasons[name] = f"it passed beside the ignored {format_list(list(passes[0].undeclared), 2)}"
+        return stored_pass
 
     def _never_reused(self, group: list[Check]) -> dict[str, str]:
-        """With the reason. A check that is never reused may leave something new for those that come after it."""
+        """Map each check that must run to the reason. Later checks must run too, since their input may be new."""
         excluded: dict[str, str] = {}
         for check in group:
-            if self._fresh or not check.reuse:
-                excluded[check.name] = "--fresh" if self._fresh else "reuse = false"
+            if self.options.fresh or not check.reuse:
+                excluded[check.name] = "--fresh" if self.options.fresh else "reuse = false"
             elif earlier := excluded.keys() & check.after:
                 excluded[check.name] = f"{min(earlier)} is never reused"
         return excluded

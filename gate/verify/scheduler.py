@@ -1,15 +1,15 @@
 """Gets a result for each check: from an earlier pass, from another worktree's run, or by running it here.
 
-Checks that `after` ties together form a group, since one needs the files that another leaves. Whoever runs a group
-holds a lock named for its keys. An identical run waits on that lock and then finds the passes; if the holder dies,
-the lock goes with it and a waiter takes over. A holder keeps touching its lock, so one that is suspended (Ctrl-Z) is
-not waited for either.
+Checks connected by `after` form a group, since one needs another's output. The process that runs a group holds a lock
+named after its keys. An identical run waits for that lock and then reuses the passes, or takes over if the holder
+dies. The holder keeps touching the lock, so that others stop waiting if it is suspended (Ctrl-Z).
 """
 
 import contextlib
 import os
 import time
 from collections.abc import Callable
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,7 +27,7 @@ from gate.ledger import check_runs
 from gate.ledger.check_runs import CheckRun
 from gate.verify.cache_keys import Key
 from gate.verify.reuse import Reuse, why_not_reused
-from gate.verify.verdicts import CheckResult
+from gate.verify.verdicts import CheckResult, CheckStatus
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
 
@@ -51,13 +51,10 @@ class CheckScheduler:
         state: WorktreeState,
         diagnosis: Diagnosis,
         reuse: Reuse,
-        *,
-        fail_fast: bool,
-        clean: bool,
     ) -> None:
-        self._workspace, self._verification_id, self._clean = workspace, verification_id, clean
-        self._state, self._probes, self._reuse = state, diagnosis.contexts, reuse
-        self._fail_fast, self._slots = fail_fast, workspace.settings.jobs
+        self._workspace, self._verification_id = workspace, verification_id
+        self._state, self._contexts, self._reuse = state, diagnosis.contexts, reuse
+        self._fail_fast = reuse.options.fail_fast
         self._results = results
         self._claims: list[tuple[set[str], int]] = []
         self._unfinished: set[str] = set()
@@ -73,10 +70,10 @@ class CheckScheduler:
     def run(self, groups: list[list[Check]]) -> None:
         """Fill in the verification's results for these groups."""
         waiting = [_Group(checks, self._reuse.failures(checks), time.time()) for checks in groups]
-        self._undeclared = {check.name: undeclared_paths(self._probes[check.name]) for each in groups for check in each}
+        self._undeclared = {check.name: undeclared_paths(self._contexts[check.name]) for check in chain(*groups)}
         drop_stale_bytecode(self._state.checkout)
         try:
-            with Runner(self._workspace.locks, self._slots, self._report) as runner:
+            with Runner(self._workspace.locks, self._workspace.settings.jobs, self._report) as runner:
                 while waiting or runner.busy:
                     waiting = [group for group in waiting if not self._admit(group, runner.add)]
                     for name, outcome in runner.poll():
@@ -99,8 +96,8 @@ class CheckScheduler:
                 os.close(lock)
 
     def _admit(self, group: _Group, start: Callable[[list[Job]], None]) -> bool:
-        """Reuse or queue the group's checks. False while an identical run elsewhere is worth waiting for."""
-        # After a failure there is no pass to wait for, and each waiter must see its own.
+        """Reuse or queue the group's checks. Return False to keep waiting for an identical run elsewhere."""
+        # After a failure there is no pass to wait for, so each waiter runs the checks itself.
         if self._reuse.is_shareable(group.checks) and self._reuse.failures(group.checks) == group.failures_seen:
             identity = [(self._reuse.keys[check.name].value, self._undeclared[check.name]) for check in group.checks]
             path = self._workspace.locks / "runs" / digest(identity)[:_LOCK_NAME_LENGTH]
@@ -125,14 +122,13 @@ class CheckScheduler:
         priorities = _priorities(checks, last, fail_fast=self._fail_fast)
         jobs = []
         for check in checks:
-            result, probe = self._results[check.name], self._probes[check.name]
+            result, context = self._results[check.name], self._contexts[check.name]
             result.why = result.why or why_not_reused(self._reuse.keys[check.name], last[check.name])
             label = "".join(each if each.isalnum() and each.isascii() else "-" for each in check.name)
-            log = self._workspace.new_log(
-                f"{self._verification_id}-{list(self._results).index(check.name) + 1}-{label}"
-            )
+            number = list(self._results).index(check.name) + 1
+            log = self._workspace.new_log(f"{self._verification_id}-{number}-{label}")
             result.log = str(log)
-            request = Request(argv_of(check.command), probe.cwd, probe.env, log, check.timeout_seconds)
+            request = Request(argv_of(check.command), context.cwd, context.env, log, check.timeout_seconds)
             jobs.append(Job(check, request, priorities[check.name]))
             self._unfinished.add(check.name)
             self._rewrites += check.rewrites
@@ -156,23 +152,24 @@ class CheckScheduler:
             self.findings.append(Finding("missing-program", message, True, name))
             self.not_ready.add(name)
         else:
-            self._take(name, outcome)
+            self._record_outcome(name, outcome)
         took = f" in {duration(result.duration_ms)}" if result.exit_code is not None else ""
         self._workspace.progress.step(name, "done" if result.status == "passed" else "failed", f"{result.status}{took}")
         self._release()
 
-    def _take(self, name: str, outcome: Outcome) -> None:
+    def _record_outcome(self, name: str, outcome: Outcome) -> None:
         result = self._results[name]
         result.exit_code, result.duration_ms = outcome.exit_code, outcome.duration_ms
         result.cpu_ms, result.peak_memory_bytes = outcome.cpu_ms, outcome.peak_memory_bytes
         result.output_tail = tail(Path(str(result.log)))
         if not outcome.passed:
-            causes = explain_failure(self._probes[name], outcome.exit_code, result.output_tail, os.environ)
+            causes = explain_failure(self._contexts[name], outcome.exit_code, result.output_tail, os.environ)
             self.findings += causes
             if any(cause.blocking for cause in causes):
                 self.not_ready.add(name)
                 return
-        result.status = "passed" if outcome.passed else "timeout" if outcome.ending == "timeout" else "failed"
+        failure: CheckStatus = "timeout" if outcome.ending == "timeout" else "failed"
+        result.status = "passed" if outcome.passed else failure
         if not self._unsettled:
             self._settle_at = max(self._settle_at, time.monotonic() + _SETTLE_SECONDS)
         self._unsettled.append(name)
@@ -183,7 +180,7 @@ class CheckScheduler:
             self._workspace.progress.step(name, "failed", "stopped")
 
     def _settle(self) -> None:
-        """Prove that nothing changed under the checks that have ended, and only then let others use their results."""
+        """Store the finished checks' results. They are reusable only if nothing changed while they ran."""
         began = time.monotonic()
         has_failure = any(result.failed for result in self._results.values())
         sound = self._state.is_unchanged(self._rewrites, failed=has_failure)
@@ -191,7 +188,7 @@ class CheckScheduler:
         with self._workspace.ledger.transaction():
             for name in self._unsettled:
                 key = self._reuse.keys[name]
-                # A failure cancels a pass even if it changed a dependency on its way.
+                # A failure cancels a pass even if the failing run changed a dependency.
                 counts = keys_now.get(name) == key or (sound and self._results[name].failed)
                 self._store_run(name, key, counts)
         self._unsettled.clear()
@@ -208,7 +205,7 @@ class CheckScheduler:
             key_parts=key.parts,
             undeclared=self._undeclared[name],
             passed=result.status == "passed",
-            clean=self._clean,
+            clean=self._reuse.options.clean,
             duration_ms=result.duration_ms,
             log=result.log,
             worktree=str(self._workspace.repo.root),

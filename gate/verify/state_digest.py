@@ -1,4 +1,4 @@
-"""Names all that a verdict on a worktree depends on, so that one which was reached earlier can be known to be stale."""
+"""Computes a digest of everything that a worktree's verdict depends on, to detect a stale verdict."""
 
 import os
 
@@ -14,16 +14,16 @@ from gate.workspace import Workspace
 
 
 def state_digest(workspace: Workspace) -> str:
-    """HEAD, the files, the registry in force, and what is installed. Where they cannot be read, why not."""
+    """Return a digest of HEAD, the files, the active registry and the installs, or the error from reading them."""
     try:
         registry, state = active_registry(workspace).registry, WorktreeState(workspace)
         snapshot, checkout = state.snapshot, state.checkout
         content = Content(snapshot, state.uncommitted, workspace.cache)
         checks = registry.with_predecessors(registry.checks)
         diagnosis = diagnose(checkout, registry, checks, os.environ)
-        probes = [diagnosis.contexts[check.name] for check in checks]
-        keys = reuse_keys(checkout, probes, content, None)
-        ignored = undeclared_paths(probes[0]) if probes else None  # what this leaves out is in that check's key
+        contexts = [diagnosis.contexts[check.name] for check in checks]
+        keys = reuse_keys(checkout, contexts, content, None)
+        ignored = undeclared_paths(contexts[0]) if contexts else None  # what this leaves out is in that check's key
         return digest(snapshot.head, content.whole(), registry.policy, diagnosis.findings, keys, ignored)
     except (GateError, OSError) as error:
         return str(error)

@@ -1,4 +1,4 @@
-"""A verification: what was judged, what each check did, and the verdict that follows."""
+"""The records of a verification and its checks, and how reasons become a verdict and a next step."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, get_args
@@ -25,6 +25,22 @@ Reason = Literal[
 FAILURES: frozenset[Reason] = frozenset(["check-failed", "timeout"])
 GATE_CHANGES: frozenset[Reason] = frozenset(["protected-path", "registry-uncommitted"])
 
+# Agents read these, so they never mention an override.
+_NEXT_STEPS: dict[Reason, str] = {
+    "check-failed": "Fix the failure, commit, and run `foremerge verify` again.",
+    "timeout": "Find what hangs or is slow, commit, and run `foremerge verify` again.",
+    "interrupted": "Run `foremerge verify` again.",
+    "changed-during-run": "Run `foremerge verify` again and change nothing meanwhile. "
+    "If a check regenerates these files, they belong in its `rewrites`.",
+    "protected-path": "Undo the change to what is protected, or ask a person to review it.",
+    "registry-uncommitted": "Commit foremerge.toml on {trunk}: only the trunk's registry can verify work.",
+    "uncommitted-changes": "Commit these changes, or remove or ignore them, and run `foremerge verify` again.",
+    "not-ready": "{fix}, then run `foremerge verify` again.",
+    "no-checks": "Register checks with `foremerge init` or `foremerge checks set NAME -- COMMAND`, "
+    "and commit foremerge.toml on {trunk}.",
+    "partial": "Run `foremerge verify` with no check named.",
+}
+
 
 @dataclass
 class CheckResult:
@@ -40,11 +56,11 @@ class CheckResult:
     cpu_ms: int | None = None
     peak_memory_bytes: int | None = None
     reused_from: str | None = None
-    """The verification that earned the pass."""
+    """The verification in which the check passed."""
     why: str | None = None
     """Why it ran again, or did not run."""
     flaky: bool = False
-    """It has both passed and failed with everything the same."""
+    """Whether it has both passed and failed with the same cache key."""
     key: str | None = None
 
     @property
@@ -73,7 +89,7 @@ class Verification:
     findings: list[Finding] = field(default_factory=list)
     next_step: str | None = None
     fixable: bool = False
-    """`doctor --fix` has an untried remedy for what kept checks from running."""
+    """Whether `doctor --fix` has an untried fix for what kept checks from running."""
     clean: bool = False
     override_reason: str | None = None
     """Why a person let the candidate's own registry run."""
@@ -87,7 +103,7 @@ class Verification:
 
     @property
     def passed(self) -> bool:
-        """VERIFIED, or short of it only by a change to the gate that a person allowed."""
+        """Whether it is VERIFIED, or would be except for a change to the gate that a person allowed."""
         return not set(self.reasons) - (GATE_CHANGES if self.override_reason else set())
 
     def concluded(self, reasons: set[Reason]) -> Self:
@@ -97,35 +113,8 @@ class Verification:
         ranked = sorted(reasons, key=get_args(Reason).index)
         verdict: Verdict = "FAILED" if reasons & FAILURES else "UNVERIFIED"
         result = replace(self, verdict=verdict, reason=ranked[0], reasons=ranked)
-        return result if result.passed else replace(result, next_step=result._advice())
-
-    def _advice(self) -> str:
-        """Agents read this, so it never mentions an override."""
-        match next(reason for reason in self.reasons if not (self.override_reason and reason in GATE_CHANGES)):
-            case "check-failed":
-                return "Fix the failure, commit, and run `foremerge verify` again."
-            case "timeout":
-                return "Find what hangs or is slow, commit, and run `foremerge verify` again."
-            case "interrupted":
-                return "Run `foremerge verify` again."
-            case "changed-during-run":
-                return (
-                    "Run `foremerge verify` again and change nothing meanwhile. "
-                    "If a check regenerates these files, they belong in its `rewrites`."
-                )
-            case "protected-path":
-                return "Undo the change to what is protected, or ask a person to review it."
-            case "registry-uncommitted":
-                return f"Commit foremerge.toml on {self.trunk}: only the trunk's registry can verify work."
-            case "uncommitted-changes":
-                return "Commit these changes, or remove or ignore them, and run `foremerge verify` again."
-            case "not-ready":
-                remedy = "Run `foremerge doctor --fix`" if self.fixable else "Fix what the findings name"
-                return f"{remedy}, then run `foremerge verify` again."
-            case "no-checks":
-                return (
-                    "Register checks with `foremerge init` or `foremerge checks set NAME -- COMMAND`, "
-                    f"and commit foremerge.toml on {self.trunk}."
-                )
-            case "partial":
-                return "Run `foremerge verify` with no check named."
+        if result.passed:
+            return result
+        first = next(reason for reason in ranked if not (self.override_reason and reason in GATE_CHANGES))
+        fix = "Run `foremerge doctor --fix`" if self.fixable else "Fix what the findings name"
+        return replace(result, next_step=_NEXT_STEPS[first].format(trunk=self.trunk, fix=fix))

@@ -1,4 +1,4 @@
-"""`verify`: judges this worktree's HEAD by the registry in force."""
+"""`verify`: verifies this worktree's HEAD with the active registry."""
 
 from collections.abc import Sequence
 
@@ -19,9 +19,9 @@ from gate.workspace import Workspace
 def verify(
     workspace: Workspace, options: Options, allow_protected_because: str | None = None, named: Changeset | None = None
 ) -> Verification:
-    """`allow_protected_because` is a person's reason for letting the candidate's own registry run.
+    """Verify HEAD. `allow_protected_because` is a person's reason for using the candidate's own registry.
 
-    `named` is the changeset that the caller means, which must be HEAD's. Without it, HEAD's is found or created.
+    `named` must be HEAD's changeset. Without it, that changeset is found or created.
     """
     repo = workspace.repo
     repo.require_worktree()
@@ -29,18 +29,17 @@ def verify(
     if named:
         ensure_observed(workspace, require_current(named, head.commit))
     if allow_protected_because is None:
-        rules = active_registry(workspace)
+        active = active_registry(workspace)
     else:
         bounded("--override-reason", allow_protected_because, required=True)
-        rules = candidate_registry(workspace, head.commit)
-    require_registered(options.names, rules.registry)
+        active = candidate_registry(workspace, head.commit)
+    require_registered(options.names, active.registry)
     workspace.ledger  # noqa: B018  (refuse an unusable one before anything is written)
     snapshot = None if options.clean else Snapshot(repo, head, freshen=True)
 
-    merge_base = repo.merge_base(head.commit, rules.trunk.commit)
-    candidate = _review(workspace, rules, head, merge_base or rules.trunk.commit, snapshot)._replace(
-        changeset=named or changeset_for(workspace, head)
-    )
+    merge_base = repo.merge_base(head.commit, active.trunk.commit)
+    candidate = _review(workspace, active, head, merge_base or active.trunk.commit, snapshot)
+    candidate = candidate._replace(changeset=named or changeset_for(workspace, head))
     if candidate.reasons:
         candidate = candidate._replace(override_reason=allow_protected_because)
     if snapshot:
@@ -56,7 +55,7 @@ def require_registered(names: Sequence[str], registry: Registry) -> None:
             from checks.config.validation import nearest
 
             message = f"No check is named {name[:80]!r}; {nearest(name, registry.checks)}"
-            raise GateError("NOT_FOUND", message, "`foremerge checks list` shows the checks in force.")
+            raise GateError("NOT_FOUND", message, "`foremerge checks list` shows the active checks.")
 
 
 def _review(

@@ -4,14 +4,12 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from checks.files.kinds import is_source
+from checks.files.kinds import is_source, is_test_file
 from checks.findings import Finding
 from checks.text import format_list
 from gate.git.repository import Repository
 from gate.git.trees import Change, Entry, read_blobs
 
-_TEST_FILE_NAME = r"(?:^|/)tests?[_.][^/]*$|[_.](?:test|spec)\.\w+$|Tests?\.\w+$"
-_TEST_FILE = r"(?:^|/)(?:tests?|__tests__|specs?)/|" + _TEST_FILE_NAME
 _TEST_NAME = r"""\b(?:def|func) +((?:test|Test)\w*)|\b(?:it|test)(?:\.\w+)?\(\s*['"`]([^'"`\n]+)|#\[test\]\s*fn (\w+)"""
 _SKIP_MARK = (
     r"\b(?:pytest\.(?:mark\.)?(?:skip|xfail)|skipTest|expectedFailure|(?:it|test|describe)\.(?:skip|only|todo)\b"
@@ -31,7 +29,7 @@ _MAX_FILES = 500
 
 
 def weakened_checks(repo: Repository, changes: list[Change]) -> list[Finding]:
-    tests = [change for change in changes if re.search(_TEST_FILE, change.path) and is_source(change.path)]
+    tests = [change for change in changes if is_test_file(change.path) and is_source(change.path)]
     mixed = [change for change in changes if posixpath.basename(change.path) in _SETTINGS_WITHIN]
     tests, mixed = tests[:_MAX_FILES], mixed[:_MAX_FILES]
     blobs = read_blobs(repo, (entry.oid for change in tests + mixed for entry in (change.old, change.new) if entry))
@@ -43,11 +41,11 @@ def weakened_checks(repo: Repository, changes: list[Change]) -> list[Finding]:
     def notes() -> Iterator[tuple[str, str, str]]:
         names_now = {change.path: set(found(_TEST_NAME, change.new)) for change in tests}
         anywhere = set().union(*names_now.values())
-        collected = set().union(*(names for path, names in names_now.items() if re.search(_TEST_FILE_NAME, path)))
+        collected = set().union(*(names for path, names in names_now.items() if is_test_file(posixpath.basename(path))))
         moved = {change.new.oid for change in changes if change.new}
         for path, old, new in tests:
             names = found(_TEST_NAME, old)
-            surviving = collected if re.search(_TEST_FILE_NAME, path) else anywhere
+            surviving = collected if is_test_file(posixpath.basename(path)) else anywhere
             if lost := [name for name in names if name not in surviving]:
                 yield "tests-deleted", path, f"{path} no longer has {format_list(lost, 3)}"
             elif old and not new and not names and old.oid not in moved:

@@ -67,7 +67,7 @@ def test_the_content_named_is_what_committing_everything_would_give(project, tmp
         assert snapshot.changes()[:4] == ([], [], False, {})
 
 
-def test_a_file_that_the_index_vouches_for_cannot_change_unseen(project):
+def test_a_file_that_the_index_trusts_cannot_change_unseen(project):
     repo = project(None, {f"f{number}": "0" for number in range(30)})
     repository = Repository.discover(repo.root)
     let_files_settle()
@@ -88,7 +88,7 @@ def test_a_folder_swapped_for_a_hidden_link_to_equal_files_is_a_change(project, 
     assert Snapshot(Repository.discover(repo.root)).edited == {"src/a": None}
 
 
-def test_a_damaged_index_is_written_anew(main):
+def test_a_damaged_index_is_rewritten(main):
     repository = Repository.discover(main.root)
     Snapshot(repository).index.path.write_bytes(b"DIRC but no more")
     main.write({"state.txt": "edited"})

@@ -4,7 +4,7 @@ from tests.support.doctoring import registry
 from tests.support.repos import FAILED, VERIFIED, unverified
 
 
-def test_only_the_commit_is_judged_and_accepted(agent):
+def test_only_the_commit_is_verified_and_accepted(agent):
     agent.write({"state.txt": "bad\n"})
     assert agent.verify("--clean").outcome == VERIFIED
     agent.commit()
@@ -15,7 +15,7 @@ def test_only_the_commit_is_judged_and_accepted(agent):
     assert agent.run("accept", "--clean").data["status"] == "ACCEPTED"
 
 
-def test_installs_stay_copies_are_refreshed_and_leftovers_go(project, tmp_path):
+def test_installs_stay_copies_are_refreshed_and_stale_files_go(project, tmp_path):
     declared = f"""
         [dependencies.".venv"]
         setup = "echo >> {tmp_path}/installs; mkdir -p .venv; echo 1 > _version.py"
@@ -33,7 +33,7 @@ def test_installs_stay_copies_are_refreshed_and_leftovers_go(project, tmp_path):
     assert (tmp_path / "installs").read_text() == "\n"
 
 
-def test_what_a_setup_built_from_one_tree_never_stands_for_the_next(project):
+def test_what_a_setup_built_from_one_tree_is_never_reused_for_the_next(project):
     declared = """
         dependencies.node_modules.setup = "mkdir -p node_modules dist; cp a.txt dist/"
         dependencies.gen.setup = "mkdir gen; cp b.txt gen/b.py"

@@ -67,7 +67,7 @@ def test_a_mode_or_an_untracked_file_that_git_is_told_to_overlook(agent):
     assert paths(agent.verify(), "uncommitted-changes") == ["extra.txt", "state.txt"]
 
 
-def test_a_replace_ref_cannot_stand_in_for_the_commit(agent):
+def test_a_replace_ref_cannot_replace_the_commit(agent):
     good = agent.head
     agent.git("replace", agent.commit({"state.txt": "bad\n"}), good)
     agent.write({"state.txt": "good\n"})
@@ -85,7 +85,7 @@ def test_a_replace_ref_cannot_stand_in_for_the_commit(agent):
         ("git commit -q --allow-empty -m moved; git reset -q --soft HEAD~", "HEAD"),
     ],
 )
-def test_a_check_that_touches_the_commit_voids_the_run(project, script, named):
+def test_a_check_that_touches_the_commit_invalidates_the_run(project, script, named):
     agent = project(f"[checks.test]\ncommand = '{script}'\n").worktree("agent", {"a": "a"})
     reply = agent.verify()
     assert reply.outcome == CHANGED
@@ -106,7 +106,7 @@ def test_the_agent_fixes_the_code_during_the_run_and_puts_it_back(project, tmp_p
     assert agent.verify().outcome == FAILED, "the void pass must not be reused"
 
 
-def test_rewrites_are_judged_by_their_content_at_the_end(project):
+def test_rewrites_are_compared_by_their_content_at_the_end(project):
     registry = '[checks.gen]\ncommand = "cp source gen/out"\nrewrites = ["gen/"]\n'
     agent = project(registry, {"source": "1", "gen/out": "1"}).worktree("agent", {"a": "a"})
     assert agent.verify().outcome == VERIFIED
@@ -114,7 +114,7 @@ def test_rewrites_are_judged_by_their_content_at_the_end(project):
     assert agent.verify().outcome == CHANGED
 
 
-def test_what_a_run_leaves_voids_nothing_until_somebody_edits_it(project):
+def test_what_a_run_leaves_invalidates_nothing_until_somebody_edits_it(project):
     agent = project('[checks.test]\ncommand = "echo $RANDOM$$ > coverage.xml"\n').worktree("agent", {"a": "a"})
     assert agent.verify().outcome == VERIFIED
     assert agent.verify("--fresh").outcome == VERIFIED

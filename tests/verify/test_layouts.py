@@ -98,7 +98,7 @@ def test_odd_names_of_files_and_folders(project, name):
     assert agent.run("log", "show", agent.run("log").data[0]["id"], text=True).code == 0
 
 
-def test_a_pull_request_in_ci_is_never_judged_by_its_own_registry(main, agent, tmp_path):
+def test_a_pull_request_in_ci_is_never_verified_by_its_own_registry(main, agent, tmp_path):
     agent.commit({"foremerge.toml": '[checks.test]\ncommand = ["true"]\n', "state.txt": "bad\n"})
     ci = Repo.create(tmp_path / "ci")
     ci.git("remote", "add", "origin", main.root.as_uri())
@@ -114,7 +114,7 @@ def test_a_pull_request_in_ci_is_never_judged_by_its_own_registry(main, agent, t
     assert "protected-path" in reply.data["reasons"]
 
 
-def test_the_upstream_judges_only_where_it_is_strictly_ahead(main):
+def test_the_upstream_is_used_only_where_it_is_strictly_ahead(main):
     remote = main.with_remote()
     agent, colleague = main.worktree("agent", {"a": "a"}), remote.clone("colleague")
     colleague.commit({"foremerge.toml": '[checks.theirs]\ncommand = ["true"]\n'})

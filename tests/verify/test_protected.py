@@ -56,7 +56,7 @@ def test_the_target_of_a_linked_script_and_the_declared_patterns(project):
     assert [each["path"] for each in reply.findings("protected-path")] == [".github/workflows/ci.yml", "real/ci"]
 
 
-def test_only_the_package_scripts_that_a_check_reaches(project):
+def test_only_the_package_scripts_that_a_check_runs(project):
     def package(**changes):
         return {"package.json": json.dumps({"scripts": {"test": "npm run unit", "unit": "true", "x": "y"} | changes})}
 

@@ -113,7 +113,7 @@ def test_inputs_narrow_what_a_pass_is_reused_for(project):
         assert reused(main.verify()) == expected, path
 
 
-def test_a_mistyped_input_does_not_let_one_pass_stand_for_every_edit(project):
+def test_a_mistyped_input_does_not_let_one_pass_be_reused_for_every_edit(project):
     main = project('[checks.test]\ncommand = ["true"]\ninputs = ["scr/", "tests/"]\n', {"src/a": "", "tests/a": ""})
     main.verify()
     main.commit({"src/a": "edited"})
@@ -158,7 +158,7 @@ def test_a_pass_is_good_for_a_day(main):
     assert main.verify().checks["test"]["why"] == "its pass expired"
 
 
-def test_a_pass_earned_while_a_dependency_changed_is_not_kept(project):
+def test_a_pass_while_a_dependency_changed_is_not_kept(project):
     registry = '[checks.test]\ncommand = "echo fixed > deps/lib"\n[dependencies.deps]\n'
     main = project(registry, {".gitignore": "deps/\n", "deps/lib": "broken"})
     main.verify()
@@ -197,7 +197,7 @@ def test_nobody_waits_for_a_suspended_runner(held, tmp_path, monkeypatch):
     assert finish(suspended).outcome == VERIFIED
 
 
-def test_a_pass_earned_beside_an_ignored_file_stands_only_where_that_file_is(project):
+def test_a_pass_with_an_ignored_file_is_reused_only_where_that_file_is(project):
     registry = '[checks.test]\ncommand = "grep -q good data/fixture.json"\n'
     main = project(registry, {".gitignore": "*.json\n", "data/README": ""})
     agent = main.worktree("agent")

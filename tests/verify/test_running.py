@@ -67,7 +67,7 @@ def test_after_orders_checks_and_skips_what_follows_a_failure(project, tmp_path)
     assert lines(tmp_path / "ran") == ["a", "b"]
 
 
-def test_checks_run_side_by_side(project, tmp_path):
+def test_checks_run_in_parallel(project, tmp_path):
     def meeting(name, other):
         return f'[checks.{name}]\ncommand = "touch {tmp_path / name}; {until_exists(tmp_path / other)}"\n'
 
