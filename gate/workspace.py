@@ -17,7 +17,7 @@ from gate.git.repository import GATE_FOLDER, Repository
 from gate.git.trunk import Trunk, find_trunk
 from gate.ledger.store import Ledger
 from gate.progress import Progress
-from gate.settings import Settings, load_settings
+from gate.settings.load import Settings, load_settings
 
 
 class Workspace:
@@ -46,14 +46,13 @@ class Workspace:
         """Return a workspace for another worktree of this repository, with the same ledger and progress."""
         try:
             other = Workspace(cwd, self.database, self.progress)
+            if other.repo.common_dir == self.repo.common_dir:
+                other.ledger = self.ledger
+                return other
         except GateError as error:
             if error.code != "NOT_A_REPOSITORY":
                 raise
-            other = None
-        if other is None or other.repo.common_dir != self.repo.common_dir:
-            raise GateError("FORBIDDEN", f"{cwd} is not a worktree of this repository")
-        other.ledger = self.ledger
-        return other
+        raise GateError("FORBIDDEN", f"{cwd} is not a worktree of this repository")
 
     def for_another_thread(self) -> Self:
         """Return a copy that opens its own connection to the ledger."""

@@ -27,9 +27,8 @@ def require_preconditions(
     if changeset.status in ACCEPTED_OR_LATER:  # a conflict that arose after acceptance blocks only the newer work
         return [_FLAG] if overrides.reason and changeset.override and _FLAG in changeset.override["flags"] else []
     ledger, intents = workspace.ledger, related.unaccepted
-    high = {
-        each.id: each for intent in intents for each in open_conflicts_of(ledger, intent.id) if each.severity == "HIGH"
-    }
+    unresolved = (conflict for intent in intents for conflict in open_conflicts_of(ledger, intent.id))
+    high = {conflict.id: conflict for conflict in unresolved if conflict.severity == "HIGH"}
     if high and not overrides.allow_high_conflicts:
         conflicts = with_parties(ledger, list(high.values())[:MAX_LISTED])
         message = f"Not accepted: {count(len(high), 'HIGH conflict')} open"
@@ -44,7 +43,8 @@ def require_preconditions(
 def _resolution_hint(conflict: Conflict, intents: list[Intent]) -> str:
     resolve = f"foremerge conflicts resolve {conflict.id} --resolution TEXT --rationale TEXT"
     if all(party["agent_id"] != intents[0].agent_id for party in conflict.parties):
-        party = next(party for party in conflict.parties if any(intent.id == party["intent_id"] for intent in intents))
+        ids = {intent.id for intent in intents}
+        party = next(party for party in conflict.parties if party["intent_id"] in ids)
         return (
             f"This commit carries on {party['agent']}'s work. Ask that agent to settle it or, if it is gone, take its "
             f"place: foremerge work adopt {party['intent_id']} --reason TEXT"
@@ -58,10 +58,8 @@ def _require_dependencies(workspace: Workspace, related: RelatedIntents, verific
     """Raise if a dependency is not accepted. Otherwise keep only those that the landing must wait for."""
     ledger, (own, *others) = workspace.ledger, related.unaccepted
     together = {intent.id for intent in related.line}
-    dependents = {id: intent for intent in others for id in intent.depends_on if id not in together}
-    dependents = dict.fromkeys(own.depends_on, own) | {
-        id: dependents[id] for id in dependents if id not in own.depends_on
-    }
+    inherited = {id: intent for intent in others for id in intent.depends_on if id not in {*together, *own.depends_on}}
+    dependents = dict.fromkeys(own.depends_on, own) | inherited
     needed = [id for id in dependents if not landed_by_hand(workspace, id, target_tip(workspace, own.id))]
     if waiting := [id for id in needed if not changesets_of_intent(ledger, id, ACCEPTED_OR_LATER)]:
         first, dependent = get_intent(ledger, waiting[0]), dependents[waiting[0]]

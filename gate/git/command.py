@@ -37,7 +37,8 @@ class Git:
         `finish_under` lists locks for a write that must complete. Git holds them, even if our process group is killed.
         """
         self._args, self._stdin, self._ok = args, stdin, ok
-        self._streams: tuple[bytes, bytes] | None = None
+        self._stdout = self._stderr = b""
+        self._finished = False
         try:
             self._process = subprocess.Popen(
                 [*GIT, *args],
@@ -55,14 +56,23 @@ class Git:
             raise GateError("IO_ERROR", f"Cannot run git in {cwd}: {error.strerror}") from None
 
     def wait(self) -> int:
-        self._finish()
-        return self._process.returncode
+        """Wait for Git to exit and return its exit code."""
+        if not self._finished:
+            self._stdout, self._stderr = self._process.communicate(self._stdin)
+            self._finished = True
+        if (code := self._process.returncode) not in self._ok:
+            verb = next(word for word in self._args if not word.startswith("-") and "=" not in word)
+            reason = os.fsdecode(self._stderr).strip().removeprefix("fatal: ") or f"exit code {code}, and no message"
+            raise GateError("GIT_ERROR", f"git {verb} failed: {reason}", exit_code=code)
+        return code
 
     def output(self) -> bytes:
-        return self._finish()[0]
+        self.wait()
+        return self._stdout
 
     def stderr(self) -> str:
-        return os.fsdecode(self._finish()[1]).strip()
+        self.wait()
+        return os.fsdecode(self._stderr).strip()
 
     def text(self) -> str:
         return os.fsdecode(self.output()).removesuffix("\n")
@@ -70,16 +80,6 @@ class Git:
     def fields(self) -> list[str]:
         """Return the NUL-separated fields of a `-z` command."""
         return os.fsdecode(self.output()).split("\0")[:-1]
-
-    def _finish(self) -> tuple[bytes, bytes]:
-        if self._streams is None:
-            self._streams = self._process.communicate(self._stdin)
-        if self._process.returncode not in self._ok:
-            verb = next(word for word in self._args if not word.startswith("-") and "=" not in word)
-            code, stderr = self._process.returncode, os.fsdecode(self._streams[1]).strip().removeprefix("fatal: ")
-            reason = stderr or f"exit code {code}, and no message"
-            raise GateError("GIT_ERROR", f"git {verb} failed: {reason}", exit_code=code)
-        return self._streams
 
 
 def git_version() -> str:

@@ -32,8 +32,13 @@ class Content:
             sorted(snapshot.submodules),
             sorted((path, entry.oid) for path, entry in self._changes.items() if entry and entry.mode == GITLINK),
         )
-        self.tree = self._write_tree() if self._changes else snapshot.head.tree
+        self.tree = snapshot.head.tree
         """The id that the tree would have if everything were committed."""
+        if self._changes:
+            with self._index() as index:
+                scratch = str(index.parent)  # new objects go here, so that none is left in the repository
+                write = on_index(snapshot.repo, index, "write-tree", "--missing-ok", GIT_OBJECT_DIRECTORY=scratch)
+                self.tree = write.text()
 
     def whole(self) -> str:
         return digest(self.tree, self._within_submodules)
@@ -61,11 +66,6 @@ class Content:
         options = [f"--exclude={pattern}" for pattern in patterns]
         listing = on_index(self._snapshot.repo, index, "ls-files", "-z", "--stage", "--cached", "--ignored", *options)
         return set(listing.output().split(b"\0")[:-1])
-
-    def _write_tree(self) -> str:
-        with self._index() as index:
-            scratch = {"GIT_OBJECT_DIRECTORY": str(index.parent)}  # leave no new objects in the repository
-            return on_index(self._snapshot.repo, index, "write-tree", "--missing-ok", stdin=None, **scratch).text()
 
     @contextmanager
     def _index(self) -> Iterator[Path]:

@@ -23,10 +23,8 @@ def snapshot_in_parallel(repos: list[Repository], jobs: int) -> None:
     import multiprocessing
     from concurrent.futures import ProcessPoolExecutor
 
-    ignore_sigint = signal.SIGINT, signal.SIG_IGN
-    with ProcessPoolExecutor(
-        min(jobs, len(repos)), multiprocessing.get_context("spawn"), signal.signal, ignore_sigint
-    ) as pool:
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(min(jobs, len(repos)), spawn, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
         list(pool.map(_snapshot, repos))
 
 

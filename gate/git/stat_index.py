@@ -92,21 +92,18 @@ class StatIndex(NamedTuple):
             size += 1
             if mode == GITLINK:
                 submodules[os.fsdecode(name)] = oid
-        index = cls(_folder(repo) / os.urandom(8).hex(), tree, size, submodules)
-        index._save(repo, body, earlier)
-        return index
-
-    def _save(self, repo: Repository, body: bytearray, earlier: Self | None) -> None:
-        body[:0] = struct.pack(">4sII", b"DIRC", 2, self.size)
+        body[:0] = struct.pack(">4sII", b"DIRC", 2, size)
         body += hashlib.new(repo.hash_name, body).digest()
-        self.path.parent.parent.mkdir(mode=0o700, exist_ok=True)
-        self.path.parent.mkdir(exist_ok=True)
-        replace_file(self.path, body)
-        repo.state.put("index", (self.path.name, *self[1:]))
+        path = _folder(repo) / os.urandom(8).hex()
+        path.parent.parent.mkdir(mode=0o700, exist_ok=True)
+        path.parent.mkdir(exist_ok=True)
+        replace_file(path, body)
+        repo.state.put("index", (path.name, tree, size, submodules))
         if earlier:
             with contextlib.suppress(FileNotFoundError):
                 os.utime(earlier.path)
-        remove_older(self.path.parent, _KEEP_REPLACED_DAYS)
+        remove_older(path.parent, _KEEP_REPLACED_DAYS)
+        return cls(path, tree, size, submodules)
 
 
 def _folder(repo: Repository) -> Path:

@@ -12,7 +12,7 @@ from gate.git.repository import Repository
 from gate.git.stat_index import index_info, on_index, racy_cutoff_ns
 from gate.git.trees import EXECUTABLE, REGULAR, SYMLINK, Entry
 
-_LARGE_BYTES = 1 << 20
+_LARGE = 1 << 20  # bytes
 
 
 class FileState(NamedTuple):
@@ -26,8 +26,7 @@ def read_file(repo: Repository, path: str, status: os.stat_result | None = None)
     full = f"{repo.root}/{path}"
     try:
         status = status or os.lstat(full)
-        is_large = status.st_size >= _LARGE_BYTES
-        entry = _hash_large(repo, full, status) if is_large else _hash(full, status, repo.hash_name)
+        entry = _hash_large(repo, full, status) if status.st_size >= _LARGE else _hash(full, status, repo.hash_name)
     except (FileNotFoundError, NotADirectoryError):
         return None
     return FileState(status, entry) if entry else None

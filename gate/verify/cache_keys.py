@@ -55,9 +55,8 @@ def _inputs(content: Content, inputs: list[str] | None, always: list[str]) -> st
             for number, pattern in enumerate(inputs)
             if not pattern.startswith("!")
         ]
-        *selected, root, protected = content.parts(
-            [*selections, Selection(_ROOT_FILES_BUT_DOCS, []), Selection(always, [])]
-        )
+        selections += [Selection(_ROOT_FILES_BUT_DOCS, []), Selection(always, [])]
+        *selected, root, protected = content.parts(selections)
         # A pattern that matches nothing is probably a typo, and would let one pass be reused after any edit.
         if selected and all(selected):
             return digest(selected, root, protected)

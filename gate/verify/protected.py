@@ -103,11 +103,11 @@ def _violations(
             was, now, theirs = (re.findall(_HOW_SCRIPTS_RUN, tree.text(path) or "") for tree in (old, new, trunk))
             if now not in (was, theirs):
                 yield path, f"How package scripts are run is protected, and {path} changes it"
-    settings = [path for path in changed if path.endswith((".toml", ".ini", ".cfg"))]
-    for path in (path for path in settings if (posixpath.dirname(path) or ".") in protected.pytest_folders):
-        was, now, theirs = (_pytest_selection(path, tree) for tree in (old, new, trunk))
-        if now not in (was, theirs):
-            yield path, f"pytest's addopts and testpaths are protected, and {path} changes them"
+    for path in changed:
+        if path.endswith((".toml", ".ini", ".cfg")) and (posixpath.dirname(path) or ".") in protected.pytest_folders:
+            was, now, theirs = (_pytest_selection(path, tree) for tree in (old, new, trunk))
+            if now not in (was, theirs):
+                yield path, f"pytest's addopts and testpaths are protected, and {path} changes them"
 
 
 def _pytest_selection(path: str, tree: Tree) -> object:

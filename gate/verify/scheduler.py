@@ -52,10 +52,8 @@ class CheckScheduler:
         diagnosis: Diagnosis,
         reuse: Reuse,
     ) -> None:
-        self._workspace, self._verification_id = workspace, verification_id
+        self._workspace, self._verification_id, self._results = workspace, verification_id, results
         self._state, self._contexts, self._reuse = state, diagnosis.contexts, reuse
-        self._fail_fast = reuse.options.fail_fast
-        self._results = results
         self._claims: list[tuple[set[str], int]] = []
         self._unfinished: set[str] = set()
         self._unsettled: list[str] = []
@@ -78,8 +76,10 @@ class CheckScheduler:
                     waiting = [group for group in waiting if not self._admit(group, runner.add)]
                     for name, outcome in runner.poll():
                         self._finish(name, outcome)
-                    if self._fail_fast and any(result.failed for result in self._results.values()):
-                        self._abandon([check.name for group in waiting for check in group.checks])
+                    if self._reuse.options.fail_fast and any(result.failed for result in self._results.values()):
+                        for name in [*self._unfinished, *(check.name for group in waiting for check in group.checks)]:
+                            self._results[name].why, self._results[name].log = "another check failed first", None
+                            self._workspace.progress.step(name, "failed", "stopped")
                         break
                     self._workspace.progress.checkpoint()
                     for _, lock in self._claims:
@@ -119,7 +119,7 @@ class CheckScheduler:
     def _jobs(self, checks: list[Check]) -> list[Job]:
         ledger, worktree = self._workspace.ledger, str(self._workspace.repo.root)
         last = {check.name: check_runs.latest(ledger, check.name, worktree) for check in checks}
-        priorities = _priorities(checks, last, fail_fast=self._fail_fast)
+        priorities = _priorities(checks, last, fail_fast=self._reuse.options.fail_fast)
         jobs = []
         for check in checks:
             result, context = self._results[check.name], self._contexts[check.name]
@@ -173,11 +173,6 @@ class CheckScheduler:
         if not self._unsettled:
             self._settle_at = max(self._settle_at, time.monotonic() + _SETTLE_SECONDS)
         self._unsettled.append(name)
-
-    def _abandon(self, never_admitted: list[str]) -> None:
-        for name in [*self._unfinished, *never_admitted]:
-            self._results[name].why, self._results[name].log = "another check failed first", None
-            self._workspace.progress.step(name, "failed", "stopped")
 
     def _settle(self) -> None:
         """Store the finished checks' results. They are reusable only if nothing changed while they ran."""

@@ -121,4 +121,4 @@ def test_the_first_half_of_a_rebase_is_not_accepted(agent):
     assert agent.verify().outcome == VERIFIED
     refused = agent.run("accept")
     assert (refused.code, pins(agent)) == (4, {})
-    assert "a rebase is under way" in refused.error["message"]
+    assert "a rebase is in progress" in refused.error["message"]
