@@ -1,4 +1,4 @@
-"""What the board shows: work in columns from planned to delivered, and a check's log."""
+"""Builds the board's data: work in columns from planned to delivered, and a check's log."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,7 +37,6 @@ class Card:
     updated_at: str
     open_conflicts: int
     checking: bool
-    """Its checks are running now."""
     commit: str | None = None
     verification: LastVerdict | None = None
     override_reason: str | None = None
@@ -57,7 +56,7 @@ class Board:
     columns: list[Column]
     conflicts: list[Conflict]
     open_conflicts: dict[str, int]
-    """How many there are of each severity, listed or not."""
+    """The total for each severity, including conflicts that are not listed."""
 
 
 @dataclass
@@ -65,11 +64,11 @@ class CheckLog:
     check: str
     text: str
     complete: bool
-    """False where the log is very long or has expired, and this is its end."""
+    """False if `text` is only the end of a log that is very long or has expired."""
 
 
 def fleet_board(workspace: Workspace, limit: int) -> Board:
-    """`limit` bounds each column, and the conflicts."""
+    """Return the board, with at most `limit` conflicts and `limit` cards in each column."""
     ledger, common = workspace.ledger, workspace.repo.common_dir
     totals = count_intents(ledger, (*LIVE, *LANDED))
     checking = intents_of(ledger, running_ids(workspace))

@@ -1,4 +1,4 @@
-"""`graph`: agents, intents, scopes, changesets and conflicts, and what ties them together."""
+"""`graph`: builds the graph of agents, intents, scopes, changesets and conflicts."""
 
 from dataclasses import dataclass
 
@@ -31,11 +31,10 @@ class Graph:
     nodes: list[Node]
     edges: list[Edge]
     truncated: bool
-    """There are older intents than these."""
 
 
 def work_graph(workspace: Workspace, limit: int = 100) -> Graph:
-    """Of the newest `limit` intents, live ones first, with those that they depend on."""
+    """Return the graph of the newest `limit` intents, live ones first, and the intents that they depend on."""
     ledger = workspace.ledger
     ids = newest_intent_ids(ledger, page_size(limit) + 1)
     intents = load_intents(ledger, ids[:limit])
@@ -43,22 +42,19 @@ def work_graph(workspace: Workspace, limit: int = 100) -> Graph:
     nodes = {intent.id: Node(intent.id, "intent", intent.summary[:200], intent.status) for intent in intents + needed}
     edges: dict[Edge, None] = {}
 
-    def tie(intent: Intent, kind: str, node: Node) -> None:
+    def link(intent: Intent, kind: str, node: Node) -> None:
         nodes.setdefault(node.id, node)
         edges[Edge(node.id, intent.id, kind) if kind == "owns" else Edge(intent.id, node.id, kind)] = None
 
     for intent in intents:
-        tie(intent, "owns", Node(intent.agent_id, "agent", intent.agent_name))
+        link(intent, "owns", Node(intent.agent_id, "agent", intent.agent_name))
         for id in intent.depends_on:
-            tie(intent, "depends_on", nodes[id])
-        for scope in [
-            *intent.scopes,
-            *(claim.on for claim in live_claims(ledger, intent.id)),
-        ]:
-            tie(intent, scope.operation or "claims", Node(scope.name.lower(), "scope", scope.name))
+            link(intent, "depends_on", nodes[id])
+        for scope in [*intent.scopes, *(claim.on for claim in live_claims(ledger, intent.id))]:
+            link(intent, scope.operation or "claims", Node(scope.name.lower(), "scope", scope.name))
         if changeset_id := newest_changeset_id(ledger, intent.id):
             changeset = get_changeset(ledger, changeset_id)
-            tie(intent, "offers", Node(changeset.id, "changeset", changeset.git_ref[:8], changeset.status))
+            link(intent, "offers", Node(changeset.id, "changeset", changeset.git_ref[:8], changeset.status))
         for each in open_conflicts_of(ledger, intent.id)[:MAX_LISTED]:
-            tie(intent, "party_to", Node(each.id, "conflict", f"{each.severity} {each.kind}", each.status))
+            link(intent, "party_to", Node(each.id, "conflict", f"{each.severity} {each.kind}", each.status))
     return Graph(list(nodes.values()), list(edges), len(ids) > limit)

@@ -1,4 +1,4 @@
-"""`status`: the fleet now. Its size and its cost do not grow with the ledger's age."""
+"""`status`: summarises the current agents and their work. Its size and cost do not grow with the ledger."""
 
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -35,21 +35,20 @@ class WorkLine:
 @dataclass
 class FleetStatus:
     agents: list[Agent]
-    """Those of the work that is listed, and then the latest to register."""
+    """The agents of the listed work, then the most recently registered."""
     work: list[WorkLine]
-    """The newest live intents of every state, in the lifecycle's order, and then the latest to land."""
+    """The newest live intents of each status, in lifecycle order, then the most recently landed."""
     claims: list[Claim]
     conflicts: list[Conflict]
     live_intents: dict[str, int]
-    """How many there are in each state, listed or not."""
+    """This and the next two fields are totals, including what is not listed."""
     live_claims: int
     open_conflicts: dict[str, int]
-    """How many there are of each severity."""
     as_of_event: int
 
 
 def fleet_status(workspace: Workspace, limit: int = 12) -> FleetStatus:
-    """`limit` bounds each list."""
+    """Return the status, with at most `limit` items in each list."""
     ledger, limit = workspace.ledger, page_size(limit)
     counts = count_intents(ledger, LIVE)
     # Take the newest of each status in turn, so that a crowded status hides no other.

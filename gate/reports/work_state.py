@@ -1,4 +1,4 @@
-"""What the ledger says about one piece of work. `list`, `status` and the board all read it here."""
+"""Reads the state of one piece of work from the ledger, for `list`, `status` and the board."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -32,9 +32,7 @@ class LastVerdict:
 
 class WorkState(NamedTuple):
     changeset: Changeset | None
-    """The intent's newest."""
     verification: Verification | None
-    """The last one that finished."""
     landing_failure: Failure | None
     open_conflicts: int
 
@@ -53,9 +51,8 @@ def work_state(ledger: Ledger, intent: Intent | None, worktree: str | None, sinc
         records += verifications.newest(ledger, 1, finished=True, intent_id=intent.id)
         if changeset_id := newest_changeset_id(ledger, intent.id):
             changeset = get_changeset(ledger, changeset_id)
-    last = max(
-        (each for each in records if each["started_at"] >= since), key=lambda each: each["started_at"], default=None
-    )
+    records = [each for each in records if each["started_at"] >= since]
+    last = max(records, key=lambda each: each["started_at"], default=None)
     return WorkState(
         changeset=changeset,
         verification=Verification.from_record(last) if last else None,

@@ -1,1 +1,1 @@
-"""Agent worktrees: made ready, given to an agent, and taken away again once their work has landed."""
+"""Creates a worktree for each agent, runs the agent there, and removes the worktree once its work has landed."""

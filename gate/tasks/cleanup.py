@@ -1,17 +1,28 @@
-"""`cleanup`: removes the tasks' worktrees whose content has landed, and says why it kept each other one."""
+"""`cleanup`: removes the task worktrees whose content has landed. It never forces and never prunes.
+
+Somebody may write while a worktree is inspected. So its files are stat'ed first, and after the inspection the folder is
+renamed, which shuts out access by path. It is deleted only if the stats still match and no process is using it.
+"""
 
 import contextlib
+import os
 import shlex
+import shutil
 from collections.abc import Container
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from checks.errors import GateError
-from gate.ledger.tasks import Task, open_tasks
-from gate.tasks.records import close_task, holding
-from gate.tasks.removal import Removal, aside_of, remove_task
-from gate.tasks.removal_blockers import Reason
-from gate.tasks.worktrees import TaskWorktree, all_worktrees, primary_workspace, worktree_of
+from gate.git import config, worktrees
+from gate.git.checkouts import remove_worktree_entry
+from gate.git.excludes import stop_excluding
+from gate.git.refs import delete_branch
+from gate.ledger.tasks import Task, open_tasks, update_task
+from gate.tasks import blockers
+from gate.tasks.blockers import Blocker
+from gate.tasks.contents import TreeStats, stat_tree
+from gate.tasks.worktrees import TaskWorktree, all_worktrees, close_task, primary_workspace, task_lock, worktree_of
 from gate.workspace import Workspace
 
 
@@ -21,8 +32,8 @@ class CleanupResult:
     branch: str | None
     task: str | None
     action: Literal["removed", "forgotten", "kept"]
-    """`forgotten`: its folder was gone already, and now Git's entry is too."""
-    reasons: list[Reason]
+    """`forgotten`: the folder was already gone, so only Git's entry was removed."""
+    reasons: list[Blocker]
     branch_remains: bool
 
 
@@ -30,48 +41,146 @@ class CleanupResult:
 class Cleanup:
     results: list[CleanupResult]
     dry_run: bool
-    """The actions are what would be done."""
 
 
 def cleanup(workspace: Workspace, *, dry_run: bool = False, only: Container[str] | None = None) -> Cleanup:
-    """`only` has the paths that a person agreed to."""
-    home = primary_workspace(workspace)
-    places = all_worktrees(home)
-    chosen = [place for place in places if not place.is_primary and (only is None or str(place.root) in only)]
-    results = [clean_up_worktree(home, place, dry_run=dry_run) for place in chosen]
-    listed = {place.task.id for place in places if place.task}
-    for task in [] if dry_run else open_tasks(home.ledger):
-        if task.id not in listed:
-            _close_if_unlisted(home, task)
+    """Clean up every linked worktree, or `only` the paths that the user confirmed."""
+    primary = primary_workspace(workspace)
+    trees = all_worktrees(primary)
+    chosen = [tree for tree in trees if not tree.is_primary and (only is None or str(tree.root) in only)]
+    results = [clean_up_worktree(primary, tree, dry_run=dry_run) for tree in chosen]
+    listed = {tree.task.id for tree in trees if tree.task}
+    for task in [] if dry_run else open_tasks(primary.ledger):
+        if task.id not in listed:  # removed with plain Git, or still being created and therefore locked
+            with contextlib.suppress(GateError), task_lock(primary, task.name):
+                if task in open_tasks(primary.ledger) and not worktree_of(primary, task):
+                    close_task(primary.ledger, task, branch_remains=primary.repo.branch_tip(task.branch) is not None)
     return Cleanup(results, dry_run)
 
 
 def clean_up_worktree(
-    home: Workspace, place: TaskWorktree, *, finished: bool = False, dry_run: bool = False
+    primary: Workspace, tree: TaskWorktree, *, finished: bool = False, dry_run: bool = False
 ) -> CleanupResult:
-    """One worktree. Whatever goes wrong is a reason to keep it."""
-    task, was_gone = place.task, place.is_gone and not (place.task and aside_of(place.task).exists())
-    home.progress.checkpoint()
+    """Remove one worktree. Any error becomes a reason to keep it."""
+    task, was_gone = tree.task, tree.is_gone and not (tree.task and removal_path(tree.task).exists())
+    primary.progress.checkpoint()
+    branch_remains = True
     try:
         if task:
-            with holding(home, task.name):
-                removal = remove_task(home, task, finished=finished, dry_run=dry_run)
+            with task_lock(primary, task.name):
+                reasons, branch_remains = remove_task(primary, task, finished=finished, dry_run=dry_run)
         else:
-            gone = f"; if its folder is gone for good: git worktree remove {shlex.quote(str(place.root))}" * was_gone
-            removal = Removal([Reason("not-ours", f"`foremerge task` did not make it{gone}")])
+            hint = f"; if its folder is gone for good: git worktree remove {shlex.quote(str(tree.root))}"
+            reasons = [Blocker("not-ours", f"`foremerge task` did not make it{hint if was_gone else ''}")]
     except GateError as error:
         is_busy = "busy" in error.details
         message = "an agent or another command is running in it" if is_busy else f"{error.message}. {error.hint or ''}"
-        removal = Removal([Reason("in-use" if is_busy else "unreadable", message.strip())])
+        reasons = [Blocker("in-use" if is_busy else "unreadable", message.strip())]
     except OSError as error:
-        removal = Removal([Reason("unreadable", f"{error.filename}: {error.strerror}")])
+        reasons = [Blocker("unreadable", f"{error.filename}: {error.strerror}")]
     action: Literal["removed", "forgotten"] = "forgotten" if was_gone else "removed"
-    described = str(place.root), place.worktree.branch, task.name if task else None
-    return CleanupResult(*described, "kept" if removal.reasons else action, *removal)
+    described = str(tree.root), tree.worktree.branch, task.name if task else None
+    return CleanupResult(*described, "kept" if reasons else action, reasons, branch_remains)
 
 
-def _close_if_unlisted(home: Workspace, task: Task) -> None:
-    """Somebody removed its worktree with Git alone. One that is only being made holds its lock."""
-    with contextlib.suppress(GateError), holding(home, task.name):
-        if task in open_tasks(home.ledger) and not worktree_of(home, task):
-            close_task(home.ledger, task, branch_remains=home.repo.branch_tip(task.branch) is not None)
+def remove_task(
+    primary: Workspace, task: Task, *, finished: bool = False, unused: bool = False, dry_run: bool = False
+) -> tuple[list[Blocker], bool]:
+    """Remove a locked task. Return the blockers, if any, and whether the branch remains.
+
+    A task with no work is removed only if it is `finished`, `unused` or old.
+    """
+    aside = removal_path(task)
+    if task.state == "open" and aside.exists() and not dry_run:  # an earlier removal was killed during its final check
+        _put_back(aside, Path(task.worktree))
+    if (tree := worktree_of(primary, task)) is None:
+        return [Blocker("changed-meanwhile", "Git no longer lists it")], True
+    is_half_deleted = task.state == "removing"
+    is_there = not (tree.is_gone or is_half_deleted)
+    tip = primary.repo.branch_tip(task.branch)
+    history = _git_state(tree)
+    stats = stat_tree(tree.root) if is_there else {}
+
+    reasons = list(blockers.in_git_folder(tree, task))
+    commits = [commit for commit in (tree.worktree.commit if is_there else None, tip) if commit]
+    unmerged = list(blockers.in_commits(primary, tree, task, commits))
+    if is_there:
+        reasons += [*unmerged, *blockers.in_folder(tree.enter(primary), task, stats, unused=unused)]
+        if not (reasons or finished or unused):
+            reasons += blockers.if_new(primary, tree, task)
+        reasons += blockers.in_processes(tree.root, except_self=finished, wait=(finished or unused) and not reasons)
+    elif aside.exists() and not is_half_deleted:
+        reasons.append(Blocker("changed-meanwhile", f"a removal was stopped; `foremerge cleanup` puts {aside} back"))
+    if reasons or dry_run:
+        return reasons, bool(reasons or unmerged)
+
+    if is_there:
+        if task.worktree != str(tree.root):
+            update_task(primary.ledger, task, worktree=str(tree.root))
+        if reasons := _set_aside(tree, removal_path(task), stats, history):
+            return reasons, True
+        update_task(primary.ledger, task, state="removing")
+    return [], _delete(primary, tree, task, None if unmerged else tip)
+
+
+def removal_path(task: Task) -> Path:
+    """Return the folder's path during removal. It is a sibling, so that a rename can move it there."""
+    return Path(task.worktree).with_name(f".foremerge-removing-{task.id}")
+
+
+def _delete_folder(folder: Path) -> None:
+    if folder.exists():
+        for inner, _, _ in os.walk(folder):
+            if not os.access(inner, os.W_OK):  # Go's module cache is read-only
+                os.chmod(inner, 0o700)
+        shutil.rmtree(folder)
+
+
+def _git_state(tree: TaskWorktree) -> object:
+    """Return a value that changes after a commit, a switch, a `git add` or a lock."""
+    files = [tree.git_dir / name for name in ("HEAD", "logs/HEAD", "locked")]
+    return [file.read_bytes() for file in files if file.exists()], worktrees.staged_paths(tree.git_dir)
+
+
+def _set_aside(tree: TaskWorktree, aside: Path, stats: TreeStats, history: object) -> list[Blocker]:
+    """Rename the folder and check it again. If that finds a blocker, rename it back."""
+    tree.root.rename(aside)
+    is_unchanged = False
+    try:
+        # Processes first: one that exits before the files are stat'ed has finished writing.
+        reasons, now = blockers.in_processes(aside, except_self=True), stat_tree(aside)
+        changed = sorted(path for path in {*now, *stats} if now.get(path) != stats.get(path))
+        reasons += blockers.about_paths("changed-meanwhile", "changed a moment ago", changed)
+        if _git_state(tree) != history:
+            reasons.append(Blocker("changed-meanwhile", "Git was used there a moment ago"))
+        is_unchanged = not reasons
+        return reasons
+    finally:
+        if not is_unchanged:
+            _put_back(aside, tree.root)
+
+
+def _put_back(aside: Path, root: Path) -> None:
+    try:
+        aside.rename(root)
+    except OSError as error:
+        message = f"The worktree's files are in {aside}, and cannot go back to {root}: {error.strerror}"
+        raise GateError("IO_ERROR", message, "Move away what is there now, and run `foremerge cleanup`.") from None
+
+
+def _delete(primary: Workspace, tree: TaskWorktree, task: Task, landed_tip: str | None) -> bool:
+    """Delete the folder, Git's entry, and the branch if it is at `landed_tip`. Return whether the branch remains."""
+    repo, ref = primary.repo, f"refs/heads/{task.branch}"
+    worktrees.preserve_reflogs(tree.git_dir, task.branch)
+    _delete_folder(removal_path(task))
+    with primary.lock_common_dir():
+        if not tree.is_gone:
+            raise GateError("IO_ERROR", f"Something new has been put at {tree.root}", "Move it away.")
+        remove_worktree_entry(repo, tree.root)
+        stop_excluding(repo, tree.git_dir)
+        if landed_tip and all(worktree.branch != task.branch for worktree in repo.worktrees()):
+            delete_branch(repo, task.branch, landed_tip)
+        if not (remains := repo.resolve(ref) is not None):
+            config.remove_section(repo, f"branch.{task.branch}")
+    close_task(primary.ledger, task, branch_remains=remains)
+    return remains

@@ -1,4 +1,4 @@
-"""What a worktree's folder holds that no commit does."""
+"""Lists the files in a worktree that no commit contains."""
 
 import os
 from collections.abc import Iterator
@@ -32,38 +32,37 @@ class Contents:
         self.snapshot, self.checkout = self._state.snapshot, self._state.checkout
 
     def uncommitted(self) -> list[str]:
-        """Whether or not `git status` shows it."""
+        """List the uncommitted paths, including those that `git status` hides."""
         staged = staged_paths(self._workspace.repo.git_dir)
         for path, inner in self.snapshot.submodules.items():
             staged += [f"{path}/{name}" for name in staged_paths(inner.repo.git_dir)]
         return sorted({*self._state.uncommitted, *staged})
 
     def irreplaceable(self) -> list[str]:
-        """What Git ignores, and is not a dependency, a cache, a check's output or an unchanged copy."""
+        """List the ignored paths that are not a dependency, a cache, a check's output or an unchanged copy."""
         return [path for entry in self.checkout.ignored for path in self._irreplaceable_in(entry)]
 
     def _irreplaceable_in(self, entry: str) -> Iterator[str]:
         root, copies = self.checkout.root, self._task.copies if self._task else {}
         if self._task and entry in copies:
-            yield from () if is_as_copied(self._workspace.repo, self._task, entry) else [entry]
+            if not is_as_copied(self._workspace.repo, self._task, entry):
+                yield entry
         elif entry.endswith("/") and any(is_within(copy, entry) for copy in copies):
             for path in (entry + name for name in list_folder(root / entry)):
-                yield from self._irreplaceable_in(path + "/" * _is_folder(root / path))
+                yield from self._irreplaceable_in(f"{path}/" if _is_folder(root / path) else path)
         elif (role := role_of(self.checkout, self._registry, entry)) is None:
             yield entry
         elif role == "output":  # a check made build/, but anybody may have saved a file there since
-            yield from (path for path in self._files_in(entry.rstrip("/")) if not self._was_written_by_a_run(path))
+            for path in self._files_in(entry.rstrip("/")):
+                written = os.lstat(root / path).st_ctime
+                if not any(began - _COARSE_CLOCK_SECONDS <= written <= ended for began, ended in self._runs):
+                    yield path
 
-    def _files_in(self, path: str) -> Iterator[str]:
+    def _files_in(self, path: str) -> list[str]:
         if not _is_folder(self.checkout.root / path):
-            yield path
-            return
-        for name in list_folder(self.checkout.root / path):
-            yield from () if is_cache(name) else self._files_in(f"{path}/{name}")
-
-    def _was_written_by_a_run(self, path: str) -> bool:
-        written = os.lstat(self.checkout.root / path).st_ctime
-        return any(began - _COARSE_CLOCK_SECONDS <= written <= ended for began, ended in self._runs)
+            return [path]
+        names = [name for name in list_folder(self.checkout.root / path) if not is_cache(name)]
+        return [file for name in names for file in self._files_in(f"{path}/{name}")]
 
     @cached_property
     def _runs(self) -> list[list[float]]:
@@ -76,7 +75,7 @@ class Contents:
 
 
 def stat_tree(root: Path) -> TreeStats:
-    """Every file with its stamp and every folder with its device, ignored or not. Any write gives another census."""
+    """Map every file to its stamp and every folder to its device, ignored or not. Any write changes the result."""
     found: TreeStats = {}
     folders = [""]
     for folder in folders:

@@ -10,7 +10,6 @@ from gate.git.refs import tracking_ref
 from gate.git.trees import changes_between
 from gate.landing.proof.delivery import base_of, delivery_status
 from gate.landing.proof.landed_base import skip_landed_work
-from gate.landing.rebase_hints import first_step
 from gate.landing.routes import route_to
 from gate.ledger.changesets import Changeset, changesets_of_commits
 from gate.ledger.landings import Route
@@ -19,14 +18,14 @@ from gate.work.base import Origin, find_base, known_tips, task_start
 from gate.workspace import Workspace
 
 Landed = Literal["yes", "no", "unknown", "empty"]
-"""`empty`: the commit is one of the parent's own. `unknown`: the parent has other edits to the very same lines."""
+"""`empty`: the commit belongs to the parent. `unknown`: the parent has different edits to the same lines."""
 _BEST_FIRST = ("empty", "yes", "unknown", "no")
 
 
 class Parent(NamedTuple):
     name: str
     tips: list[str]
-    """The local branch and the remote's as last fetched, less one that the other contains. Empty if neither exists."""
+    """The local and the fetched remote tip, omitting one that the other contains. Empty if neither exists."""
 
 
 def find_parent(workspace: Workspace, name: str) -> Parent:
@@ -35,7 +34,7 @@ def find_parent(workspace: Workspace, name: str) -> Parent:
 
 
 def destination_of(workspace: Workspace, parent: Parent) -> tuple[Route, str]:
-    """The route that work for this parent takes, and the tip that it is merged into. The parent must exist."""
+    """Return the route for landing in an existing parent, and the tip that work is merged into."""
     with contextlib.suppress(GateError):  # under a malformed registry nothing is pushed
         route = route_to(workspace, parent.name, push=False)
         if route.remote and (fetched := workspace.repo.resolve(tracking_ref(route.remote, parent.name))):
@@ -44,7 +43,7 @@ def destination_of(workspace: Workspace, parent: Parent) -> tuple[Route, str]:
 
 
 def base_of_unlanded(workspace: Workspace, origin: Origin | None, commit: str, parent: Parent, tip: str) -> str | None:
-    """Above this lie the task's own commits that `tip` has yet to get. None where they share no history."""
+    """Return the base of the task's commits that `tip` lacks, or None if they share no history."""
     base = find_base(workspace, commit, parent.tips, task_start(workspace, origin, commit))
     if base is None or base == commit:
         return base
@@ -52,15 +51,8 @@ def base_of_unlanded(workspace: Workspace, origin: Origin | None, commit: str, p
     return workspace.cache.remember(key, lambda: skip_landed_work(workspace, base, commit, tip))
 
 
-def first_step_for(workspace: Workspace, origin: Origin | None, commit: str, parent: Parent) -> str | None:
-    """What to do about a clash with the parent, where a plain rebase will not do."""
-    route, tip = destination_of(workspace, parent)
-    base = base_of_unlanded(workspace, origin, commit, parent, tip)
-    return base and first_step(workspace, route, tip, base)
-
-
 def conflicts_of(workspace: Workspace, base: str, commit: str, tip: str) -> list[str] | None:
-    """By the same merge that landing makes. None where that is clean."""
+    """Return the paths that conflict in the merge that landing would make, or None if it is clean."""
 
     def merge() -> list[list[str] | None]:
         over = None if base == workspace.repo.merge_base(tip, commit) else base

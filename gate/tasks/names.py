@@ -13,8 +13,7 @@ from gate.landing.selection import Request
 from gate.ledger.changesets import Changeset, get_changeset, newest_changeset_id
 from gate.ledger.intents import intents_on_branches
 from gate.ledger.tasks import BRANCH_PREFIX
-from gate.tasks.records import unless_agent_runs
-from gate.tasks.worktrees import TaskWorktree, all_worktrees, tasks_hint
+from gate.tasks.worktrees import TaskWorktree, all_worktrees, lock_unless_own_agent, tasks_hint
 from gate.work.changesets import require_current
 from gate.workspace import Workspace
 
@@ -64,7 +63,7 @@ def accept_named(
     work = find_work(workspace, name)
     if isinstance(work, Changeset):
         return accept_changeset(workspace, work.id, overrides, clean=clean)
-    with unless_agent_runs(workspace, work.task):
+    with lock_unless_own_agent(workspace, work.task):
         return accept(work.enter(workspace), overrides, clean=clean)
 
 
@@ -77,5 +76,5 @@ def land_named(workspace: Workspace, names: list[str], request: Request) -> Repo
         for each in worktrees.values():
             each.enter(workspace)
             if not request.dry_run:
-                locks.enter_context(unless_agent_runs(workspace, each.task))
+                locks.enter_context(lock_unless_own_agent(workspace, each.task))
         return land(workspace, request._replace(changesets=changesets, worktrees=list(worktrees)))

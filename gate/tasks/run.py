@@ -1,4 +1,4 @@
-"""`task` and `attach`: an agent's time in its worktree, and what follows when it exits."""
+"""`task` and `attach`: prepare a task's worktree, run an agent in it, and merge its work when it exits."""
 
 import os
 import shutil
@@ -9,22 +9,27 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from checks.config.registry import Check
+from checks.config.registry import FILE_NAME, Check
 from checks.errors import GateError
 from checks.findings import Finding
 from checks.run.environment import check_environment
 from checks.text import bounded
 from gate.clients.launch import Launcher, find_launcher, run_agent
+from gate.doctor.doctor import make_ready
 from gate.git.repository import GATE_FOLDER
-from gate.ledger.conflicts import Conflict
+from gate.ledger.conflicts import MAX_LISTED, Conflict, open_conflicts_of, with_parties
+from gate.ledger.intents import get_intent
 from gate.ledger.scope import Scope
 from gate.ledger.tasks import Task, update_task
-from gate.tasks.create import Briefing, create_task, plan_task, prepare, undo_task, undone_on_failure
+from gate.registry import active_registry
+from gate.tasks.agent_files import write_briefing
+from gate.tasks.create import create_task, ensure_intent, plan_task, undo_task, undone_on_failure
 from gate.tasks.merge import Merge, merge
 from gate.tasks.names import find_worktree
-from gate.tasks.records import holding
-from gate.tasks.worktrees import tasks_hint
+from gate.tasks.worktrees import task_lock, tasks_hint
 from gate.workspace import Workspace
+
+_CONFLICTS_IN_BRIEFING = 5
 
 
 @dataclass
@@ -40,10 +45,10 @@ class TaskRun:
     notes: list[str] = field(default_factory=list)
     agent: str | None = None
     agent_exit_code: int | None = None
-    """Negative where a signal ended it. None where it was not started."""
+    """Negative if a signal ended the agent. None if it was not started."""
     merge: Merge | None = None
     not_merged: str | None = None
-    """Why the work was not offered to the gate, although that was wanted."""
+    """Why no merge was attempted."""
     next_step: str | None = None
 
 
@@ -51,61 +56,78 @@ class Launch(NamedTuple):
     client: str | None = None
     argv: Sequence[str] = ()
     merge: bool = True
-    """When the agent exits."""
     quiet_stdout: bool = False
     proceed: Callable[[TaskRun], bool] = lambda _: True
-    """Called just before the agent takes the terminal. False calls it off."""
+    """Called just before the agent takes over the terminal. Returning False cancels the launch."""
 
 
 def start_task(
     workspace: Workspace, name: str, prompt: str | None = None, scopes: Sequence[Scope] = (), how: Launch | None = None
 ) -> TaskRun:
-    """With no `how`, the worktree is made ready and no agent is started."""
+    """Create and prepare a task. Start an agent in it if `how` is given."""
     task = plan_task(workspace, name, prompt, scopes)
     launcher = how and find_launcher(how.client or workspace.settings.agent, how.argv, workspace.cwd)
-    with holding(workspace, name):
-        site, briefing = create_task(workspace, task, scopes)
-        run = _described(site, task, briefing, launcher)
-        if not (how and launcher):
-            run.next_step = f"Start an agent there: foremerge attach {name}"
-            return run
+    with task_lock(workspace, name):
+        inside, notes = create_task(workspace, task)
         with undone_on_failure(workspace, task):
+            run, context = _prepare(inside, task, launcher, scopes)
+            run.notes += notes
+            if not (how and launcher):
+                run.next_step = f"Start an agent there: foremerge attach {name}"
+                return run
             if not how.proceed(run):
-                raise GateError("REFUSED", f"The task {name} was called off")
+                raise GateError("REFUSED", f"The task {name} was cancelled")
         try:
-            _launch(site, task, run, launcher, briefing.context, how)
+            _launch(inside, task, run, launcher, context, how)
         except GateError as error:
             if error.code == "AGENT_NOT_STARTED":
                 undo_task(workspace, task)
             raise
-    return _conclude(workspace, site, run, how)
+    return _merge_after_exit(workspace, inside, run, how)
 
 
 def attach(workspace: Workspace, name: str | None, prompt: str | None, how: Launch) -> TaskRun:
-    """Start the agent that ran last, or another. A `prompt` is added to the task's own."""
-    place = find_worktree(workspace, name)
-    if (task := place.task) is None:
-        raise GateError("NOT_FOUND", f"{place.root} is not a task's worktree", tasks_hint(workspace))
-    site, bounded_prompt = place.enter(workspace), bounded("The prompt", prompt or "").strip()
+    """Start the task's last agent, or the one that `how` names. `prompt` is added to the task's prompt."""
+    tree = find_worktree(workspace, name)
+    if (task := tree.task) is None:
+        raise GateError("NOT_FOUND", f"{tree.root} is not a task's worktree", tasks_hint(workspace))
+    inside, bounded_prompt = tree.enter(workspace), bounded("The prompt", prompt or "").strip()
     if how.client or how.argv:
         launcher = find_launcher(how.client, how.argv, workspace.cwd)
     else:
-        launcher = find_launcher(task.client or workspace.settings.agent, task.argv, site.repo.root)
-    with holding(workspace, task.name):
-        briefing = prepare(site, task)
-        run, context = _described(site, task, briefing, launcher), briefing.context
+        launcher = find_launcher(task.client or workspace.settings.agent, task.argv, inside.repo.root)
+    with task_lock(workspace, task.name):
+        run, context = _prepare(inside, task, launcher)
         if not how.proceed(run):
             raise GateError("REFUSED", "No agent was started")
         if task.client or task.argv:
             context += "\n\nAn agent has been here before. See `git log` and `git status`, and carry on from there."
-        _launch(site, task, run, launcher, f"{context}\n\nNow:\n{bounded_prompt}" if bounded_prompt else context, how)
-    return _conclude(workspace, site, run, how)
+        _launch(inside, task, run, launcher, f"{context}\n\nNow:\n{bounded_prompt}" if bounded_prompt else context, how)
+    return _merge_after_exit(workspace, inside, run, how)
 
 
-def _described(workspace: Workspace, task: Task, briefing: Briefing, launcher: Launcher | None) -> TaskRun:
-    where = task.name, str(workspace.repo.root), task.branch, task.parent
-    found = briefing.findings, briefing.conflicts, briefing.notes
-    return TaskRun(*where, briefing.intent_id, not briefing.findings, *found, launcher.title if launcher else None)
+def _prepare(
+    inside: Workspace, task: Task, launcher: Launcher | None, scopes: Sequence[Scope] = ()
+) -> tuple[TaskRun, str]:
+    """Declare an intent, install dependencies and write the briefing, which is returned too. Safe to repeat."""
+    ledger, rules = inside.ledger, active_registry(inside)
+    intent_id = ensure_intent(inside, task, scopes)
+    findings = make_ready(inside, rules.registry)
+    conflicts = with_parties(ledger, open_conflicts_of(ledger, intent_id)[:MAX_LISTED])
+    problems = dict.fromkeys(finding.message.partition("\n")[0] for finding in findings)
+    details = [f"Not ready: {problem}. `foremerge doctor` says more." for problem in problems]
+    if rules.registry.checks and not findings:
+        details.append("Their dependencies are installed.")
+    if declared := get_intent(ledger, intent_id).scopes:
+        details.append(f"The scopes declared for you: {', '.join(map(str, declared))[:2000]}.")
+    for conflict in conflicts[:_CONFLICTS_IN_BRIEFING]:
+        details.append(f"{conflict.severity} conflict {conflict.id}: {conflict.explanation} {conflict.suggestion}")
+    root = str(inside.repo.root)
+    run = TaskRun(task.name, root, task.branch, task.parent, intent_id, not findings, findings, conflicts)
+    run.agent = launcher.title if launcher else None
+    if rules.source != "trunk":
+        run.notes = [f"{rules.trunk.name} has no {FILE_NAME}, so nothing can land. Run `foremerge init` and commit it."]
+    return run, write_briefing(inside, task, details)
 
 
 def _launch(workspace: Workspace, task: Task, run: TaskRun, launcher: Launcher, prompt: str, how: Launch) -> None:
@@ -119,7 +141,7 @@ def _launch(workspace: Workspace, task: Task, run: TaskRun, launcher: Launcher, 
 
 
 def _environment(workspace: Workspace) -> dict[str, str]:
-    """What a check that is passed every variable would get: this worktree's tools, and no way into another's."""
+    """Return the environment of a check that gets every variable: this worktree's tools, and no other worktree's."""
     everything = Check(**dict.fromkeys(Check._fields) | {"cwd": ".", "env": {}, "pass_env": ["*"]})  # type: ignore[arg-type]
     env = check_environment(everything, workspace.checkout(()), os.environ) | {"PWD": str(workspace.repo.root)}
     if workspace.database.parent != workspace.folder or "FOREMERGE_DB" in os.environ:
@@ -134,13 +156,13 @@ def _environment(workspace: Workspace) -> dict[str, str]:
     return env
 
 
-def _conclude(workspace: Workspace, site: Workspace, run: TaskRun, how: Launch) -> TaskRun:
-    """Passing checks do not show that a task is finished, so only an agent that ended well has its work offered."""
+def _merge_after_exit(workspace: Workspace, inside: Workspace, run: TaskRun, how: Launch) -> TaskRun:
+    """Merge the work if the agent exited normally. Passing checks alone do not show that a task is finished."""
     code, name = run.agent_exit_code or 0, run.name
     if code:
         ending = f"exited with {code}" if code > 0 else f"was ended by a signal ({signal.strsignal(-code)})"
         run.not_merged = f"{run.agent} {ending}, so its work may be unfinished"
-    elif how.merge and site.repo.root.is_dir() and site.repo.head().branch != run.branch:
+    elif how.merge and inside.repo.root.is_dir() and inside.repo.head().branch != run.branch:
         run.not_merged = f"{run.agent} left the branch {run.branch}"
     run.next_step = f"Carry on with `foremerge attach {name}`, or land what is there with `foremerge merge {name}`."
     if run.not_merged or not how.merge:

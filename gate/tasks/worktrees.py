@@ -1,18 +1,26 @@
-"""The repository's worktrees, each with the task that it was made for, if any."""
+"""Finds each worktree's task, and locks and closes tasks."""
 
 import os
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
+from checks.cache import digest
 from checks.errors import GateError
 from checks.files.memo import read_start
+from checks.locks import is_held, locked
 from checks.text import format_list
-from gate.git.repository import Worktree
+from gate.git.repository import GATE_FOLDER, Worktree
 from gate.git.worktrees import git_dirs
-from gate.ledger.tasks import Task, open_tasks
-from gate.tasks.records import marker
+from gate.ledger.intents import intents_on_branches
+from gate.ledger.statuses import UNACCEPTED
+from gate.ledger.store import Ledger
+from gate.ledger.tasks import Task, open_tasks, update_task
 from gate.work.base import Origin
 from gate.workspace import Workspace
+
+_TRIES_FOR_A_LOCK = 10
 
 
 class TaskWorktree(NamedTuple):
@@ -27,7 +35,6 @@ class TaskWorktree(NamedTuple):
 
     @property
     def name(self) -> str:
-        """What to call it in a command."""
         return self.task.name if self.task else str(self.root)
 
     @property
@@ -39,13 +46,13 @@ class TaskWorktree(NamedTuple):
         return not os.path.lexists(self.root)
 
     def enter(self, workspace: Workspace) -> Workspace:
-        """A workspace there, which remembers nothing yet."""
+        """Return a new workspace in this worktree, with nothing cached."""
         if self.is_gone:
             raise GateError("NOT_FOUND", f"The folder {self.root} is gone", "Run `foremerge cleanup`.")
-        site = workspace.at(self.root) if (self.root / ".git").exists() else None
-        if site is None or site.repo.git_dir != self.git_dir:
+        entered = workspace.at(self.root) if (self.root / ".git").exists() else None
+        if entered is None or entered.repo.git_dir != self.git_dir:
             raise GateError("GIT_ERROR", f"{self.root} has lost its .git file", "Run `git worktree repair`.")
-        return site
+        return entered
 
 
 def all_worktrees(workspace: Workspace) -> list[TaskWorktree]:
@@ -63,7 +70,7 @@ def all_worktrees(workspace: Workspace) -> list[TaskWorktree]:
 
 
 def worktree_of(workspace: Workspace, task: Task) -> TaskWorktree | None:
-    return next((place for place in all_worktrees(workspace) if place.task and place.task.id == task.id), None)
+    return next((tree for tree in all_worktrees(workspace) if tree.task and tree.task.id == task.id), None)
 
 
 def tasks_hint(workspace: Workspace) -> str:
@@ -72,6 +79,45 @@ def tasks_hint(workspace: Workspace) -> str:
 
 
 def primary_workspace(workspace: Workspace) -> Workspace:
-    """A workspace that no removal can take away: the primary checkout's, or the bare repository's."""
+    """Return a workspace that is never removed: the primary checkout's, or the bare repository's."""
     repo = workspace.repo
     return workspace if repo.git_dir == repo.common_dir else workspace.at(repo.worktrees()[0].path)
+
+
+def close_task(ledger: Ledger, task: Task, *, branch_remains: bool = False) -> None:
+    """Mark a task removed. If its branch is gone, discard its unaccepted intents, so that they block nobody."""
+    from gate.work.ownership import discard_intent
+
+    with ledger.transaction():
+        for intent in [] if branch_remains else intents_on_branches(ledger, [task.branch], UNACCEPTED):
+            discard_intent(ledger, intent.id, f"The task {task.name} was cleaned up")
+        update_task(ledger, task, state="removed")
+
+
+def marker(git_dir: Path) -> Path:
+    """Return the file that has the task's id. A worktree's path proves nothing, because anybody can reuse it."""
+    return git_dir / GATE_FOLDER / "task"
+
+
+@contextmanager
+def task_lock(workspace: Workspace, name: str) -> Iterator[None]:
+    """Hold the lock under which a task is created, synced, merged or removed, or its agent runs."""
+    tries = iter(range(_TRIES_FOR_A_LOCK))
+
+    def give_up() -> None:
+        if next(tries, None) is None:  # retry first, because `list` takes the lock briefly to test it
+            message = f"The task {name} is in use: an agent is running in it, or another command is using it"
+            raise GateError("REFUSED", message, "Try again once that has ended.", busy=True)
+
+    with locked(workspace.locks / "tasks" / digest(name), give_up):
+        yield
+
+
+def lock_unless_own_agent(workspace: Workspace, task: Task | None) -> AbstractContextManager[None]:
+    """Hold the task's lock, unless there is no task or the caller is the task's own agent."""
+    is_own_agent = task is not None and os.environ.get("FOREMERGE_TASK") == task.id
+    return task_lock(workspace, task.name) if task and not is_own_agent else nullcontext()
+
+
+def is_busy(workspace: Workspace, task: Task) -> bool:
+    return is_held(workspace.locks / "tasks" / digest(task.name))

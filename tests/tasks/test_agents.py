@@ -79,7 +79,7 @@ def test_the_agent_is_not_led_into_the_primary_checkout(main, programs):
     assert ".venv" not in reply.stderr
 
 
-def test_failing_or_uncommitted_work_stays_until_it_is_mended(main):
+def test_failing_or_uncommitted_work_stays_until_it_is_fixed(main):
     before = main.head
     for command, script, outcome in [
         ("task", commits("state.txt", "bad"), (1, "CHECK_FAILED")),
@@ -133,7 +133,7 @@ def on_a_terminal(repo, *args):
     return process, keyboard, terminal
 
 
-def test_ctrl_c_is_the_agents_and_the_terminal_is_put_right(main, tmp_path):
+def test_ctrl_c_is_the_agents_and_the_terminal_is_restored(main, tmp_path):
     script = "trap 'touch ../heard' INT; stty -echo; touch ../up; until [ -e ../heard ]; do sleep 0.02 || :; done"
     process, keyboard, terminal = on_a_terminal(main, "task", "one", *agent(script))
     eventually((tmp_path / "up").exists)

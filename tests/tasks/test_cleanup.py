@@ -8,7 +8,7 @@ import pytest
 from gate.accept.accept import accept
 from gate.accept.policy import Overrides
 from gate.landing.reconcile import reconcile
-from gate.tasks import removal, removal_blockers
+from gate.tasks import blockers, cleanup
 from tests.support.crew import FILES, REGISTRY, call, cleaned, landed_task, merged, task, traces
 from tests.support.repos import Repo
 
@@ -147,7 +147,7 @@ def test_commits_that_only_the_reflog_knew_can_still_be_found(main):
     assert dropped in main.git("reflog", "--format=%H", "refs/foremerge/removed")
 
 
-def test_a_gone_folder_is_forgotten_only_where_no_commit_is_lost(main):
+def test_a_gone_folder_is_forgotten_only_if_no_commit_is_lost(main):
     landed, unlanded, detached = landed_task(main), task(main, "unlanded", {"a": "a"}), task(main, "detached")
     detached.git("switch", "-q", "--detach")
     detached.commit({"b": "b"})
@@ -173,9 +173,9 @@ def after(monkeypatch, module, name, action):
 
 
 @pytest.mark.parametrize("script", ["echo x > late.txt", "echo KEY=2 > .env", COMMIT])
-def test_a_change_between_the_look_and_the_removal(main, monkeypatch, script):
+def test_a_change_between_the_inspection_and_the_removal(main, monkeypatch, script):
     worktree = landed_task(main)
-    after(monkeypatch, removal_blockers, "in_processes", lambda: shell(worktree, script))
+    after(monkeypatch, blockers, "in_processes", lambda: shell(worktree, script))
     assert cleaned(main) == {"done": {"changed-meanwhile"}}
     assert (worktree.root / "done.txt").exists()
 
@@ -186,7 +186,7 @@ def test_a_removal_that_was_killed_is_finished_by_the_next(main, monkeypatch, st
         raise SystemExit
 
     landed_task(main)
-    after(monkeypatch, removal, step, die)
+    after(monkeypatch, cleanup, step, die)
     with pytest.raises(SystemExit):
         cleaned(main)
     assert cleaned(main)["done"] in ("removed", "forgotten")

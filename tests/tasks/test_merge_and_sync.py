@@ -7,8 +7,8 @@ import pytest
 from checks.errors import GateError
 from gate.landing.land import land
 from gate.ledger.tasks import open_tasks
-from gate.tasks.records import holding
 from gate.tasks.sync import sync
+from gate.tasks.worktrees import task_lock
 from gate.work.declaring import publish_intent
 from gate.workspace import Workspace
 from tests.support.crew import FILES, REGISTRY, call, cleaned, files, listed, merged, task, traces
@@ -34,7 +34,7 @@ def test_work_after_a_landing_goes_to_the_parent_too(main):
     assert files(main, "release") - files(main) == {"release.txt", "a.txt", "b.txt", "c.txt"}
 
 
-def test_a_task_is_kept_while_another_is_bound_for_it(main):
+def test_a_task_is_kept_while_another_targets_it(main):
     task(task(main, "outer", {"a.txt": "a\n"}), "inner", {"b.txt": "b\n"})
     assert [reason.kind for reason in merged(main, "outer").cleanup.reasons] == ["parent-of-task"]
     assert [merged(main, name).cleanup.action for name in ("inner", "outer")] == ["removed"] * 2
@@ -51,7 +51,7 @@ def test_a_parent_that_is_gone_is_never_guessed(main):
     assert merged(main, "one", into="main").cleanup.action == "removed"
 
 
-def test_a_worktree_that_is_no_tasks_lands_and_stays(main):
+def test_a_worktree_without_a_task_lands_and_stays(main):
     main.worktree("plain", {"a.txt": "a\n"})
     result = merged(main, "../plain")
     assert (result.landed, [reason.kind for reason in result.cleanup.reasons]) == (True, ["not-ours"])
@@ -128,7 +128,7 @@ def test_a_refused_into_leaves_the_parent_as_it_was(main):
 
 def test_only_the_agent_itself_may_merge_while_it_runs(main, monkeypatch):
     task(main, "one")
-    with Workspace(main.root) as workspace, holding(workspace, "one"):
+    with Workspace(main.root) as workspace, task_lock(workspace, "one"):
         with pytest.raises(GateError, match="is in use"):
             merged(main, "one")
         monkeypatch.setenv("FOREMERGE_TASK", open_tasks(workspace.ledger)[0].id)

@@ -65,7 +65,7 @@ def test_its_own_commits_stay_its_own_when_the_parent_takes_and_drops_them(main)
     assert (cleaned(main), call(worktree, sync).left_out) == ({"one": {"unmerged-commits"}}, 0)
 
 
-def test_unpushed_commits_beneath_a_task_do_not_keep_it(cloned):
+def test_unpushed_commits_below_a_task_do_not_keep_it(cloned):
     cloned.commit({"mine": "m\n"})
     task(cloned, "one", {"a.txt": "a\n"})
     assert merged(cloned, "one", cleanup=False).results[0].status == "DELIVERED"
@@ -108,4 +108,5 @@ def test_into_takes_only_its_own_commits_and_then_changes_the_parent(main):
     result = merged(main, "one", into="main", cleanup=False)
     assert result.notes == ["The parent of one is now main, in place of feat."]
     assert (worktree.root / ".agent-parent-branch").read_text() == "main\n"
+    assert "agent/one, will be merged into main." in (worktree.root / ".agent-context").read_text()
     assert ({"a.txt", "feat.txt"} & files(main), cleaned(main)) == ({"a.txt"}, {"one": "removed"})

@@ -77,13 +77,13 @@ def test_config_that_gitignore_insists_on_is_not_copied(project):
     assert Path(run.worktree, ".claude/hooks/stop.py").exists()
 
 
-def test_a_clash_shows_before_the_agent_starts_and_the_agent_is_told(main):
+def test_a_conflict_shows_before_the_agent_starts_and_the_agent_is_told(main):
     call(main, start_task, "one", scopes=[parse_scope("symbol:Payments=replace")])
     script = agent("echo started >&2; cat .agent-context")
     reply = main.run("task", "two", "--scope", "symbol:Payments=extend", *script, text=True)
     assert reply.stderr.index("HIGH destructive_vs_additive") < reply.stderr.index("started")
     assert "HIGH conflict" in reply.stdout
-    assert not call(main, fleet_status).open_conflicts  # the empty task took its plan with it
+    assert not call(main, fleet_status).open_conflicts  # the empty task took its intent with it
 
 
 def test_eight_tasks_at_once_all_land_and_are_cleaned_up(main, tmp_path):
