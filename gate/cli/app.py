@@ -1,4 +1,4 @@
-"""Builds the Typer application, with no more commands in it than this call needs."""
+"""Lists the commands, and builds a Typer application with only those that this call needs."""
 
 import os
 import sys
@@ -9,17 +9,23 @@ from typing import Annotated
 import typer
 
 from checks.errors import GateError
-from gate.cli import commands
 from gate.cli.session import Session
 from gate.progress import Interrupted
 
-_FIRST_IN_HELP = ("init", "doctor", "verify", "accept", "land", "task", "status", "intent")
-
-
-class Context(typer.Context):
-    """Annotates a command's first parameter."""
-
-    obj: Session
+# The groups of `--help`, in order. Command NAME is in commands/NAME.py, as the function `NAME_command`, or as a Typer
+# `app` if it has subcommands. The first line of its help is its summary, and must fit in 60 columns.
+GROUPS = {
+    "Everyday commands, in order of use": "init setup task list attach doctor verify accept land merge sync cleanup",
+    "Inspect and maintain": "status log checks reconcile daemon graph events",
+    "Coordination protocol, mostly for agents": "agent intent work conflicts assess coordinate changeset worktree",
+    "Called by agent clients": "mcp hook",
+}
+_SHARED_MODULES = {
+    "tasks": ("task", "attach", "merge", "sync", "cleanup"),
+    "landing": ("accept", "land", "reconcile"),
+    "reports": ("list", "status", "log", "graph"),
+    "servers": ("daemon", "mcp"),
+}
 
 
 def _root(
@@ -28,26 +34,28 @@ def _root(
     database: Annotated[Path | None, typer.Option(help="Use this ledger file.")] = None,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """A gate for coding agents in Git worktrees: it runs the trunk's checks itself and records the verdict.
+    """Run a project's checks on coding agents' work in Git worktrees, and merge only what passes.
 
-    --json, --cwd and --database may stand before or after a command.
+    --json, --cwd and --database work before or after a command. `foremerge COMMAND --help` explains one.
     """
-    # The options are here for the help and for completion. `main` has already taken them.
+    # These options are declared only for help and completion. `main` has already parsed them.
 
 
 def run_command(session: Session, arguments: list[str]) -> None:
-    names = sorted(name[:-3] for name in os.listdir(commands.__path__[0]) if name.endswith(".py") and name[0] != "_")
-    names.sort(key=lambda name: _FIRST_IN_HELP.index(name) if name in _FIRST_IN_HELP else len(_FIRST_IN_HELP))
-    wanted = [name for name in arguments[:1] if name in names]
+    groups = {name: title for title, names in GROUPS.items() for name in names.split()}
+    wanted = [name for name in arguments[:1] if name in groups]
     app = typer.Typer(callback=_root, add_completion=not wanted, rich_markup_mode="markdown")
-    for name in wanted or names:
-        module = import_module(f"{commands.__name__}.{name}")
+    for name in wanted or groups:
+        file = next((file for file, names in _SHARED_MODULES.items() if name in names), name)
+        module = import_module(f"gate.cli.commands.{file}")
         if hasattr(module, "app"):
-            app.add_typer(module.app, name=name, rich_help_panel=module.PANEL)
+            app.add_typer(module.app, name=name, rich_help_panel=groups[name])
         else:
-            app.command(name, rich_help_panel=module.PANEL)(module.command)
+            app.command(name, rich_help_panel=groups[name])(getattr(module, f"{name}_command"))
     program = "fmg" if Path(sys.argv[0]).name == "fmg" else "foremerge"
-    command = typer.main.get_command(app)
+    command = typer.main.get_group(app)
+    # Typer would list all plain commands before those that have subcommands.
+    command.commands = {name: command.commands[name] for name in wanted or groups}
     if not arguments and f"_{program.upper()}_COMPLETE" in os.environ:
         command.main(prog_name=program)
     try:

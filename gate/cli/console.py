@@ -1,4 +1,4 @@
-"""Writes text for people. Whatever it is given is shown as text: no escape or markup in it takes effect."""
+"""Writes text for people. Escape sequences and markup in that text have no effect."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -15,6 +15,8 @@ class Styled(NamedTuple):
 
 
 Cell = str | Styled
+Row = Sequence[Cell]
+_NOTE = Styled("Note:", "yellow")
 
 
 class Console:
@@ -23,17 +25,28 @@ class Console:
         self._colours = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
     def say(self, *parts: Cell) -> None:
-        """One line, the parts joined by spaces. Empty parts are left out."""
+        """Write the non-empty parts on one line, separated by spaces."""
         self._write(" ".join(self._painted(part) for part in parts if _text(part)))
 
     def quote(self, text: str, prefix: str = "") -> None:
-        """Text of many lines, such as a check's output, each line behind `prefix`."""
+        """Write multi-line text, such as a check's output, with `prefix` before each line."""
         for line in printable(text).split("\n"):
             self._write(self._painted(Styled(prefix, "dim")) + line)
 
-    def table(self, rows: Iterable[Sequence[Cell]], header: Sequence[str] = (), indent: str = "") -> None:
-        """Aligned columns. Nothing is cut or wrapped, so ids and paths can be copied."""
-        lines = [*([[Styled(title, "dim") for title in header]] if header else []), *rows]
+    def notes(self, *notes: str | None, label: Styled = _NOTE) -> None:
+        for note in filter(None, notes):
+            self.say(label, note)
+
+    def next_step(self, step: str | None) -> None:
+        self.notes(step, label=Styled("Next:", "bold"))
+
+    def table(self, rows: Iterable[Row], header: Sequence[str] = (), indent: str = "", empty: str = "") -> None:
+        """Write aligned columns, or `empty` if there are no rows. Nothing is cut or wrapped, so ids can be copied."""
+        lines = list(rows)
+        if empty and not lines:
+            lines = [[empty]]
+        elif header:
+            lines.insert(0, [Styled(title, "dim") for title in header])
         widths = [max(len(_text(cell)) for cell in column) for column in zip(*lines, strict=True)]
         for line in lines:
             cells = zip(line, widths, strict=True)

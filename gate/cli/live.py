@@ -1,4 +1,4 @@
-"""The live display of steps on a terminal. It leaves nothing behind: the result says it all."""
+"""The live display of steps on a terminal. It is erased before the result is printed."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""Reads the global options, hands over to a command, and is the one error boundary."""
+"""Parses the global options, runs a command, and reports every error."""
 
 import os
 import signal
@@ -19,7 +19,7 @@ def run(arguments: list[str]) -> int:
             signal.signal(number, _interrupt)
     session = Session()
     try:
-        _answer(session, arguments)
+        _run_and_report(session, arguments)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return session.exit_code or 128 + signal.SIGPIPE
@@ -30,7 +30,7 @@ def run(arguments: list[str]) -> int:
     return session.exit_code
 
 
-def _answer(session: Session, arguments: list[str]) -> None:
+def _run_and_report(session: Session, arguments: list[str]) -> None:
     try:
         _dispatch(session, _take_global_options(session, arguments))
     except GateError as error:
@@ -50,7 +50,7 @@ def _dispatch(session: Session, arguments: list[str]) -> None:
     if arguments == ["--version"]:
         session.reply({"version": __version__}, lambda console, _: console.say("foremerge-gate", __version__))
     elif arguments == ["verify"]:
-        # The commonest call has nothing to parse, and importing typer would nearly double its time.
+        # The most common call has nothing to parse, and importing typer would nearly double its time.
         from gate.cli.verifying import run_verify
 
         run_verify(session)
@@ -65,7 +65,7 @@ def _dispatch(session: Session, arguments: list[str]) -> None:
 
 
 def _take_global_options(session: Session, arguments: list[str]) -> list[str]:
-    """They may stand anywhere before `--`, which a parser of subcommands does not allow. Returns the rest."""
+    """Store the global options and return the rest. Typer cannot parse them: they may be anywhere before `--`."""
     end = arguments.index("--") if "--" in arguments else len(arguments)
     session.json = "--json" in arguments[:end]
     rest, words = [], iter(arguments[:end])

@@ -42,7 +42,7 @@ class StderrProgress(Progress):
         self._shown[name] = state, detail
 
     def clear(self) -> None:
-        """Give the terminal back, before a result is printed or another program takes it."""
+        """Erase the live display, before a result is printed or another program uses the terminal."""
         if self._live:
             self._live.close()
             self._live = None

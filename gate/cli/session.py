@@ -1,4 +1,4 @@
-"""One run of the command line: the global options, the workspace, and the way that answers are given."""
+"""One run of the command line: the global options, the workspace, and how results and errors are printed."""
 
 import sys
 from collections.abc import Callable, Container
@@ -37,7 +37,7 @@ class Session:
         self.progress = StderrProgress()
         self.exit_code = OK
         self.agent_id: str | None = None
-        """Whose conflicts and messages come with the reply. None means the worktree's."""
+        """The agent whose conflicts and messages follow the reply. None means this worktree's agent."""
 
     @cached_property
     def workspace(self) -> Workspace:
@@ -46,20 +46,20 @@ class Session:
     def reply(
         self, result: T, show: Callable[[Console, T], None], exit_code: int = OK, shown: Container[str] = ()
     ) -> None:
-        """`shown` has the ids of the conflicts and messages that `show` writes out itself."""
+        """Print a result. `shown` has the ids of conflicts and messages that `show` prints, so none is repeated."""
         self.progress.clear()
         self.exit_code = exit_code
         if self.json:
-            self._print(success(result))
+            self._print_json(success(result))
         else:
             show(Console(sys.stdout), result)
-            self._tell(shown)
+            self._show_notices(shown)
 
     def fail(self, error: GateError, exit_code: int | None = None) -> None:
         self.progress.clear()
         self.exit_code = exit_code or _EXIT_CODES.get(error.code, BROKEN)
         if self.json:
-            self._print(failure(error))
+            self._print_json(failure(error))
             return
         if verification := error.details.get("verification"):
             from gate.cli.views.verification import show_evidence
@@ -70,22 +70,22 @@ class Session:
         console.say(Styled("refused:" if self.exit_code in (FAILED, UNVERIFIED, REFUSED) else "error:", "red"), first)
         for text in filter(None, (rest, error.hint)):
             console.quote(text)
-        self._tell(())
+        self._show_notices(())
 
     def acting_as(self, agent: str | None) -> str | None:
-        """Take the value of `--agent`, and return the full id."""
+        """Resolve the value of `--agent` to a full id, and remember it for the notices."""
         if agent is not None:
             from gate.ledger.agents import get_agent
 
             self.agent_id = get_agent(self.workspace.ledger, agent).id
         return self.agent_id
 
-    def _print(self, document: dict[str, Any]) -> None:
+    def _print_json(self, document: dict[str, Any]) -> None:
         if notices := self._notices():
             document["notices"] = notices
         print(to_json(document), flush=True)
 
-    def _tell(self, shown: Container[str]) -> None:
+    def _show_notices(self, shown: Container[str]) -> None:
         if notices := self._notices():
             from gate.cli.views.notices import show_notices
 

@@ -1,4 +1,4 @@
-"""`hook stop`. It runs after every reply of an agent, so it stands apart from the command, to run without typer."""
+"""Runs `hook stop` without importing typer, because it runs after every reply of an agent."""
 
 import io
 import json
@@ -14,7 +14,7 @@ _MAX_REASON_LENGTH = 8000  # Claude Code cuts a hook's output at 10,000
 
 
 def run_stop_hook(session: Session) -> None:
-    """Always exits 0: to a client, 2 means "block", and no error of ours may trap an agent."""
+    """Run the hook and always exit 0. Clients read 2 as "block", and our errors must not keep an agent running."""
     try:
         fields = None if sys.stdin.isatty() else json.loads(sys.stdin.buffer.read().strip() or b"null")
         event = StopEvent(fields or {})

@@ -1,4 +1,4 @@
-"""`verify` once its arguments are parsed. It stands apart from the command so that it can run without typer."""
+"""Runs `verify` without importing typer, so that the most common call starts quickly."""
 
 from gate.cli.session import FAILED, OK, UNVERIFIED, Session
 from gate.cli.views.verification import show_verification
@@ -13,4 +13,6 @@ def run_verify(session: Session, options: Options | None = None, allow_protected
 
 
 def exit_code_of(verification: Verification) -> int:
-    return OK if verification.passed else FAILED if verification.verdict == "FAILED" else UNVERIFIED
+    if verification.passed:
+        return OK
+    return FAILED if verification.verdict == "FAILED" else UNVERIFIED

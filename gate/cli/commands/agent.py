@@ -3,13 +3,11 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from gate.cli.app import Context
 from gate.cli.console import Console, Styled
-from gate.cli.options import Limit
+from gate.cli.options import Context, Limit
 from gate.ledger.agents import Agent
 from gate.work.agents import list_agents, register_agent
 
-PANEL = "Plans"
 app = Typer(help="Register and list agents.")
 
 
@@ -17,12 +15,12 @@ app = Typer(help="Register and list agents.")
 def register(
     ctx: Context,
     name: Annotated[str, Option(help="What other agents call it.")],
-    model: Annotated[str | None, Option(help="The model behind it.")] = None,
-    capability: Annotated[list[str] | None, Option(help="Repeatable.")] = None,
+    model: Annotated[str | None, Option(help="The model that it runs on.")] = None,
+    capability: Annotated[list[str] | None, Option(help="What it can do. Repeatable.")] = None,
     worktree: Annotated[Path | None, Option(help="Where it works. Default: here.")] = None,
-    no_worktree: Annotated[bool, Option("--no-worktree", help="It works in none.")] = False,
+    no_worktree: Annotated[bool, Option("--no-worktree", help="The agent has no worktree.")] = False,
 ) -> None:
-    """Give a name to whoever works in a worktree. An agent that skips this is named after the folder."""
+    """Name a worktree's agent. The default is the folder's name."""
     agent = register_agent(
         ctx.obj.workspace, name, model=model, capabilities=capability or (), worktree=worktree, no_worktree=no_worktree
     )
@@ -37,8 +35,5 @@ def list_(ctx: Context, limit: Limit = 100) -> None:
 
 
 def _show(console: Console, agents: list[Agent]) -> None:
-    if not agents:
-        console.say("No agents.")
-        return
     rows = ([each.id, each.name, each.model or "", each.worktree or ""] for each in agents)
-    console.table(rows, ["ID", "NAME", "MODEL", "WORKTREE"])
+    console.table(rows, ["ID", "NAME", "MODEL", "WORKTREE"], empty="No agents.")

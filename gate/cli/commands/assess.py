@@ -2,16 +2,13 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from gate.cli.app import Context
 from gate.cli.console import Console
-from gate.cli.options import Limit
-from gate.cli.plan_options import AgentId, IntentId
-from gate.cli.views.plans import brief
+from gate.cli.options import AgentId, Context, IntentId, Limit
+from gate.cli.views.intents import brief
 from gate.ledger.assessments import Assessment
 from gate.work.assessments import list_assessments, record_assessment
 
-PANEL = "Plans"
-app = Typer(help="Record how related work bears on yours.")
+app = Typer(help="Record how another intent affects yours.")
 
 
 @app.command()
@@ -24,7 +21,7 @@ def record(
     agent: AgentId = None,
     intent: IntentId = None,
 ) -> None:
-    """Record your judgement of another intent. It settles no conflict."""
+    """Assess another intent. This resolves no conflict."""
     ids = {"agent_id": ctx.obj.acting_as(agent), "intent_id": intent}
     assessment = record_assessment(ctx.obj.workspace, related_intent_id, verdict, rationale, action, **ids)
     ctx.obj.reply(assessment, lambda console, _: _show(console, [assessment]))

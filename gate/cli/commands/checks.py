@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -8,25 +7,18 @@ from typer import Argument, Option, Typer
 
 from checks.config import editing
 from checks.config.registry import FILE_NAME, Command, Policy, format_command
-from gate.cli.app import Context
 from gate.cli.console import Console, Styled
+from gate.cli.options import Context
 from gate.registry import RegistryListing, list_registry
 
-PANEL = "The gate"
-app = Typer(help=f"Show and edit the checks in {FILE_NAME}.")
+app = Typer(help="Show and edit the checks in foremerge.toml.")
 
 Name = Annotated[str, Argument(help="The check's name.")]
 
 
-@dataclass
-class Edit:
-    path: str
-    change: str
-
-
 @app.command("list")
 def list_(ctx: Context) -> None:
-    """Show the checks in force."""
+    """List the active checks."""
     ctx.obj.reply(list_registry(ctx.obj.workspace), _show_listing)
 
 
@@ -53,10 +45,13 @@ def remove(ctx: Context, name: Name) -> None:
 
 @app.command()
 def policy(ctx: Context, policy: Annotated[Policy | None, Argument(help="Leave it out to show it.")] = None) -> None:
-    """Show or set the policy. Under advisory, work that no check can judge is accepted as UNVERIFIED."""
+    """Show or set the policy.
+
+    The advisory policy accepts work as UNVERIFIED if no check can run on it.
+    """
     if policy is None:
-        in_force = list_registry(ctx.obj.workspace).policy
-        ctx.obj.reply({"policy": in_force}, lambda console, _: console.say(in_force))
+        active = list_registry(ctx.obj.workspace).policy
+        ctx.obj.reply({"policy": active}, lambda console, _: console.say(active))
         return
     with _editing(ctx, f"the policy is {policy}") as root:
         editing.set_policy(root, policy)
@@ -67,22 +62,17 @@ def _editing(ctx: Context, change: str) -> Iterator[Path]:
     repo = ctx.obj.workspace.repo
     repo.require_worktree()
     yield repo.root
-    ctx.obj.reply(Edit(str(repo.root / FILE_NAME), change), _show_edit)
-
-
-def _show_edit(console: Console, edit: Edit) -> None:
-    console.say(f"In {FILE_NAME}, {edit.change}. It takes effect once it is committed on the trunk.")
+    message = f"In {FILE_NAME}, {change}. It takes effect once it is committed on the trunk."
+    ctx.obj.reply({"path": str(repo.root / FILE_NAME), "change": change}, lambda console, _: console.say(message))
 
 
 def _show_listing(console: Console, listing: RegistryListing) -> None:
     rows = [[each["name"], f"{each['timeout_seconds']:g}s", format_command(each["command"])] for each in listing.checks]
-    if rows:
-        console.table(rows, ["CHECK", "TIMEOUT", "COMMAND"])
-    else:
-        console.say("No checks are registered. Try `foremerge init` or `foremerge checks set NAME -- COMMAND`.")
+    empty = "No checks are registered. Try `foremerge init` or `foremerge checks set NAME -- COMMAND`."
+    console.table(rows, ["CHECK", "TIMEOUT", "COMMAND"], empty=empty)
     if listing.source == "trunk":
         console.say(Styled(f"From {listing.trunk} at {(listing.trunk_commit or '')[:8]}; {listing.policy}", "dim"))
     elif listing.source == "working-copy":
-        console.say(f"These are from the file on disk. Commit {FILE_NAME} on the trunk to put them in force.")
+        console.say(f"These are from the file on disk. Commit {FILE_NAME} on the trunk to activate them.")
     if listing.differs_on_disk:
-        console.say(Styled("Note:", "yellow"), f"{FILE_NAME} in this worktree differs from the one in force.")
+        console.notes(f"{FILE_NAME} in this worktree differs from the one in force.")

@@ -2,37 +2,28 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from gate.cli.app import Context
 from gate.cli.console import Console, Styled
-from gate.cli.options import Limit
-from gate.cli.plan_options import AgentId
-from gate.cli.views.plans import moment
+from gate.cli.options import AgentId, Context, Limit
+from gate.cli.views.intents import moment
 from gate.ledger.messages import Message
 from gate.work.messages import read_inbox, send_message
 
-PANEL = "Plans"
-app = Typer(help="Write to another agent, and read what others wrote.")
+app = Typer(help="Send and read messages between agents.")
 
 
 @app.command()
 def send(
     ctx: Context,
     message: Annotated[str, Option(help="The text.")],
-    to: Annotated[
-        str | None, Option(metavar="ID", help="An id or a name. Default: the conflict's other party.")
-    ] = None,
+    to: Annotated[str | None, Option(metavar="ID", help="Id or name. Default: the conflict's other agent.")] = None,
     sender: Annotated[str | None, Option("--from", metavar="ID", help="Default: this worktree's agent.")] = None,
     conflict: Annotated[str | None, Option(metavar="ID", help="The conflict that it is about.")] = None,
     changeset: Annotated[str | None, Option(metavar="ID", help="The changeset that it is about.")] = None,
 ) -> None:
-    """Send a message. It comes with every reply to its recipient until it is read."""
+    """Send a message. The recipient sees it until it is read."""
+    sender = ctx.obj.acting_as(sender)
     sent = send_message(
-        ctx.obj.workspace,
-        message,
-        to_agent_id=to,
-        from_agent_id=ctx.obj.acting_as(sender),
-        conflict_id=conflict,
-        changeset_id=changeset,
+        ctx.obj.workspace, message, to_agent_id=to, from_agent_id=sender, conflict_id=conflict, changeset_id=changeset
     )
     ctx.obj.reply(sent, lambda console, _: console.say("Sent", Styled(f"[{sent.id}]", "dim")))
 
@@ -44,7 +35,7 @@ def inbox(
     agent: AgentId = None,
     limit: Limit = 50,
 ) -> None:
-    """Read your messages, which marks them as read."""
+    """Show your messages and mark them as read."""
     ctx.obj.reply(read_inbox(ctx.obj.workspace, ctx.obj.acting_as(agent_id or agent), limit=limit), _show)
 
 

@@ -3,25 +3,23 @@ from typing import Annotated
 from typer import Option
 
 from checks.text import count
-from gate.cli.app import Context
 from gate.cli.console import Cell, Console, Styled
+from gate.cli.options import Context
 from gate.cli.session import OK, UNVERIFIED
 from gate.cli.views.findings import show_findings
 from gate.clients.catalogue import CLIENTS, ClientName
 from gate.doctor.doctor import Health, doctor
 
-PANEL = "The gate"
 
-
-def command(
+def doctor_command(
     ctx: Context,
-    everywhere: Annotated[bool, Option("--all", help="Look at every worktree, and show a table.")] = False,
+    everywhere: Annotated[bool, Option("--all", help="Check every worktree.")] = False,
     fix: Annotated[bool, Option("--fix", help="Copy, install and generate what is missing or stale.")] = False,
-    client: Annotated[ClientName | None, Option(help="Also check this agent client's wiring.")] = None,
+    client: Annotated[ClientName | None, Option(help="Also check this agent client's setup.")] = None,
 ) -> None:
-    """Find what would keep a check from running on this worktree's code. Runs no check.
+    """Find or fix what keeps checks from running in a worktree.
 
-    Exits 0 when every check is ready and 3 otherwise.
+    Runs no check. Exits 0 if every check is ready, and 3 otherwise.
     """
     health = doctor(ctx.obj.workspace, fix=fix, everywhere=everywhere)
     if client:
@@ -44,7 +42,9 @@ def _show(console: Console, health: Health) -> None:
     elif states:
         console.say(Styled("Ready", "green"), f"({count(len(states), 'check')})")
     else:
-        console.say(Styled("Ready", "green"), "but no check is registered. `foremerge init` finds the project's.")
+        console.say(
+            Styled("Ready", "green"), "but no check is registered. `foremerge init` finds the project's checks."
+        )
 
 
 def _show_all(console: Console, health: Health) -> None:

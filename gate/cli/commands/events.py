@@ -2,15 +2,13 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from gate.cli.app import Context
 from gate.cli.console import Console, Styled
-from gate.cli.options import Limit
+from gate.cli.options import Context, Limit
 from gate.cli.session import BROKEN, OK
 from gate.ledger import verifications
 from gate.ledger.events import Audit, Event, list_events
 
-PANEL = "The record"
-app = Typer(help="Read and audit the hash-chained events.")
+app = Typer(help="List the ledger's events, or check them for tampering.")
 
 
 @app.command("list")
@@ -23,7 +21,10 @@ def list_(
 
 @app.command()
 def audit(ctx: Context) -> None:
-    """Check that no event or verification was altered or removed. Exits 5 if one was."""
+    """Check the ledger for altered or removed records.
+
+    Exits 5 if an event or a verification was altered or removed.
+    """
     result = verifications.audit(ctx.obj.workspace.ledger)
     ctx.obj.reply(result, _show_audit, OK if result.valid else BROKEN)
 

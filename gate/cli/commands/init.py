@@ -4,20 +4,18 @@ from typer import Option
 
 from checks.config.registry import FILE_NAME
 from checks.text import format_list
-from gate.cli.app import Context
 from gate.cli.console import Cell, Console, Styled
+from gate.cli.options import Context
 
 if TYPE_CHECKING:
     from gate.doctor.init import Initialised
 
-PANEL = "The gate"
 
-
-def command(
+def init_command(
     ctx: Context,
     no_trial: Annotated[bool, Option("--no-trial", help="Install and run nothing; register only the tests.")] = False,
 ) -> None:
-    """Find the project's checks, try them in a scratch copy, and write a starter foremerge.toml."""
+    """Find the project's checks and write foremerge.toml."""
     from gate.doctor.init import init
 
     ctx.obj.reply(init(ctx.obj.workspace, trial=not no_trial), _show)
@@ -57,4 +55,4 @@ def _show(console: Console, result: "Initialised") -> None:
             f"{FILE_NAME}, for the cause shown above. Only then {step}"
         )
     then = ", then run `foremerge doctor --fix` and `foremerge verify` in any worktree" if registered else ""
-    console.say(Styled("Next:", "bold"), f"{step}{then}.")
+    console.next_step(f"{step}{then}.")

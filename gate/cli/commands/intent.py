@@ -3,17 +3,15 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from gate.cli.app import Context
 from gate.cli.console import Console, Styled
-from gate.cli.plan_options import AgentId, IntentArgument, Scopes, json_from, scopes_from
-from gate.cli.views.plans import show_conflicts, show_intent, show_intent_line
+from gate.cli.options import AgentId, Context, IntentArgument, Scopes, json_from, scopes_from
+from gate.cli.views.intents import show_conflicts, show_intent, show_intent_line
 from gate.work.callers import named_intent
 from gate.work.declaring import Published, publish_intent, revise_intent
 
-PANEL = "Plans"
-app = Typer(help="Declare what you mean to change, and learn at once whose plans that clashes with.")
+app = Typer(help="Declare planned work, and see what it conflicts with.")
 
-DependsOn = Annotated[list[str] | None, Option(metavar="ID", help="An intent to be accepted first. Repeatable.")]
+DependsOn = Annotated[list[str] | None, Option(metavar="ID", help="An intent that must be accepted first. Repeatable.")]
 
 _MAX_SHOWN = 10
 
@@ -21,16 +19,16 @@ _MAX_SHOWN = 10
 @app.command()
 def publish(
     ctx: Context,
-    summary: Annotated[str, Option(help="The plan, in a sentence.")],
+    summary: Annotated[str, Option(help="The planned work, in one sentence.")],
     scope: Scopes = None,
     depends_on: DependsOn = None,
-    task: Annotated[str | None, Option(help="The task that it serves. Default: the branch's name.")] = None,
-    rationale: Annotated[str | None, Option(help="Why this way.")] = None,
+    task: Annotated[str | None, Option(help="Its task. Default: the branch's name.")] = None,
+    rationale: Annotated[str | None, Option(help="Why you chose this approach.")] = None,
     metadata_json: Annotated[str | None, Option(help="A JSON object, stored with it.")] = None,
     agent: AgentId = None,
     worktree: Annotated[Path | None, Option(help="Where it will be done. Default: the agent's worktree.")] = None,
 ) -> None:
-    """Declare a plan before you edit."""
+    """Declare an intent before you edit."""
     published = publish_intent(
         ctx.obj.workspace,
         summary,
@@ -52,10 +50,10 @@ def revise(
     summary: Annotated[str | None, Option(help="The new summary.")] = None,
     scope: Scopes = None,
     depends_on: DependsOn = None,
-    drop_dependency: Annotated[list[str] | None, Option(metavar="ID", help="Repeatable.")] = None,
+    drop_dependency: Annotated[list[str] | None, Option(metavar="ID", help="Remove one. Repeatable.")] = None,
     agent: AgentId = None,
 ) -> None:
-    """Change a plan. Scopes that are given replace all the earlier ones."""
+    """Change an intent. New scopes replace all earlier ones."""
     published = revise_intent(
         ctx.obj.workspace,
         intent,
@@ -84,6 +82,5 @@ def _show_published(console: Console, published: Published) -> None:
     show_conflicts(console, published.conflicts[:_MAX_SHOWN])
     if (more := (published.intent.open_conflicts or {})["count"] - _MAX_SHOWN) > 0:
         console.say(f"And {more} more: `foremerge conflicts list --intent {published.intent.id}`")
-    for warning in published.warnings:
-        console.say(Styled("Note:", "yellow"), warning)
+    console.notes(*published.warnings)
     console.say("" if published.conflicts else "No conflicts.", Styled("Next:", "bold"), published.next)

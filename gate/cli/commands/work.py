@@ -4,11 +4,9 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from gate.cli.app import Context
 from gate.cli.console import Console, Styled
-from gate.cli.options import Limit
-from gate.cli.plan_options import AgentId, IntentArgument, IntentId, Reason, scopes_from
-from gate.cli.views.plans import brief, moment, show_claims, show_conflicts, show_intent_line
+from gate.cli.options import AgentId, Context, IntentArgument, IntentId, Limit, Reason, scopes_from
+from gate.cli.views.intents import brief, moment, show_claims, show_conflicts, show_intent_line
 from gate.conflicts.scopes import parse_scope
 from gate.documents import success, to_json
 from gate.ledger.events import Event
@@ -16,8 +14,7 @@ from gate.work.claims import Claimed, claim_work
 from gate.work.ownership import adopt_work, start_work
 from gate.work.queries import Work, query_work, watch_events
 
-PANEL = "Plans"
-app = Typer(help="Claim, start, find, adopt and discard work.")
+app = Typer(help="Claim, start, find, adopt and discard intents.")
 
 
 @app.command()
@@ -29,14 +26,11 @@ def claim(
     agent: AgentId = None,
     intent: IntentId = None,
 ) -> None:
-    """Tell others that you are working on a scope. A claim warns; it locks nothing."""
+    """Tell others that you are working on a scope. Locks nothing."""
+    scopes = scopes_from(scope)
+    agent = ctx.obj.acting_as(agent)
     claimed = claim_work(
-        ctx.obj.workspace,
-        scopes_from(scope),
-        agent_id=ctx.obj.acting_as(agent),
-        intent_id=intent,
-        reason=reason,
-        lease_seconds=lease_seconds,
+        ctx.obj.workspace, scopes, agent_id=agent, intent_id=intent, reason=reason, lease_seconds=lease_seconds
     )
     ctx.obj.reply(claimed, _show_claimed, shown={conflict.id for conflict in claimed.warnings})
 
@@ -49,7 +43,7 @@ def start(ctx: Context, intent: IntentArgument = None, agent: AgentId = None) ->
 
 @app.command()
 def adopt(
-    ctx: Context, intent: Annotated[str, Argument(help="An id or its start.")], reason: Reason, agent: AgentId = None
+    ctx: Context, intent: Annotated[str, Argument(help="An id or prefix.")], reason: Reason, agent: AgentId = None
 ) -> None:
     """Take over the intent of an agent that has stopped."""
     ctx.obj.reply(adopt_work(ctx.obj.workspace, intent, reason, agent_id=ctx.obj.acting_as(agent)), show_intent_line)
@@ -60,12 +54,12 @@ def discard(
     ctx: Context,
     reason: Reason,
     intent: IntentArgument = None,
-    landed: Annotated[str | None, Option(metavar="REF", help="It got into this ref some other way.")] = None,
+    landed: Annotated[str | None, Option(metavar="REF", help="The work was merged into this ref by hand.")] = None,
     agent: AgentId = None,
 ) -> None:
-    """Drop an intent, with its claims and conflicts. No commit or file is touched.
+    """Discard an intent with its claims and conflicts.
 
-    In place of the intent, name a changeset that its target has dropped, to give that up from any worktree.
+    Changes no commit or file. INTENT can also be a changeset that its target dropped; any worktree can discard that.
     """
     from gate.landing.discard import discard_work
 
@@ -78,7 +72,7 @@ def query(
     ctx: Context,
     agent: Annotated[str | None, Option(metavar="ID", help="Only this agent's.")] = None,
     status: Annotated[str | None, Option(help="Only in this state.")] = None,
-    scope: Annotated[str | None, Option(metavar="KIND:KEY", help="Only live work that meets this scope.")] = None,
+    scope: Annotated[str | None, Option(metavar="KIND:KEY", help="Only open intents overlapping this.")] = None,
     limit: Limit = 50,
 ) -> None:
     """List intents, newest first."""
@@ -92,7 +86,10 @@ def watch(
     after_seq: Annotated[int | None, Option(help="Start after this event. Default: from now.")] = None,
     count: Annotated[int | None, Option(min=1, max=sys.maxsize, help="Stop after this many events.")] = None,
 ) -> None:
-    """Follow events until Ctrl-C. With --json, each is a document on a line of its own."""
+    """Print events as they happen, until Ctrl-C.
+
+    With --json, each event is one JSON document on its own line.
+    """
     for event in islice(watch_events(ctx.obj.workspace, after_seq), count):
         if ctx.obj.json:
             print(to_json(success(event)), flush=True)
@@ -106,23 +103,14 @@ def _show_claimed(console: Console, claimed: Claimed) -> None:
 
 
 def _show_work(console: Console, found: list[Work]) -> None:
-    if not found:
-        console.say("No such work.")
-        return
-    rows = (
-        [
-            each.intent.id,
-            each.intent.status,
-            each.agent.name,
-            str(each.open_conflicts or ""),
-            brief(each.intent.summary),
-        ]
-        for each in found
-    )
-    console.table(rows, ["INTENT", "STATE", "AGENT", "CONFLICTS", "SUMMARY"])
+    rows = []
+    for work in found:
+        conflicts = str(work.open_conflicts or "")
+        rows.append([work.intent.id, work.intent.status, work.agent.name, conflicts, brief(work.intent.summary)])
+    console.table(rows, ["INTENT", "STATE", "AGENT", "CONFLICTS", "SUMMARY"], empty="No matching intents.")
 
 
 def _show_event(console: Console, event: Event) -> None:
-    telling = ("name", "summary", "severity", "kind", "verdict", "reason", "resolution", "message")
-    details = " ".join(str(event.payload[name]) for name in telling if event.payload.get(name))
+    fields = ("name", "summary", "severity", "kind", "verdict", "reason", "resolution", "message")
+    details = " ".join(str(event.payload[name]) for name in fields if event.payload.get(name))
     console.say(Styled(moment(event.at), "dim"), event.kind, event.subject, brief(details, 80))

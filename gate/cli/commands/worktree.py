@@ -3,11 +3,10 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from gate.cli.app import Context
+from gate.cli.options import Context
 from gate.work.worktrees import create_worktree
 
-PANEL = "Plans"
-app = Typer(help="Make a plain worktree.")
+app = Typer(help="Create a worktree without a task or an agent.")
 
 
 @app.command()
@@ -17,7 +16,10 @@ def create(
     path: Annotated[Path, Option(help="The new folder.")],
     base: Annotated[str, Option(metavar="REF", help="Where the branch starts.")] = "HEAD",
 ) -> None:
-    """Make a worktree on a new branch. `foremerge doctor --fix` there installs what its checks need."""
+    """Create a worktree on a new branch.
+
+    Run `foremerge doctor --fix` there to install what the checks need.
+    """
     with ctx.obj.workspace.lock_common_dir():
         made = create_worktree(ctx.obj.workspace, branch, path, base)
-    ctx.obj.reply(made, lambda console, _: console.say(f"Made {made.path} on {made.branch}, from {made.base[:8]}"))
+    ctx.obj.reply(made, lambda console, _: console.say(f"Created {made.path} on {made.branch}, from {made.base[:8]}"))

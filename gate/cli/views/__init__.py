@@ -1,1 +1,1 @@
-"""How results look as text. Nothing here imports typer, and nothing decides anything."""
+"""Formats results as text. These modules make no decisions and do not import typer."""

@@ -1,8 +1,10 @@
-"""A changeset as text."""
+"""Changesets and their acceptance as text."""
 
 from checks.text import format_list
+from gate.accept.accept import NothingToAccept, pin_name
 from gate.cli.console import Console, Styled
-from gate.cli.views.plans import brief, show_facts
+from gate.cli.views.intents import brief, show_facts
+from gate.cli.views.verification import coloured
 from gate.ledger.changesets import Changeset
 from gate.work.publishing import ChangesetDetail
 
@@ -25,7 +27,7 @@ def show_changeset_detail(console: Console, changeset: ChangesetDetail) -> None:
         "base": (changeset.base_ref or "")[:8],
         "files": format_list(changeset.files, 10),
         "observed": observed,
-        "reported, not proof": [brief(f"{each['command']}: {each['status']}", 100) for each in changeset.tests],
+        "reported tests (unverified)": [brief(f"{each['command']}: {each['status']}", 100) for each in changeset.tests],
         "decisions": [brief(f"{each['title']} ({each['rationale']})", 200) for each in changeset.decisions],
         "accepted as": " ".join(filter(None, (changeset.acceptance_verification, changeset.acceptance_reason))),
         "by override": changeset.override["reason"] if changeset.override else None,
@@ -33,3 +35,20 @@ def show_changeset_detail(console: Console, changeset: ChangesetDetail) -> None:
         "conflicts": format_list(changeset.open_conflicts["ids"]),
     }
     show_facts(console, facts)
+
+
+def show_acceptance(console: Console, changeset: Changeset | NothingToAccept) -> None:
+    if isinstance(changeset, NothingToAccept):
+        console.say("There is nothing to accept: HEAD has no commits beyond the trunk.")
+        return
+    console.say(
+        Styled(changeset.status, "green"),
+        changeset.git_ref[:8],
+        "as",
+        coloured(changeset.acceptance_verification or ""),
+        f"({changeset.acceptance_reason})" if changeset.acceptance_reason else "",
+        Styled(f"[{changeset.id}]", "dim"),
+    )
+    if changeset.override:
+        console.say("By override:", changeset.override["reason"])
+    console.say(Styled(f"Pinned at {pin_name(changeset.id)}", "dim"))

@@ -10,7 +10,7 @@ _MAX_OF_A_KIND = 8
 
 
 def show_findings(console: Console, findings: list[Finding]) -> None:
-    """One entry for each cause, however many checks it affects. Blocking ones come first."""
+    """Show one entry for each cause, however many checks it affects. Blockers come first."""
     causes: dict[tuple[str, str], list[Finding]] = {}
     for finding in sorted(findings, key=lambda finding: not finding.blocking):
         causes.setdefault((finding.kind, finding.message), []).append(finding)

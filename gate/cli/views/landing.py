@@ -18,11 +18,11 @@ def show_landing(console: Console, report: Report) -> None:
     else:
         console.say(f"There is {report.message}.")
     for id in report.sent_back:
-        console.say(Styled(f"Left out {id}, which its target has dropped. {discard_hint(id)}", "dim"))
+        console.say(Styled(f"Skipped {id}, which its target dropped. {discard_hint(id)}", "dim"))
 
 
 def _show_results(console: Console, report: Report) -> None:
-    # Where the target is red, one run's output stands for all.
+    # If the target itself fails, every result has the same failure, so show it once.
     for verification in {each.reason: each.verification for each in report.results if each.verification}.values():
         show_evidence(console, verification)
         console.say()
@@ -41,20 +41,19 @@ def _show_results(console: Console, report: Report) -> None:
 
 
 def show_reconciliation(console: Console, reconciliation: Reconciliation) -> None:
-    """Landed work that is as recorded is only counted: there is more of it every day."""
+    """List what changed or has not landed. Unchanged landed work is only counted, because it keeps growing."""
     results = reconciliation.results
     settled = [each for each in results if each.status == each.status_before and each.status in LANDED]
     if listed := [each for each in results if each.status != each.status_before or each.status not in LANDED]:
-        console.table(map(_holding, listed), ["CONTENT", "BRANCH", "IN", "RECORD", "CHANGESET", "PATHS"])
+        console.table(map(_reconciled_row, listed), ["CONTENT", "BRANCH", "IN", "RECORD", "CHANGESET", "PATHS"])
     for each in listed:
         if each.changeset_id and each.status == "ACCEPTED" and each.status_before in LANDED:
-            console.quote(
-                f"{each.branch or each.changeset_id} lands again only by name. {discard_hint(each.changeset_id)}"
-            )
+            name = each.branch or each.changeset_id
+            console.quote(f"{name} lands again only if you name it. {discard_hint(each.changeset_id)}")
     if settled:
         unknown = sum(each.content == "unknown" for each in settled)
-        edited = f"; later edits leave {unknown} unknown" if unknown else ""
-        console.say(f"{count(len(settled), 'landed change')} unchanged on the record{edited}.")
+        edited = f"; {unknown} cannot be confirmed after later edits" if unknown else ""
+        console.say(f"{count(len(settled), 'landed change')} still as recorded{edited}.")
     if not results:
         console.say("There is nothing to reconcile.")
 
@@ -62,8 +61,10 @@ def show_reconciliation(console: Console, reconciliation: Reconciliation) -> Non
 def _outcome(result: Result) -> list[Cell]:
     route, id = Route(result.target, result.remote), Styled(f"[{result.changeset_id}]", "dim")
     if not result.landed:
-        return [Styled("NOT LANDED", "red"), result.branch or "(detached)", _objection(result), id]
-    where = f"{'already ' * (result.reason == ALREADY_INTEGRATED)}in {route} at {(result.integration_commit or '')[:8]}"
+        return [Styled("NOT LANDED", "red"), result.branch or "(detached)", _blocker(result), id]
+    where = f"in {route} at {(result.integration_commit or '')[:8]}"
+    if result.reason == ALREADY_INTEGRATED:
+        where = f"already {where}"
     if result.acceptance_reason:
         where += f", as {result.acceptance_verification} ({result.acceptance_reason})"
     return [Styled(result.status, "green"), result.branch or "(detached)", where, id]
@@ -73,23 +74,23 @@ def _prediction(result: Result) -> list[Cell]:
     route = Route(result.target, result.remote)
     expected: Cell = f"merges cleanly into {route}"
     if result.reason:
-        expected = f"already in {route}" if result.reason == ALREADY_INTEGRATED else Styled(_objection(result), "red")
+        expected = f"already in {route}" if result.reason == ALREADY_INTEGRATED else Styled(_blocker(result), "red")
     return [result.branch or "(detached)", expected, Styled(f"[{result.changeset_id}]", "dim")]
 
 
-def _objection(result: Result) -> str:
+def _blocker(result: Result) -> str:
     return f"{result.reason}: {format_list(result.paths, 3)}" if result.paths else result.reason or "still being landed"
 
 
-def _holding(holding: Reconciled) -> list[Cell]:
-    moved = holding.status != holding.status_before
+def _reconciled_row(result: Reconciled) -> list[Cell]:
+    moved = result.status != result.status_before
     return [
         Styled("built on", "green")
-        if holding.fate == "built-on"
-        else Styled(holding.content, _CONTENT_COLOURS[holding.content]),
-        holding.branch or "(detached)",
-        str(Route(holding.target, holding.remote)),
-        Styled(f"{holding.status_before} > {holding.status}", "bold") if moved else holding.status or "",
-        holding.changeset_id or "",
-        format_list(holding.paths, 3),
+        if result.fate == "built-on"
+        else Styled(result.content, _CONTENT_COLOURS[result.content]),
+        result.branch or "(detached)",
+        str(Route(result.target, result.remote)),
+        Styled(f"{result.status_before} > {result.status}", "bold") if moved else result.status or "",
+        result.changeset_id or "",
+        format_list(result.paths, 3),
     ]

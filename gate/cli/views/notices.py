@@ -1,4 +1,4 @@
-"""Open conflicts and unread messages, as they follow any other reply."""
+"""Open conflicts and unread messages, printed after a command's result."""
 
 from collections.abc import Container
 from typing import Any
@@ -17,9 +17,11 @@ def show_notices(console: Console, notices: dict[str, Any], shown: Container[str
             severity(each["severity"]), f"{each['kind']}:", each["explanation"], Styled(f"[{each['id']}]", "dim")
         )
     if conflicts:
-        console.say(Styled(f"{notices['open_conflicts']} open; `foremerge conflicts check` says what to do.", "dim"))
+        console.say(
+            Styled(f"{notices['open_conflicts']} open; `foremerge conflicts check` suggests what to do.", "dim")
+        )
     messages = [each for each in notices["messages"] if each["id"] not in shown]
     for each in messages:
         console.say(Styled(f"Message from {each['from']}:", "cyan"), each["message"])
     if messages:
-        console.say(Styled(f"{notices['unread_messages']} unread; `foremerge coordinate inbox` reads them.", "dim"))
+        console.say(Styled(f"{notices['unread_messages']} unread; `foremerge coordinate inbox` shows them.", "dim"))

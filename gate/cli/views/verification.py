@@ -1,7 +1,5 @@
 """Verifications as text: a few lines for a pass; for anything else, the evidence and the next step."""
 
-from collections.abc import Iterable
-
 from checks.text import count, duration, format_list
 from gate.cli.console import Cell, Console, Styled
 from gate.cli.views.findings import show_findings
@@ -14,14 +12,13 @@ _MAX_PASSES_LISTED = 6
 
 
 def coloured(word: str) -> Styled:
-    """A verdict or a check's status."""
+    """Return a verdict or a check's status in its colour."""
     return Styled(word, _COLOURS.get(word, "yellow"))
 
 
 def show_verification(console: Console, verification: Verification) -> None:
     show_evidence(console, verification)
-    if verification.next_step:
-        console.say(Styled("Next:", "bold"), verification.next_step)
+    console.next_step(verification.next_step)
 
 
 def show_evidence(console: Console, verification: Verification) -> None:
@@ -34,12 +31,12 @@ def show_evidence(console: Console, verification: Verification) -> None:
 
 
 def show_record(console: Console, verification: Verification) -> None:
-    """Everything that the ledger has on one verification."""
+    """Show everything that the ledger has on one verification."""
     _show_verdict(console, verification)
     facts = {
         "started": f"{verification.started_at}, took {duration(verification.duration_ms)}",
-        "worktree": verification.worktree + " (judged in the clean checkout)" * verification.clean,
-        "judged by": f"{verification.trunk} at {verification.trunk_commit[:8]}, {verification.policy} policy",
+        "worktree": f"{verification.worktree} (in the clean checkout)" if verification.clean else verification.worktree,
+        "checks from": f"{verification.trunk} at {verification.trunk_commit[:8]}, {verification.policy} policy",
         "intent": verification.intent_id,
         "changeset": verification.changeset_id,
     }
@@ -52,22 +49,13 @@ def show_record(console: Console, verification: Verification) -> None:
 
 
 def show_log(console: Console, verifications: list[Verification]) -> None:
-    if not verifications:
-        console.say("No verifications.")
-        return
-    rows: Iterable[list[Cell]] = (
-        [
-            each.id,
-            each.started_at[:19].replace("T", " "),
-            coloured(each.verdict),
-            each.reason or "",
-            each.commit[:8],
-            each.branch or "(detached)",
-            _summary(each.checks),
-        ]
-        for each in verifications
-    )
-    console.table(rows, ["ID", "STARTED (UTC)", "VERDICT", "REASON", "COMMIT", "BRANCH", "CHECKS"])
+    rows: list[list[Cell]] = []
+    for each in verifications:
+        verdict: list[Cell] = [coloured(each.verdict), each.reason or ""]
+        commit = [each.commit[:8], each.branch or "(detached)"]
+        rows.append([each.id, each.started_at[:19].replace("T", " "), *verdict, *commit, _summary(each.checks)])
+    header = ["ID", "STARTED (UTC)", "VERDICT", "REASON", "COMMIT", "BRANCH", "CHECKS"]
+    console.table(rows, header, empty="No verifications.")
 
 
 def _summary(checks: list[CheckResult]) -> str:
@@ -90,7 +78,7 @@ def _show_verdict(console: Console, verification: Verification) -> None:
         Styled(f"[{verification.id}]", "dim"),
     )
     if verification.override_reason:
-        console.say("The candidate's own registry ran, by override:", verification.override_reason)
+        console.say("This commit's foremerge.toml was used, by override:", verification.override_reason)
 
 
 def _show_checks(console: Console, checks: list[CheckResult], *, every: bool) -> None:
@@ -105,16 +93,20 @@ def _show_checks(console: Console, checks: list[CheckResult], *, every: bool) ->
 def _row(check: CheckResult) -> list[Cell]:
     ran = check.exit_code is not None and not check.reused
     memory = f"{check.peak_memory_bytes / 2**20:.0f} MB" if check.peak_memory_bytes else ""
-    is_rerun = ran and check.status != "not-run"
-    note = f"reused from {check.reused_from}" if check.reused else f"ran again: {check.why}" if is_rerun else check.why
-    notes = [note if check.reused or check.why else None, "flaky" if check.flaky else None]
-    remark = Styled("; ".join(filter(None, notes)), "dim")
+    note = check.why
+    if check.reused:
+        note = f"reused from {check.reused_from}"
+    elif note and ran and check.status != "not-run":
+        note = f"ran again: {note}"
+    remark = Styled("; ".join(filter(None, [note, "flaky" if check.flaky else None])), "dim")
     return [coloured(check.status), check.name, duration(check.duration_ms) if ran else "", memory, remark]
 
 
 def _show_output(console: Console, check: CheckResult, limit: int | None) -> None:
     code = check.exit_code or 0
-    ending = "timed out" if check.status == "timeout" else f"killed by signal {-code}" if code < 0 else f"exit {code}"
+    ending = f"killed by signal {-code}" if code < 0 else f"exit {code}"
+    if check.status == "timeout":
+        ending = "timed out"
     console.say(Styled(f"{check.name}:", "bold"), check.command[:200], Styled(f"({ending})", "dim"))
     if lines := check.output_tail.rstrip().splitlines():
         shown = [line[-_TAIL_LINE_LENGTH:] for line in lines[-limit:]] if limit else lines

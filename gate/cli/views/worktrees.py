@@ -1,4 +1,4 @@
-"""Every worktree on one screen."""
+"""The table of worktrees, for `list`."""
 
 import os
 
@@ -7,24 +7,22 @@ from gate.cli.console import Cell, Console, Styled
 from gate.cli.views.verification import coloured
 from gate.reports.worktrees import Line, Listing
 
+_READY: dict[bool | None, Cell] = {None: "", True: "yes", False: Styled("no", "yellow")}
 _HEADER = ["TASK", "BRANCH", "AHEAD", "BEHIND", "UNCOMMITTED", "READY", "VERDICT", "MERGE", "WORKTREE", "NOTE"]
 
 
 def show_listing(console: Console, listing: Listing) -> None:
-    """A column with nothing in it is left out."""
+    """Show the table, without its empty columns."""
     rows = [_row(line) for line in listing.worktrees]
-    if not rows:
-        console.say("There are no worktrees. `foremerge task NAME` makes one.")
-        return
-    header = [title if any(cells) else "" for title, cells in zip(_HEADER, zip(*rows, strict=True), strict=True)]
-    console.table(rows, header)
+    header = [title if any(row[column] for row in rows) else "" for column, title in enumerate(_HEADER)]
+    console.table(rows, header, empty="There are no worktrees. `foremerge task NAME` creates one.")
 
 
 def _row(line: Line) -> list[Cell]:
     notes = {
         "agent running": line.agent_running,
         "locked": line.locked,
-        f"{line.operation} under way": line.operation,
+        f"{line.operation} in progress": line.operation,
         line.problem or "": line.problem,
     }
     return [
@@ -33,9 +31,9 @@ def _row(line: Line) -> list[Cell]:
         "" if line.ahead is None else str(line.ahead),
         "" if line.behind is None else str(line.behind),
         Styled(count(line.uncommitted, "file"), "yellow") if line.uncommitted else "",
-        "" if line.ready is None else "yes" if line.ready else Styled("no", "yellow"),
+        _READY[line.ready],
         _verdict(line),
-        _prospect(line),
+        _merge_state(line),
         min(line.worktree, os.path.relpath(line.worktree), key=len),
         ", ".join(note for note, applies in notes.items() if applies),
     ]
@@ -47,11 +45,13 @@ def _verdict(line: Line) -> Cell:
     return coloured(last.verdict) if last.current else Styled(f"{last.verdict} (stale)", "dim")
 
 
-def _prospect(line: Line) -> Cell:
+def _merge_state(line: Line) -> Cell:
     if line.landed == "yes":
         return Styled("landed", "green")
     if line.conflicts is not None:
         return Styled(f"conflict: {format_list(line.conflicts, 1)}".removesuffix(": "), "red")
     if line.landed in (None, "empty"):
         return ""
-    return Styled(f"{line.parent} is gone" if line.ahead is None else "clean" if line.ahead else "reverted", "dim")
+    if line.ahead is None:
+        return Styled(f"{line.parent} is gone", "dim")
+    return Styled("clean" if line.ahead else "reverted", "dim")

@@ -20,7 +20,7 @@ def moment(timestamp: str) -> str:
 
 
 def show_facts(console: Console, facts: Mapping[str, str | Sequence[str] | None]) -> None:
-    """A name and its value, or its values one below the other. What is empty is left out."""
+    """Show each name with its values, one value per line. Empty values are skipped."""
     rows: list[list[Cell]] = []
     for name, value in facts.items():
         lines = value.splitlines() if isinstance(value, str) else value or ()

@@ -1,0 +1,106 @@
+"""The commands that report on work: `list`, `status`, `log` and `graph`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from checks.errors import GateError
+from checks.text import one_line
+from gate.cli.console import Cell, Console, Styled
+from gate.cli.options import NAME_HELP, Context, Limit
+from gate.cli.views.intents import brief
+from gate.cli.views.verification import show_log, show_record
+from gate.ledger.changesets import Changeset
+from gate.reports.graph import Graph, work_graph
+from gate.verify.verdicts import Verdict
+from gate.verify.verifications import get_verification, list_verifications
+
+_LOG_HELP = f"NAME: {NAME_HELP} Default: all work. `show ID` prints one verification with its checks' output."
+
+
+def log_command(
+    ctx: Context,
+    words: Annotated[list[str] | None, Argument(metavar="[NAME | show ID]", help=_LOG_HELP)] = None,
+    intent: Annotated[str | None, Option(metavar="ID", help="Only this intent's.")] = None,
+    changeset: Annotated[str | None, Option(metavar="ID", help="Only this changeset's.")] = None,
+    verdict: Annotated[Verdict | None, Option(case_sensitive=False, help="Only with this verdict.")] = None,
+    before: Annotated[str | None, Option(metavar="ID", help="Only those older than this verification.")] = None,
+    limit: Limit = 20,
+) -> None:
+    """List past verifications, or show one with `log show ID`."""
+    name, ids = (words[0], words[1:]) if words else (None, [])
+    if len(ids) != (1 if name == "show" else 0):
+        raise GateError("USAGE", "Use `log [NAME]`, or `log show ID`")
+    workspace, worktree = ctx.obj.workspace, None
+    if ids:
+        ctx.obj.reply(get_verification(workspace.ledger, ids[0]), show_record)
+        return
+    if name is not None:
+        from gate.tasks.names import find_work
+
+        work = find_work(workspace, name)
+        if not isinstance(work, Changeset):
+            worktree = str(work.root)
+        elif work.id.removeprefix("chg_").startswith(name.removeprefix("chg_")):
+            changeset = work.id
+        else:  # a branch that has no worktree any more
+            intent = work.intent_id
+    found = list_verifications(
+        workspace, intent=intent, changeset=changeset, verdict=verdict, worktree=worktree, before=before, limit=limit
+    )
+    ctx.obj.reply(found, show_log)
+
+
+def list_command(ctx: Context) -> None:
+    """List worktrees with their verdicts and merge state."""
+    from gate.cli.views.worktrees import show_listing
+    from gate.reports.worktrees import list_worktrees
+
+    ctx.obj.reply(list_worktrees(ctx.obj.workspace), show_listing)
+
+
+def status_command(ctx: Context, limit: Limit = 12) -> None:
+    """Show agents, intents, claims and open conflicts."""
+    from gate.cli.views.status import MAX_SHOWN, show_status
+    from gate.reports.status import fleet_status
+
+    status = fleet_status(ctx.obj.workspace, limit)
+    ctx.obj.reply(status, show_status, shown={conflict.id for conflict in status.conflicts[:MAX_SHOWN]})
+
+
+_SHAPES = {"agent": "ellipse", "intent": "box", "scope": "plaintext", "changeset": "note", "conflict": "octagon"}
+
+
+def graph_command(
+    ctx: Context, dot: Annotated[bool, Option("--dot", help="Print Graphviz DOT.")] = False, limit: Limit = 100
+) -> None:
+    """Show how agents, intents and changesets are related."""
+    ctx.obj.reply(work_graph(ctx.obj.workspace, limit), _show_dot if dot else _show_outline)
+
+
+def _show_outline(console: Console, graph: Graph) -> None:
+    nodes = {node.id: node for node in graph.nodes}
+    edges_of: dict[str, list[list[Cell]]] = {}
+    for edge in graph.edges:
+        intent, node = (edge.target, nodes[edge.source]) if edge.kind == "owns" else (edge.source, nodes[edge.target])
+        name = Styled("" if node.kind == "scope" else f"[{node.id}]", "dim")
+        verb = "owned by" if edge.kind == "owns" else edge.kind.replace("_", " ")
+        edges_of.setdefault(intent, []).append([Styled(verb, "dim"), brief(node.label, 80), node.status or "", name])
+    for id, rows in edges_of.items():
+        console.say(Styled(nodes[id].status or "", "bold"), brief(nodes[id].label, 100), Styled(f"[{id}]", "dim"))
+        console.table(rows, indent="  ")
+    if graph.truncated or not edges_of:
+        console.say("Older intents are left out; raise --limit to see them." if edges_of else "No work yet.")
+
+
+def _show_dot(console: Console, graph: Graph) -> None:
+    console.say("digraph work {")
+    for node in graph.nodes:
+        console.say(" ", _quoted(node.id), f"[label={_quoted(brief(node.label))}, shape={_SHAPES[node.kind]}]")
+    for edge in graph.edges:
+        console.say(" ", _quoted(edge.source), "->", _quoted(edge.target), f"[label={_quoted(edge.kind)}]")
+    console.say("}")
+
+
+def _quoted(text: str) -> str:
+    return '"' + one_line(text).replace("\\", "\\\\").replace('"', '\\"') + '"'

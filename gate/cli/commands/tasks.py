@@ -1,0 +1,137 @@
+"""The commands for tasks: `task`, `attach`, `merge`, `sync` and `cleanup`."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Option, confirm
+
+from checks.errors import GateError
+from checks.text import count
+from gate.cli.console import Console, Styled
+from gate.cli.options import Context, DryRun, Name, Scopes, scopes_from
+from gate.cli.session import OK, REFUSED, UNVERIFIED, Session
+from gate.cli.views.tasks import show_cleanup, show_merge, show_opening, show_run, show_synced
+from gate.clients.catalogue import ClientName
+from gate.tasks.cleanup import cleanup
+from gate.tasks.merge import merge
+from gate.tasks.run import Launch, TaskRun, attach, start_task
+from gate.tasks.sync import sync
+
+_ATTACH_HELP = "The task and a new prompt. Default: this worktree's task."
+Agent = Annotated[
+    ClientName | None,
+    Option("--agent", help="The client to start. Default: the `agent` setting, or the installed one."),
+]
+NoMerge = Annotated[bool, Option("--no-merge", help="Do not merge the work when the agent exits.")]
+
+
+def task_command(
+    ctx: Context,
+    words: Annotated[list[str], Argument(metavar="NAME [PROMPT] [-- ARGV...]", help="The new task's name and prompt.")],
+    scope: Scopes = None,
+    agent: Agent = None,
+    no_merge: NoMerge = False,
+    no_launch: Annotated[bool, Option("--no-launch", help="Prepare the worktree, but start no agent.")] = False,
+) -> None:
+    """Start an agent in a new worktree, then merge its work.
+
+    ARGV runs instead of an agent client. In ARGV, {prompt} is replaced by the task's context and PROMPT.
+    """
+    name, prompt, argv = _split_words(words)
+    if name is None:
+        raise GateError("USAGE", "The task needs a name, before any `--`", "See `foremerge task --help`.")
+    if no_launch and (agent or argv):
+        raise GateError("USAGE", "--no-launch starts no agent", f"Later, run: foremerge attach {name} --agent CLIENT")
+    how = None if no_launch else _launch_for(ctx.obj, agent, argv, no_merge=no_merge)
+    _reply_with_run(ctx.obj, start_task(ctx.obj.workspace, name, prompt, scopes_from(scope), how))
+
+
+def attach_command(
+    ctx: Context,
+    words: Annotated[list[str] | None, Argument(metavar="[NAME] [PROMPT] [-- ARGV...]", help=_ATTACH_HELP)] = None,
+    agent: Agent = None,
+    no_merge: NoMerge = False,
+) -> None:
+    """Restart a task's agent, then merge its work."""
+    name, prompt, argv = _split_words(words)
+    how = _launch_for(ctx.obj, agent, argv, no_merge=no_merge)
+    _reply_with_run(ctx.obj, attach(ctx.obj.workspace, name, prompt, how))
+
+
+def merge_command(
+    ctx: Context,
+    worktree: Name = None,
+    no_cleanup: Annotated[bool, Option("--no-cleanup", help="Keep the worktree and its branch.")] = False,
+    into: Annotated[str | None, Option(metavar="BRANCH", help="Land here, and make it the task's parent.")] = None,
+) -> None:
+    """Accept and land a task, then remove its worktree.
+
+    Exits 4 if the work did not land.
+    """
+    merged = merge(ctx.obj.workspace, worktree, cleanup=not no_cleanup, into=into)
+    ctx.obj.reply(merged, show_merge, OK if merged.landed else REFUSED)
+
+
+def sync_command(ctx: Context, worktree: Name = None) -> None:
+    """Rebase a task on its parent branch.
+
+    The worktree must be clean. On a conflict, nothing changes and the exit code is 4.
+    """
+    ctx.obj.reply(sync(ctx.obj.workspace, worktree), show_synced)
+
+
+def cleanup_command(
+    ctx: Context,
+    dry_run: DryRun = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask for confirmation.")] = False,
+) -> None:
+    """Remove the worktrees of tasks that have landed."""
+    agreed = None
+    if _can_ask(ctx.obj) and not (dry_run or yes):
+        plan = cleanup(ctx.obj.workspace, dry_run=True)
+        agreed = {each.worktree for each in plan.results if each.action != "kept"}
+        show_cleanup(Console(sys.stdout), plan)
+        if not agreed or not confirm(f"Remove {count(len(agreed), 'worktree')}?", err=True):
+            return
+    ctx.obj.reply(cleanup(ctx.obj.workspace, dry_run=dry_run, only=agreed), show_cleanup)
+
+
+def _split_words(words: list[str] | None) -> tuple[str | None, str | None, list[str]]:
+    """Return the name, the prompt and the command. The parser drops `--`, so its position comes from `sys.argv`."""
+    words = words or []
+    argv = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
+    own = words[: len(words) - len(argv)]
+    if len(own) > 2:
+        raise GateError("USAGE", f"Unexpected argument {own[2][:80]!r}", "Quote the prompt. A command goes after `--`.")
+    name, prompt, *_ = *own, None, None
+    return name, prompt, argv
+
+
+def _launch_for(session: Session, client: str | None, argv: list[str], *, no_merge: bool) -> Launch:
+    if client and argv:
+        raise GateError("USAGE", "Pass --agent or a command after `--`, not both")
+
+    def proceed(run: TaskRun) -> bool:
+        session.progress.clear()
+        console = Console(sys.stderr)
+        show_opening(console, run)
+        # A full-screen agent would erase the warning before anybody had read it.
+        has_warning = not run.ready or any(conflict.severity == "HIGH" for conflict in run.conflicts)
+        if has_warning and _can_ask(session) and not confirm(f"Start {run.agent} anyway?", default=True, err=True):
+            return False
+        console.say(Styled(f"Starting {run.agent}", "dim"))
+        return True
+
+    return Launch(client, argv, not no_merge, session.json, proceed)
+
+
+def _reply_with_run(session: Session, run: TaskRun) -> None:
+    if run.agent_exit_code is None:
+        code = OK if run.ready else UNVERIFIED
+    else:
+        code = REFUSED if run.not_merged or (run.merge and not run.merge.landed) else OK
+    session.reply(run, show_run, code, shown={conflict.id for conflict in run.conflicts})
+
+
+def _can_ask(session: Session) -> bool:
+    return not session.json and sys.stdin.isatty() and sys.stderr.isatty()
