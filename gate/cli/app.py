@@ -12,8 +12,8 @@ from checks.errors import GateError
 from gate.cli.session import Session
 from gate.progress import Interrupted
 
-# The groups of `--help`, in order. Command NAME is in commands/NAME.py, as the function `NAME_command`, or as a Typer
-# `app` if it has subcommands. The first line of its help is its summary, and must fit in 60 columns.
+# The groups of `--help`, in order. Command NAME is `NAME_command` in commands/NAME.py or in a shared module:
+# a function, or a Typer if it has subcommands. The first line of its help is its summary, and must fit in 64 columns.
 GROUPS = {
     "Everyday commands, in order of use": "init setup task list attach doctor verify accept land merge sync cleanup",
     "Inspect and maintain": "status log checks reconcile daemon graph events",
@@ -23,8 +23,11 @@ GROUPS = {
 _SHARED_MODULES = {
     "tasks": ("task", "attach", "merge", "sync", "cleanup"),
     "landing": ("accept", "land", "reconcile"),
-    "reports": ("list", "status", "log", "graph"),
-    "servers": ("daemon", "mcp"),
+    "reports": ("list", "status", "log", "graph", "events"),
+    "clients": ("setup", "hook", "mcp"),
+    "agents": ("agent", "coordinate"),
+    "intents": ("intent", "work"),
+    "conflicts": ("conflicts", "assess"),
 }
 
 
@@ -36,7 +39,7 @@ def _root(
 ) -> None:
     """Run a project's checks on coding agents' work in Git worktrees, and merge only what passes.
 
-    --json, --cwd and --database work before or after a command. `foremerge COMMAND --help` explains one.
+    --json, --cwd and --database work before or after a command. For details, run `foremerge COMMAND --help`.
     """
     # These options are declared only for help and completion. `main` has already parsed them.
 
@@ -47,11 +50,11 @@ def run_command(session: Session, arguments: list[str]) -> None:
     app = typer.Typer(callback=_root, add_completion=not wanted, rich_markup_mode="markdown")
     for name in wanted or groups:
         file = next((file for file, names in _SHARED_MODULES.items() if name in names), name)
-        module = import_module(f"gate.cli.commands.{file}")
-        if hasattr(module, "app"):
-            app.add_typer(module.app, name=name, rich_help_panel=groups[name])
+        handler = getattr(import_module(f"gate.cli.commands.{file}"), f"{name}_command")
+        if isinstance(handler, typer.Typer):
+            app.add_typer(handler, name=name, rich_help_panel=groups[name])
         else:
-            app.command(name, rich_help_panel=groups[name])(getattr(module, f"{name}_command"))
+            app.command(name, rich_help_panel=groups[name])(handler)
     program = "fmg" if Path(sys.argv[0]).name == "fmg" else "foremerge"
     command = typer.main.get_group(app)
     # Typer would list all plain commands before those that have subcommands.

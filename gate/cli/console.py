@@ -1,7 +1,7 @@
 """Writes text for people. Escape sequences and markup in that text have no effect."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TextIO
 
 from checks.text import one_line, printable
@@ -52,6 +52,14 @@ class Console:
             cells = zip(line, widths, strict=True)
             padded = (self._painted(cell) + " " * (width - len(_text(cell))) for cell, width in cells if width)
             self._write((indent + "  ".join(padded)).rstrip())
+
+    def facts(self, facts: Mapping[str, str | Sequence[str] | None]) -> None:
+        """Show each name with its values, one value per line. Empty values are skipped."""
+        rows: list[list[Cell]] = []
+        for name, value in facts.items():
+            lines = value.splitlines() if isinstance(value, str) else value or ()
+            rows += [[Styled("" if number else name, "dim"), line] for number, line in enumerate(lines)]
+        self.table(rows, indent="  ")
 
     def _painted(self, cell: Cell) -> str:
         if self._colours and isinstance(cell, Styled) and cell.text:

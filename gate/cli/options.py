@@ -16,6 +16,7 @@ from gate.conflicts.scopes import KINDS, OPERATIONS, parse_scope
 from gate.ledger.scope import Scope
 
 NAME_HELP = "A task name, branch, worktree path or changeset id."
+NAME_OR_HERE_HELP = f"{NAME_HELP} Default: this worktree."
 _OVERRIDES_PANEL = "Overrides (for people, not agents)"
 # One entry for each flag of `Overrides`.
 _ALLOW_HELP = {
@@ -55,7 +56,7 @@ def with_overrides(command: Callable[..., None]) -> Callable[..., None]:
 OverrideReason = Annotated[
     str | None, Option("--override-reason", help="Required with any --allow flag.", rich_help_panel=_OVERRIDES_PANEL)
 ]
-Name = Annotated[str | None, Argument(metavar="[NAME]", help=f"{NAME_HELP} Default: this worktree.")]
+Name = Annotated[str | None, Argument(metavar="[NAME]", help=NAME_OR_HERE_HELP)]
 Clean = Annotated[bool, Option("--clean", help="Verify HEAD in a clean checkout, not in this worktree.")]
 Limit = Annotated[int, Option(help="List at most this many.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would happen, and change nothing.")]

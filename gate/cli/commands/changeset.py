@@ -1,3 +1,5 @@
+"""The `changeset` command."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -14,17 +16,16 @@ from gate.ledger.changesets import get_changeset
 from gate.ledger.intents import find_intent
 from gate.work.publishing import publish_changeset, show_changeset
 
-app = Typer(help="Publish, verify and accept a commit, one step at a time.")
+changeset_command = Typer(help="Publish, verify and accept a commit, one step at a time.")
 
 Id = Annotated[str, Argument(help="A changeset id or prefix.")]
-Reported = Annotated[
-    list[str] | None, Option(help="Repeatable.", rich_help_panel="Your own report (stored, not verified)")
-]
-ReportedText = Annotated[str | None, Option(rich_help_panel="Your own report (stored, not verified)")]
+_REPORT_PANEL = "Your own report (stored, not verified)"
+Reported = Annotated[list[str] | None, Option(help="Repeatable.", rich_help_panel=_REPORT_PANEL)]
+ReportedText = Annotated[str | None, Option(rich_help_panel=_REPORT_PANEL)]
 Worktree = Annotated[Path | None, Option(help="Default: the intent's worktree.")]
 
 
-@app.command()
+@changeset_command.command()
 def publish(
     ctx: Context,
     summary: Annotated[str | None, Option(help="Default: the commit's subject.")] = None,
@@ -37,9 +38,7 @@ def publish(
     symbol: Reported = None,
     contract: Reported = None,
     dependency: Reported = None,
-    reported_test: Annotated[
-        list[str] | None, Option(metavar="COMMAND=STATUS", help="Repeatable. Does not affect the verdict.")
-    ] = None,
+    reported_test: Annotated[list[str] | None, Option(metavar="COMMAND=STATUS", help="Repeatable. Not proof.")] = None,
     decision: ReportedText = None,
     decision_rationale: ReportedText = None,
     provenance_json: ReportedText = None,
@@ -67,7 +66,7 @@ def publish(
     ctx.obj.reply(changeset, show_changeset_line)
 
 
-@app.command()
+@changeset_command.command()
 def validate(
     ctx: Context,
     id: Id,
@@ -81,7 +80,7 @@ def validate(
     ctx.obj.reply(result, lambda console, _: show_verification(console, verification), exit_code_of(verification))
 
 
-@app.command()
+@changeset_command.command()
 @with_overrides
 def accept(
     ctx: Context,
@@ -95,7 +94,7 @@ def accept(
     ctx.obj.reply(accepted, show_acceptance)
 
 
-@app.command()
+@changeset_command.command()
 def commit(ctx: Context, id: Id, git_ref: Annotated[str, Option(metavar="REF", help="A ref that has it.")]) -> None:
     """Record that accepted work was merged by hand."""
     from gate.landing.record_commit import record_commit
@@ -103,13 +102,13 @@ def commit(ctx: Context, id: Id, git_ref: Annotated[str, Option(metavar="REF", h
     ctx.obj.reply(record_commit(ctx.obj.workspace, _select(ctx, id), git_ref), show_changeset_line)
 
 
-@app.command()
+@changeset_command.command()
 def show(ctx: Context, id: Id) -> None:
     """Show a changeset and what it changes."""
     ctx.obj.reply(show_changeset(ctx.obj.workspace, id), show_changeset_detail)
 
 
-@app.command()
+@changeset_command.command()
 def attempts(ctx: Context, id: Id, limit: Limit = 20) -> None:
     """List a changeset's verifications, newest first."""
     found = list_attempts(ctx.obj.workspace, id, limit)

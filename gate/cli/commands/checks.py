@@ -1,3 +1,5 @@
+"""The `checks` command."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,18 +13,18 @@ from gate.cli.console import Console, Styled
 from gate.cli.options import Context
 from gate.registry import RegistryListing, list_registry
 
-app = Typer(help="Show and edit the checks in foremerge.toml.")
+checks_command = Typer(help="Show and edit the checks in foremerge.toml.")
 
 Name = Annotated[str, Argument(help="The check's name.")]
 
 
-@app.command("list")
+@checks_command.command("list")
 def list_(ctx: Context) -> None:
     """List the active checks."""
     ctx.obj.reply(list_registry(ctx.obj.workspace), _show_listing)
 
 
-@app.command("set")
+@checks_command.command("set")
 def set_(
     ctx: Context,
     name: Name,
@@ -36,14 +38,14 @@ def set_(
         editing.set_check(root, name, command, timeout_seconds)
 
 
-@app.command()
+@checks_command.command()
 def remove(ctx: Context, name: Name) -> None:
     """Remove a check."""
     with _editing(ctx, f"{name} is removed") as root:
         editing.remove_check(root, name)
 
 
-@app.command()
+@checks_command.command()
 def policy(ctx: Context, policy: Annotated[Policy | None, Argument(help="Leave it out to show it.")] = None) -> None:
     """Show or set the policy.
 

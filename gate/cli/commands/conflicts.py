@@ -1,22 +1,26 @@
+"""The commands for conflicts between intents: `conflicts` and `assess`."""
+
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from checks.text import count
 from gate.cli.console import Console, Styled
-from gate.cli.options import AgentId, Context, Limit, Scopes, scopes_from
-from gate.cli.views.intents import moment, show_conflicts
+from gate.cli.options import AgentId, Context, IntentId, Limit, Scopes, scopes_from
+from gate.cli.views.intents import brief, moment, show_conflicts
 from gate.cli.views.notices import severity
+from gate.ledger.assessments import Assessment
 from gate.ledger.conflicts import Conflict, Detection
+from gate.work.assessments import list_assessments, record_assessment
 from gate.work.conflict_check import ConflictReport, check_conflicts
 from gate.work.resolution import list_conflicts, list_detections, resolve_conflict
 
-app = Typer(help="Find and resolve conflicts between intents.")
+conflicts_command = Typer(help="Find and resolve conflicts between intents.")
 
 ConflictId = Annotated[str, Argument(help="A conflict id or prefix.")]
 
 
-@app.command()
+@conflicts_command.command()
 def check(
     ctx: Context,
     intent_id: Annotated[str | None, Option(metavar="ID", help="Default: this worktree's.")] = None,
@@ -31,7 +35,7 @@ def check(
     ctx.obj.reply(report, _show_report, shown={conflict.id for conflict in report.conflicts})
 
 
-@app.command("list")
+@conflicts_command.command("list")
 def list_(
     ctx: Context,
     status: Annotated[str | None, Option(help="Only in this state. OPEN includes COORDINATING.")] = None,
@@ -43,7 +47,7 @@ def list_(
     ctx.obj.reply(conflicts, _show_list, shown={conflict.id for conflict in conflicts})
 
 
-@app.command()
+@conflicts_command.command()
 def resolve(
     ctx: Context,
     conflict: ConflictId,
@@ -56,7 +60,7 @@ def resolve(
     ctx.obj.reply(resolved, lambda console, _: show_conflicts(console, [resolved]))
 
 
-@app.command()
+@conflicts_command.command()
 def detections(ctx: Context, conflict: ConflictId, limit: Limit = 100) -> None:
     """Show a conflict's history, newest first."""
     ctx.obj.reply(list_detections(ctx.obj.workspace, conflict, limit), _show_detections)
@@ -79,3 +83,33 @@ def _show_list(console: Console, conflicts: list[Conflict]) -> None:
 
 def _show_detections(console: Console, found: list[Detection]) -> None:
     console.table([moment(each.detected_at), severity(each.severity), each.explanation] for each in found)
+
+
+assess_command = Typer(help="Record how another intent affects yours.")
+
+
+@assess_command.command()
+def record(
+    ctx: Context,
+    related_intent_id: Annotated[str, Option(metavar="ID", help="The other intent.")],
+    verdict: Annotated[str, Option(help="conflicts, compatible, duplicate or depends_on.")],
+    rationale: Annotated[str, Option(help="Why.")],
+    action: Annotated[str, Option(help="proceeding, rescoping, waiting or abandoning.")],
+    agent: AgentId = None,
+    intent: IntentId = None,
+) -> None:
+    """Assess another intent. This resolves no conflict."""
+    ids = {"agent_id": ctx.obj.acting_as(agent), "intent_id": intent}
+    assessment = record_assessment(ctx.obj.workspace, related_intent_id, verdict, rationale, action, **ids)
+    ctx.obj.reply(assessment, lambda console, _: _show_assessments(console, [assessment]))
+
+
+@assess_command.command("list")
+def list_assessed(ctx: Context, intent: IntentId = None, limit: Limit = 100) -> None:
+    """List an intent's assessments, newest first."""
+    ctx.obj.reply(list_assessments(ctx.obj.workspace, intent, limit), _show_assessments)
+
+
+def _show_assessments(console: Console, found: list[Assessment]) -> None:
+    rows = ([each.id, each.related_intent_id, each.verdict, each.action, brief(each.rationale)] for each in found)
+    console.table(rows, ["ID", "RELATED INTENT", "VERDICT", "ACTION", "RATIONALE"])

@@ -1,3 +1,5 @@
+"""The `doctor` command."""
+
 from typing import Annotated
 
 from typer import Option

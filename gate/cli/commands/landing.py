@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gate.accept.policy import Overrides
-from gate.cli.options import NAME_HELP, Clean, Context, Name, with_overrides
+from gate.cli.options import NAME_OR_HERE_HELP, Clean, Context, Name, with_overrides
 from gate.cli.session import OK, REFUSED
 from gate.cli.views.changesets import show_acceptance
 from gate.cli.views.landing import show_landing, show_reconciliation
@@ -23,9 +23,7 @@ def accept_command(ctx: Context, name: Name = None, clean: Clean = False, *, ove
 @with_overrides
 def land_command(
     ctx: Context,
-    names: Annotated[
-        list[str] | None, Argument(metavar="[NAME]...", help=f"{NAME_HELP} Default: this worktree.")
-    ] = None,
+    names: Annotated[list[str] | None, Argument(metavar="[NAME]...", help=NAME_OR_HERE_HELP)] = None,
     all: Annotated[bool, Option("--all", help="Land everything that is accepted.")] = False,
     into: Annotated[str | None, Option(metavar="BRANCH", help="Default: the task's parent, or the trunk.")] = None,
     push: Annotated[bool, Option("--push", help="Land on the remote, even if foremerge.toml names none.")] = False,

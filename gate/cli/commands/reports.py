@@ -1,20 +1,24 @@
-"""The commands that report on work: `list`, `status`, `log` and `graph`."""
+"""The commands that report on work: `log`, `list`, `status`, `graph` and `events`."""
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 from checks.errors import GateError
 from checks.text import one_line
 from gate.cli.console import Cell, Console, Styled
 from gate.cli.options import NAME_HELP, Context, Limit
+from gate.cli.session import BROKEN, OK
 from gate.cli.views.intents import brief
 from gate.cli.views.verification import show_log, show_record
+from gate.ledger import verifications
 from gate.ledger.changesets import Changeset
+from gate.ledger.events import Audit, Event, list_events
 from gate.reports.graph import Graph, work_graph
 from gate.verify.verdicts import Verdict
 from gate.verify.verifications import get_verification, list_verifications
 
+_VERDICT_HELP = "Only VERIFIED, FAILED or UNVERIFIED."
 _LOG_HELP = f"NAME: {NAME_HELP} Default: all work. `show ID` prints one verification with its checks' output."
 
 
@@ -23,7 +27,7 @@ def log_command(
     words: Annotated[list[str] | None, Argument(metavar="[NAME | show ID]", help=_LOG_HELP)] = None,
     intent: Annotated[str | None, Option(metavar="ID", help="Only this intent's.")] = None,
     changeset: Annotated[str | None, Option(metavar="ID", help="Only this changeset's.")] = None,
-    verdict: Annotated[Verdict | None, Option(case_sensitive=False, help="Only with this verdict.")] = None,
+    verdict: Annotated[Verdict | None, Option(case_sensitive=False, metavar="WORD", help=_VERDICT_HELP)] = None,
     before: Annotated[str | None, Option(metavar="ID", help="Only those older than this verification.")] = None,
     limit: Limit = 20,
 ) -> None:
@@ -104,3 +108,34 @@ def _show_dot(console: Console, graph: Graph) -> None:
 
 def _quoted(text: str) -> str:
     return '"' + one_line(text).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+events_command = Typer(help="List the ledger's events, or check them for tampering.")
+
+
+@events_command.command("list")
+def list_(ctx: Context, after_seq: Annotated[int, Option(help="Start after SEQ.")] = 0, limit: Limit = 100) -> None:
+    """List events, oldest first."""
+    ctx.obj.reply(list_events(ctx.obj.workspace.ledger, after_seq, limit), _show_events)
+
+
+@events_command.command()
+def audit(ctx: Context) -> None:
+    """Check the ledger for altered or removed records.
+
+    Exits 5 if an event or a verification was altered or removed.
+    """
+    result = verifications.audit(ctx.obj.workspace.ledger)
+    ctx.obj.reply(result, _show_audit, OK if result.valid else BROKEN)
+
+
+def _show_events(console: Console, events: list[Event]) -> None:
+    rows = ([str(each.seq), each.at, each.kind, each.subject] for each in events)
+    console.table(rows, ["SEQ", "AT", "KIND", "SUBJECT"])
+
+
+def _show_audit(console: Console, result: Audit) -> None:
+    if result.valid:
+        console.say(Styled("Intact:", "green"), f"{result.events} events", Styled(result.head or "", "dim"))
+    else:
+        console.say(Styled("Broken:", "red"), result.problem or "")

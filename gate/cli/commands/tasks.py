@@ -18,10 +18,7 @@ from gate.tasks.run import Launch, TaskRun, attach, start_task
 from gate.tasks.sync import sync
 
 _ATTACH_HELP = "The task and a new prompt. Default: this worktree's task."
-Agent = Annotated[
-    ClientName | None,
-    Option("--agent", help="The client to start. Default: the `agent` setting, or the installed one."),
-]
+Agent = Annotated[ClientName | None, Option(help="Default: the `agent` setting, or the installed client.")]
 NoMerge = Annotated[bool, Option("--no-merge", help="Do not merge the work when the agent exits.")]
 
 

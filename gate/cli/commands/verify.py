@@ -1,3 +1,5 @@
+"""The `verify` command."""
+
 from typing import Annotated
 
 from typer import Argument, Option

@@ -1,3 +1,5 @@
+"""The `worktree` command."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -6,10 +8,10 @@ from typer import Option, Typer
 from gate.cli.options import Context
 from gate.work.worktrees import create_worktree
 
-app = Typer(help="Create a worktree without a task or an agent.")
+worktree_command = Typer(help="Create a worktree without a task or an agent.")
 
 
-@app.command()
+@worktree_command.command()
 def create(
     ctx: Context,
     branch: Annotated[str, Option(help="The new branch.")],

@@ -3,7 +3,7 @@
 from checks.text import format_list
 from gate.accept.accept import NothingToAccept, pin_name
 from gate.cli.console import Console, Styled
-from gate.cli.views.intents import brief, show_facts
+from gate.cli.views.intents import brief
 from gate.cli.views.verification import coloured
 from gate.ledger.changesets import Changeset
 from gate.work.publishing import ChangesetDetail
@@ -34,7 +34,7 @@ def show_changeset_detail(console: Console, changeset: ChangesetDetail) -> None:
         "landed in": (changeset.integration_commit or "")[:8],
         "conflicts": format_list(changeset.open_conflicts["ids"]),
     }
-    show_facts(console, facts)
+    console.facts(facts)
 
 
 def show_acceptance(console: Console, changeset: Changeset | NothingToAccept) -> None:

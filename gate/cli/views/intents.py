@@ -1,9 +1,9 @@
 """Intents, conflicts and claims as text."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 
 from checks.text import format_list
-from gate.cli.console import Cell, Console, Styled
+from gate.cli.console import Console, Styled
 from gate.cli.views.notices import severity
 from gate.ledger.claims import Claim
 from gate.ledger.conflicts import Conflict
@@ -17,15 +17,6 @@ def brief(text: str, width: int = 60) -> str:
 
 def moment(timestamp: str) -> str:
     return timestamp[:19].replace("T", " ")
-
-
-def show_facts(console: Console, facts: Mapping[str, str | Sequence[str] | None]) -> None:
-    """Show each name with its values, one value per line. Empty values are skipped."""
-    rows: list[list[Cell]] = []
-    for name, value in facts.items():
-        lines = value.splitlines() if isinstance(value, str) else value or ()
-        rows += [[Styled("" if number else name, "dim"), line] for number, line in enumerate(lines)]
-    console.table(rows, indent="  ")
 
 
 def show_intent_line(console: Console, intent: Intent) -> None:
@@ -45,7 +36,7 @@ def show_intent(console: Console, intent: Intent) -> None:
         "target": intent.target,
         "conflicts": format_list((intent.open_conflicts or {}).get("ids", [])),
     }
-    show_facts(console, facts)
+    console.facts(facts)
 
 
 def show_conflicts(console: Console, conflicts: Iterable[Conflict]) -> None:

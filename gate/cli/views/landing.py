@@ -84,13 +84,9 @@ def _blocker(result: Result) -> str:
 
 def _reconciled_row(result: Reconciled) -> list[Cell]:
     moved = result.status != result.status_before
-    return [
-        Styled("built on", "green")
-        if result.fate == "built-on"
-        else Styled(result.content, _CONTENT_COLOURS[result.content]),
-        result.branch or "(detached)",
-        str(Route(result.target, result.remote)),
-        Styled(f"{result.status_before} > {result.status}", "bold") if moved else result.status or "",
-        result.changeset_id or "",
-        format_list(result.paths, 3),
-    ]
+    content = Styled(result.content, _CONTENT_COLOURS[result.content])
+    if result.fate == "built-on":
+        content = Styled("built on", "green")
+    status = Styled(f"{result.status_before} > {result.status}", "bold") if moved else result.status or ""
+    route, paths = str(Route(result.target, result.remote)), format_list(result.paths, 3)
+    return [content, result.branch or "(detached)", route, status, result.changeset_id or "", paths]

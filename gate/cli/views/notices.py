@@ -13,9 +13,8 @@ def severity(word: str) -> Styled:
 def show_notices(console: Console, notices: dict[str, Any], shown: Container[str]) -> None:
     conflicts = [each for each in notices["conflicts"] if each["id"] not in shown]
     for each in conflicts:
-        console.say(
-            severity(each["severity"]), f"{each['kind']}:", each["explanation"], Styled(f"[{each['id']}]", "dim")
-        )
+        id = Styled(f"[{each['id']}]", "dim")
+        console.say(severity(each["severity"]), f"{each['kind']}:", each["explanation"], id)
     if conflicts:
         console.say(
             Styled(f"{notices['open_conflicts']} open; `foremerge conflicts check` suggests what to do.", "dim")

@@ -40,7 +40,7 @@ def show_record(console: Console, verification: Verification) -> None:
         "intent": verification.intent_id,
         "changeset": verification.changeset_id,
     }
-    console.table(([Styled(name, "dim"), value] for name, value in facts.items() if value), indent="  ")
+    console.facts(facts)
     _show_checks(console, verification.checks, every=True)
     show_findings(console, verification.findings)
     for check in verification.checks:

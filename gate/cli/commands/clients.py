@@ -1,9 +1,12 @@
+"""The commands for agent clients: `setup`, and the `hook` and `mcp` that it installs."""
+
 from typing import Annotated, Literal
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 from gate.cli.console import Console, Styled
 from gate.cli.options import Context, DryRun
+from gate.cli.stopping import run_stop_hook
 from gate.clients.catalogue import CLIENTS, ClientName
 from gate.clients.setup import Setup, set_up
 
@@ -17,10 +20,10 @@ def setup_command(
 ) -> None:
     """Add the MCP server, skill and stop hook to an agent client."""
     clients = [each for each in CLIENTS.values() if client in (each.name, "all")]
-    ctx.obj.reply(set_up(ctx.obj.workspace, clients, force=force, dry_run=dry_run, skip_mcp=skip_mcp), _show)
+    ctx.obj.reply(set_up(ctx.obj.workspace, clients, force=force, dry_run=dry_run, skip_mcp=skip_mcp), _show_setup)
 
 
-def _show(console: Console, setup: Setup) -> None:
+def _show_setup(console: Console, setup: Setup) -> None:
     styles = {"added": "green", "updated": "green", "unchanged": "dim", "kept": "yellow"}
     console.table([Styled(step.action, styles[step.action]), step.client, step.part, step.path] for step in setup.steps)
     actions = {step.action for step in setup.steps}
@@ -32,3 +35,20 @@ def _show(console: Console, setup: Setup) -> None:
         console.say("This was a dry run: nothing was written.")
     elif actions & {"added", "updated"}:
         console.next_step("Commit these files on the trunk, so that every worktree has them.")
+
+
+hook_command = Typer(help="Run an agent client's hook. `setup` installs it.")
+
+
+@hook_command.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def stop(ctx: Context) -> None:
+    """Keep an agent from stopping while its work fails the checks."""
+    run_stop_hook(ctx.obj)
+
+
+def mcp_command(ctx: Context) -> None:
+    """Run the MCP server on stdin and stdout."""
+    from gate.mcp.server import serve
+    from gate.service.calls import Service
+
+    serve(Service(ctx.obj.cwd, ctx.obj.database))

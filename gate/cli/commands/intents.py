@@ -1,23 +1,106 @@
+"""The commands for planned work: `intent` and `work`."""
+
 import sys
 from itertools import islice
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from gate.cli.console import Console, Styled
-from gate.cli.options import AgentId, Context, IntentArgument, IntentId, Limit, Reason, scopes_from
-from gate.cli.views.intents import brief, moment, show_claims, show_conflicts, show_intent_line
+from gate.cli.options import AgentId, Context, IntentArgument, IntentId, Limit, Reason, Scopes, json_from, scopes_from
+from gate.cli.views.intents import brief, moment, show_claims, show_conflicts, show_intent, show_intent_line
 from gate.conflicts.scopes import parse_scope
 from gate.documents import success, to_json
 from gate.ledger.events import Event
+from gate.work.callers import named_intent
 from gate.work.claims import Claimed, claim_work
+from gate.work.declaring import Published, publish_intent, revise_intent
 from gate.work.ownership import adopt_work, start_work
 from gate.work.queries import Work, query_work, watch_events
 
-app = Typer(help="Claim, start, find, adopt and discard intents.")
+intent_command = Typer(help="Declare planned work, and see what it conflicts with.")
+
+DependsOn = Annotated[list[str] | None, Option(metavar="ID", help="An intent that must be accepted first. Repeatable.")]
+
+_MAX_SHOWN = 10
 
 
-@app.command()
+@intent_command.command()
+def publish(
+    ctx: Context,
+    summary: Annotated[str, Option(help="The planned work, in one sentence.")],
+    scope: Scopes = None,
+    depends_on: DependsOn = None,
+    task: Annotated[str | None, Option(help="Its task. Default: the branch's name.")] = None,
+    rationale: Annotated[str | None, Option(help="Why you chose this approach.")] = None,
+    metadata_json: Annotated[str | None, Option(help="A JSON object, stored with it.")] = None,
+    agent: AgentId = None,
+    worktree: Annotated[Path | None, Option(help="Where it will be done. Default: the agent's worktree.")] = None,
+) -> None:
+    """Declare an intent before you edit."""
+    published = publish_intent(
+        ctx.obj.workspace,
+        summary,
+        scopes_from(scope),
+        agent_id=ctx.obj.acting_as(agent),
+        task=task,
+        rationale=rationale,
+        depends_on=depends_on or (),
+        metadata=json_from("--metadata-json", metadata_json),
+        worktree=worktree,
+    )
+    _reply_published(ctx, published)
+
+
+@intent_command.command()
+def revise(
+    ctx: Context,
+    intent: IntentArgument = None,
+    summary: Annotated[str | None, Option(help="The new summary.")] = None,
+    scope: Scopes = None,
+    depends_on: DependsOn = None,
+    drop_dependency: Annotated[list[str] | None, Option(metavar="ID", help="Remove one. Repeatable.")] = None,
+    agent: AgentId = None,
+) -> None:
+    """Change an intent. New scopes replace all earlier ones."""
+    published = revise_intent(
+        ctx.obj.workspace,
+        intent,
+        agent_id=ctx.obj.acting_as(agent),
+        summary=summary,
+        scopes=scopes_from(scope) or None,
+        depends_on=depends_on or (),
+        drop_dependencies=drop_dependency or (),
+    )
+    _reply_published(ctx, published)
+
+
+@intent_command.command()
+def show(ctx: Context, intent: IntentArgument = None) -> None:
+    """Show an intent."""
+    ctx.obj.reply(named_intent(ctx.obj.workspace, intent), show_intent)
+
+
+def _reply_published(ctx: Context, published: Published) -> None:
+    ctx.obj.agent_id = published.intent.agent_id
+    ctx.obj.reply(published, _show_published, shown={conflict.id for conflict in published.conflicts})
+
+
+def _show_published(console: Console, published: Published) -> None:
+    show_intent_line(console, published.intent)
+    show_conflicts(console, published.conflicts[:_MAX_SHOWN])
+    if (more := (published.intent.open_conflicts or {})["count"] - _MAX_SHOWN) > 0:
+        console.say(f"And {more} more: `foremerge conflicts list --intent {published.intent.id}`")
+    console.notes(*published.warnings)
+    console.say("" if published.conflicts else "No conflicts.", Styled("Next:", "bold"), published.next)
+
+
+RequiredIntent = Annotated[str, Argument(help="An id or prefix.")]
+work_command = Typer(help="Claim, start, find, adopt and discard intents.")
+
+
+@work_command.command()
 def claim(
     ctx: Context,
     scope: Annotated[list[str], Option(metavar="KIND:KEY", help="Repeatable.")],
@@ -35,21 +118,19 @@ def claim(
     ctx.obj.reply(claimed, _show_claimed, shown={conflict.id for conflict in claimed.warnings})
 
 
-@app.command()
+@work_command.command()
 def start(ctx: Context, intent: IntentArgument = None, agent: AgentId = None) -> None:
     """Mark an intent as in progress."""
     ctx.obj.reply(start_work(ctx.obj.workspace, intent, agent_id=ctx.obj.acting_as(agent)), show_intent_line)
 
 
-@app.command()
-def adopt(
-    ctx: Context, intent: Annotated[str, Argument(help="An id or prefix.")], reason: Reason, agent: AgentId = None
-) -> None:
+@work_command.command()
+def adopt(ctx: Context, intent: RequiredIntent, reason: Reason, agent: AgentId = None) -> None:
     """Take over the intent of an agent that has stopped."""
     ctx.obj.reply(adopt_work(ctx.obj.workspace, intent, reason, agent_id=ctx.obj.acting_as(agent)), show_intent_line)
 
 
-@app.command()
+@work_command.command()
 def discard(
     ctx: Context,
     reason: Reason,
@@ -67,7 +148,7 @@ def discard(
     ctx.obj.reply(discarded, show_intent_line)
 
 
-@app.command()
+@work_command.command()
 def query(
     ctx: Context,
     agent: Annotated[str | None, Option(metavar="ID", help="Only this agent's.")] = None,
@@ -80,7 +161,7 @@ def query(
     ctx.obj.reply(query_work(ctx.obj.workspace, agent_id=agent, status=status, scope=wanted, limit=limit), _show_work)
 
 
-@app.command()
+@work_command.command()
 def watch(
     ctx: Context,
     after_seq: Annotated[int | None, Option(help="Start after this event. Default: from now.")] = None,
