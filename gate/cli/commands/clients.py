@@ -13,7 +13,7 @@ from gate.clients.setup import Setup, set_up
 
 def setup_command(
     ctx: Context,
-    client: Annotated[Literal[ClientName, "all"], Argument(help="The client to set up.")],
+    client: Annotated[Literal[ClientName, "all"], Argument(metavar="CLIENT", help=f"{', '.join(CLIENTS)} or all.")],
     force: Annotated[bool, Option("--force", help="Replace a skill or a command that was edited.")] = False,
     dry_run: DryRun = False,
     skip_mcp: Annotated[bool, Option("--skip-mcp", help="Do not add the MCP server.")] = False,

@@ -17,7 +17,7 @@ def doctor_command(
     ctx: Context,
     everywhere: Annotated[bool, Option("--all", help="Check every worktree.")] = False,
     fix: Annotated[bool, Option("--fix", help="Copy, install and generate what is missing or stale.")] = False,
-    client: Annotated[ClientName | None, Option(help="Also check this agent client's setup.")] = None,
+    client: Annotated[ClientName | None, Option(metavar="NAME", help="Also check this client's setup.")] = None,
 ) -> None:
     """Find or fix what keeps checks from running in a worktree.
 

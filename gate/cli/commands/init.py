@@ -1,3 +1,5 @@
+"""The `init` command."""
+
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option

@@ -11,14 +11,15 @@ from gate.cli.console import Console, Styled
 from gate.cli.options import Context, DryRun, Name, Scopes, scopes_from
 from gate.cli.session import OK, REFUSED, UNVERIFIED, Session
 from gate.cli.views.tasks import show_cleanup, show_merge, show_opening, show_run, show_synced
-from gate.clients.catalogue import ClientName
+from gate.clients.catalogue import CLIENTS, ClientName
 from gate.tasks.cleanup import cleanup
 from gate.tasks.merge import merge
 from gate.tasks.run import Launch, TaskRun, attach, start_task
 from gate.tasks.sync import sync
 
 _ATTACH_HELP = "The task and a new prompt. Default: this worktree's task."
-Agent = Annotated[ClientName | None, Option(help="Default: the `agent` setting, or the installed client.")]
+_AGENT_HELP = f"One of {', '.join(CLIENTS)}. Default: the `agent` setting, or the installed client."
+Agent = Annotated[ClientName | None, Option(metavar="CLIENT", help=_AGENT_HELP)]
 NoMerge = Annotated[bool, Option("--no-merge", help="Do not merge the work when the agent exits.")]
 
 
