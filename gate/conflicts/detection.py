@@ -74,23 +74,13 @@ def store_conflict(ledger: Ledger, intent_id: str, detected: DetectedConflict) -
     """Store a conflict and return its id. A settled conflict is reopened only if it has a new cause."""
     columns = {name: value for name, value in detected._asdict().items() if name != "other"}
     known = conflicts.conflict_between(ledger, detected.kind, intent_id, detected.other_id)
-    if known is None:
-        id = conflicts.insert_conflict(ledger, intent_id, detected.other_id, **columns)
-    else:
-        id = known.id
+    if known:
         if is_settled(known, detected) or (known.status in statuses.OPEN and columns.items() <= vars(known).items()):
-            return id
+            return known.id
         if known.status not in statuses.OPEN:
             columns |= {"status": "OPEN", "decision": None}
-        conflicts.update_conflict(
-            ledger, id, previously_settled=known.status in statuses.SETTLED or known.previously_settled, **columns
-        )
-    conflicts.insert_detection(
-        ledger, id, severity=detected.severity, explanation=detected.explanation, evidence=detected.evidence
-    )
-    intents = [intent_id, detected.other_id]
-    events.record(ledger, "conflict.detected", id, kind=detected.kind, severity=detected.severity, intents=intents)
-    return id
+        columns["previously_settled"] = known.status in statuses.SETTLED or known.previously_settled
+    return conflicts.save_detected(ledger, known.id if known else None, intent_id, detected.other_id, **columns)
 
 
 def dismiss(ledger: Ledger, id: str, reason: str) -> None:

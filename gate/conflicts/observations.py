@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 from gate.conflicts.code.breakage import TAKEN_AWAY
 from gate.conflicts.code.changes import BESIDE_SYMBOLS, Changes, Edit, search_name
 from gate.conflicts.search_terms import scope_terms, words
-from gate.ledger import changesets, search_index
-from gate.ledger.intents import Intent
+from gate.ledger import changesets, intents, search_index
 from gate.ledger.scope import Scope
 from gate.ledger.store import Ledger
 
@@ -66,7 +65,7 @@ def load_observation(ledger: Ledger, intent_id: str) -> Observation | None:
     )
 
 
-def index_intent(ledger: Ledger, intent: Intent) -> None:
+def index_intent(ledger: Ledger, intent: intents.Intent) -> None:
     """Put what an intent declares, and what its diff does, in the search index."""
     summary = set() if intent.inferred else words(intent.summary)
     terms = scope_terms(intent.scopes, "D", "T") | {f"W{word}": len(summary) for word in summary}

@@ -17,10 +17,9 @@ from gate.conflicts.rules import MAX_EVIDENCE, DetectedConflict, ScopeOverlap, S
 from gate.conflicts.scopes import Overlap, overlap, overlaps, shape
 from gate.conflicts.use_rules import Author, BrokenUse, describe_edit, use_conflicts
 from gate.git.history import commits_between
+from gate.ledger import intents, statuses
 from gate.ledger.changesets import changesets_of_commits
-from gate.ledger.intents import Intent
 from gate.ledger.scope import Scope
-from gate.ledger.statuses import UNACCEPTED
 from gate.workspace import Workspace
 
 _ON_DRIFT = "Undo that, or declare what the work does: foremerge intent revise --scope KIND:KEY=OPERATION"
@@ -28,7 +27,7 @@ _TEST_PATH = re.compile(r"(?i)(^|/)(tests?|__tests__|spec)/|(^|/)test_|[._](test
 
 
 class Party(NamedTuple):
-    intent: Intent
+    intent: intents.Intent
     seen: Observation | None
 
 
@@ -72,7 +71,7 @@ class Observer:
     def against_target(self, party: Party, known: set[str]) -> Iterator[DetectedConflict]:
         """Detect broken uses between a diff and its target's commits since the fork. Skip the `known` causes."""
         intent, seen = party
-        if not seen or not (seen.taken or seen.used) or intent.status not in UNACCEPTED:
+        if not seen or not (seen.taken or seen.used) or intent.status not in statuses.UNACCEPTED:
             return
         tip = (intent.target and self._resolve(f"refs/heads/{intent.target}")) or self._workspace.trunk.commit
         fork = self._merge_base(seen.tip, tip) if tip != seen.base and self._still_exists(party) else None
@@ -148,7 +147,7 @@ class Observer:
         intent, seen = party
         if not seen or not self._resolve(seen.tip):
             return False
-        is_kept = intent.status not in UNACCEPTED or os.path.exists(intent.worktree or "")
+        is_kept = intent.status not in statuses.UNACCEPTED or os.path.exists(intent.worktree or "")
         return is_kept or bool(intent.branch and self._resolve(f"refs/heads/{intent.branch}"))
 
     def _fork_point(self, seen: Observation, other_tip: str) -> str:
@@ -167,7 +166,7 @@ class Observer:
         ours, theirs = self._codebase(seen.base).files, self._codebase(earlier.tip).files
         return all(ours.get(edit.path) == theirs.get(edit.path) for edit in earlier.edits)
 
-    def _after_stacked_work(self, intent: Intent, seen: Observation) -> str:
+    def _after_stacked_work(self, intent: intents.Intent, seen: Observation) -> str:
         """Return the newest ancestor of the tip that another intent has published, or else the base."""
         below = commits_between(self._repo, seen.base, seen.tip)[1:1000]
         changesets = changesets_of_commits(self._workspace.ledger, below)

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple, Self
 from gate.conflicts.code.changes import Edit, Use
 from gate.conflicts.observations import location_of, scope_of
 from gate.conflicts.rules import MAX_EVIDENCE, VERBS, DetectedConflict
-from gate.ledger.conflicts import Severity
-from gate.ledger.intents import Intent
+from gate.ledger import conflicts, intents
 
 
 class Author(NamedTuple):
@@ -17,7 +16,7 @@ class Author(NamedTuple):
     agent: str
 
     @classmethod
-    def of(cls, intent: Intent) -> Self:
+    def of(cls, intent: intents.Intent) -> Self:
         return cls(intent.id, intent.agent_name)
 
     def __str__(self) -> str:
@@ -31,7 +30,7 @@ class BrokenUse(NamedTuple):
     use: Use
 
     @property
-    def severity(self) -> Severity:
+    def severity(self) -> conflicts.Severity:
         """Return HIGH for a removal or rename. A move is MEDIUM, because changing an import fixes it."""
         return "HIGH" if self.edit.effect in ("remove", "rename") else "MEDIUM"
 
@@ -40,7 +39,7 @@ class BrokenUse(NamedTuple):
         return f"{self.severity} {scope_of(self.edit).key}"
 
 
-def use_conflicts(found: list[BrokenUse], other: Intent | None) -> Iterator[DetectedConflict]:
+def use_conflicts(found: list[BrokenUse], other: intents.Intent | None) -> Iterator[DetectedConflict]:
     found = sorted(found, key=lambda each: (each.severity, each.edit[:2], each.use.path, each.use.line))
     for kind, rule in (("removed_symbol_in_use", "FM-C007"), ("deprecated_symbol_in_use", "FM-C008")):
         same = [each for each in found if (each.edit.effect == "deprecate") == (rule == "FM-C008")]

@@ -57,15 +57,18 @@ class Detection:
     detected_at: str
 
 
-def insert_conflict(ledger: Ledger, source_id: str, target_id: str | None, *, kind: str, **columns: object) -> str:
-    id = new_id("cfl")
-    columns |= {
-        "source_intent_id": source_id,
-        "target_intent_id": target_id,
-        "status": "OPEN",
-        "detected_at": timestamp(),
-    }
-    ledger.insert("conflicts", id=id, kind=kind, identity=_identity(kind, source_id, target_id), **columns)
+def save_detected(ledger: Ledger, id: str | None, source_id: str, target_id: str | None, **columns: Any) -> str:
+    """Update a conflict, or add one if `id` is None. Record the detection and its event, and return the id."""
+    kind, now = columns["kind"], timestamp()
+    if id is None:
+        id = new_id("cfl")
+        columns |= {"source_intent_id": source_id, "target_intent_id": target_id, "status": "OPEN", "detected_at": now}
+        ledger.insert("conflicts", id=id, identity=_identity(kind, source_id, target_id), **columns)
+    else:
+        ledger.update("conflicts", id, **columns)
+    detection = Detection(id, columns["severity"], columns["explanation"], columns["evidence"], now)
+    ledger.insert("detections", **vars(detection))
+    record(ledger, "conflict.detected", id, kind=kind, severity=detection.severity, intents=[source_id, target_id])
     return id
 
 
@@ -79,10 +82,6 @@ def close_conflict(
     decision = {"resolution": resolution, "rationale": rationale, "agent_id": agent_id}
     ledger.update("conflicts", id, status=status, decision=decision | {"at": timestamp()})
     record(ledger, f"conflict.{status.lower()}", id, **decision)
-
-
-def insert_detection(ledger: Ledger, conflict_id: str, **columns: object) -> None:
-    ledger.insert("detections", conflict_id=conflict_id, detected_at=timestamp(), **columns)
 
 
 def newest_detections(ledger: Ledger, conflict_id: str, limit: int) -> list[Detection]:

@@ -6,8 +6,7 @@ from pathlib import Path
 from checks.errors import GateError
 from checks.text import one_line
 from gate.inputs import few, label
-from gate.ledger.agents import Agent, agent_of_worktree, get_agent, newest_agents, save_agent
-from gate.ledger.events import record
+from gate.ledger import agents, events
 from gate.ledger.store import Ledger
 from gate.workspace import Workspace
 
@@ -20,7 +19,7 @@ def register_agent(
     capabilities: Sequence[str] = (),
     worktree: str | Path | None = None,
     no_worktree: bool = False,
-) -> Agent:
+) -> agents.Agent:
     """Register an agent. The same name in the same worktree is the same agent, so a restarted one finds its work."""
     if worktree and no_worktree:
         raise GateError("INVALID_INPUT", "Give a worktree or ask for none, not both")
@@ -35,24 +34,24 @@ def register_agent(
     root = None if no_worktree or repo.bare else repo.root
     ledger = workspace.ledger
     with ledger.transaction():
-        id = save_agent(ledger, root, **described)
-        record(ledger, "agent.registered", id, worktree=root, **described)
-        return get_agent(ledger, id)
+        id = agents.save_agent(ledger, root, **described)
+        events.record(ledger, "agent.registered", id, worktree=root, **described)
+        return agents.get_agent(ledger, id)
 
 
 def ensure_agent(ledger: Ledger, worktree: Path) -> str:
     """Return the id of the worktree's newest agent. Create an inferred agent if there is none."""
     with ledger.transaction():
-        if known := agent_of_worktree(ledger, worktree):
+        if known := agents.agent_of_worktree(ledger, worktree):
             return known
         name = one_line(worktree.name)
-        id = save_agent(ledger, worktree, name=name, inferred=True)
-        record(ledger, "agent.inferred", id, name=name, worktree=worktree)
+        id = agents.save_agent(ledger, worktree, name=name, inferred=True)
+        events.record(ledger, "agent.inferred", id, name=name, worktree=worktree)
         return id
 
 
-def list_agents(workspace: Workspace, limit: int = 100) -> list[Agent]:
-    return newest_agents(workspace.ledger, limit)
+def list_agents(workspace: Workspace, limit: int = 100) -> list[agents.Agent]:
+    return agents.newest_agents(workspace.ledger, limit)
 
 
 def workspace_at(workspace: Workspace, worktree: str | Path) -> Workspace:

@@ -4,38 +4,36 @@ import os
 from pathlib import Path
 
 from checks.errors import GateError
-from gate.ledger.agents import Agent, agent_of_worktree, get_agent
-from gate.ledger.intents import Intent, find_intent, get_intent, live_intent_of_agent
-from gate.ledger.statuses import LIVE
+from gate.ledger import agents, intents, statuses
 from gate.work.agents import ensure_agent, workspace_at
 from gate.work.intents import intent_here
 from gate.workspace import Workspace
 
 
-def acting_agent(workspace: Workspace, agent_id: str | None) -> Agent:
+def acting_agent(workspace: Workspace, agent_id: str | None) -> agents.Agent:
     """Return the named agent. Default to the owner of this worktree's intent, unless an agent registered here later."""
     ledger, root = workspace.ledger, workspace.repo.root
     if agent_id is None and (here := _intent_here(workspace)):
-        intent = find_intent(ledger, here)
-        if not agent_of_worktree(ledger, root, since=intent.created_at):
+        intent = intents.find_intent(ledger, here)
+        if not agents.agent_of_worktree(ledger, root, since=intent.created_at):
             agent_id = intent.agent_id
-    return get_agent(ledger, ensure_agent(ledger, root) if agent_id is None else agent_id)
+    return agents.get_agent(ledger, ensure_agent(ledger, root) if agent_id is None else agent_id)
 
 
-def named_intent(workspace: Workspace, intent_id: str | None, agent_id: str | None = None) -> Intent:
+def named_intent(workspace: Workspace, intent_id: str | None, agent_id: str | None = None) -> intents.Intent:
     """Return the named intent. Default to the agent's live intent, preferably here, or else to this worktree's."""
     ledger = workspace.ledger
     if intent_id is None:
         intent_id = _intent_here(workspace)
         if agent_id is not None:
-            intent_id = live_intent_of_agent(ledger, get_agent(ledger, agent_id).id, intent_id)
+            intent_id = intents.live_intent_of_agent(ledger, agents.get_agent(ledger, agent_id).id, intent_id)
     if intent_id is None:
         hint = "Name one, or publish one: foremerge intent publish --summary TEXT --scope KIND:KEY=OPERATION"
         raise GateError("NOT_FOUND", f"This {'agent' if agent_id else 'worktree'} has no live intent", hint)
-    return get_intent(ledger, intent_id)
+    return intents.get_intent(ledger, intent_id)
 
 
-def own_intent(workspace: Workspace, intent_id: str | None, agent_id: str | None) -> Intent:
+def own_intent(workspace: Workspace, intent_id: str | None, agent_id: str | None) -> intents.Intent:
     """Return the intent that `named_intent` finds. Raise unless the caller owns it."""
     intent = named_intent(workspace, intent_id, agent_id)
     if agent_id is None and intent.worktree == str(workspace.repo.root):
@@ -48,8 +46,8 @@ def own_intent(workspace: Workspace, intent_id: str | None, agent_id: str | None
     return intent
 
 
-def require_live(intent: Intent, verb: str) -> None:
-    if intent.status not in LIVE:
+def require_live(intent: intents.Intent, verb: str) -> None:
+    if intent.status not in statuses.LIVE:
         raise GateError("INVALID_TRANSITION", f"{intent.id} is {intent.status}, and cannot be {verb}")
 
 

@@ -10,10 +10,9 @@ from gate.conflicts.rules import MAX_EVIDENCE, DetectedConflict, are_same_work
 from gate.conflicts.scopes import checked_scopes, overlaps, shape
 from gate.conflicts.search_terms import MAX_HARMLESS, stem, term_ranges
 from gate.inputs import few, optional
+from gate.ledger import events, intents
 from gate.ledger.claims import Claim, claims_in_spans, delete_expired_claims, live_claims, save_claim
 from gate.ledger.conflicts import MAX_LISTED, Conflict, open_conflicts_of, with_parties
-from gate.ledger.events import record
-from gate.ledger.intents import Intent, get_intent, load_intents
 from gate.ledger.scope import Scope
 from gate.ledger.store import Ledger, timestamp
 from gate.work.callers import own_intent, require_live
@@ -26,7 +25,7 @@ _SUGGESTION = "Claims are advisory. Before editing there, coordinate who goes fi
 
 @dataclass
 class Claimed:
-    intent: Intent
+    intent: intents.Intent
     claims: list[Claim]
     warnings: list[Conflict]
     advisory_only: bool = True
@@ -56,14 +55,14 @@ def claim_work(
         few("claims", list(wanted.keys() | {_stem(claim.on) for claim in live_claims(ledger, intent.id)}))
         for key, scope in wanted.items():
             save_claim(ledger, intent.id, key, agent_id=intent.agent_id, scope=scope.kind_and_key, **lease)
-        record(ledger, "claim.made", intent.id, scopes=[scope.name for scope in wanted.values()], **lease)
+        events.record(ledger, "claim.made", intent.id, scopes=[scope.name for scope in wanted.values()], **lease)
         if intent.status == "INTENT":
             move_intent(ledger, intent.id, "CLAIMED")
         claims = live_claims(ledger, intent.id)
         found = {store_conflict(ledger, intent.id, each) for each in _overlapping(ledger, intent, claims)}
         warnings = with_parties(ledger, [each for each in open_conflicts_of(ledger, intent.id) if each.id in found])
         made = [claim for claim in claims if _stem(claim.on) in wanted]
-        return Claimed(get_intent(ledger, intent.id), made, warnings[:MAX_LISTED])
+        return Claimed(intents.get_intent(ledger, intent.id), made, warnings[:MAX_LISTED])
 
 
 def claims_overlapping(ledger: Ledger, scopes: Sequence[Scope]) -> list[Claim]:
@@ -71,13 +70,13 @@ def claims_overlapping(ledger: Ledger, scopes: Sequence[Scope]) -> list[Claim]:
     return claims_in_spans(ledger, {span for scope in scopes for span in term_ranges(scope.kind, _parts(scope))})
 
 
-def _overlapping(ledger: Ledger, intent: Intent, claims: list[Claim]) -> Iterator[DetectedConflict]:
+def _overlapping(ledger: Ledger, intent: intents.Intent, claims: list[Claim]) -> Iterator[DetectedConflict]:
     """Detect overlapping claims (FM-C005). The conflict expires with the last pair of claims that causes it."""
     ours = {claim.on: claim for claim in claims}
     by_intent: dict[str, dict[Scope, Claim]] = {}
     for claim in claims_overlapping(ledger, list(ours)):
         by_intent.setdefault(claim.intent_id, {})[claim.on] = claim
-    for other in load_intents(ledger, list(by_intent)[: MAX_HARMLESS + 1]):
+    for other in intents.load_intents(ledger, list(by_intent)[: MAX_HARMLESS + 1]):
         theirs = by_intent[other.id]
         pairs = [(ours[one], theirs[two]) for one, two, overlap in overlaps(ours, theirs) if overlap.certain]
         if not pairs or are_same_work(intent, other):

@@ -1,12 +1,11 @@
 """Status changes of intents and changesets."""
 
 from checks.errors import GateError
-from gate.ledger import changesets, events, intents
-from gate.ledger.statuses import ACTIVE_CHANGESET, LIVE, UNACCEPTED, Status
+from gate.ledger import changesets, events, intents, statuses
 from gate.ledger.store import Ledger, timestamp
 
 # The allowed status changes of a changeset. An intent follows its newest changeset, so it has no such table.
-_CHANGESET_MOVES: dict[Status, tuple[Status, ...]] = {
+_CHANGESET_MOVES: dict[statuses.Status, tuple[statuses.Status, ...]] = {
     "PROVISIONAL": ("VALIDATED", "ACCEPTED", "SUPERSEDED", "DISCARDED"),
     "VALIDATED": ("PROVISIONAL", "ACCEPTED", "SUPERSEDED", "DISCARDED"),
     "ACCEPTED": ("INTEGRATING", "COMMITTED", "DELIVERED", "SUPERSEDED", "DISCARDED"),
@@ -18,7 +17,7 @@ _CHANGESET_MOVES: dict[Status, tuple[Status, ...]] = {
 }
 
 
-def move_changeset(ledger: Ledger, id: str, status: Status, **columns: object) -> None:
+def move_changeset(ledger: Ledger, id: str, status: statuses.Status, **columns: object) -> None:
     """Change a changeset's status and `columns`, record an event, and update its intent's status."""
     with ledger.transaction():
         changeset = changesets.get_changeset(ledger, id)
@@ -31,7 +30,7 @@ def move_changeset(ledger: Ledger, id: str, status: Status, **columns: object) -
             follow_changesets(ledger, changeset.intent_id)
 
 
-def move_intent(ledger: Ledger, id: str, status: Status, **details: object) -> None:
+def move_intent(ledger: Ledger, id: str, status: statuses.Status, **details: object) -> None:
     with ledger.transaction():
         before = intents.find_intent(ledger, id).status
         if status != before:
@@ -39,11 +38,11 @@ def move_intent(ledger: Ledger, id: str, status: Status, **details: object) -> N
                 raise GateError("INVALID_TRANSITION", f"{id} was discarded, and cannot become {status}")
             intents.update_intent(ledger, id, status=status, updated_at=timestamp())
             events.record(ledger, f"intent.{status.lower()}", id, before=before, **details)
-            if (before in LIVE) != (status in LIVE) or status == "DISCARDED":
+            if (before in statuses.LIVE) != (status in statuses.LIVE) or status == "DISCARDED":
                 from gate.conflicts.detection import clean_up_intent
                 from gate.conflicts.observations import index_intent
 
-                if status in LIVE:
+                if status in statuses.LIVE:
                     index_intent(ledger, intents.find_intent(ledger, id))
                 else:
                     clean_up_intent(ledger, id, discarded=status == "DISCARDED")
@@ -51,7 +50,7 @@ def move_intent(ledger: Ledger, id: str, status: Status, **details: object) -> N
 
 def follow_changesets(ledger: Ledger, intent_id: str) -> None:
     """Give an intent the status of its newest active changeset, preferring an unaccepted one."""
-    active = changesets.changesets_of_intent(ledger, intent_id, ACTIVE_CHANGESET)
-    unaccepted = [each for each in active if each.status in UNACCEPTED]
+    active = changesets.changesets_of_intent(ledger, intent_id, statuses.ACTIVE_CHANGESET)
+    unaccepted = [each for each in active if each.status in statuses.UNACCEPTED]
     if active and intents.find_intent(ledger, intent_id).status != "DISCARDED":
         move_intent(ledger, intent_id, (unaccepted or active)[-1].status)

@@ -3,14 +3,13 @@
 from gate.conflicts.detection import compare, refresh
 from gate.conflicts.observations import load_observation, observation_of
 from gate.conflicts.observed_rules import Observer
-from gate.ledger import events, intents, statuses
-from gate.ledger.changesets import Changeset, delete_observation, get_changeset, write_observation
+from gate.ledger import changesets, events, intents, statuses
 from gate.work.intents import target_tip
 from gate.work.related_intents import related_intents
 from gate.workspace import Workspace
 
 
-def observe(workspace: Workspace, changeset: Changeset) -> None:
+def observe(workspace: Workspace, changeset: changesets.Changeset) -> None:
     """Analyze a changeset's diff, and compare it with all other live work and with its target's new commits."""
     ledger, observer = workspace.ledger, Observer(workspace)
     intent_id, changeset_id, tip = changeset.intent_id, changeset.id, changeset.git_ref
@@ -24,7 +23,7 @@ def observe(workspace: Workspace, changeset: Changeset) -> None:
     if seen.taken or seen.used:
         compare(workspace, intent, seen, observer=observer)  # cache the slow part before locking the ledger
     with ledger.transaction():
-        if get_changeset(ledger, changeset_id).status == "SUPERSEDED":
+        if changesets.get_changeset(ledger, changeset_id).status == "SUPERSEDED":
             return
         if is_new:
             # This changeset now contains the work of the worktree's earlier intents.
@@ -36,7 +35,7 @@ def observe(workspace: Workspace, changeset: Changeset) -> None:
                         forget(workspace, earlier.id)
             events.record(ledger, "changeset.observed", changeset_id, scopes=len(seen.edits))
         commits = {"changeset_id": changeset_id, "base": seen.base, "tip": seen.tip, "target_tip": target}
-        write_observation(ledger, intent_id, record=[seen.edits, seen.taken, seen.used], **commits)
+        changesets.write_observation(ledger, intent_id, record=[seen.edits, seen.taken, seen.used], **commits)
         refresh(workspace, intent_id, observer)
 
 
@@ -45,6 +44,6 @@ def forget(workspace: Workspace, intent_id: str) -> None:
     ledger = workspace.ledger
     with ledger.transaction():
         if seen := load_observation(ledger, intent_id):
-            delete_observation(ledger, intent_id)
+            changesets.delete_observation(ledger, intent_id)
             events.record(ledger, "changeset.withdrawn", seen.changeset_id)
             refresh(workspace, intent_id)

@@ -10,8 +10,7 @@ from checks.text import bounded
 from gate.conflicts.observations import described, load_observation
 from gate.git.repository import Head, Repository
 from gate.inputs import document, few, label
-from gate.ledger import conflicts, events, intents, statuses
-from gate.ledger.changesets import Changeset, get_changeset, update_changeset
+from gate.ledger import changesets, conflicts, events, intents, statuses
 from gate.work.base import base_of_head
 from gate.work.callers import own_intent, require_live, workspace_for
 from gate.work.changesets import MAX_LISTED_FILES, draft, ensure_observed, store_changeset
@@ -20,7 +19,7 @@ from gate.workspace import Workspace
 
 
 @dataclass
-class ChangesetDetail(Changeset):
+class ChangesetDetail(changesets.Changeset):
     open_conflicts: dict[str, Any] = field(default_factory=dict)
     observed_scopes: list[dict[str, Any]] = field(default_factory=list)
     """What its diff does. Empty unless it is its intent's newest changeset."""
@@ -79,13 +78,13 @@ def publish_changeset(
         assign_intent(ledger, own_id, repo, head.branch)
         changeset = store_changeset(there, own_id, changeset)
         if description and changeset.status not in statuses.ACCEPTED_OR_LATER:
-            update_changeset(ledger, changeset.id, **description)
+            changesets.update_changeset(ledger, changeset.id, **description)
             events.record(ledger, "changeset.described", changeset.id, **description)
     return show_changeset(workspace, ensure_observed(workspace, changeset).id)
 
 
 def show_changeset(workspace: Workspace, changeset_id: str) -> ChangesetDetail:
-    changeset = get_changeset(workspace.ledger, changeset_id)
+    changeset = changesets.get_changeset(workspace.ledger, changeset_id)
     seen = load_observation(workspace.ledger, changeset.intent_id)
     return ChangesetDetail(
         **vars(changeset),

@@ -8,13 +8,11 @@ from gate.conflicts.observations import load_observation, scope_of
 from gate.conflicts.scopes import checked_scopes, overlaps
 from gate.conflicts.search_terms import overlap_candidates
 from gate.inputs import one_of
-from gate.ledger.agents import Agent, get_agent
+from gate.ledger import agents, intents, statuses
 from gate.ledger.changesets import newest_changeset_id
 from gate.ledger.claims import Claim, live_claims
 from gate.ledger.events import Event, last_seq, list_events
-from gate.ledger.intents import Intent, get_intent, load_intents, search_intents
 from gate.ledger.scope import Scope
-from gate.ledger.statuses import STATUSES
 from gate.ledger.store import Ledger
 from gate.work.claims import claims_overlapping
 from gate.workspace import Workspace
@@ -22,8 +20,8 @@ from gate.workspace import Workspace
 
 @dataclass
 class Work:
-    intent: Intent
-    agent: Agent
+    intent: intents.Intent
+    agent: agents.Agent
     claims: list[Claim]
     latest_changeset_id: str | None
     open_conflicts: int
@@ -39,15 +37,15 @@ def query_work(
 ) -> list[Work]:
     """Return intents, newest first. `scope` selects live work that declares, claims or changes an overlapping scope."""
     ledger = workspace.ledger
-    agent_id = get_agent(ledger, agent_id).id if agent_id is not None else None
-    wanted = one_of("status", status, STATUSES) if status is not None else None
+    agent_id = agents.get_agent(ledger, agent_id).id if agent_id is not None else None
+    wanted = one_of("status", status, statuses.STATUSES) if status is not None else None
     ids = _on_scope(workspace, scope) if scope else None
-    return [_work(ledger, id) for id in search_intents(ledger, agent_id, wanted, ids, limit)]
+    return [_work(ledger, id) for id in intents.search_intents(ledger, agent_id, wanted, ids, limit)]
 
 
 def _on_scope(workspace: Workspace, scope: Scope) -> list[str]:
     ledger, wanted = workspace.ledger, checked_scopes([scope], workspace.repo.root)
-    near = load_intents(ledger, overlap_candidates(ledger, wanted, every=True))
+    near = intents.load_intents(ledger, overlap_candidates(ledger, wanted, every=True))
     found = []
     for intent in near:
         seen = load_observation(ledger, intent.id)
@@ -57,8 +55,8 @@ def _on_scope(workspace: Workspace, scope: Scope) -> list[str]:
 
 
 def _work(ledger: Ledger, intent_id: str) -> Work:
-    intent = get_intent(ledger, intent_id)
-    agent, claims = get_agent(ledger, intent.agent_id), live_claims(ledger, intent_id)
+    intent = intents.get_intent(ledger, intent_id)
+    agent, claims = agents.get_agent(ledger, intent.agent_id), live_claims(ledger, intent_id)
     return Work(intent, agent, claims, newest_changeset_id(ledger, intent_id), (intent.open_conflicts or {})["count"])
 
 
