@@ -1,4 +1,4 @@
-"""`land`: takes accepted work to its target, checked as merged."""
+"""`land`: queues accepted work, waits until it has landed or failed, and reports the results."""
 
 import contextlib
 from collections.abc import Iterator
@@ -7,14 +7,10 @@ from dataclasses import dataclass, field, replace
 from checks.errors import GateError
 from gate.accept.accept import accept
 from gate.landing.outcomes import ALREADY_INTEGRATED, Failure, fail, was_sent_back
-from gate.landing.queue.batch import Batch
-from gate.landing.queue.journal import TargetMovedError, recover
-from gate.landing.queue.order import in_order
+from gate.landing.queue import batch, journal, order, verifier
 from gate.landing.queue.train import AlreadyThere, MergeTrain
-from gate.landing.queue.verifier import MergeVerifier
-from gate.landing.queue.waiting import INTERRUPTED, calling, enqueue, is_abandoned, withdraw
 from gate.landing.reconcile import reconcile
-from gate.landing.selection import Bound, Request, bind, named
+from gate.landing.selection import Request, Routed, assign_routes, named
 from gate.landing.targets import Target, landing_lock
 from gate.ledger.changesets import Changeset, changesets_with_status, get_changeset
 from gate.ledger.landings import Landing, Route, get_landing, in_state, last_landing
@@ -48,7 +44,7 @@ class Result:
     verification_id: str | None
     """The checks' run on the merged tree."""
     verification: Verification | None
-    """That run in full, where it is why the landing failed."""
+    """That run in full, if it is why the landing failed."""
 
 
 @dataclass
@@ -67,26 +63,25 @@ class Report:
 
 
 class _SettledError(Exception):
-    """Whoever holds the lock has dealt with all that this call waits for."""
+    """The lock's holder has finished every landing that this call waits for."""
 
 
 def land(workspace: Workspace, request: Request | None = None) -> Report:
-    """A landing that fails is a result. Only a refusal to accept, or a request that cannot be met, is raised."""
+    """Land the requested work. A failed landing is a result; only a refused acceptance or a bad request raises."""
     request = request or Request()
     request.validate()
     ledger = workspace.ledger
     recovered = [] if request.dry_run else _recover_abandoned(workspace)
     chosen = _chosen(workspace, request)
     sent_back = [each.id for each in chosen if request.all and was_sent_back(ledger, each.id)]
-    bound = bind(workspace, request, chosen)
+    routed = assign_routes(workspace, request, chosen)
     if request.dry_run:
-        results = [_result(ledger, *each) for each in _predict(workspace, bound)]
+        results = [_result(ledger, *each) for each in _predict(workspace, routed)]
     else:
-        landings, bound = _set_aside_delivered(workspace, bound)
-        landings += _see_through(workspace, bound)
-        if request.all:
-            landings[:0] = [each for each in recovered if each.changeset_id not in {b.changeset.id for b in bound}]
-        results = [_result(ledger, *each) for each in _with_changesets(ledger, landings)]
+        landings, routed = _set_aside_delivered(workspace, routed)
+        earlier = [each for each in recovered if all(each.changeset_id != r.changeset.id for r in routed)]
+        landings = (earlier if request.all else []) + landings + _queue_and_wait(workspace, routed)
+        results = [_result(ledger, each, get_changeset(ledger, each.changeset_id)) for each in landings]
     nothing = "nothing to land" if request.all else "nothing to accept"
     return Report(results, request.dry_run, None if results else nothing, sent_back)
 
@@ -105,20 +100,20 @@ def _chosen(workspace: Workspace, request: Request) -> list[Changeset]:
 
 
 def _recover_abandoned(workspace: Workspace) -> list[Landing]:
-    """Returns those that turn out to have landed."""
+    """Recover killed landings, and return those that had landed."""
     ledger = workspace.ledger
-    withdraw(workspace)
-    abandoned = [landing.id for landing in in_state(ledger, "publishing") if is_abandoned(workspace, landing)]
+    journal.withdraw(workspace)
+    abandoned = [landing.id for landing in in_state(ledger, "publishing") if journal.is_abandoned(workspace, landing)]
     if abandoned:
         with landing_lock(workspace) as locks:
-            recover(workspace, locks)
+            journal.recover(workspace, locks)
     return [landing for id in abandoned if (landing := get_landing(ledger, id)).state == "landed"]
 
 
-def _set_aside_delivered(workspace: Workspace, bound: list[Bound]) -> tuple[list[Landing], list[Bound]]:
-    """Look whether the remote still has what the record calls DELIVERED. What it has lost lands again."""
+def _set_aside_delivered(workspace: Workspace, routed: list[Routed]) -> tuple[list[Landing], list[Routed]]:
+    """Split off the DELIVERED changesets that the remote still has. Any that it lost will land again."""
     ledger, done = workspace.ledger, []
-    if delivered := {each.changeset.id: each.route for each in bound if each.changeset.status == "DELIVERED"}:
+    if delivered := {each.changeset.id: each.route for each in routed if each.changeset.status == "DELIVERED"}:
         reconcile(workspace, list(delivered))
     for id, route in delivered.items():
         if get_changeset(ledger, id).status == "DELIVERED" and (landing := last_landing(ledger, id, "landed")):
@@ -126,12 +121,12 @@ def _set_aside_delivered(workspace: Workspace, bound: list[Bound]) -> tuple[list
                 hint = f"To have it in {route.target} too, cherry-pick it onto a new branch and land that."
                 raise GateError("INVALID_TRANSITION", f"{id} has been delivered to {landing.route}", hint)
             done.append(replace(landing, reason=ALREADY_INTEGRATED, message=None))
-    return done, [each for each in bound if each.changeset.id not in {landing.changeset_id for landing in done}]
+    return done, [each for each in routed if each.changeset.id not in {landing.changeset_id for landing in done}]
 
 
-def _see_through(workspace: Workspace, bound: list[Bound]) -> list[Landing]:
-    """Queue these, and return once each has landed or failed, by this call's hand or another's."""
-    ledger, on_leaving = workspace.ledger, INTERRUPTED
+def _queue_and_wait(workspace: Workspace, routed: list[Routed]) -> list[Landing]:
+    """Queue the changesets, and return once this call or another has landed or failed each."""
+    ledger, on_leaving = workspace.ledger, journal.INTERRUPTED
 
     def open_routes() -> list[Route]:
         return [landing.route for id in ids if (landing := get_landing(ledger, id)).is_open]
@@ -140,12 +135,12 @@ def _see_through(workspace: Workspace, bound: list[Bound]) -> list[Landing]:
         if not open_routes():
             raise _SettledError
 
-    with calling(workspace) as caller:
+    with journal.calling(workspace) as caller:
         try:
             with ledger.transaction():
-                ids = [enqueue(ledger, each.id, route, caller, because).id for each, route, because in bound]
+                ids = [journal.enqueue(ledger, each.id, route, caller, because).id for each, route, because in routed]
             with contextlib.suppress(_SettledError), landing_lock(workspace, unless_settled) as locks:
-                recover(workspace, locks)
+                journal.recover(workspace, locks)
                 while routes := open_routes():
                     _run_round(Target(workspace, routes[0], locks))
         except GateError as error:
@@ -153,46 +148,42 @@ def _see_through(workspace: Workspace, bound: list[Bound]) -> list[Landing]:
                 raise
             on_leaving = Failure.of(error)
         finally:
-            withdraw(workspace, on_leaving, caller)
+            journal.withdraw(workspace, on_leaving, caller)
     return sorted((get_landing(ledger, id) for id in ids), key=lambda landing: landing.at)
 
 
 def _run_round(target: Target) -> None:
-    """Settle at least one of the landings that wait on this route, whoever asked for them."""
+    """Land or fail at least one of the landings queued on this route, whoever queued them."""
     workspace, route = target.workspace, target.route
-    failure = Failure(
-        "push-rejected" if route.remote else "integration-error",
-        f"Others moved {route} first, {MAX_RESTARTS} times in a row. Land it again.",
-    )
+    message = f"Others moved {route} first, {MAX_RESTARTS} times in a row. Land it again."
+    failure = Failure("push-rejected" if route.remote else "integration-error", message)
     for _ in range(MAX_RESTARTS):
-        withdraw(workspace)
+        journal.withdraw(workspace)
         waiting = [landing for landing in in_state(workspace.ledger, "waiting") if landing.route == route]
+        queued = ((landing, get_changeset(workspace.ledger, landing.changeset_id)) for landing in waiting)
         try:
-            return Batch(target).land(in_order(workspace, _with_changesets(workspace.ledger, waiting)))
-        except TargetMovedError:
+            batch.Batch(target).land(order.in_order(workspace, queued))
+            return
+        except journal.TargetMovedError:
             workspace.progress.step(str(route), "failed", "has moved; starting again from its new tip")
         except GateError as error:
-            recover(workspace, list(target.locks))
+            journal.recover(workspace, list(target.locks))
             failure = Failure.of(error)
             break
     for landing in waiting:
         fail(workspace.ledger, landing, failure)
-    return None
 
 
-def _predict(workspace: Workspace, bound: list[Bound]) -> Iterator[tuple[Landing, Changeset]]:
+def _predict(workspace: Workspace, routed: list[Routed]) -> Iterator[tuple[Landing, Changeset]]:
     """Merge as if every check would pass, and yield the landings that would result. Nothing is stored."""
-    for route in dict.fromkeys(each.route for each in bound):
-        landings = [
-            (Landing(each.id, *route, each.status, protected_because=because), each)
-            for each, its_route, because in bound
-            if its_route == route
-        ]
+    for route in dict.fromkeys(each.route for each in routed):
+        on_route = [(each, because) for each, its_route, because in routed if its_route == route]
+        landings = [(Landing(each.id, *route, each.status, protected_because=why), each) for each, why in on_route]
         try:
             target = Target(workspace, route)
             tip = target.require_tip()
-            train = MergeTrain(target, MergeVerifier(workspace, route, tip), tip, draft=True)
-            outcomes = [(entry, train.add(entry)) for entry in in_order(workspace, landings)]
+            train = MergeTrain(target, verifier.MergeVerifier(workspace, route, tip), tip, draft=True)
+            outcomes = [(entry, train.add(entry)) for entry in order.in_order(workspace, landings)]
         except GateError as error:
             yield from ((replace(landing, **vars(Failure.of(error))), each) for landing, each in landings)
             continue
@@ -203,10 +194,6 @@ def _predict(workspace: Workspace, bound: list[Bound]) -> Iterator[tuple[Landing
                 yield replace(entry.landing, reason=ALREADY_INTEGRATED), entry.changeset
             else:
                 yield replace(entry.landing, message=outcome.note), entry.changeset
-
-
-def _with_changesets(ledger: Ledger, landings: list[Landing]) -> list[tuple[Landing, Changeset]]:
-    return [(landing, get_changeset(ledger, landing.changeset_id)) for landing in landings]
 
 
 def _result(ledger: Ledger, landing: Landing, changeset: Changeset) -> Result:

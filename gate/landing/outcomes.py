@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Self, cast
 
 from checks.errors import GateError
-from gate.ledger import landings
 from gate.ledger.changesets import Changeset, changesets_of_intent, get_changeset
 from gate.ledger.events import record
-from gate.ledger.landings import Landing, Route, get_landing, last_landing, update_landing
+from gate.ledger.landings import Landing, Route, get_landing, insert, last_landing, update_landing
 from gate.ledger.store import Ledger, timestamp
 from gate.work.lifecycle import move_changeset
 
@@ -42,7 +41,7 @@ class Failure:
 
 
 def last_failure(ledger: Ledger, changeset_id: str) -> Failure | None:
-    """Why the changeset's latest landing failed. None if it did not, or if another is under way."""
+    """Return why the changeset's latest landing failed. None if it did not, or is still in progress."""
     landing = last_landing(ledger, changeset_id)
     if landing is None or landing.state != "failed":
         return None
@@ -50,9 +49,14 @@ def last_failure(ledger: Ledger, changeset_id: str) -> Failure | None:
 
 
 def was_sent_back(ledger: Ledger, changeset_id: str) -> bool:
-    """Its target was found to have dropped it. Somebody may have meant that, so it lands again only by name."""
+    """Whether the target dropped the changeset. That may be deliberate, so it lands again only by name."""
     failure = last_failure(ledger, changeset_id)
     return failure is not None and failure.reason == "content-missing"
+
+
+def last_landed_on(ledger: Ledger, changeset_id: str, route: Route) -> bool:
+    landed = last_landing(ledger, changeset_id, "landed")
+    return landed is not None and landed.route == route
 
 
 def discard_hint(changeset_id: str) -> str:
@@ -60,33 +64,30 @@ def discard_hint(changeset_id: str) -> str:
 
 
 def begin(ledger: Ledger, changeset: Changeset, route: Route, **fields: Any) -> Landing:
-    """Call it in the transaction that moves the changeset."""
+    """Record a new landing. Call this in the transaction that changes the changeset's status."""
     landing = Landing(changeset.id, route.target, route.remote, changeset.status, **fields)
-    landings.insert(ledger, landing)
+    insert(ledger, landing)
     return landing
 
 
 def succeed(ledger: Ledger, landing: Landing, commit: str, **columns: object) -> None:
-    """The target holds the content, as `commit` does. Nothing happens if the landing has been closed meanwhile."""
+    """Record that the changeset landed as `commit`, unless the landing is already closed."""
     with ledger.transaction():
         if _close(ledger, landing, "landed", integration_commit=commit, **columns):
             move_changeset(ledger, landing.changeset_id, landing.route.arrived, integration_commit=commit)
 
 
 def fail(ledger: Ledger, landing: Landing, failure: Failure) -> None:
-    """The changeset goes back to what it was. Nothing happens if the landing has been closed meanwhile."""
+    """Record the failure and restore the changeset's status, unless the landing is already closed."""
     with ledger.transaction():
         if _close(ledger, landing, "failed", **vars(failure) | {"paths": failure.paths[:MAX_PATHS]}):
             move_changeset(ledger, landing.changeset_id, landing.status_before)
-            # Accepting its successor could not retire it while it was INTEGRATING.
-            if landing.callers and landing.status_before == "ACCEPTED" and _has_successor(ledger, landing):
-                move_changeset(ledger, landing.changeset_id, "SUPERSEDED")
-
-
-def _has_successor(ledger: Ledger, landing: Landing) -> bool:
-    changesets = changesets_of_intent(ledger, get_changeset(ledger, landing.changeset_id).intent_id)
-    position = [each.id for each in changesets].index(landing.changeset_id)
-    return any(each.status in ("ACCEPTED", "INTEGRATING") for each in changesets[position + 1 :])
+            # Accepting its successor could not supersede it while it was INTEGRATING.
+            if landing.callers and landing.status_before == "ACCEPTED":
+                siblings = changesets_of_intent(ledger, get_changeset(ledger, landing.changeset_id).intent_id)
+                position = [each.id for each in siblings].index(landing.changeset_id)
+                if any(each.status in ("ACCEPTED", "INTEGRATING") for each in siblings[position + 1 :]):
+                    move_changeset(ledger, landing.changeset_id, "SUPERSEDED")
 
 
 def _close(ledger: Ledger, landing: Landing, state: str, **columns: object) -> bool:

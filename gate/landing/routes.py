@@ -1,15 +1,14 @@
-"""Where a changeset is bound."""
+"""Chooses a changeset's target branch and remote, and advises how to rebase on that route."""
 
+import shlex
 from pathlib import Path
 
 from checks.config.registry import Registry
 from checks.errors import GateError
-from gate.git.history import is_on_line
-from gate.git.refs import tracking_ref
+from gate.git import history, refs
+from gate.ledger import intents, tasks
 from gate.ledger.changesets import Changeset
-from gate.ledger.intents import parent_of
 from gate.ledger.landings import Route
-from gate.ledger.tasks import task_at
 from gate.registry import active_registry, registry_at
 from gate.work.base import known_tips
 from gate.workspace import Workspace
@@ -18,25 +17,24 @@ from gate.workspace import Workspace
 def target_of(workspace: Workspace, changeset: Changeset) -> str:
     """Return the parent branch of the changeset's task, or else the trunk."""
     if changeset.intent_id:
-        return parent_of(workspace.ledger, changeset.intent_id) or workspace.trunk.name
-    task = task_at(workspace.ledger, Path(changeset.worktree), changeset.branch)  # a dry run publishes no intent
+        return intents.parent_of(workspace.ledger, changeset.intent_id) or workspace.trunk.name
+    task = tasks.task_at(workspace.ledger, Path(changeset.worktree), changeset.branch)  # a dry run publishes no intent
     return task.parent if task else workspace.trunk.name
 
 
-def is_own_line(workspace: Workspace, changeset: Changeset, branch: str) -> bool:
-    """Whether `branch` is no target but the work's own branch, a copy of that, or stacked on it."""
-    repo, trunk = workspace.repo, workspace.trunk
-    if branch in (trunk.name, target_of(workspace, changeset)):
+def is_own_branch(workspace: Workspace, changeset: Changeset, branch: str) -> bool:
+    """Whether `branch` is the work's own branch, a copy of it, or stacked on it, and so cannot be its target."""
+    if branch in (workspace.trunk.name, target_of(workspace, changeset)):
         return False
-    return branch == changeset.branch or any(
-        is_on_line(repo, changeset.git_ref, tip) for tip in known_tips(workspace, branch)
-    )
+    if branch == changeset.branch:
+        return True
+    return any(history.is_on_line(workspace.repo, changeset.git_ref, tip) for tip in known_tips(workspace, branch))
 
 
 def route_to(workspace: Workspace, target: str, *, push: bool, repair: str | None = None) -> Route:
-    """Through the remote that the trunk's registry names, unless the branch is only a local one; with `push`, always.
+    """Return the route through the registry's remote, or a local one if that lacks the branch and `push` is off.
 
-    `repair` is a commit whose registry a person lets stand in for a malformed one on the trunk.
+    `repair` is a commit whose registry a person allows in place of a malformed one on the trunk.
     """
     trunk = workspace.trunk
     try:
@@ -50,6 +48,25 @@ def route_to(workspace: Workspace, target: str, *, push: bool, repair: str | Non
     if push:
         if not (remote := remote or trunk.remote):
             raise GateError("INVALID_INPUT", "This clone has no remote to push to", "Add one with `git remote add`.")
-    elif remote and target != trunk.name and not workspace.repo.resolve(tracking_ref(remote, target)):
+    elif remote and target != trunk.name and not workspace.repo.resolve(refs.tracking_ref(remote, target)):
         remote = None
     return Route(target, remote)
+
+
+def is_unpushed(workspace: Workspace, route: Route, tip: str, base: str) -> bool:
+    """Whether `base` is in the local branch, and not in the remote's `tip`."""
+    repo = workspace.repo
+    local = repo.branch_tip(route.target) if route.remote else None
+    return local is not None and not repo.is_ancestor(base, tip) and repo.is_ancestor(base, local)
+
+
+def first_step(workspace: Workspace, route: Route, tip: str, base: str) -> str | None:
+    """Return advice for work on `base` that conflicts with `tip`. None if a plain rebase will do.
+
+    A plain rebase changes nothing above unpushed commits, and makes dropped commits part of the work.
+    """
+    if workspace.repo.is_ancestor(base, tip):
+        return None
+    if is_unpushed(workspace, route, tip, base):
+        return f"Push or land {route.target}'s own commits first"
+    return f"Rebase its own commits alone, with `git rebase --onto {shlex.quote(str(route))} {base[:12]}`"

@@ -1,4 +1,4 @@
-"""Which changesets a call of `land` means, and where each is to go."""
+"""Defines a request to `land`, and selects its changesets and their routes."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -10,7 +10,7 @@ from gate.accept.policy import Overrides
 from gate.git.refs import branch_name
 from gate.landing.outcomes import was_sent_back
 from gate.landing.queue.order import prerequisites_of
-from gate.landing.routes import is_own_line, route_to, target_of
+from gate.landing.routes import is_own_branch, route_to, target_of
 from gate.ledger.changesets import Changeset, get_changeset
 from gate.ledger.landings import Route, last_landing
 from gate.ledger.statuses import ACCEPTED_OR_LATER
@@ -34,17 +34,13 @@ class Request(NamedTuple):
         self.overrides.validate()
         if self.all and (self.changesets or self.worktrees):
             raise GateError("USAGE", "Name changesets or pass --all, not both")
-        if self.all and self.overrides.reason:
-            raise GateError("USAGE", "An override is for one piece of work, not for --all")
-        if self.overrides.reason and len(self.worktrees) > 1:
-            raise GateError("USAGE", "An override is for one piece of work")
+        if self.overrides.reason and (self.all or len(self.worktrees) > 1):
+            raise GateError("USAGE", "An override is for one piece of work, not for --all or several worktrees")
         if self.changesets and any(self.overrides._replace(allow_protected=False, reason=None)):
-            raise GateError(
-                "USAGE", "Of the overrides, only --allow-protected applies to work that is accepted already"
-            )
+            raise GateError("USAGE", "Of the overrides, only --allow-protected applies to accepted work")
 
 
-class Bound(NamedTuple):
+class Routed(NamedTuple):
     changeset: Changeset
     route: Route
     protected_because: str | None = None
@@ -61,39 +57,39 @@ def named(workspace: Workspace, ids: Sequence[str]) -> list[Changeset]:
     return changesets
 
 
-def bind(workspace: Workspace, request: Request, changesets: list[Changeset]) -> list[Bound]:
-    """Give each its route, and add the accepted work that it cannot land without."""
+def assign_routes(workspace: Workspace, request: Request, changesets: list[Changeset]) -> list[Routed]:
+    """Give each changeset its route, and add its accepted prerequisites."""
     into = None if request.into is None else branch_name(workspace.repo, request.into)
     because = request.overrides.protected_because
     repairs = (each for each in changesets if because or "allow_protected" in (each.override or {}).get("flags", ()))
     repair = next((each.git_ref for each in repairs), None)
     route_for = cache(lambda target: route_to(workspace, target, push=request.push, repair=repair))
 
-    bound: dict[str, Bound] = {}
+    routed: dict[str, Routed] = {}
     for changeset in changesets:
         route = route_for(into or target_of(workspace, changeset))
-        if not request.all or _has_yet_to_go(workspace, changeset, route):
-            if is_own_line(workspace, changeset, route.target):
-                message = f"{route.target} is the branch of {changeset.id} or has grown from it, so it is no target"
+        if not request.all or _needs_landing(workspace, changeset, route):
+            if is_own_branch(workspace, changeset, route.target):
+                message = f"{route.target} is the branch of {changeset.id} or is stacked on it, so it is no target"
                 raise GateError("INVALID_INPUT", message, "Leave out --into, or name another branch.")
-            bound[changeset.id] = Bound(changeset, route, because)
-    unvisited = list(bound.values())
+            routed[changeset.id] = Routed(changeset, route, because)
+    unvisited = list(routed.values())
     for changeset, route, _ in unvisited:
         for each in prerequisites_of(workspace, changeset).every:
             goes_along = target_of(workspace, each) == target_of(workspace, changeset)
-            if each.id not in bound and goes_along and _has_yet_to_go(workspace, each, route):
-                bound[each.id] = Bound(each, route)
-                unvisited.append(bound[each.id])
-    return list(bound.values())
+            if each.id not in routed and goes_along and _needs_landing(workspace, each, route):
+                routed[each.id] = Routed(each, route)
+                unvisited.append(routed[each.id])
+    return list(routed.values())
 
 
-def _has_yet_to_go(workspace: Workspace, changeset: Changeset, route: Route) -> bool:
-    """It is accepted, or on this route already, or in the local branch and now bound for the remote's."""
-    if was_sent_back(workspace.ledger, changeset.id) or is_own_line(workspace, changeset, route.target):
+def _needs_landing(workspace: Workspace, changeset: Changeset, route: Route) -> bool:
+    """Whether the changeset is accepted, queued on this route, or landed locally and still to be pushed."""
+    if was_sent_back(workspace.ledger, changeset.id) or is_own_branch(workspace, changeset, route.target):
         return False
     if changeset.status == "INTEGRATING":
-        under_way = last_landing(workspace.ledger, changeset.id)
-        return under_way is not None and under_way.route == route
+        current = last_landing(workspace.ledger, changeset.id)
+        return current is not None and current.route == route
     if changeset.status == "COMMITTED" and route.remote:
         landed = last_landing(workspace.ledger, changeset.id, "landed")
         return landed is not None and landed.target == route.target

@@ -1,4 +1,4 @@
-"""The branch that work lands in, here or on a remote, and the lock under which it is moved."""
+"""Reads and moves a target branch, local or remote, under the landing lock."""
 
 import fcntl
 import time
@@ -8,19 +8,16 @@ from typing import NamedTuple
 
 from checks.errors import GateError
 from checks.locks import locked
+from gate.git import refs, remotes
 from gate.git.branches import fast_forward
-from gate.git.refs import tracking_ref, update_ref
-from gate.git.remotes import Remote
 from gate.landing.outcomes import Failure
 from gate.ledger.landings import Route
 from gate.workspace import Workspace
 
-_PIN = "refs/foremerge/landing"
-
 
 @contextmanager
 def landing_lock(workspace: Workspace, waiting: Callable[[], None] = lambda: None) -> Iterator[list[int]]:
-    """One for the repository. While another holds it, `waiting` is called, and may raise to give up."""
+    """Hold the repository's landing lock. While blocked, call `waiting`, which may raise to give up."""
     began = time.monotonic()
 
     def wait() -> None:
@@ -46,7 +43,7 @@ class Target(NamedTuple):
     locks: Sequence[int] = ()
 
     def tip(self) -> str | None:
-        """Where the branch is now, by a fetch if it is a remote's. None where there is no such branch."""
+        """Return the branch's tip, fetching it if it is remote. None if there is no such branch."""
         if self.route.remote is None:
             return self.local_tip() or self.last_fetched()
         self.workspace.progress.step(f"fetch {self.route}", "running")
@@ -67,25 +64,25 @@ class Target(NamedTuple):
 
     def last_fetched(self) -> str | None:
         remote = self.route.remote or self.workspace.trunk.remote
-        return self.workspace.repo.resolve(tracking_ref(remote, self.route.target)) if remote else None
+        return self.workspace.repo.resolve(refs.tracking_ref(remote, self.route.target)) if remote else None
 
     def pin(self, commit: str) -> None:
-        """Keep a candidate that is on no branch yet from `git gc`."""
-        update_ref(self.workspace.repo, _PIN, commit, self.locks)
+        """Protect a commit that is on no branch yet from `git gc`."""
+        refs.update_ref(self.workspace.repo, "refs/foremerge/landing", commit, self.locks)
 
     def advance(self, old: str, new: str) -> Failure | None:
-        """Compare and swap. Only a new look at `tip` says what came of it: a push can time out and yet arrive."""
+        """Move the branch if it is still at `old`. Confirm with `tip`: a push can time out and still arrive."""
         if self.route.remote:
             step = f"push {self.route}"
             self.workspace.progress.step(step, "running")
-            complaint = self._remote.push(self.route.target, old, new)
-            self.workspace.progress.step(step, *(("failed", "rejected") if complaint else ("done", new[:8])))
-            return Failure("push-rejected", f"The push to {self.route} failed: {complaint}") if complaint else None
+            error = self._remote.push(self.route.target, old, new)
+            self.workspace.progress.step(step, "failed" if error else "done", "rejected" if error else new[:8])
+            return Failure("push-rejected", f"The push to {self.route} failed: {error}") if error else None
         obstacle = fast_forward(self.workspace.repo, self.route.target, self.local_tip() and old, new, self.locks)
         return Failure("target-checkout-blocked", *obstacle) if obstacle else None
 
     def catch_up(self, tip: str) -> str | None:
-        """Bring the local branch up to the remote's `tip` where that is safe. Otherwise, returns a note on why not."""
+        """Fast-forward the local branch to the remote's `tip` if that is safe. Otherwise return the reason."""
         repo, name, local = self.workspace.repo, self.route.target, self.local_tip()
         if not self.route.remote or local is None or repo.is_ancestor(tip, local):
             return None
@@ -95,7 +92,7 @@ class Target(NamedTuple):
         return f"The local {name} is still behind. {obstacle.message}" if obstacle else None
 
     @property
-    def _remote(self) -> Remote:
+    def _remote(self) -> remotes.Remote:
         assert self.route.remote
         repo, settings, progress = self.workspace.repo, self.workspace.settings, self.workspace.progress
-        return Remote(repo, self.route.remote, settings.remote_timeout_seconds, progress.checkpoint, self.locks)
+        return remotes.Remote(repo, self.route.remote, settings.remote_timeout_seconds, progress.checkpoint, self.locks)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, get_args
 from pydantic import AfterValidator, Field
 
 from gate.conflicts.scopes import KINDS, OPERATIONS
-from gate.landing.discard import discard_work
+from gate.landing.manual import discard_work
 from gate.ledger.agents import Agent, get_agent
 from gate.ledger.assessments import Action, AssessmentVerdict
 from gate.ledger.messages import Message

@@ -11,7 +11,7 @@ from gate.accept.protocol import accept_changeset, validate_changeset
 from gate.doctor.doctor import doctor
 from gate.landing import selection
 from gate.landing.land import Report
-from gate.landing.record_commit import record_commit
+from gate.landing.manual import record_commit
 from gate.ledger.changesets import Changeset, get_changeset
 from gate.ledger.intents import get_intent
 from gate.service.requests import InWorktree, Long, Request

@@ -9,7 +9,7 @@ from gate.git.history import commits_between
 from gate.git.refs import branch_name, branch_tips
 from gate.git.worktrees import commits_made, operation_in_progress
 from gate.landing.land import Result, land
-from gate.landing.rebase_hints import first_step
+from gate.landing.routes import first_step
 from gate.landing.selection import Request
 from gate.ledger.changesets import get_changeset
 from gate.ledger.events import record

@@ -8,8 +8,7 @@ from checks.errors import GateError
 from gate.git.merges import sandbox
 from gate.git.refs import tracking_ref
 from gate.git.trees import changes_between
-from gate.landing.proof.delivery import base_of, delivery_status
-from gate.landing.proof.landed_base import skip_landed_work
+from gate.landing.proof.delivery import base_of, delivery_status, skip_landed_work
 from gate.landing.routes import route_to
 from gate.ledger.changesets import Changeset, changesets_of_commits
 from gate.ledger.landings import Route

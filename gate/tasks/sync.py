@@ -13,7 +13,7 @@ from gate.git.checkouts import rebase
 from gate.git.history import commits_between, has_merge_commits
 from gate.git.trees import changes_between, changes_in
 from gate.git.worktrees import operation_in_progress
-from gate.landing.rebase_hints import first_step, is_unpushed
+from gate.landing.routes import first_step, is_unpushed
 from gate.ledger.tasks import Task, update_task
 from gate.registry import active_registry
 from gate.tasks.contents import Contents

@@ -1,4 +1,4 @@
-"""A project whose check can be broken by one change or by two together, and agents that offer changes to it."""
+"""A project whose check can be broken by one change or by two together, and agents that publish changes to it."""
 
 from gate.accept.accept import accept
 from gate.accept.policy import Overrides

@@ -110,7 +110,7 @@ def test_two_edits_of_one_file(team):
     assert main.origin.git("rev-list", "--merges", "main") == ""
 
 
-def test_a_red_target_takes_its_repair_and_blames_nobody(main):
+def test_a_failing_target_takes_its_fix_and_blames_nobody(main):
     other = offer(main, "other")
     offer(main, "bad", {"needs/notes": "notes.txt"})
     push(main, {"needs/fix": "repair.txt", "notes.txt": None})

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gate.landing.discard import discard_work
 from gate.landing.land import land
+from gate.landing.manual import discard_work
 from gate.landing.selection import Request
 from gate.verify.pipeline import Options
 from gate.verify.verify import verify
@@ -68,7 +68,7 @@ def test_a_stack_lands_from_the_bottom(team, strategy, together):
     assert (landed_ids(main.origin), main.origin.git("show", "main:stack.txt")) == ([bottom.id, top.id], "second")
 
 
-def test_a_branch_goes_on_after_its_squash_and_may_change_its_mind(team):
+def test_a_branch_goes_on_after_its_squash_and_may_revert_it(team):
     main = team(strategy="squash")
     agent = main.worktree("agent", {"a.txt": ""})
     for debug in ("", None, "", None):
@@ -87,7 +87,7 @@ def test_a_merge_that_would_keep_what_the_branch_took_back_does_not_land(solo):
     assert landed(solo) == {"agent": refused("content-missing")}
 
 
-def test_another_agents_unaccepted_commits_do_not_ride_along(main):
+def test_another_agents_unaccepted_commits_do_not_land_with_it(main):
     bottom = main.worktree("bottom", {"draft.txt": ""})
     with Workspace(bottom.root) as workspace:
         verify(workspace, Options())

@@ -139,7 +139,7 @@ def test_work_that_was_built_on_is_told_from_work_that_was_undone(project):
         _, change, *later = case.split()
         found[case] = delivery_status(workspace, base, history(change), history(*later)).state
     assert found == FATES
-    assert delivery_status(workspace, base, history("aXcd"), history("aXcd", "aXYd")).held_at == history("aXcd")
+    assert delivery_status(workspace, base, history("aXcd"), history("aXcd", "aXYd")).present_at == history("aXcd")
 
 
 def test_a_revert_is_seen_behind_a_pull(repo):

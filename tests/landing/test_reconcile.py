@@ -3,9 +3,8 @@
 import pytest
 
 from checks.errors import GateError
-from gate.landing.discard import discard_work
+from gate.landing.manual import discard_work, record_commit
 from gate.landing.reconcile import reconcile
-from gate.landing.record_commit import record_commit
 from gate.work.lifecycle import move_changeset
 from gate.workspace import Workspace
 from tests.landing.team import (

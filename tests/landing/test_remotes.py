@@ -49,7 +49,7 @@ def test_after_a_rivals_push_it_is_merged_and_checked_again(main, theirs, outcom
     assert all(is_green(main.origin, tip) for tip in tips(main.origin))
 
 
-def test_a_remote_that_never_stands_still_is_given_up_on(main, monkeypatch):
+def test_a_remote_that_keeps_moving_is_given_up_on(main, monkeypatch):
     monkeypatch.setattr("gate.landing.land.MAX_RESTARTS", 2)
     offer(main, "agent")
     rival = main.origin.clone("rival")

@@ -1,4 +1,4 @@
-"""Which registry judges a landing, and what an override excuses."""
+"""Which registry verifies a landing, and what an override waives."""
 
 import pytest
 
@@ -54,7 +54,7 @@ def test_the_registry_is_the_remotes_as_of_the_landing(main, theirs, reason):
     assert landed(main) == {"agent": refused(reason)}
 
 
-def test_an_unpushed_registry_does_not_judge_what_goes_to_the_remote(main):
+def test_an_unpushed_registry_does_not_verify_what_goes_to_the_remote(main):
     main.commit({"foremerge.toml": registry(test="true")})
     offer(main, "agent", BROKEN)
     accepted(main)
@@ -71,7 +71,7 @@ def test_a_path_that_became_protected_after_acceptance_needs_a_person(main, move
     assert "Foremerge-Verdict: UNVERIFIED (protected-path)" in main.origin.git("log", "-1")
 
 
-def test_one_changes_override_excuses_no_other(main):
+def test_one_changes_override_waives_nothing_for_another(main):
     offer(main, "excused", BROKEN, allow_failed=True)
     offer(main, "guilty", DROPS_LIB)
     offer(main, "good")
@@ -80,7 +80,7 @@ def test_one_changes_override_excuses_no_other(main):
     assert "Foremerge-Verdict: FAILED (check-failed)" in main.origin.git("log", "-1")
 
 
-def test_an_override_excuses_only_the_checks_that_it_was_for(main):
+def test_an_override_waives_only_the_checks_that_it_was_for(main):
     offer(main, "excused", BROKEN, allow_failed=True)
     push(main, {"foremerge.toml": registry(more='[checks.lint]\ncommand = "test ! -e needs/x"')})
     assert landed(main) == {"excused": refused("checks-failed")}

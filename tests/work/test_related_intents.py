@@ -6,7 +6,7 @@ from checks.errors import GateError
 from gate.accept.accept import accept
 from gate.accept.policy import Overrides
 from gate.conflicts.scopes import parse_scope
-from gate.landing.discard import discard_work
+from gate.landing.manual import discard_work
 from gate.landing.queue.order import prerequisites_of
 from gate.work.agents import register_agent
 from gate.work.declaring import publish_intent, revise_intent

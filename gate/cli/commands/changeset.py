@@ -97,7 +97,7 @@ def accept(
 @changeset_command.command()
 def commit(ctx: Context, id: Id, git_ref: Annotated[str, Option(metavar="REF", help="A ref that has it.")]) -> None:
     """Record that accepted work was merged by hand."""
-    from gate.landing.record_commit import record_commit
+    from gate.landing.manual import record_commit
 
     ctx.obj.reply(record_commit(ctx.obj.workspace, _select(ctx, id), git_ref), show_changeset_line)
 

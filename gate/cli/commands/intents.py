@@ -142,7 +142,7 @@ def discard(
 
     Changes no commit or file. INTENT can also be a changeset that its target dropped; any worktree can discard that.
     """
-    from gate.landing.discard import discard_work
+    from gate.landing.manual import discard_work
 
     discarded = discard_work(ctx.obj.workspace, intent, reason, agent_id=ctx.obj.acting_as(agent), landed_ref=landed)
     ctx.obj.reply(discarded, show_intent_line)

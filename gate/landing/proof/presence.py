@@ -1,16 +1,15 @@
-"""Whether one commit holds a change's content, however the change got there.
+"""Tests whether one commit contains a change, however it got there. Callers use `delivery.delivery_status`.
 
-Ancestry cannot say: a squash is no ancestor, and a reverted merge is one. So the change is merged into the tip once
-more, over the commit that it started from. If that alters nothing, the tip has it all.
+Ancestry cannot tell: a squash is not an ancestor, and a reverted merge is. So the change is merged into the tip
+again, over its base. If that alters nothing, the tip contains all of it.
 """
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from gate.git.history import renames_between, steps_between, steps_touching
-from gate.git.merges import Sandbox, sandbox
+from gate.git import history, merges, trees
+from gate.git.hunks import Hunk, edits_between, hunks_between, hunks_in
 from gate.git.repository import Repository
-from gate.git.trees import Change, Tree, changes_between, parse_raw_diff, start_diff
-from gate.landing.proof.lines import taken_back
 
 Content = Literal["present", "missing", "unknown"]
 
@@ -26,20 +25,20 @@ class Proof(NamedTuple):
 
 def compare(repo: Repository, base: str, commit: str, tip: str) -> Proof:
     proof = _prove(repo, base, commit, tip)
-    if proof.content == "present" and (stale := left_behind(repo, base, commit, tip)):
+    if proof.content == "present" and (stale := stale_paths(repo, base, commit, tip)):
         return Proof("missing", stale)
-    if proof.content == "unknown" and (back := taken_back(repo, base, commit, tip, set(proof.paths))):
+    if proof.content == "unknown" and (back := reverted_paths(repo, base, commit, tip, set(proof.paths))):
         return Proof("missing", sorted(back))
     return proof
 
 
-def left_behind(repo: Repository, base: str, commit: str, tip: str) -> list[str]:
-    """The paths in which `tip` has an earlier state of the work, that its later commits took back.
+def stale_paths(repo: Repository, base: str, commit: str, tip: str) -> list[str]:
+    """Return the paths in which `tip` has an earlier state of the work, which the work's later commits reverted.
 
-    Adding a file and deleting it again leaves no trace in `base..commit`, yet `tip` may have got only the first half.
+    A file that was added and then deleted does not show in `base..commit`, yet `tip` may have only the addition.
     """
-    steps = steps_between(repo, base, commit)
-    differing = {change.path for change in changes_between(repo, commit, tip)} if steps else set()
+    steps = history.steps_between(repo, base, commit)
+    differing = {change.path for change in trees.changes_between(repo, commit, tip)} if steps else set()
     for earlier in [earlier for earlier, paths in steps.items() if paths & differing][:_MAX_LOOKBACK]:
         rest = _prove(repo, earlier, commit, tip)
         if rest.content != "missing" or not repo.is_ancestor(base, earlier):
@@ -50,15 +49,15 @@ def left_behind(repo: Repository, base: str, commit: str, tip: str) -> list[str]
 
 
 def _prove(repo: Repository, base: str, commit: str, tip: str) -> Proof:
-    diffs = start_diff(repo, base, commit), start_diff(repo, commit, tip)
-    own, since = ({change.path: change for change in parse_raw_diff(diff.fields())} for diff in diffs)
+    diffs = trees.start_diff(repo, base, commit), trees.start_diff(repo, commit, tip)
+    own, since = ({change.path: change for change in trees.parse_raw_diff(diff.fields())} for diff in diffs)
     differing = [change for path, change in own.items() if path in since]
     if not differing:
         return Proof("present", [])
     if all(change.old and change.old == since[change.path].new for change in differing):
         return Proof("missing", [change.path for change in differing])
 
-    with sandbox(repo) as scratch:
+    with merges.sandbox(repo) as scratch:
         merged = scratch.merge(tip, commit, base, follow_folders=True)
         undecided = set(merged.conflicts or ())
         missing = scratch.differences(tip, merged.tree) - undecided
@@ -67,10 +66,10 @@ def _prove(repo: Repository, base: str, commit: str, tip: str) -> Proof:
             there = _survive_a_round_trip(scratch, base, commit, tip, doubtful)
             missing, undecided = missing - there, undecided - there
         if seem_there := edited_by_both - missing - undecided:
-            undecided |= _off_the_way(scratch, base, commit, tip, seem_there)
+            undecided |= _not_on_shortest_edit(scratch, base, commit, tip, seem_there)
     added = [change for change in differing if change.path in missing and not (change.old or since[change.path].new)]
     for change, path in _renamed_since(repo, base, tip, added):
-        if entry := Tree(repo, tip).entry(path)[0]:
+        if entry := trees.Tree(repo, tip).entry(path)[0]:
             missing.remove(change.path)
             if entry != change.new:
                 undecided.add(path)
@@ -79,40 +78,94 @@ def _prove(repo: Repository, base: str, commit: str, tip: str) -> Proof:
     return Proof("unknown" if undecided or merged.conflicts == [] else "present", sorted(undecided))
 
 
-def _survive_a_round_trip(scratch: Sandbox, base: str, commit: str, tip: str, paths: set[str]) -> set[str]:
-    """Those of `paths` that are as before once the change has been taken out of `tip` and merged in again.
+def _survive_a_round_trip(scratch: merges.Sandbox, base: str, commit: str, tip: str, paths: set[str]) -> set[str]:
+    """Return the `paths` that are unchanged after reverting the change in `tip` and merging it again.
 
-    Among repeated lines, Git can see one insertion at two places, and so make it twice when it is there already.
+    Among repeated lines, Git can align one insertion in two places, and so repeat one that is already there.
     """
     without = scratch.merge(tip, base, commit)
     paths = (paths & scratch.differences(tip, without.tree)) - set(without.conflicts or ())
     if paths:
         paths -= scratch.differences(tip, scratch.merge(without.tree, commit, base).tree)
-    # If taking it out leads no nearer to `base`, then what was taken out were like lines of `base`'s own.
+    # If taking it out leads no nearer to `base`, then the removed lines only resembled lines of `base`.
     if not paths:
         return paths
     before, after = scratch.distances(base, tip, paths), scratch.distances(base, without.tree, paths)
     return {path for path in paths if after[path] < before[path]}
 
 
-def _off_the_way(scratch: Sandbox, base: str, commit: str, tip: str, paths: set[str]) -> set[str]:
-    """Those of `paths` in which no shortest way from `base` to `tip` leads through the change.
+def _not_on_shortest_edit(scratch: merges.Sandbox, base: str, commit: str, tip: str, paths: set[str]) -> set[str]:
+    """Return the `paths` in which no shortest edit from `base` to `tip` includes the change.
 
-    Among repeated lines, a merge depends on which of many alignments Git happens to pick. These distances do not.
+    Among repeated lines, a merge depends on which alignment Git picks. Edit distances do not.
     """
     own, rest, whole = (scratch.distances(*ends, paths) for ends in [(base, commit), (commit, tip), (base, tip)])
     return {path for path in paths if own[path] + rest[path] != whole[path]}
 
 
-def _renamed_since(repo: Repository, base: str, tip: str, added: list[Change]) -> list[tuple[Change, str]]:
-    """The new files that reached `tip`'s line and moved on, with their last names.
+def _renamed_since(repo: Repository, base: str, tip: str, added: list[trees.Change]) -> list[tuple[trees.Change, str]]:
+    """Return the added files that reached `tip`'s history and were then renamed, with their last names.
 
-    The merge cannot follow these, since `base` lacks them. Nor would a like file in `tip` do: it may be anybody's.
+    The merge cannot follow them, since `base` lacks them. A similar file in `tip` proves nothing: it may be unrelated.
     """
-    if not added or not steps_touching(repo, base, tip, [change.path for change in added], 1):
+    if not added or not history.steps_touching(repo, base, tip, [change.path for change in added], 1):
         return []
     named = {change.path: change for change in added}
-    for old, new in renames_between(repo, base, tip):
+    for old, new in history.renames_between(repo, base, tip):
         if old in named:
             named[new] = named.pop(old)
     return [(change, path) for path, change in named.items() if path != change.path]
+
+
+def reverted_paths(
+    repo: Repository, base: str, commit: str, tip: str, paths: set[str], *, since: str | None = None
+) -> set[str]:
+    """Return the `paths` in which `tip` has restored lines that `base..commit` changed.
+
+    If other lines replaced the added ones, only `since`, the commit before `tip`, tells a deletion from a rewrite.
+    """
+    own = {edit.new_path: edit for edit in edits_between(repo, base, commit)}
+    latest = {edit.new_path: edit for edit in edits_between(repo, since, tip)} if since else {}
+    found = set()
+    for later in edits_between(repo, commit, tip):
+        if later.new_path not in paths or not (edit := own.get(later.old_path)):
+            continue
+        afterwards = hunks_between(repo, later.old_blob, later.new_blob)
+        gone = {number for hunk in afterwards for number in hunk.old_numbers}
+        written = {line for hunk in afterwards for line in hunk.added}
+        altered = {n for hunk in hunks_between(repo, edit.old_blob, later.new_blob) for n in hunk.old_numbers}
+        if step := latest.get(later.new_path):
+            afterwards += hunks_between(repo, step.old_blob, step.new_blob)
+        for hunk in _smallest(hunks_between(repo, edit.old_blob, edit.new_blob)):
+            if hunk.removed:
+                is_back = altered.isdisjoint(hunk.old_numbers) and written.issuperset(hunk.removed)
+            else:
+                removals = (each for each in afterwards if set(hunk.added) <= set(each.removed))
+                # The added lines were removed, with nothing in their place.
+                is_back = any(len(each.added) in (0, len(each.removed) - len(hunk.added)) for each in removals)
+            if is_back and gone.issuperset(hunk.new_numbers):
+                found.add(later.new_path)
+    return found
+
+
+def could_bring(repo: Repository, base: str, commit: str, steps: list[history.Step], paths: list[str]) -> bool:
+    """Whether `steps` add and remove most of the lines that `base..commit` does in `paths`. It proves nothing."""
+
+    def lines(of: list[history.Step]) -> set[tuple[str, bytes]]:
+        hunks = hunks_in(repo, of, history.as_pathspecs(paths))
+        signed = [("+", line) for hunk in hunks for line in hunk.added]
+        signed += [("-", line) for hunk in hunks for line in hunk.removed]
+        return {(sign, line) for sign, line in signed if line.strip()}
+
+    own = lines([history.Step(commit, base)])
+    return not own or 2 * len(own & lines(steps)) > len(own)
+
+
+def _smallest(hunks: list[Hunk]) -> Iterator[Hunk]:
+    """Split one-for-one replacements into single lines, since each can be reverted alone."""
+    for hunk in hunks:
+        if len(hunk.removed) != len(hunk.added):
+            yield hunk
+            continue
+        for offset, (old, new) in enumerate(zip(hunk.removed, hunk.added, strict=True)):
+            yield Hunk(hunk.old_start + offset, [old], hunk.new_start + offset, [new])

@@ -1,25 +1,23 @@
-"""One round of the queue: merge what can go together, check it as merged, and land as much of it as is green."""
+"""Runs one round of the queue: merges compatible entries, verifies the result, and lands as many as pass."""
 
 from dataclasses import replace
 
 from checks.errors import GateError
 from checks.text import count, format_list
-from gate.landing.outcomes import ALREADY_INTEGRATED, Failure, Reason, fail, succeed
+from gate.landing import routes, targets
+from gate.landing.outcomes import ALREADY_INTEGRATED, Failure, Reason, fail, last_landed_on, succeed
 from gate.landing.queue.journal import publish
 from gate.landing.queue.order import Entry
 from gate.landing.queue.train import AlreadyThere, MergeCandidate, MergeTrain, waits_for
 from gate.landing.queue.verifier import MergeVerifier
-from gate.landing.queue.waivers import Waivers
-from gate.landing.rebase_hints import first_step
-from gate.landing.targets import Target
-from gate.ledger.landings import get_landing, last_landing
+from gate.ledger.landings import get_landing
 from gate.verify.verdicts import Verification
 
 
 class Batch:
-    """A round settles at least one entry, or finds that the target has moved. What it leaves still waits."""
+    """A round lands or fails at least one entry, or finds that the target has moved. The rest stay queued."""
 
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: targets.Target) -> None:
         self._target, self._workspace = target, target.workspace
         self._tip = target.require_tip()
         self._verifier = MergeVerifier(self._workspace, target.route, self._tip)
@@ -28,32 +26,32 @@ class Batch:
     def land(self, entries: list[Entry]) -> None:
         if not (candidates := self._merge(entries)):
             return
-        green = self._green_length(candidates)
-        if green and not self._publish(candidates[:green]):
+        passing = self._passing_length(candidates)
+        if passing:
+            if self._publish(candidates[:passing]) and passing < len(candidates):
+                self._blame(candidates[passing], "checks-failed")
             return
-        if green == len(candidates):
-            return
-        waivers = candidates[0].entry.waivers
-        bare = None if green else self._verify_tip(waivers)
-        if bare is None or waivers.accepts(bare):
-            self._blame(candidates[green], "checks-failed")
+        step, waivers = f"{self._target.route} alone", candidates[0].entry.waivers
+        self._workspace.progress.step(step, "running")
+        tip = self._verifier.verify_tip(waivers)
+        self._workspace.progress.step(step, "failed" if tip and tip.reasons else "done", tip.verdict if tip else "")
+        if tip is None or waivers.accepts(tip):
+            self._blame(candidates[0], "checks-failed")
         else:
-            self._seek_repair(candidates, "target-red" if bare.verdict == "FAILED" else "checks-failed")
+            self._try_separately(candidates, "target-red" if tip.verdict == "FAILED" else "checks-failed")
 
     def _merge(self, entries: list[Entry]) -> list[MergeCandidate]:
-        """An entry is settled here only against the real tip: what it clashes with in the chain may never land."""
+        """Build the train. An entry fails only against the real tip, since a conflicting entry may never land."""
         train = MergeTrain(self._target, self._verifier, self._tip)
-        put_off: set[str] = set()
+        deferred: set[str] = set()
         for entry in entries:
             fits = not train.candidates or entry.waivers == train.candidates[0].entry.waivers
-            if not fits or put_off & {each.id for each in entry.prerequisites.every}:
-                put_off.add(entry.changeset.id)
-                continue
-            outcome = self._add(train, entry)
+            fits = fits and deferred.isdisjoint(each.id for each in entry.prerequisites.every)
+            outcome = self._add(train, entry) if fits else None
             if isinstance(outcome, MergeCandidate):
                 continue
-            if train.candidates:
-                put_off.add(entry.changeset.id)
+            if outcome is None or train.candidates:
+                deferred.add(entry.changeset.id)
             elif isinstance(outcome, Failure):
                 self._fail(entry, outcome)
             else:
@@ -68,84 +66,59 @@ class Batch:
         except GateError as error:
             return Failure.of(error)
 
-    def _green_length(self, candidates: list[MergeCandidate]) -> int:
-        """Bisect. The chain was checked green at this length (or it is 0), and red at the next (or it is whole)."""
+    def _passing_length(self, candidates: list[MergeCandidate]) -> int:
+        """Bisect for a length at which the train passes (or 0) and one more candidate fails (or there is none)."""
         self._target.pin(candidates[-1].commit)
-        if self._is_green(candidates):
+        if self._passes(candidates):
             return len(candidates)
-        green, red = 0, len(candidates)
-        while red - green > 1:
-            middle = (green + red) // 2
-            green, red = (middle, red) if self._is_green(candidates[:middle]) else (green, middle)
-        return green
+        good, bad = 0, len(candidates)
+        while bad - good > 1:
+            middle = (good + bad) // 2
+            good, bad = (middle, bad) if self._passes(candidates[:middle]) else (good, middle)
+        return good
 
-    def _is_green(self, candidates: list[MergeCandidate]) -> bool:
+    def _passes(self, candidates: list[MergeCandidate]) -> bool:
         top, progress = candidates[-1], self._workspace.progress
+        waivers = top.entry.waivers
         if top.commit not in self._verifications:
-            step = (
-                f"{self._target.route} + {top.entry.name if len(candidates) == 1 else count(len(candidates), 'change')}"
-            )
-            progress.step(
-                step,
-                "running",
-                format_list([candidate.entry.name for candidate in candidates], 3) if candidates[1:] else "",
-            )
+            names = [each.entry.name for each in candidates]
+            step = f"{self._target.route} + {count(len(names), 'change') if len(names) > 1 else names[0]}"
+            progress.step(step, "running", format_list(names, 3) if len(names) > 1 else "")
             reason = (top.entry.changeset.override or {}).get("reason")
-            verification = self._verifications[top.commit] = self._verifier.verify(
-                top.commit, top.entry.waivers, reason
-            )
-            progress.step(step, "done" if top.entry.waivers.accepts(verification) else "failed", verification.verdict)
-        return top.entry.waivers.accepts(self._verifications[top.commit])
+            verification = self._verifications[top.commit] = self._verifier.verify(top.commit, waivers, reason)
+            progress.step(step, "done" if waivers.accepts(verification) else "failed", verification.verdict)
+        return waivers.accepts(self._verifications[top.commit])
 
-    def _verify_tip(self, waivers: Waivers) -> Verification | None:
-        step = f"{self._target.route} alone"
-        self._workspace.progress.step(step, "running")
-        bare = self._verifier.verify_tip(waivers)
-        self._workspace.progress.step(step, "failed" if bare and bare.reasons else "done", bare.verdict if bare else "")
-        return bare
-
-    def _seek_repair(self, candidates: list[MergeCandidate], reason: Reason) -> None:
-        """The bare tip does not pass, so bisection says nothing. Try each change without the others."""
+    def _try_separately(self, candidates: list[MergeCandidate], reason: Reason) -> None:
+        """Look for a change that fixes the target. Bisection shows nothing when the target fails by itself."""
         for last in candidates:
             wanted = {last.entry.changeset.id}
-            for candidate in reversed(candidates):
-                if candidate.entry.changeset.id in wanted:
-                    wanted |= {each.id for each in candidate.entry.prerequisites.every}
+            for each in reversed(candidates):
+                if each.entry.changeset.id in wanted:
+                    wanted |= {earlier.id for earlier in each.entry.prerequisites.every}
             train = MergeTrain(self._target, self._verifier, self._tip)
-            alone = [
-                self._add(train, candidate.entry) for candidate in candidates if candidate.entry.changeset.id in wanted
-            ]
-            if isinstance(alone[-1], MergeCandidate):
+            outcomes = [self._add(train, each.entry) for each in candidates if each.entry.changeset.id in wanted]
+            if isinstance(outcomes[-1], MergeCandidate):
                 self._target.pin(train.top)
-                if self._is_green(train.candidates):
+                if self._passes(train.candidates):
                     self._publish(train.candidates)
                     return
                 self._verifications[last.commit] = self._verifications[train.top]
-        for candidate in candidates:
-            self._blame(
-                candidate
-                if candidate.commit in self._verifications
-                else candidate._replace(commit=candidates[-1].commit),
-                reason,
-            )
+        for each in candidates:
+            self._verifications.setdefault(each.commit, self._verifications[candidates[-1].commit])
+            self._blame(each, reason)
 
     def _publish(self, candidates: list[MergeCandidate]) -> bool:
-        """True if the target took them all."""
-        failure = publish(self._target, self._tip, candidates, self._verifications[candidates[-1].commit].id)
-        if failure:
-            # One change's clash with an uncommitted file is no reason to hold back the others.
-            in_the_way = [
-                candidate for candidate in candidates if _touches(candidate.entry.changeset.files, failure.paths)
-            ]
-            for candidate in in_the_way or candidates:
-                self._fail(candidate.entry, failure)
-        return all(
-            get_landing(self._workspace.ledger, candidate.entry.landing.id).state == "landed"
-            for candidate in candidates
-        )
+        """Move the target, and return whether every candidate landed."""
+        if failure := publish(self._target, self._tip, candidates, self._verifications[candidates[-1].commit].id):
+            # An uncommitted file fails only the changes that would overwrite it.
+            blocked = [each for each in candidates if _touches(each.entry.changeset.files, failure.paths)]
+            for each in blocked or candidates:
+                self._fail(each.entry, failure)
+        return all(get_landing(self._workspace.ledger, each.entry.landing.id).state == "landed" for each in candidates)
 
     def _blame(self, candidate: MergeCandidate, reason: Reason) -> None:
-        if candidate.carries and reason == "checks-failed":  # the fault may well be theirs
+        if candidate.carries and reason == "checks-failed":  # the carried work may be the cause
             self._fail(candidate.entry, waits_for(candidate.carries))
             return
         verification, route = self._verifications[candidate.commit], self._target.route
@@ -156,25 +129,23 @@ class Batch:
             cause = blocking[0].message if blocking else verification.reason
             reason, message = "not-ready", f"Merged into {route}, it could not be verified: {cause}"
         elif reason == "target-red":
-            message = (
-                f"{route} fails its checks already, and with this merged {failed} still fails. Repair {route} first."
-            )
+            message = f"{route} fails its checks already, and with this merged {failed} still fails. Fix {route} first."
         else:
-            first = first_step(self._workspace, route, self._tip, candidate.base) or "Rebase or merge"
+            first = routes.first_step(self._workspace, route, self._tip, candidate.base) or "Rebase or merge"
             message = f"{failed} fails once this is merged into {route}. {first}, fix it, and land it again."
         paths = sorted({finding.path for finding in blocking if finding.path})
         self._fail(candidate.entry, Failure(reason, message, paths, verification.id))
 
     def _fail(self, entry: Entry, failure: Failure) -> None:
-        landing, landed = entry.landing, last_landing(self._workspace.ledger, entry.changeset.id, "landed")
-        # It has just been found not to be there any more.
-        if failure.reason == "content-missing" or (landed and landed.route == landing.route):
+        landing, ledger = entry.landing, self._workspace.ledger
+        # If it had landed before, the target has just been found to lack it.
+        if failure.reason == "content-missing" or last_landed_on(ledger, entry.changeset.id, landing.route):
             landing = replace(landing, status_before="ACCEPTED")
-        fail(self._workspace.ledger, landing, failure)
+        fail(ledger, landing, failure)
         self._workspace.progress.step(entry.name, "failed", failure.reason)
 
 
 def _touches(files: list[str], paths: list[str]) -> bool:
-    """Whether one of `files` is one of `paths`, or lies in it, or is a folder of it."""
+    """Whether one of `files` equals, is inside, or contains one of `paths`."""
     pairs = ((f"{file}/", f"{path.rstrip('/')}/") for file in files for path in paths)
     return any(one.startswith(other) or other.startswith(one) for one, other in pairs)
