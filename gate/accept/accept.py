@@ -9,7 +9,7 @@ from gate.git.refs import update_ref
 from gate.git.worktrees import operation_in_progress
 from gate.ledger.changesets import Changeset, get_changeset
 from gate.ledger.statuses import ACCEPTED_OR_LATER
-from gate.verify.pipeline import Options
+from gate.verify.reuse import Options
 from gate.verify.verdicts import Verification
 from gate.verify.verify import verify
 from gate.verify.worktree_state import WorktreeState
@@ -53,10 +53,10 @@ def accept(
         if verification.reason:
             raise refusal(verification, verification.reason)
         return NothingToAccept()
-    return accept_on(workspace, verification, overrides)
+    return accept_verified(workspace, verification, overrides)
 
 
-def accept_on(workspace: Workspace, verification: Verification, overrides: Overrides) -> Changeset:
+def accept_verified(workspace: Workspace, verification: Verification, overrides: Overrides) -> Changeset:
     """Accept the changeset that `verification` is for, or raise the refusal."""
     ledger = workspace.ledger
     assert verification.changeset_id

@@ -13,7 +13,7 @@ from gate.accept.policy import Overrides
 from gate.ledger.changesets import Changeset, get_changeset
 from gate.ledger.statuses import ACCEPTED_OR_LATER
 from gate.registry import active_registry
-from gate.verify.pipeline import Options
+from gate.verify.reuse import Options
 from gate.verify.verdicts import Verification
 from gate.verify.verifications import list_verifications
 from gate.verify.verify import require_registered, verify

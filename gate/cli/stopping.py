@@ -7,7 +7,7 @@ import sys
 from gate.cli.console import Console
 from gate.cli.session import Session
 from gate.cli.views.verification import show_verification
-from gate.clients.stop_hook import StopEvent, objection
+from gate.clients.stop_hook import StopEvent, blocking_verification
 from gate.workspace import Workspace
 
 _MAX_REASON_LENGTH = 8000  # Claude Code cuts a hook's output at 10,000
@@ -19,7 +19,7 @@ def run_stop_hook(session: Session) -> None:
         fields = None if sys.stdin.isatty() else json.loads(sys.stdin.buffer.read().strip() or b"null")
         event = StopEvent(fields or {})
         with Workspace(session.cwd / event.cwd, session.database) as workspace:
-            verification = objection(workspace, event)
+            verification = blocking_verification(workspace, event)
     except Exception as error:
         Console(sys.stderr).say("foremerge hook stop checked nothing:", str(error))
         return

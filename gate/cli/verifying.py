@@ -2,7 +2,7 @@
 
 from gate.cli.session import FAILED, OK, UNVERIFIED, Session
 from gate.cli.views.verification import show_verification
-from gate.verify.pipeline import Options
+from gate.verify.reuse import Options
 from gate.verify.verdicts import Verification
 from gate.verify.verify import verify
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checks.errors import GateError
-from gate.clients.catalogue import CLIENTS, Client
+from gate.clients.supported import CLIENTS, Client
 from gate.progress import Interrupted
 
 PROMPT_PLACEHOLDER = "{prompt}"

@@ -16,7 +16,7 @@ from checks.config import toml_edits
 from checks.config.user_files import UserFile
 from checks.errors import GateError
 from gate.clients import jsonc
-from gate.clients.catalogue import Client, StopHook
+from gate.clients.supported import Client, StopHook
 from gate.workspace import Workspace
 
 SERVER_NAME = "foremerge"

@@ -5,7 +5,7 @@ from typing import Any
 
 from gate.git.content import Content
 from gate.registry import active_registry
-from gate.verify.pipeline import Options
+from gate.verify.reuse import Options
 from gate.verify.verdicts import Verification
 from gate.verify.verify import verify
 from gate.verify.worktree_state import WorktreeState
@@ -30,7 +30,7 @@ class StopEvent:
         return {"followup_message": reason} if self._is_cursor else {"decision": "block", "reason": reason}
 
 
-def objection(workspace: Workspace, event: StopEvent) -> Verification | None:
+def blocking_verification(workspace: Workspace, event: StopEvent) -> Verification | None:
     """Return the verification that blocks the agent from stopping, or None."""
     repo = workspace.repo
     if event.was_aborted or not active_registry(workspace).registry.checks:

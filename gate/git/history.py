@@ -97,6 +97,6 @@ def fork_point(repo: Repository, commit: str, tip: str) -> str | None:
     return repo.merge_base(commit, before_merge)
 
 
-def is_on_line(repo: Repository, commit: str, tip: str) -> bool:
+def is_first_parent_ancestor(repo: Repository, commit: str, tip: str) -> bool:
     """Whether `commit` is in the first-parent history of `tip`."""
     return commit == tip or any(step.parent == commit for step in steps_touching(repo, commit, tip, []))

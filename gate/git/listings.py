@@ -62,7 +62,7 @@ def matching(paths: Iterable[str], patterns: Iterable[str]) -> list[str]:
     return list(filter(GitIgnoreSpec.from_lines(patterns).match_file, paths))
 
 
-def unseen_by_status(repo: Repository, paths: list[str]) -> list[str]:
+def hidden_from_status(repo: Repository, paths: list[str]) -> list[str]:
     """Return the `paths` that the user's `git status` does not show."""
     listing = Git(repo.root, "--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "--", *paths)
     shown = [line[3:] for line in listing.fields()]

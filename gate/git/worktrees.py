@@ -85,7 +85,7 @@ def on_no_other_branch(git_dir: Path, commit: str, branch: str) -> list[str]:
     return _beyond(git_dir, [commit], f"--exclude={branch}", "--branches", "--tags", "--remotes")
 
 
-def stray_commits(git_dir: Path) -> list[str]:
+def worktree_only_commits(git_dir: Path) -> list[str]:
     """Return the commits that only this worktree can reach, through a detached HEAD or its private refs."""
     private = _git(git_dir, "for-each-ref", "--format=%(objectname)", "refs/worktree").text().split()
     made = commits_made(git_dir, "HEAD")

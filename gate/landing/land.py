@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from checks.errors import GateError
 from gate.accept.accept import accept
-from gate.landing.outcomes import ALREADY_INTEGRATED, Failure, fail, was_sent_back
+from gate.landing.outcomes import ALREADY_INTEGRATED, Failure, fail, was_dropped_by_target
 from gate.landing.queue import batch, journal, order, verifier
 from gate.landing.queue.train import AlreadyThere, MergeTrain
 from gate.landing.reconcile import reconcile
@@ -73,7 +73,7 @@ def land(workspace: Workspace, request: Request | None = None) -> Report:
     ledger = workspace.ledger
     recovered = [] if request.dry_run else _recover_abandoned(workspace)
     chosen = _chosen(workspace, request)
-    sent_back = [each.id for each in chosen if request.all and was_sent_back(ledger, each.id)]
+    sent_back = [each.id for each in chosen if request.all and was_dropped_by_target(ledger, each.id)]
     routed = assign_routes(workspace, request, chosen)
     if request.dry_run:
         results = [_result(ledger, *each) for each in _predict(workspace, routed)]

@@ -48,7 +48,7 @@ def last_failure(ledger: Ledger, changeset_id: str) -> Failure | None:
     return Failure(cast(Reason, landing.reason), landing.message or "", landing.paths, landing.verification_id)
 
 
-def was_sent_back(ledger: Ledger, changeset_id: str) -> bool:
+def was_dropped_by_target(ledger: Ledger, changeset_id: str) -> bool:
     """Whether the target dropped the changeset. That may be deliberate, so it lands again only by name."""
     failure = last_failure(ledger, changeset_id)
     return failure is not None and failure.reason == "content-missing"

@@ -28,7 +28,10 @@ def is_own_branch(workspace: Workspace, changeset: Changeset, branch: str) -> bo
         return False
     if branch == changeset.branch:
         return True
-    return any(history.is_on_line(workspace.repo, changeset.git_ref, tip) for tip in known_tips(workspace, branch))
+    return any(
+        history.is_first_parent_ancestor(workspace.repo, changeset.git_ref, tip)
+        for tip in known_tips(workspace, branch)
+    )
 
 
 def route_to(workspace: Workspace, target: str, *, push: bool, repair: str | None = None) -> Route:
@@ -60,7 +63,7 @@ def is_unpushed(workspace: Workspace, route: Route, tip: str, base: str) -> bool
     return local is not None and not repo.is_ancestor(base, tip) and repo.is_ancestor(base, local)
 
 
-def first_step(workspace: Workspace, route: Route, tip: str, base: str) -> str | None:
+def rebase_advice(workspace: Workspace, route: Route, tip: str, base: str) -> str | None:
     """Return advice for work on `base` that conflicts with `tip`. None if a plain rebase will do.
 
     A plain rebase changes nothing above unpushed commits, and makes dropped commits part of the work.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from checks.errors import GateError
 from gate.accept.policy import Overrides
 from gate.git.refs import branch_name
-from gate.landing.outcomes import was_sent_back
+from gate.landing.outcomes import was_dropped_by_target
 from gate.landing.queue.order import prerequisites_of
 from gate.landing.routes import is_own_branch, route_to, target_of
 from gate.ledger.changesets import Changeset, get_changeset
@@ -85,7 +85,7 @@ def assign_routes(workspace: Workspace, request: Request, changesets: list[Chang
 
 def _needs_landing(workspace: Workspace, changeset: Changeset, route: Route) -> bool:
     """Whether the changeset is accepted, queued on this route, or landed locally and still to be pushed."""
-    if was_sent_back(workspace.ledger, changeset.id) or is_own_branch(workspace, changeset, route.target):
+    if was_dropped_by_target(workspace.ledger, changeset.id) or is_own_branch(workspace, changeset, route.target):
         return False
     if changeset.status == "INTEGRATING":
         current = last_landing(workspace.ledger, changeset.id)

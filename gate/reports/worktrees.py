@@ -33,7 +33,7 @@ class WorktreeVerdict(LastVerdict):
 
 
 @dataclass
-class Line:
+class WorktreeRow:
     worktree: str
     branch: str | None
     commit: str | None
@@ -60,8 +60,8 @@ class Line:
 
 
 @dataclass
-class Listing:
-    worktrees: list[Line]
+class WorktreeList:
+    worktrees: list[WorktreeRow]
 
 
 class _Lookup(NamedTuple):
@@ -73,7 +73,7 @@ class _Lookup(NamedTuple):
     verification: Verification | None
 
 
-def list_worktrees(workspace: Workspace) -> Listing:
+def list_worktrees(workspace: Workspace) -> WorktreeList:
     ledger, trunk, registry = workspace.ledger, workspace.trunk, None
     with contextlib.suppress(GateError):  # with a malformed registry, only `ready` is affected
         registry = active_registry(workspace).registry
@@ -97,14 +97,16 @@ def list_worktrees(workspace: Workspace) -> Listing:
         snapshot_in_parallel(new, workspace.settings.jobs)
         workspace.progress.step("first look", "done")
     with ThreadPoolExecutor(workspace.settings.jobs + 1) as pool:
-        return Listing(list(pool.map(lambda each: _line(workspace, registry, each), known)))
+        return WorktreeList(list(pool.map(lambda each: _line(workspace, registry, each), known)))
 
 
-def _line(workspace: Workspace, registry: Registry | None, known: _Lookup) -> Line:
+def _line(workspace: Workspace, registry: Registry | None, known: _Lookup) -> WorktreeRow:
     tree, task = known.tree, known.tree.task
     path, commit, branch, _, lock, _ = tree.worktree
     running = task is not None and is_busy(workspace, task)
-    line = Line(str(path), branch, commit, task.name if task else None, tree.is_primary, lock is not None, running)
+    line = WorktreeRow(
+        str(path), branch, commit, task.name if task else None, tree.is_primary, lock is not None, running
+    )
     line.operation = operation_in_progress(tree.git_dir)
     try:
         if commit and commit.strip("0") and (task or known.parent.tips):
@@ -124,7 +126,7 @@ def _line(workspace: Workspace, registry: Registry | None, known: _Lookup) -> Li
     return line
 
 
-def _measure(workspace: Workspace, line: Line, commit: str, known: _Lookup) -> None:
+def _measure(workspace: Workspace, line: WorktreeRow, commit: str, known: _Lookup) -> None:
     parent, origin, tip = known.parent, known.tree.origin, known.landing_tip
     line.parent, line.landed = parent.name, has_landed(workspace, origin, commit, parent)
     if line.landed == "empty" and known.tree.task and commit in commits_made(known.tree.git_dir, "HEAD"):

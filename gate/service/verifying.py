@@ -16,7 +16,7 @@ from gate.ledger.changesets import Changeset, get_changeset
 from gate.ledger.intents import get_intent
 from gate.service.requests import InWorktree, Long, Request
 from gate.tasks.names import land_named
-from gate.verify.pipeline import Options
+from gate.verify.reuse import Options
 from gate.verify.verdicts import Verification
 from gate.verify.verify import verify
 from gate.work.agents import workspace_at
@@ -63,7 +63,7 @@ class Land(Long, InWorktree):
     It pushes if the registry names a remote. Land only if you were asked to, and read `landed` in each result.
     """
 
-    changesets: list[str] = Field([], description="Accepted changesets to land instead.")
+    changesets: list[str] = Field([], description="Tasks, branches or accepted changesets to land instead.")
     all: bool = Field(False, description="Land all accepted work instead.")
     into: str | None = Field(None, description="Default: the task's parent branch, else the trunk.")
     dry_run: bool = False

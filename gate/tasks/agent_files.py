@@ -9,7 +9,7 @@ from checks.config.registry import FILE_NAME, format_command
 from checks.doctor.dependencies import is_installed_by
 from checks.files.kinds import is_cache
 from checks.text import format_list
-from gate.clients.catalogue import CLIENTS
+from gate.clients.supported import CLIENTS
 from gate.git.excludes import exclude_everywhere, exclude_here
 from gate.git.listings import list_files
 from gate.git.repository import Repository

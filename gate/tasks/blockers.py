@@ -93,7 +93,7 @@ def in_git_folder(tree: TaskWorktree, task: Task) -> Iterator[Blocker]:
         yield Blocker("locked", f"it is locked ({lock})" if lock else "it is locked")
     if operation := worktrees.operation_in_progress(git_dir):
         yield Blocker("operation-under-way", f"a {operation} is in progress")
-    if stray := [commit[:8] for commit in worktrees.stray_commits(git_dir)]:
+    if stray := [commit[:8] for commit in worktrees.worktree_only_commits(git_dir)]:
         yield Blocker("stray-commits", f"{count(len(stray), 'commit')} made here on no branch: {format_list(stray)}")
     if stashes := worktrees.stashes_on(git_dir, task.branch):
         yield Blocker("stash", f"work on its branch is stashed: {format_list(stashes)}")

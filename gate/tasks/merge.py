@@ -9,7 +9,7 @@ from gate.git.history import commits_between
 from gate.git.refs import branch_name, branch_tips
 from gate.git.worktrees import commits_made, operation_in_progress
 from gate.landing.land import Result, land
-from gate.landing.routes import first_step
+from gate.landing.routes import rebase_advice
 from gate.landing.selection import Request
 from gate.ledger.changesets import get_changeset
 from gate.ledger.events import record
@@ -27,7 +27,7 @@ from gate.workspace import Workspace
 
 
 @dataclass
-class Merge:
+class MergeResult:
     worktree: str
     branch: str | None
     parent: str | None
@@ -40,7 +40,9 @@ class Merge:
     notes: list[str] = field(default_factory=list)
 
 
-def merge(workspace: Workspace, named: str | None = None, *, cleanup: bool = True, into: str | None = None) -> Merge:
+def merge(
+    workspace: Workspace, named: str | None = None, *, cleanup: bool = True, into: str | None = None
+) -> MergeResult:
     """Land the named worktree. As in `land`, a refusal to accept is raised, and a failed landing is returned."""
     tree = find_worktree(workspace, named)
     if tree.is_primary:
@@ -61,7 +63,7 @@ def merge(workspace: Workspace, named: str | None = None, *, cleanup: bool = Tru
             kept = f"The worktree stays: {tree.root}\n{fix} and run `{_command(tree, parent)}`."
             error.hint = f"{error.hint}\n{kept}" if error.hint else kept
             raise
-        merged = Merge(str(tree.root), head.branch, parent, report.succeeded, report.results)
+        merged = MergeResult(str(tree.root), head.branch, parent, report.succeeded, report.results)
         if task and merged.landed:
             if into and into != task.parent:
                 merged.notes.append(f"The parent of {task.name} is now {into}, in place of {task.parent}.")
@@ -89,7 +91,7 @@ def _after_failure(workspace: Workspace, tree: TaskWorktree, results: list[Resul
     parent = find_parent(workspace, target)
     route, tip = destination_of(workspace, parent)
     base = base_of_unlanded(workspace, tree.origin, workspace.repo.head().commit, parent, tip)
-    if base and (first := first_step(workspace, route, tip, base)):  # a plain rebase would not fix it
+    if base and (first := rebase_advice(workspace, route, tip, base)):  # a plain rebase would not fix it
         return f"{first}, {then}"
     first = f"Rebase it on {target} and fix it"
     attach = shlex.join(["foremerge", "attach", tree.name, first])

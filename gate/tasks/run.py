@@ -24,7 +24,7 @@ from gate.ledger.tasks import Task, update_task
 from gate.registry import active_registry
 from gate.tasks.agent_files import write_briefing
 from gate.tasks.create import create_task, ensure_intent, plan_task, undo_task, undone_on_failure
-from gate.tasks.merge import Merge, merge
+from gate.tasks.merge import MergeResult, merge
 from gate.tasks.names import find_worktree
 from gate.tasks.worktrees import task_lock, tasks_hint
 from gate.workspace import Workspace
@@ -46,7 +46,7 @@ class TaskRun:
     agent: str | None = None
     agent_exit_code: int | None = None
     """Negative if a signal ended the agent. None if it was not started."""
-    merge: Merge | None = None
+    merge: MergeResult | None = None
     not_merged: str | None = None
     """Why no merge was attempted."""
     next_step: str | None = None

@@ -13,7 +13,7 @@ from gate.git.checkouts import rebase
 from gate.git.history import commits_between, has_merge_commits
 from gate.git.trees import changes_between, changes_in
 from gate.git.worktrees import operation_in_progress
-from gate.landing.routes import first_step, is_unpushed
+from gate.landing.routes import is_unpushed, rebase_advice
 from gate.ledger.tasks import Task, update_task
 from gate.registry import active_registry
 from gate.tasks.contents import Contents
@@ -78,7 +78,7 @@ def sync(workspace: Workspace, named: str | None = None) -> Synced:
             synced.findings = make_ready(inside, active_registry(inside).registry) if task else []
         route, target = destination_of(inside, parent)
         if is_unpushed(inside, route, target, tip) and (paths := conflicts_of(inside, tip, synced.after, target)):
-            advice = first_step(inside, route, target, tip)
+            advice = rebase_advice(inside, route, target, tip)
             synced.note = f"It would conflict with {route} in {format_list(paths)}. {advice}."
         return synced
 

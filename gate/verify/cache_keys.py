@@ -24,7 +24,7 @@ class Key(NamedTuple):
     """A digest of each input, under the name that users see when it changes."""
 
 
-def reuse_keys(
+def compute_cache_keys(
     checkout: Checkout, contexts: Iterable[CheckContext], content: Content, always: list[str] | None
 ) -> dict[str, Key]:
     """Return each check's key. `contexts` is in dependency order. `always` adds to `inputs`; None means all files."""

@@ -14,7 +14,8 @@ from checks.locks import locked
 from gate.doctor.doctor import make_ready
 from gate.git.checkouts import add_clean_checkout, reset_clean_checkout
 from gate.git.snapshot import Snapshot
-from gate.verify.pipeline import Candidate, Options, run_verification
+from gate.verify.pipeline import Candidate, run_verification
+from gate.verify.reuse import Options
 from gate.verify.verdicts import Verification
 from gate.workspace import Workspace
 

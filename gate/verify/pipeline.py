@@ -16,9 +16,8 @@ from gate.git.snapshot import Snapshot
 from gate.ledger.changesets import Changeset
 from gate.ledger.store import new_id, timestamp
 from gate.registry import ActiveRegistry
-from gate.verify.cache_keys import reuse_keys
-from gate.verify.reuse import Options as Options
-from gate.verify.reuse import Reuse, grouped
+from gate.verify.cache_keys import compute_cache_keys
+from gate.verify.reuse import Options, Reuse, grouped
 from gate.verify.verdicts import CheckResult, Reason, Verification
 from gate.verify.verifications import running, store
 from gate.verify.worktree_state import WorktreeState
@@ -55,7 +54,7 @@ def run_verification(workspace: Workspace, snapshot: Snapshot, candidate: Candid
     content = Content(snapshot, state.uncommitted, workspace.cache)
     contexts = [diagnosis.contexts[name] for name in ready]
     always = None if options.clean else list(candidate.protected)
-    reuse = Reuse(workspace.ledger, checkout, lambda: reuse_keys(checkout, contexts, content, always), options)
+    reuse = Reuse(workspace.ledger, checkout, lambda: compute_cache_keys(checkout, contexts, content, always), options)
     groups = [group for group in grouped(list(ready.values())) if reuse.apply(group, results, whole=True)]
 
     def conclude(findings: Sequence[Finding] = (), not_ready: Iterable[str] = (), *, interrupted: bool) -> Verification:

@@ -8,7 +8,7 @@ from checks.doctor.undeclared import undeclared_paths
 from checks.errors import GateError
 from gate.git.content import Content
 from gate.registry import active_registry
-from gate.verify.cache_keys import reuse_keys
+from gate.verify.cache_keys import compute_cache_keys
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
 
@@ -22,7 +22,7 @@ def state_digest(workspace: Workspace) -> str:
         checks = registry.with_predecessors(registry.checks)
         diagnosis = diagnose(checkout, registry, checks, os.environ)
         contexts = [diagnosis.contexts[check.name] for check in checks]
-        keys = reuse_keys(checkout, contexts, content, None)
+        keys = compute_cache_keys(checkout, contexts, content, None)
         ignored = undeclared_paths(contexts[0]) if contexts else None  # what this leaves out is in that check's key
         return digest(snapshot.head, content.whole(), registry.policy, diagnosis.findings, keys, ignored)
     except (GateError, OSError) as error:

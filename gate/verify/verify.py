@@ -9,8 +9,9 @@ from gate.git.repository import Head
 from gate.git.snapshot import Snapshot
 from gate.ledger.changesets import Changeset
 from gate.registry import ActiveRegistry, active_registry, candidate_registry, registry_at
-from gate.verify.pipeline import Candidate, Options, run_verification
+from gate.verify.pipeline import Candidate, run_verification
 from gate.verify.protected import find_protected, review_changes, review_uncommitted
+from gate.verify.reuse import Options
 from gate.verify.verdicts import Reason, Verification
 from gate.work.changesets import changeset_for, ensure_observed, require_current
 from gate.workspace import Workspace

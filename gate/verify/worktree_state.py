@@ -6,7 +6,7 @@ from checks.files.kinds import is_source
 from checks.files.outputs import remember_outputs, untracked_outputs
 from checks.findings import Finding
 from checks.text import format_list
-from gate.git.listings import matching, unseen_by_status
+from gate.git.listings import hidden_from_status, matching
 from gate.git.snapshot import Snapshot
 from gate.git.trees import GITLINK, Entry
 from gate.git.working_files import FileState
@@ -65,7 +65,7 @@ class WorktreeState:
                 findings.append(Finding("unfinished-operation", message))
             inside = tuple(f"{path}/" for path in self.snapshot.submodules)
             listed = [path for path in paths[:_MAX_PATHS] if not path.startswith(inside)]
-            if listed and (hidden := unseen_by_status(self.snapshot.repo, listed)):
+            if listed and (hidden := hidden_from_status(self.snapshot.repo, listed)):
                 message = (
                     f"`git status` hides that {format_list(hidden)} differs from the commit. The cause is "
                     "assume-unchanged, skip-worktree, a sparse checkout, core.fileMode, converted line endings "

@@ -5,7 +5,7 @@ import pytest
 from gate.landing.land import land
 from gate.landing.manual import discard_work
 from gate.landing.selection import Request
-from gate.verify.pipeline import Options
+from gate.verify.reuse import Options
 from gate.verify.verify import verify
 from gate.workspace import Workspace
 from tests.landing.team import (

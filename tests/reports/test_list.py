@@ -4,7 +4,7 @@ import shutil
 
 from gate.git import first_snapshots
 from gate.git.repository import Repository
-from gate.verify.pipeline import Options
+from gate.verify.reuse import Options
 from gate.verify.verify import verify
 from tests.support.crew import FILES, REGISTRY, call, listed, merged, task
 

@@ -14,7 +14,7 @@ from gate.conflicts.scopes import parse_scope
 from gate.reports.status import fleet_status
 from gate.tasks.create import plan_task
 from gate.tasks.run import start_task
-from gate.verify.pipeline import Options
+from gate.verify.reuse import Options
 from gate.verify.verify import verify
 from gate.work.callers import named_intent
 from gate.workspace import Workspace

@@ -5,7 +5,7 @@ import sqlite3
 
 import pytest
 
-from gate.verify.pipeline import Options
+from gate.verify.reuse import Options
 from gate.verify.verify import verify
 from gate.workspace import Workspace
 from tests.support.processes import eventually, lines, until_exists

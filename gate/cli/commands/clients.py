@@ -7,8 +7,8 @@ from typer import Argument, Option, Typer
 from gate.cli.console import Console, Styled
 from gate.cli.options import Context, DryRun
 from gate.cli.stopping import run_stop_hook
-from gate.clients.catalogue import CLIENTS, ClientName
 from gate.clients.setup import Setup, set_up
+from gate.clients.supported import CLIENTS, ClientName
 
 
 def setup_command(

@@ -9,7 +9,7 @@ from gate.cli.console import Cell, Console, Styled
 from gate.cli.options import Context
 from gate.cli.session import OK, UNVERIFIED
 from gate.cli.views.findings import show_findings
-from gate.clients.catalogue import CLIENTS, ClientName
+from gate.clients.supported import CLIENTS, ClientName
 from gate.doctor.doctor import Health, doctor
 
 
@@ -25,9 +25,9 @@ def doctor_command(
     """
     health = doctor(ctx.obj.workspace, fix=fix, everywhere=everywhere)
     if client:
-        from gate.clients.wiring import wiring_findings
+        from gate.clients.diagnose import client_findings
 
-        problems = wiring_findings(ctx.obj.workspace, CLIENTS[client])
+        problems = client_findings(ctx.obj.workspace, CLIENTS[client])
         ctx.obj.progress.step(CLIENTS[client].title, "failed" if problems else "done", "" if problems else "wired")
         health.findings += problems
         health.ready = health.ready and not problems

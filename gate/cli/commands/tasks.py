@@ -11,7 +11,7 @@ from gate.cli.console import Console, Styled
 from gate.cli.options import Context, DryRun, Name, Scopes, scopes_from
 from gate.cli.session import OK, REFUSED, UNVERIFIED, Session
 from gate.cli.views.tasks import show_cleanup, show_merge, show_opening, show_run, show_synced
-from gate.clients.catalogue import CLIENTS, ClientName
+from gate.clients.supported import CLIENTS, ClientName
 from gate.tasks.cleanup import cleanup
 from gate.tasks.merge import merge
 from gate.tasks.run import Launch, TaskRun, attach, start_task

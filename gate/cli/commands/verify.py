@@ -7,7 +7,7 @@ from typer import Argument, Option
 from gate.accept.policy import Overrides
 from gate.cli.options import Clean, Context, OverrideReason, allow_option
 from gate.cli.verifying import run_verify
-from gate.verify.pipeline import Options
+from gate.verify.reuse import Options
 
 
 def verify_command(

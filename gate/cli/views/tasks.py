@@ -7,7 +7,7 @@ from gate.cli.views.intents import show_conflicts
 from gate.cli.views.landing import show_landing
 from gate.landing.land import Report
 from gate.tasks.cleanup import Cleanup, CleanupResult
-from gate.tasks.merge import Merge
+from gate.tasks.merge import MergeResult
 from gate.tasks.run import TaskRun
 from gate.tasks.sync import Synced
 
@@ -35,7 +35,7 @@ def show_run(console: Console, run: TaskRun) -> None:
     console.next_step(run.next_step)
 
 
-def show_merge(console: Console, merge: Merge) -> None:
+def show_merge(console: Console, merge: MergeResult) -> None:
     show_landing(console, Report(merge.results, message="nothing to land"))
     console.notes(*merge.notes)
     if merge.cleanup:

@@ -5,20 +5,20 @@ import os
 from checks.text import count, format_list
 from gate.cli.console import Cell, Console, Styled
 from gate.cli.views.verification import coloured
-from gate.reports.worktrees import Line, Listing
+from gate.reports.worktrees import WorktreeList, WorktreeRow
 
 _READY: dict[bool | None, Cell] = {None: "", True: "yes", False: Styled("no", "yellow")}
 _HEADER = ["TASK", "BRANCH", "AHEAD", "BEHIND", "UNCOMMITTED", "READY", "VERDICT", "MERGE", "WORKTREE", "NOTE"]
 
 
-def show_listing(console: Console, listing: Listing) -> None:
+def show_listing(console: Console, listing: WorktreeList) -> None:
     """Show the table, without its empty columns."""
     rows = [_row(line) for line in listing.worktrees]
     header = [title if any(row[column] for row in rows) else "" for column, title in enumerate(_HEADER)]
     console.table(rows, header, empty="There are no worktrees. `foremerge task NAME` creates one.")
 
 
-def _row(line: Line) -> list[Cell]:
+def _row(line: WorktreeRow) -> list[Cell]:
     notes = {
         "agent running": line.agent_running,
         "locked": line.locked,
@@ -39,13 +39,13 @@ def _row(line: Line) -> list[Cell]:
     ]
 
 
-def _verdict(line: Line) -> Cell:
+def _verdict(line: WorktreeRow) -> Cell:
     if not (last := line.last_verification):
         return ""
     return coloured(last.verdict) if last.current else Styled(f"{last.verdict} (stale)", "dim")
 
 
-def _merge_state(line: Line) -> Cell:
+def _merge_state(line: WorktreeRow) -> Cell:
     if line.landed == "yes":
         return Styled("landed", "green")
     if line.conflicts is not None:

@@ -131,7 +131,7 @@ class Batch:
         elif reason == "target-red":
             message = f"{route} fails its checks already, and with this merged {failed} still fails. Fix {route} first."
         else:
-            first = routes.first_step(self._workspace, route, self._tip, candidate.base) or "Rebase or merge"
+            first = routes.rebase_advice(self._workspace, route, self._tip, candidate.base) or "Rebase or merge"
             message = f"{failed} fails once this is merged into {route}. {first}, fix it, and land it again."
         paths = sorted({finding.path for finding in blocking if finding.path})
         self._fail(candidate.entry, Failure(reason, message, paths, verification.id))

@@ -5,15 +5,16 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from checks.text import format_list, one_line
+from gate.accept.preconditions import landed_by_hand
 from gate.git import commits, merges
 from gate.git.commits import read_commits, write_commit
 from gate.git.repository import Repository
 from gate.landing import routes, targets
-from gate.landing.outcomes import Failure, discard_hint, last_landed_on, was_sent_back
+from gate.landing.outcomes import Failure, discard_hint, last_landed_on, was_dropped_by_target
 from gate.landing.proof import delivery, presence
 from gate.landing.queue.order import Entry
 from gate.landing.queue.verifier import MergeVerifier
-from gate.ledger import intents, landings
+from gate.ledger import landings
 from gate.ledger.changesets import Changeset
 from gate.work.base import find_base
 
@@ -75,7 +76,9 @@ class MergeTrain:
         above_base = (each for each in entry.prerequisites.below if not self._repo.is_ancestor(each.git_ref, base))
         carried = [each for each in above_base if not self._ever_landed(each)]
         accepted = [each for each in carried if each.status != "DISCARDED"]
-        if dropped := [c for c in accepted if was_sent_back(ledger, c.id) or last_landed_on(ledger, c.id, route)]:
+        if dropped := [
+            c for c in accepted if was_dropped_by_target(ledger, c.id) or last_landed_on(ledger, c.id, route)
+        ]:
             message = f"It contains the commits of {_names(dropped)}, which {route.target} has dropped."
             return Failure("not-ready", f"{message} Rebase to leave them out, or land that by name first.")
         outcome = self._merge(entry, start, fork, base, carried)
@@ -171,8 +174,7 @@ class MergeTrain:
 
     def _is_met(self, needed: Changeset) -> bool:
         """Whether a prerequisite has landed, by itself or as the commit named when its intent was discarded."""
-        by_hand = intents.landed_commit_of(self._workspace.ledger, needed.intent_id)
-        return bool(by_hand and self._repo.is_ancestor(by_hand, self.top)) or self._ever_landed(needed)
+        return landed_by_hand(self._workspace, needed.intent_id, self.top) or self._ever_landed(needed)
 
     def _is_in_upstream(self, commit: str) -> bool:
         """Whether the upstream of a local target has the commit, in which case a merge may bring it along."""
@@ -192,7 +194,7 @@ class MergeTrain:
         others = [each.entry.name for each in self.candidates if set(paths) & set(each.entry.changeset.files)]
         where = format_list(paths) or "a renamed folder"
         message = f"It conflicts with {format_list(others) or self._target.route} in {where}."
-        first = routes.first_step(self._workspace, self._target.route, self.top, base) or "Rebase or merge"
+        first = routes.rebase_advice(self._workspace, self._target.route, self.top, base) or "Rebase or merge"
         return Failure("merge-conflict", f"{message} {first}, and land it again.", paths)
 
 

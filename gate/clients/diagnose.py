@@ -11,15 +11,15 @@ from typing import Any
 from checks.errors import GateError
 from checks.findings import Finding
 from checks.text import printable
-from gate.clients.catalogue import Client
 from gate.clients.setup import SERVER_NAME, ConfigFile, hook_commands, mcp_file, set_up
+from gate.clients.supported import Client
 from gate.workspace import Workspace
 
 _START_SECONDS = 30
 _PARTS = {"mcp": "the MCP server", "skill": "the skill", "hook": "the stop hook"}
 
 
-def wiring_findings(workspace: Workspace, client: Client) -> list[Finding]:
+def client_findings(workspace: Workspace, client: Client) -> list[Finding]:
     root = str(workspace.repo.root)
     try:
         problems = list(_problems(workspace, client))
