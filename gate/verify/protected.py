@@ -40,7 +40,7 @@ def find_protected(workspace: Workspace, registry: Registry, *commits: str) -> P
         for tree in (Tree(workspace.repo, commit) for commit in set(commits)):
             tree.blob(FILE_NAME)
             for command, cwd in commands:
-                found = analyze_command(command, cwd, tree.files)
+                found = analyze_command(command, cwd, tree.files._replace(cache=workspace.cache))
                 files.update(found.scripts)
                 scripts.update(found.package_scripts)
                 for call in found.invocations:
