@@ -10,15 +10,12 @@ from checks.files.checkout import Checkout
 from checks.files.fingerprint import ExternalInput
 from checks.findings import Finding, Fix, blocker
 
+Calls = Callable[[], list[Invocation]]
+
 
 class CheckContext:
     def __init__(
-        self,
-        check: Check,
-        checkout: Checkout,
-        env: dict[str, str],
-        analysis: CommandAnalysis,
-        all_calls: Callable[[], list[Invocation]],
+        self, check: Check, checkout: Checkout, env: dict[str, str], analysis: CommandAnalysis, all_calls: Calls
     ) -> None:
         self.check = check
         self.checkout = checkout
@@ -70,10 +67,7 @@ class CheckContext:
                 self.loads_outside(real)
 
     def loads_outside(self, path: str) -> None:
-        """Add an outside source folder to the cache key, without its builds and installs.
-
-        A folder that contains this checkout, or is near the file system's root, is only listed.
-        """
+        """Add an outside folder to the cache key, without builds and installs. A very broad one is only listed."""
         if self.checkout.root.is_relative_to(path) or path.count("/") < 3 or not os.path.isdir(path):
             self.loads(path, deep=False)
             return
@@ -82,5 +76,4 @@ class CheckContext:
 
 
 def uncertain(program: str, cwd: str) -> Invocation:
-    """Return a call that a check might make."""
     return Invocation((program,), cwd, certain=False)

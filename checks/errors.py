@@ -15,7 +15,6 @@ class GateError(Exception):
 
 
 def unexpected(error: Exception) -> GateError:
-    """Convert any other exception to the error that an interface reports."""
     if isinstance(error, OSError):
         return GateError("IO_ERROR", ": ".join(str(part) for part in (error.filename, error.strerror) if part))
     hint = "This is a bug in foremerge-gate. FOREMERGE_DEBUG=1 shows the traceback."

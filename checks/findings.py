@@ -21,7 +21,6 @@ class Fix(NamedTuple):
     inputs: tuple[str, ...] = ()
     """Gitignore patterns for the files that the path is made from."""
     copy: bool = False
-    """Whether to copy the path from the primary checkout."""
     stage: Literal["checkout", "install", "declared"] = "install"
     """Fixes run in this order. A `checkout` fix (submodules, LFS) writes to the Git folder that worktrees share."""
 
@@ -53,6 +52,10 @@ class Finding:
     """The message without `fix_failure`."""
     fix_failure: str = field(default="", metadata=NOT_IN_JSON)
     """What went wrong when `auto_fix` was last tried."""
+
+    @property
+    def fixed_path(self) -> str | None:
+        return self.auto_fix.path if self.auto_fix else None
 
 
 def blocker(

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from checks.cache import digest
 from checks.files.checkout import Checkout
 from checks.files.fingerprint import ExternalInput, Fingerprints
-from checks.files.memo import Reads, memoised
+from checks.files.memo import Reads, per_index
 from checks.findings import Finding, Fix, blocker
 from checks.text import format_list
 
@@ -51,9 +51,8 @@ class Setups:
     def finding_id(self, finding: Finding) -> str:
         """Return an id that stays the same for as long as running the fix again would change nothing."""
         assert finding.auto_fix
-        return digest(
-            finding.kind, finding.cause, finding.auto_fix.setup, input_contents(self._checkout, finding.auto_fix.inputs)
-        )
+        inputs = input_contents(self._checkout, finding.auto_fix.inputs)
+        return digest(finding.kind, finding.cause, finding.auto_fix.setup, inputs)
 
     def survived(self, finding: Finding) -> bool:
         record = self.records.get(finding.auto_fix.path) if finding.auto_fix else None
@@ -64,10 +63,8 @@ class Setups:
         record = self.records.get(path)
         if record is None or record.status == "done":
             return False
-        is_rewritten = (
-            record.status == "failed" and min(_write_times(self._checkout.root / path), default=0) > record.left_at
-        )
-        if is_rewritten and record.content != content_of(self._checkout, path):
+        first_write = min(_write_times(self._checkout.root / path), default=0) if record.status == "failed" else 0
+        if first_write > record.left_at and record.content != content_of(self._checkout, path):
             self.save(path, Record("done", {}, products=record.products))
             return False
         return True
@@ -110,13 +107,12 @@ class Setups:
 
 def input_contents(checkout: Checkout, patterns: Sequence[str]) -> dict[str, str]:
     def read(reads: Reads) -> dict[str, str]:
-        reads.watch(checkout.git.index)
         named = [pattern.lstrip("/") for pattern in patterns]  # an ignored lockfile counts too
         paths = sorted({*checkout.git.tracked_matching(patterns), *named})
         files = [path for path in paths if reads.watch(checkout.root / path) and (checkout.root / path).is_file()]
         return {path: hashlib.sha256(reads.content(checkout.root / path)).hexdigest()[:32] for path in files}
 
-    return memoised(checkout, ("inputs", tuple(patterns)), read) if patterns else {}
+    return per_index(checkout, ("inputs", tuple(patterns)), read) if patterns else {}
 
 
 def content_of(checkout: Checkout, path: str) -> str:

@@ -17,9 +17,9 @@ from checks.commands.recipes import Recipes
 from checks.commands.shell import BUILTINS, expand_idioms, simple_commands, stops_at_failure
 from checks.config.registry import Command
 from checks.files.checkout import joined
+from checks.files.package_managers import NODE_MANAGERS
 
 SHELLS = frozenset(["sh", "bash", "dash", "zsh", "ksh"])
-PACKAGE_MANAGERS = frozenset(["npm", "pnpm", "yarn", "bun"])
 
 _INTERPRETER = r"(?:python|pypy)[\d.]*|node|ruby|perl|php|tsx|ts-node|pwsh"
 # Programs that start the command that follows them, each with its short options that take a value.
@@ -36,7 +36,7 @@ _PREFIXES = {
 _LAUNCHERS = frozenset(["npx", "bunx", "uvx", "nyc", "c8"])
 _LAUNCHING_VERBS = {
     **dict.fromkeys(["uv", "poetry", "pdm", "pipenv", "hatch", "rye", "conda", "coverage"], "run"),
-    **dict.fromkeys(["bundle", "composer", *PACKAGE_MANAGERS], "exec"),
+    **dict.fromkeys(["bundle", "composer", *NODE_MANAGERS], "exec"),
 }
 _TASK_FILES = {"make": ["GNUmakefile", "makefile", "Makefile"], "just": ["justfile", "Justfile", ".justfile"]}
 _TOOLING = r"(?:^|/)(?:\.?ci|scripts?|tools?|hack|\.github)/|(?:^|/)(?:check|ci|lint|verify|run[-_]?tests)[^/]*$"
@@ -51,7 +51,7 @@ class Invocation(NamedTuple):
     """The check cannot pass unless this program is found on its PATH."""
     launcher: str | None = None
     """The tool that finds and starts it, such as `uv`, `poetry` or `npx`, if PATH alone does not."""
-    vital: bool = False
+    must_succeed: bool = False
     """The check stops unless this command runs and succeeds."""
 
     @property
@@ -60,7 +60,6 @@ class Invocation(NamedTuple):
 
     @property
     def module(self) -> str | None:
-        """Return the module that `python -m` runs."""
         rest = leading_options(self.argv[1:])[1]
         return rest[1] if len(rest) > 1 and rest[0] == "-m" else None
 
@@ -90,8 +89,6 @@ class CommandAnalysis(NamedTuple):
 
 
 class Files(NamedTuple):
-    """Read access to the files of a commit or a checkout."""
-
     read: Callable[[str], str | None]
     named: Callable[[str], Iterable[str]]
     """Returns the paths with this file name, which may be a glob."""
@@ -102,9 +99,9 @@ class Files(NamedTuple):
 def analyze_command(command: Command, cwd: str, files: Files) -> CommandAnalysis:
     analyzer = _Analyzer(files)
     if isinstance(command, str):
-        analyzer.shell(command, Invocation((), cwd, certain=True, vital=True), nested=False)
+        analyzer.shell(command, Invocation((), cwd, certain=True, must_succeed=True), nested=False)
     else:
-        analyzer.command(Invocation(tuple(command), cwd, certain=True, vital=True), nested=False)
+        analyzer.command(Invocation(tuple(command), cwd, certain=True, must_succeed=True), nested=False)
     found = list(analyzer.invocations), list(analyzer.scripts), list(analyzer.package_scripts)
     return CommandAnalysis(*found, analyzer.sourced, analyzer.assigned, analyzer.computed, analyzer.file_targets)
 
@@ -131,8 +128,8 @@ class _Analyzer:
     def shell(self, text: str, parent: Invocation, *, nested: bool, script: str = "") -> None:
         """Analyze shell text. `nested` means that it comes from a file, not from the registry."""
         folders: dict[tuple[int, ...], str] = {(): parent.cwd}  # the working folder of each subshell
-        stops = parent.vital and (not (nested or parent.argv) or stops_at_failure(text))  # see argv_of
-        for words, certain, vital, subshells in simple_commands(text, self.files.cache):
+        stops = parent.must_succeed and (not (nested or parent.argv) or stops_at_failure(text))  # see argv_of
+        for words, certain, must_succeed, subshells in simple_commands(text, self.files.cache):
             enclosing = (subshells[:depth] for depth in range(len(subshells), -1, -1))
             cwd = next(folders[shell] for shell in enclosing if shell in folders)
             certain = certain and "$" not in words[0]
@@ -142,16 +139,15 @@ class _Analyzer:
                     parent = parent._replace(certain=False)
                 else:
                     folders[subshells] = joined(cwd, words[-1])
-            call = Invocation(tuple(words), cwd, parent.certain and certain, parent.launcher, stops and vital)
+            call = Invocation(tuple(words), cwd, parent.certain and certain, parent.launcher, stops and must_succeed)
             if words[0] in (".", "source") and len(words) > 1:
                 self.sourced.append(joined(call.cwd, words[1]))
                 self._follow_script(words[1], call, nested=nested, is_shell=True)
             elif words[0] == "export":
                 self.assigned += [(word, call.cwd) for word in words if "=" in word]
             elif words[0] in ("exec", "command", "eval") and len(words) > 1 and not words[1].startswith("-"):
-                self.command(
-                    call._replace(argv=call.argv[1:], certain=call.certain and words[0] == "exec"), nested=nested
-                )
+                certain = call.certain and words[0] == "exec"
+                self.command(call._replace(argv=call.argv[1:], certain=certain), nested=nested)
             elif words[0] not in BUILTINS:
                 self.command(call, nested=nested)
 
@@ -170,20 +166,20 @@ class _Analyzer:
         name = call.program
         if name not in ("exec", "time"):
             self.invocations[call] = None
-        options, rest = leading_options(argv[1:])
+        rest = leading_options(argv[1:])[1]
         if name in _PREFIXES:
             self._follow_prefix(call, nested=nested)
         elif name in _LAUNCHERS:
             self.command(Invocation(rest, call.cwd, False, name), nested=nested)
         elif rest and _LAUNCHING_VERBS.get(name) == rest[0]:
-            self._follow_launcher(call, options, rest[1:], nested=nested)
+            self._follow_launcher(call, nested=nested)
         elif name in SHELLS:
             self._follow_shell(call, nested=nested)
         elif re.fullmatch(_INTERPRETER, name):
-            self._follow_interpreter(call, options, rest, nested=nested)
+            self._follow_interpreter(call, nested=nested)
         elif name in _TASK_FILES:
             self._follow_recipes(call)
-        elif name in PACKAGE_MANAGERS:
+        elif name in NODE_MANAGERS:
             self._follow_package_manager(call)
         elif name in ("npm-run-all", "run-s", "run-p"):
             self._follow_package_scripts(call, joined(call.cwd, "package.json"), all_options(argv[1:])[1])
@@ -199,10 +195,9 @@ class _Analyzer:
             words = words[1:]  # the duration
         self.command(call._replace(argv=words, certain=certain), nested=nested)
 
-    def _follow_launcher(
-        self, call: Invocation, outer: dict[str, str], words: tuple[str, ...], *, nested: bool
-    ) -> None:
-        options, argv = leading_options(words)
+    def _follow_launcher(self, call: Invocation, *, nested: bool) -> None:
+        outer, rest = leading_options(call.argv[1:])
+        options, argv = leading_options(rest[1:])
         inner = Invocation(argv, working_folder(call.cwd, outer | options), False, call.program)
         if argv and (argv[0] == "-m" or argv[0].endswith(".py")):
             inner = inner._replace(argv=("python", *argv))
@@ -218,9 +213,8 @@ class _Analyzer:
         else:
             self._follow_script(operand, call, nested=nested, is_shell=True)
 
-    def _follow_interpreter(
-        self, call: Invocation, options: dict[str, str], rest: tuple[str, ...], *, nested: bool
-    ) -> None:
+    def _follow_interpreter(self, call: Invocation, *, nested: bool) -> None:
+        options, rest = leading_options(call.argv[1:])
         if len(rest) > 1 and rest[0] == "-m":
             # Python looks in the current folder first, so a new `pytest.py` there would replace pytest.
             module = joined(call.cwd, rest[1].replace(".", "/"))
@@ -287,8 +281,7 @@ class _Analyzer:
         name = "test" if operands[0] in ("t", "tst") else operands[0]
         cwd = working_folder(call.cwd, options)
         manifest = joined(cwd, "package.json")
-        manifests = self.files.named("package.json") if everywhere or "-r" in call.argv else [manifest]
-        for path in manifests:
+        for path in self.files.named("package.json") if everywhere or "-r" in call.argv else [manifest]:
             self._follow_package_scripts(call, path, [name])
         if call.program != "npm" and not everywhere and name not in package_scripts(self.files.read(manifest)):
             # These also start an installed program by its name.
@@ -300,5 +293,5 @@ class _Analyzer:
         for name in (f"{hook}{name}" for name in names for hook in ("pre", "", "post")):
             if (manifest, name) not in self.package_scripts:
                 self.package_scripts[manifest, name] = None
-                parent = Invocation((), posixpath.dirname(manifest) or ".", False, call.program, call.vital)
+                parent = Invocation((), posixpath.dirname(manifest) or ".", False, call.program, call.must_succeed)
                 self.shell(str(scripts.get(name, "")), parent, nested=True)

@@ -23,13 +23,12 @@ def leading_options(words: tuple[str, ...]) -> tuple[dict[str, str], tuple[str, 
 
 def all_options(words: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
     """Return the options at any position, and the other words."""
-    options: dict[str, str] = {}
+    options, words = leading_options(words)
     operands = []
     while words:
-        found, words = leading_options(words)
+        operands.append(words[0])
+        found, words = leading_options(words[1:])
         options |= found
-        operands += list(words[:1])
-        words = words[1:]
     return options, operands
 
 

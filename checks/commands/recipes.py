@@ -45,12 +45,10 @@ class Recipes:
     def run_only_if_absent(self, targets: list[str]) -> list[str]:
         """Return the targets and prerequisites that make would skip if a file of that name existed."""
         phony = self._prerequisites.get(".PHONY", [])
-        rules = ((target, *self._rule(target)) for target in self._with_prerequisites(targets) if target not in phony)
-        return [
-            target
-            for target, prerequisites, lines in rules
-            if any(lines) and not prerequisites and not any(line.lstrip("@-").startswith("mkdir") for line in lines)
-        ]
+        selected = self._with_prerequisites(targets)
+        rules = {target: self._rule(target) for target in selected if target not in phony}
+        leaves = {target: lines for target, (needs, lines) in rules.items() if any(lines) and not needs}
+        return [name for name in leaves if not any(line.lstrip("@-").startswith("mkdir") for line in leaves[name])]
 
     def _with_prerequisites(self, targets: list[str]) -> list[str]:
         first = next((name for name in self._prerequisites if name[0] != "." and "%" not in name), "")

@@ -25,7 +25,7 @@ class SimpleCommand(NamedTuple):
     """Unquoted, with leading assignments. Variables and substitutions are not expanded."""
     certain: bool
     """No condition precedes it, and no earlier command can have changed where programs are found."""
-    vital: bool
+    must_succeed: bool
     """Under `set -e`, nothing after it runs unless it has run and succeeded."""
     subshells: tuple[int, ...]
     """An id for each subshell that encloses it, outermost first."""
@@ -69,20 +69,21 @@ def _parse(text: str, nesting: int = 0) -> Iterator[SimpleCommand]:
         # would be unprotected, so also parse each line alone, in a subshell that keeps any `cd` separate.
         for line in lines:
             yield from _in_subshell(line, (-1,), nesting)
-    vital = is_valid and not _can_ignore_failure(statements)
+    must_succeed = is_valid and not _can_ignore_failure(statements)
     is_lookup_unchanged = True
     for words, terminator, subshells, substituted in statements:
         yield from substituted
         while words and words[0] in _KEYWORDS:
-            vital = False
+            must_succeed = False
             words = words[1:]
         if not words:
             continue
         if any(word.startswith("PATH=") for word in words):
             is_lookup_unchanged = False
-        yield SimpleCommand(words, vital and is_lookup_unchanged, vital and terminator not in ("|", "|&"), subshells)
+        certain = must_succeed and is_lookup_unchanged
+        yield SimpleCommand(words, certain, must_succeed and terminator not in ("|", "|&"), subshells)
         if words[0] in ("exit", "return") or (words[0] == "set" and any(word.startswith("+") for word in words)):
-            vital = False
+            must_succeed = False
         if words[0] in _CHANGES_LOOKUP or not _INSTALLING.isdisjoint(words[1:5]):
             is_lookup_unchanged = False
 

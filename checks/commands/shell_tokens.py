@@ -85,13 +85,10 @@ def _non_arguments(node: Node) -> set[Node]:
         return set(children[: operator + 2])
     if node.type == "c_style_for_statement":
         return set(children[1:-1])
-    if node.type in _HEADERS:
-        return {child for child in children if child.type in _PATTERNS}
-    return set()
+    return {child for child in children if node.type in _HEADERS and child.type in _PATTERNS}
 
 
 def _uncovered(text: str) -> Iterator[Token]:
-    """Yield the tokens of the text between two nodes."""
     for piece in re.findall(r"\s|\S+", re.sub(r"\\\r?\n", "", text)):
         if piece == "\n":
             yield Token("operator", piece)

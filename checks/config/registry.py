@@ -22,7 +22,6 @@ def argv_of(command: Command) -> list[str]:
 
 
 def format_command(command: Command) -> str:
-    """Return the command as a person would type it."""
     return command if isinstance(command, str) else shlex.join(command)
 
 
@@ -70,13 +69,9 @@ class Registry(NamedTuple):
 
     @classmethod
     def from_validated(cls, data: dict[str, Any]) -> "Registry":
-        return cls(
-            policy=data["policy"],
-            protected=tuple(data["protected"]),
-            checks={name: Check(name, **fields) for name, fields in data["checks"].items()},
-            dependencies={path: Dependency(path, **fields) for path, fields in data["dependencies"].items()},
-            landing=Landing(**data["landing"]),
-        )
+        checks = {name: Check(name, **fields) for name, fields in data["checks"].items()}
+        dependencies = {path: Dependency(path, **fields) for path, fields in data["dependencies"].items()}
+        return cls(data["policy"], tuple(data["protected"]), checks, dependencies, Landing(**data["landing"]))
 
     def needs_of(self, check: Check) -> list[Dependency]:
         return [self.dependencies[path] for path in (self.dependencies if check.needs is None else check.needs)]

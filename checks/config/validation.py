@@ -51,7 +51,6 @@ def nearest(word: str, valid: Iterable[str]) -> str:
 
 
 def dotted(location: Sequence[int | str]) -> str:
-    """Format a pydantic error location as a dotted TOML key."""
     parts = (str(part) for part in location if part != "[key]" and not isinstance(part, int))
     return ".".join(part if re.fullmatch(r"[\w-]+", part) else json.dumps(part[:80]) for part in parts)
 

@@ -4,9 +4,8 @@ import io
 import os
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from dataclasses import replace
 
-from checks.commands.analysis import Invocation
 from checks.config.registry import FILE_NAME
 from checks.context import CheckContext
 from checks.doctor.ignored_sources import absent_source
@@ -25,47 +24,37 @@ _PYTHON_MODULE = r"No module named '?([\w.]+)"
 _NODE_MODULE = r"Cannot find (?:module|package) '([^'\n\0]+)'"
 
 
-def likely_causes(
-    context: CheckContext, exit_code: int | None, output: str, caller: Mapping[str, str]
-) -> list[Finding]:
-    found = [*_absent_programs(context, exit_code, output), *_absent_tools(context, output)]
-    if not found:
-        found += _absent_modules(context, output)
+def likely_causes(context: CheckContext, status: int | None, output: str, caller: Mapping[str, str]) -> list[Finding]:
+    found = [*_absent_programs(context, status, output), *_absent_tools(context, output)]
+    found = found or list(_absent_modules(context, output))
     if withheld := withheld_variables(output, context.env, caller):
         message = f"The output names {format_list(withheld)}, which is set here but is not passed to checks"
         fix = f"Add it to pass_env of checks.{context.check.name} in the trunk's {FILE_NAME}"
         found.append(Finding("withheld-variable", message, fix=fix))
     found += _absent_settings(context, output)
-    for finding in found:
-        finding.check = context.check.name
-    return found
+    return [replace(finding, check=context.check.name) for finding in found]
 
 
 def _absent_programs(context: CheckContext, exit_code: int | None, output: str) -> Iterator[Finding]:
     """Report a program if the check's command names it, the shell says it is missing, and it really is."""
     if exit_code != _NOT_FOUND and f"Error {_NOT_FOUND}" not in output:
         return
-    for name, call in {call.argv[0]: call for call in (*_named_by_variables(context), *context.invocations)}.items():
+    calls = []  # `$TOOL` counts if the check's command or `env` gives its value
+    values = [*context.check.env.items(), *(word.partition("=")[::2] for word, _ in context.analysis.assigned)]
+    for name, value in values:
+        uses = (call for call in context.analysis.computed if call.argv[0] in (f"${name}", f"${{{name}}}"))
+        calls += [call._replace(argv=tuple(value.split())) for call in uses if value.split()]
+    for name, call in {call.argv[0]: call for call in (*calls, *context.invocations)}.items():
         is_installed = "/" not in name or "/bin/" in name or "/.bin/" in name
         error = rf"(?m)(?:^|[ '‘]){re.escape(name)}['’]?: (?:command not found|not found|No such file)"  # noqa: RUF001
         if is_installed and re.search(error, output) and not locate(context, call):
             message = f"{name} is not on the check's PATH"
             yield Finding("missing-program", message, True, path=name, fix=f"Install {name}")
         # Only a protected script counts. Any other script is the candidate's code, so its failure is a real one.
-        is_blamed = joined(call.cwd, name) in context.analysis.scripts and re.search(
-            rf"{re.escape(name)}: |\\r", output
-        )
+        is_script = joined(call.cwd, name) in context.analysis.scripts
+        is_blamed = is_script and re.search(rf"{re.escape(name)}: |\\r", output)
         if is_blamed and (finding := crlf_shebang(name, context.which(call) or "")):
             yield finding
-
-
-def _named_by_variables(context: CheckContext) -> Iterator[Invocation]:
-    """Yield the calls of the form `$TOOL` for which the check's command or `env` gives the value."""
-    values = [*context.check.env.items(), *(word.partition("=")[::2] for word, _ in context.analysis.assigned)]
-    for call in context.analysis.computed:
-        for name, value in values:
-            if call.argv[0] in (f"${name}", f"${{{name}}}") and value.split():
-                yield call._replace(argv=tuple(value.split()))
 
 
 def _absent_tools(context: CheckContext, output: str) -> Iterator[Finding]:
@@ -106,7 +95,10 @@ def _absent_module(context: CheckContext, name: str, paths: list[str], is_own: b
     for path in paths:
         rule_path = f"{path}/" if os.path.isdir(f"{checkout.primary}/{path}") else path
         is_absent = checkout.in_primary(path) and not os.path.lexists(checkout.root / path)
-        if is_absent and checkout.git.ignore_rule(rule_path) and _contains_code(f"{checkout.primary}/{path}"):
+        # A deleted package leaves a folder that has only bytecode.
+        theirs = f"{checkout.primary}/{path}"
+        has_code = is_absent and (os.path.isfile(theirs) or {*list_folder(theirs)} - {"__pycache__"})
+        if has_code and checkout.git.ignore_rule(rule_path):
             yield absent_source(checkout, path, "the check")
             return
     if not is_own:
@@ -116,11 +108,6 @@ def _absent_module(context: CheckContext, name: str, paths: list[str], is_own: b
     elif "." not in name and "/" not in name:
         message = f"The check could not import {name}, so the project is likely not installed in its environment"
         yield Finding("missing-dependency", message, path=name, fix="python -m pip install -e .  # in a virtualenv")
-
-
-def _contains_code(path: str) -> bool:
-    """Whether `path` is a file, or a folder with more than the bytecode that a deleted package leaves."""
-    return os.path.isfile(path) or any(name != "__pycache__" for name in list_folder(path))
 
 
 def _absent_settings(context: CheckContext, output: str) -> Iterator[Finding]:
@@ -133,15 +120,11 @@ def _absent_settings(context: CheckContext, output: str) -> Iterator[Finding]:
             path = joined(folder, name)
             if os.path.lexists(checkout.root / path):
                 continue
-            if any(word in output for word in (path, *_variables_in(checkout.primary / path))):
+            from dotenv.parser import parse_stream  # unlike dotenv_values, it logs nothing about malformed lines
+
+            keys = (binding.key for binding in parse_stream(io.StringIO(Reads().text(checkout.primary / path))))
+            # A short or lower-case name could appear in any output by chance.
+            if path in output or any(key and len(key) > 2 and key.isupper() and key in output for key in keys):
                 message = f"{path} is missing here, and the primary checkout has it"
                 fix = f'Add [dependencies."{path}"] with `copy = true` to {FILE_NAME}, or name it in .worktreeinclude'
                 yield Finding("missing-dependency", message, path=path, fix=fix)
-
-
-def _variables_in(dotenv: Path) -> list[str]:
-    """Return the variable names, except short or lower-case ones, which could appear in any output by chance."""
-    from dotenv.parser import parse_stream  # unlike dotenv_values, it logs nothing about malformed lines
-
-    names = (binding.key for binding in parse_stream(io.StringIO(Reads().text(dotenv))))
-    return [name for name in names if name and len(name) > 2 and name.isupper()]

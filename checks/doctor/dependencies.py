@@ -1,21 +1,23 @@
-"""Diagnoses the ignored paths that a project declares, in the registry's `[dependencies]` or in .worktreeinclude."""
+"""Diagnoses the paths that checks need: `[dependencies]`, .worktreeinclude, submodules, LFS files and links."""
 
 import os
 import posixpath
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from checks.config.registry import FILE_NAME, Dependency, Registry
 from checks.context import CheckContext
-from checks.files.checkout import Checkout, is_within
+from checks.files.checkout import Checkout, Layout, is_within, joined
 from checks.files.kinds import INSTALLS, is_cache, is_dotenv, is_source, sources_in
 from checks.files.links import find_foreign_link
-from checks.files.memo import Reads, memoised
+from checks.files.memo import Reads, memoised, per_index
 from checks.findings import Finding, Fix, blocker
 from checks.setups import Setups
+from checks.text import format_list
 
 INCLUDE_FILE = ".worktreeinclude"
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 
 
 def is_installed_by(path: str) -> bool:
@@ -34,17 +36,13 @@ def examine_declared(
         finding = None
         if not os.path.exists(checkout.root / path):
             finding = _missing(checkout, dependency)
-        elif checkout.foreign_owner(path):
-            if dependency.setup or sources_in(checkout.root, path, Reads()):
-                for context in needing:
-                    context.foreign(path, path, "is a link to", _usable(checkout, dependency), aside=path)
-        elif link := _inner_link(checkout, dependency):
+        elif link := _foreign_link(checkout, dependency):
+            how = "is a link to" if link == path else "has a link to"
             for context in needing:
-                context.foreign(path, link, "has a link to", _usable(checkout, dependency), aside=path)
-        elif dependency.inputs and not setups.is_incomplete(path):
-            finding = setups.outdated(
-                fix, {name for context in contexts for name in context.compared_inputs.get(path, ())}
-            )
+                context.foreign(path, link, how, _usable(checkout, dependency), aside=path)
+        elif dependency.inputs and not checkout.foreign_owner(path) and not setups.is_incomplete(path):
+            compared = {name for context in contexts for name in context.compared_inputs.get(path, ())}
+            finding = setups.outdated(fix, compared)
             if finding and not dependency.setup:
                 finding = replace(finding, auto_fix=None, fix=f"Make {path} again")
         for context in needing:
@@ -54,11 +52,8 @@ def examine_declared(
             # If a dependency is declared without a setup, prefer the ecosystem's finding, which has a fix.
             if finding and (finding.auto_fix or all(other.path != path for other in context.findings)):
                 context.add(finding)
-        if (
-            finding
-            and finding.auto_fix
-            and all(dependency not in registry.needs_of(each) for each in registry.checks.values())
-        ):
+        is_needed = any(dependency in registry.needs_of(each) for each in registry.checks.values())
+        if finding and finding.auto_fix and not is_needed:
             unneeded.append(finding)
     return unneeded
 
@@ -86,7 +81,6 @@ def examine_included(
 
 
 def included(checkout: Checkout) -> list[str]:
-    """Return the primary checkout's ignored paths that .worktreeinclude names."""
     primary = checkout.primary
     lists = (root / INCLUDE_FILE for root in (checkout.root, primary) if root)
     listing = next((path for path in lists if path.is_file()), None)
@@ -100,24 +94,23 @@ def included(checkout: Checkout) -> list[str]:
         found = [entry.rstrip("/") for entry in git.ignored(listing)]
         for path in (*named, *found):
             reads.watch(primary / posixpath.dirname(path))
-        return [path for path in found if _can_be_copied(checkout, primary, path)]
+        # A copy of a checkout, an install or a daemon's state would still point to the original.
+        roots = [str(root) for root in (checkout.root, *checkout.others)]
+        found = [path for path in found if not any(is_within(root, str(primary / path)) for root in roots)]
+        found = [path for path in found if not (is_cache(path) or is_installed_by(f"{path}/"))]
+        return [path for path in found if not (primary / path / "pyvenv.cfg").exists()]
 
     return memoised(checkout, "included", ask)
 
 
-def _can_be_copied(checkout: Checkout, primary: Path, path: str) -> bool:
-    """Whether a copy would be independent. One of an install or a daemon's state would point to the original."""
-    is_checkout = any(is_within(str(other), str(primary / path)) for other in (checkout.root, *checkout.others))
-    is_install = is_installed_by(f"{path}/") or (primary / path / "pyvenv.cfg").exists()
-    return not (is_checkout or is_install or is_cache(path))
+def _foreign_link(checkout: Checkout, dependency: Dependency) -> str | None:
+    """Return the dependency, or a link inside it as `cp -rs` makes, if it points into another checkout.
 
-
-def _inner_link(checkout: Checkout, dependency: Dependency) -> str | None:
-    """Return a link inside a dependency that points into another checkout, as `cp -rs` makes.
-
-    Installs are left to their ecosystems. A dependency without a setup may link to data, but not to source.
+    Links in installs are left to their ecosystems. A dependency without a setup may link to data, but not to source.
     """
     path = dependency.path
+    if checkout.foreign_owner(path):
+        return path if dependency.setup or sources_in(checkout.root, path, Reads()) else None
     if not checkout.others or is_installed_by(f"{path}/") or not os.path.isdir(checkout.root / path):
         return None
     search = partial(find_foreign_link, checkout, path, only_source=not dependency.setup)
@@ -137,3 +130,47 @@ def _missing(checkout: Checkout, dependency: Dependency) -> Finding:
         advice = f"Create {checkout.primary / path}"
     dangling = path if fix and os.path.islink(checkout.root / path) else None
     return blocker("missing-dependency", path, message, fix, advice, dangling)
+
+
+def examine_layout(checkout: Checkout, contexts: list[CheckContext]) -> list[Finding]:
+    """Add findings to every check, since any check may read any tracked path. Return the ones that have a fix."""
+    layout = Layout(*per_index(checkout, "layout", lambda _: tuple(checkout.git.layout())))
+    findings = [*_empty_submodules(checkout, ".", layout.submodules), *_pointers(checkout, layout.large_files)]
+    targets = {link: os.path.realpath(checkout.root / link) for link in layout.links}
+    for context in contexts:
+        context.findings += findings
+        for link, target in targets.items():
+            if os.path.exists(target) and not context.foreign(link, target, "is a tracked link to"):
+                context.depends_on(link, [target])
+    return findings
+
+
+def _empty_submodules(checkout: Checkout, parent: str, tracked: list[str] | None = None) -> Iterator[Finding]:
+    """Report empty submodules, at any depth. If `tracked` is given, other entries in .gitmodules are skipped."""
+
+    def read(reads: Reads) -> list[tuple[str, bool]]:
+        file = checkout.root / parent / ".gitmodules"
+        return checkout.git.submodule_paths(file) if reads.watch(file) else []
+
+    if tracked == []:
+        return
+    for name, is_updated in memoised(checkout, ("submodules", parent), read):
+        path = joined(parent, name)
+        if path == parent or not is_within(path, parent) or (tracked is not None and name not in tracked):
+            continue
+        if (checkout.root / path / ".git").exists():
+            yield from _empty_submodules(checkout, path)
+        elif is_updated and (checkout.root / path).is_dir():
+            command = ["git", "submodule", "update", "--init", "--recursive", "--", name]
+            fix = Fix(path, command, parent, stage="checkout")
+            yield blocker("missing-dependency", path, f"The submodule {path} is empty", fix)
+
+
+def _pointers(checkout: Checkout, large_files: list[str]) -> Iterator[Finding]:
+    def find(reads: Reads) -> list[str]:
+        return [path for path in large_files if reads.content(checkout.root / path, len(_LFS_POINTER)) == _LFS_POINTER]
+
+    if pointers := large_files and per_index(checkout, "pointers", find):
+        fix = Fix(pointers[0], ["git", "lfs", "pull"], stage="checkout")
+        message = f"Git LFS has left a pointer in place of {format_list(pointers)}"
+        yield blocker("missing-dependency", pointers[0], message, fix, "git lfs install && git lfs pull")

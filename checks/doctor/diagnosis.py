@@ -9,13 +9,11 @@ from typing import NamedTuple
 from checks.commands.analysis import Files, Invocation, analyze_command
 from checks.config.registry import Check, Registry, format_command
 from checks.context import CheckContext, uncertain
-from checks.doctor.dependencies import examine_declared, examine_included, is_installed_by
+from checks.doctor.dependencies import examine_declared, examine_included, examine_layout, is_installed_by
 from checks.doctor.ignored_sources import examine_ignored_sources
 from checks.doctor.references import examine_programs, examine_references
-from checks.doctor.tracked_paths import examine_layout
 from checks.ecosystems.catalog import ECOSYSTEMS
-from checks.ecosystems.interface import load_ecosystem
-from checks.ecosystems.usage import calls_by_ecosystem
+from checks.ecosystems.usage import calls_by_ecosystem, load_ecosystem
 from checks.files.checkout import Checkout, is_within
 from checks.files.memo import per_index
 from checks.findings import Finding, Fix, blocker
@@ -43,11 +41,8 @@ def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], ca
     environments: dict[str, dict[str, str]] = {}  # most checks share one, and each is slow to build
 
     def all_calls() -> list[Invocation]:
-        return [
-            call
-            for each in registry.checks.values()
-            for call in analyze_command(each.command, each.cwd, files).invocations
-        ]
+        analyses = (analyze_command(each.command, each.cwd, files) for each in registry.checks.values())
+        return [call for analysis in analyses for call in analysis.invocations]
 
     for check in checks:
         found = analyze_command(check.command, check.cwd, files)
@@ -65,7 +60,11 @@ def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], ca
     harmless = [*([] if registry.checks else incomplete), *unneeded, *uncopied]
     findings = [_finalize(checkout, setups, replace(finding, blocking=False)) for finding in harmless]
     for context in contexts:
-        _examine_unfinished_setups(context, setups)
+        for path, fix in context.installs.items():
+            if os.path.exists(checkout.root / path) and setups.is_incomplete(path):
+                # The unfinished setup explains every other finding about this install.
+                context.findings = [each for each in context.findings if each.aside or each.fixed_path != path]
+                context.add(blocker("stale-dependency", path, f"{path} is half installed", fix()))
         if not any(finding.blocking for finding in context.findings):
             examine_programs(context)
         for finding in _deduplicate(context.findings, registry, setups):
@@ -89,11 +88,10 @@ def _files_of(checkout: Checkout) -> Files:
         is_script = not is_installed_by(path) and os.path.isfile(file) and file.stat().st_size < _MAX_SCRIPT_BYTES
         return checkout.read_text(path) if is_script else None
 
-    return Files(
-        read,
-        lambda name: per_index(checkout, ("named", name), lambda: list(checkout.tracked.named(name))),
-        checkout.cache,
-    )
+    def named(name: str) -> list[str]:
+        return per_index(checkout, ("named", name), lambda _: list(checkout.tracked.named(name)))
+
+    return Files(read, named, checkout.cache)
 
 
 def _examine_ecosystems(context: CheckContext) -> list[str]:
@@ -108,23 +106,11 @@ def _examine_ecosystems(context: CheckContext) -> list[str]:
     return list(used)
 
 
-def _examine_unfinished_setups(context: CheckContext, setups: Setups) -> None:
-    for path, fix in context.installs.items():
-        if os.path.exists(context.checkout.root / path) and setups.is_incomplete(path):
-            # The unfinished setup explains every other finding about this install.
-            context.findings = [
-                finding
-                for finding in context.findings
-                if finding.aside or not (finding.auto_fix and finding.auto_fix.path == path)
-            ]
-            context.add(blocker("stale-dependency", path, f"{path} is half installed", fix()))
-
-
 def _deduplicate(findings: list[Finding], registry: Registry, setups: Setups) -> list[Finding]:
     """Report each path once per kind, and prefer a declared setup to the ecosystem's."""
     kept: dict[tuple[str, str | None], Finding] = {}
     for finding in findings:
-        made = finding.auto_fix.path if finding.auto_fix else str(finding.path)
+        made = finding.fixed_path or str(finding.path)
         owners = (each for each in registry.dependencies.values() if each.setup and is_within(made, each.path))
         if owner := next(owners, None):
             finding = replace(finding, auto_fix=Fix.declared(owner))
@@ -139,7 +125,14 @@ def _finalize(checkout: Checkout, setups: Setups, finding: Finding) -> Finding:
     finding = replace(finding, worktree=str(checkout.root))
     if not finding.auto_fix:
         return finding
-    hint = f"{FIX}  # {_described(checkout, finding, finding.auto_fix)}"
+    fix = finding.auto_fix
+    steps = [f"moves {finding.aside} aside"] if finding.aside else []
+    if fix.copy and checkout.in_primary(fix.path):
+        steps.append(f"copies {fix.path} from {checkout.primary}")
+    elif fix.setup:
+        folder = "" if fix.cwd == "." else f"cd {shlex.quote(fix.cwd)} && "
+        steps.append(f"runs: {folder}{one_line(format_command(fix.setup))}")
+    hint = f"{FIX}  # {' and '.join(steps)}"
     if not setups.survived(finding):
         return replace(finding, fix=hint)
     failure = setups.records[finding.auto_fix.path].error
@@ -147,13 +140,3 @@ def _finalize(checkout: Checkout, setups: Setups, finding: Finding) -> Finding:
         failure = f"`{FIX}` did not change that"
         hint = finding.fix or hint
     return replace(finding, message=f"{finding.cause}, and {failure}", fix=hint, fix_failure=failure)
-
-
-def _described(checkout: Checkout, finding: Finding, fix: Fix) -> str:
-    steps = [f"moves {finding.aside} aside"] if finding.aside else []
-    if fix.copy and checkout.in_primary(fix.path):
-        steps.append(f"copies {fix.path} from {checkout.primary}")
-    elif fix.setup:
-        folder = "" if fix.cwd == "." else f"cd {shlex.quote(fix.cwd)} && "
-        steps.append(f"runs: {folder}{one_line(format_command(fix.setup))}")
-    return " and ".join(steps)

@@ -12,7 +12,7 @@ from checks.ecosystems.catalog import ECOSYSTEMS, of_file
 from checks.files.checkout import Checkout, is_within, joined
 from checks.files.kinds import INSTALLS, is_auto_loaded, is_cache, is_generated, is_source, sources_in
 from checks.files.links import find_foreign_link
-from checks.files.memo import Reads, memoised
+from checks.files.memo import Reads, per_index
 from checks.files.outputs import ignored_outputs
 from checks.files.package_managers import NODE_MANAGERS, PYTHON_MANAGERS
 from checks.findings import Finding, Fix, blocker
@@ -32,16 +32,12 @@ _MAX_SEARCHES = 50
 def examine_ignored_sources(
     checkout: Checkout, languages: Mapping[CheckContext, list[str]], declared: Collection[str], provided: list[str]
 ) -> None:
-    """Add findings for ignored source to each check that may load it.
-
-    `languages` has the ecosystems that each check may use. `provided` has the paths that are copied or set up.
-    """
+    """Report ignored source to each check whose `languages` may load it. `provided` paths are copied or set up."""
     accounted = [*declared, *provided]
     outputs = ignored_outputs(checkout)
     entries = [entry for entry in checkout.ignored if entry not in outputs and _may_contain_source(entry)]
 
     def scan(reads: Reads) -> list[tuple[str, str | None, str, str, str | None]]:
-        reads.watch(checkout.git.index)
         found: list[tuple[str, str | None, str, str, str | None]] = []
         for entry in entries:
             link = find_foreign_link(checkout, entry.rstrip("/"), reads, only_source=True)
@@ -52,7 +48,7 @@ def examine_ignored_sources(
         return [each for each in found if each[2] != "unused"]
 
     key = ("hidden", entries, accounted, checkout.others)
-    for entry, language, role, rule, link in memoised(checkout, key, scan) if entries else ():
+    for entry, language, role, rule, link in per_index(checkout, key, scan) if entries else ():
         path = entry.rstrip("/")
         for context in (context for context, used in languages.items() if language is None or language in used):
             if link or (os.path.islink(checkout.root / path) and checkout.foreign_owner(path)):
@@ -73,11 +69,7 @@ def examine_ignored_sources(
         for path, importer in _absent_imports(checkout, context, used):
             if not any(is_within(path, each) for each in accounted):
                 # A build backend writes some such files, so an install that is needed anyway may fix this too.
-                due = (
-                    finding.auto_fix
-                    for finding in context.findings
-                    if finding.auto_fix and finding.auto_fix.path in context.installs
-                )
+                due = (finding.auto_fix for finding in context.findings if finding.fixed_path in context.installs)
                 context.add(replace(absent_source(checkout, path, importer), auto_fix=next(due, None)))
 
 
@@ -121,13 +113,8 @@ def _classify(
     if _is_build(checkout, path, reads) or reads.watch(root / path / ".git"):
         return entry, language, "build", ""
     is_linked = checkout.primary not in (None, root)
-    own = [
-        file
-        for file in files
-        if not (is_linked and reads.watch(f"{checkout.primary}/{file}"))
-        and not _is_personal(file, entry)
-        and not is_generated(root, file, reads)
-    ]
+    local = (file for file in files if not (is_linked and reads.watch(f"{checkout.primary}/{file}")))
+    own = [file for file in local if not _is_personal(file, entry) and not is_generated(root, file, reads)]
     if not own:
         return entry, language, "known", ""
     # Scratch files collect in the primary checkout and at any root. There, a file counts only if it is loaded.
@@ -161,22 +148,19 @@ def _importer(checkout: Checkout, path: str, language: str | None, *, indented: 
 
 
 def _absent_imports(checkout: Checkout, context: CheckContext, used: list[str]) -> Iterator[tuple[str, str]]:
-    """Yield each ignored path that only the primary checkout has, with a tracked file that imports it.
-
-    This applies only to a check that just runs the tests. One that does more may generate the code first.
-    """
+    """Yield each ignored path that only the primary checkout has, with a tracked file that imports it."""
     calls = [call for call in context.invocations if call.program not in NODE_MANAGERS | PYTHON_MANAGERS]
     runners = ("pytest", "unittest", "jest", "vitest", "mocha", "node", "python", "python3", "go")
     primary = checkout.primary
     if context.check.after or len(calls) != 1 or (calls[0].module or calls[0].program) not in runners:
-        return
+        return  # a check that does more than run the tests may generate the code first
     if primary is None or primary == checkout.root or not primary.is_dir() or len(used) != 1:
         return
 
     def scan(reads: Reads) -> list[tuple[str, str]]:
         git = checkout.git.of(primary)
-        for watched in (git.index, primary, checkout.git.index):
-            reads.watch(watched)
+        reads.watch(git.index)
+        reads.watch(primary)
         found: list[tuple[str, str]] = []
         for entry in filter(_may_contain_source, git.ignored()):
             path = entry.rstrip("/")
@@ -189,7 +173,7 @@ def _absent_imports(checkout: Checkout, context: CheckContext, used: list[str]) 
                 found.append((path, (is_wanted and _importer(checkout, path, used[0], indented=False)) or ""))
         return [(path, importer) for path, importer in found if importer and not _is_shadowed(checkout, path)]
 
-    yield from memoised(checkout, ("absent", used[0], context.check.cwd), scan)
+    yield from per_index(checkout, ("absent", used[0], context.check.cwd), scan)
 
 
 def _is_shadowed(checkout: Checkout, path: str) -> bool:

@@ -21,17 +21,22 @@ def examine_references(context: CheckContext) -> None:
             if program != context.which(call):
                 context.loads(program)
             _examine_program(context, call, program)
-    words = [
-        (word, call.cwd) for call in analysis.invocations if call.program not in BASIC_TOOLS for word in call.argv[1:]
-    ]
+    calls = [call for call in analysis.invocations if call.program not in BASIC_TOOLS]
+    words = [(word, call.cwd) for call in calls for word in call.argv[1:]]
     words += [(path, ".") for path in analysis.sourced]
     for word, cwd in words:
         path = joined(cwd, word.rpartition("=")[2])
         if is_dotenv(path) and checkout.in_primary(path) and not os.path.lexists(checkout.root / path):
             context.add(blocker("missing-dependency", path, f"{path} is missing", Fix(path, copy=True)))
-    for target in analysis.file_targets:
-        if (checkout.root / target).exists() and (target in checkout.tracked or any(checkout.tracked.under(target))):
-            _examine_make_target(context, target)
+    for target in analysis.file_targets:  # beside a folder named test, `make test` runs nothing and exits 0
+        name = os.path.basename(target)
+        is_goal = any(call.program == "make" and name in call.operands for call in context.invocations)
+        if not (checkout.root / target).exists() or ("." in name and not is_goal):  # a generated file may be committed
+            continue
+        if target in checkout.tracked or any(checkout.tracked.under(target)):
+            message = f"make would call {name} up to date and run nothing, because {target} exists"
+            advice = f"Add `.PHONY: {name}` to the Makefile on the trunk"
+            context.add(blocker("repository", target, message, advice=advice))
     if not checkout.others:
         return
     deciding = (call for call in analysis.invocations if call.certain or call.program not in BASIC_TOOLS)
@@ -79,18 +84,6 @@ def crlf_shebang(name: str, program: str) -> Finding | None:
     return blocker("missing-program", name, message, advice=advice)
 
 
-def _examine_make_target(context: CheckContext, target: str) -> None:
-    """Report a target that make would skip: beside a folder named test, `make test` runs nothing and exits 0.
-
-    A committed, generated file is not reported.
-    """
-    name = os.path.basename(target)
-    is_goal = any(call.program == "make" and name in call.operands for call in context.invocations)
-    if is_goal or "." not in name:
-        message = f"make would call {name} up to date and run nothing, because {target} exists"
-        context.add(blocker("repository", target, message, advice=f"Add `.PHONY: {name}` to the Makefile on the trunk"))
-
-
 def _examine_program(context: CheckContext, call: Invocation, program: str) -> None:
     if any(finding.kind == "foreign-code" for finding in context.findings) or not context.checkout.others:
         return  # the ecosystem has already reported the cause, with a fix
@@ -104,8 +97,6 @@ def _examine_program(context: CheckContext, call: Invocation, program: str) -> N
 def _examine_path(context: CheckContext, name: str, path: str) -> None:
     real = os.path.realpath(context.checkout.root / path.replace("\0", ""))
     is_code = os.path.isdir(real) or (os.path.exists(real) and (is_source(real) or real.endswith("/activate")))
-    explained = any(
-        finding.kind == "foreign-code" and path.startswith(str(finding.path)) for finding in context.findings
-    )
+    explained = any(each.kind == "foreign-code" and path.startswith(str(each.path)) for each in context.findings)
     if is_code and "/.git/" not in f"{real}/" and not explained and context.foreign(name, real, "points to"):
         context.findings[-1].fix = f"Use a path within the worktree, in {FILE_NAME} or the script"

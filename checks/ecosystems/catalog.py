@@ -9,10 +9,12 @@ class Traits(NamedTuple):
     suffixes: list[str]
     programs: list[str]
     """The first is assumed when it is not known which program a check starts."""
+    installs: bool
+    """False if the build tool fetches dependencies by itself."""
 
 
-def _traits(*words: str) -> Traits:
-    return Traits(*(each.split() for each in words))
+def _traits(manifests: str, suffixes: str, programs: str, *, installs: bool = True) -> Traits:
+    return Traits(manifests.split(), suffixes.split(), programs.split(), installs)
 
 
 ECOSYSTEMS = {
@@ -28,8 +30,8 @@ ECOSYSTEMS = {
         """node npm npx pnpm yarn bun bunx tsc tsx ts-node jest vitest mocha ava tap tape eslint prettier biome turbo
         nx lerna vite next nyc c8""",
     ),
-    "rust": _traits("Cargo.toml", ".rs", "cargo"),
-    "go": _traits("go.mod", ".go", "go gofmt gotestsum golangci-lint staticcheck"),
+    "rust": _traits("Cargo.toml", ".rs", "cargo", installs=False),
+    "go": _traits("go.mod", ".go", "go gofmt gotestsum golangci-lint staticcheck", installs=False),
     "composer": _traits("composer.json", ".php", "php composer phpunit pest phpstan psalm"),
     "bundler": _traits("Gemfile", ".rb", "ruby bundle rake rspec rubocop rails"),
 }
@@ -37,6 +39,5 @@ BY_PROGRAM = {program: name for name, traits in ECOSYSTEMS.items() for program i
 
 
 def of_file(path: str) -> str | None:
-    """Return the ecosystem that a source file or manifest belongs to."""
     name, suffix = os.path.basename(path), os.path.splitext(path)[1]
     return next((each for each, it in ECOSYSTEMS.items() if suffix in it.suffixes or name in it.manifests), None)

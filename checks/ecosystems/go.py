@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Collection
 
 from checks.commands.analysis import Invocation
 from checks.context import CheckContext
@@ -15,10 +14,6 @@ def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
     has_tests = any(path.endswith("_test.go") for path in checkout.tracked.under(folder))
     tests = [Proposal("test", [["go", "test", "./..."]])] if has_tests else []
     return [*tests, Proposal("vet", [["go", "vet", "./..."]])]
-
-
-def install_fix(checkout: Checkout, folder: str, tools: Collection[str]) -> None:
-    return None
 
 
 def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
@@ -39,10 +34,8 @@ def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
         for manifest in manifests:
             context.depends_on(manifest, _paths_in(checkout, manifest))
         vendor = joined(module, "vendor")
-        if (
-            not context.foreign(vendor, vendor, "is a link to", Fix(vendor), vendor)
-            and f"{vendor}/" in checkout.ignored
-        ):
+        is_foreign = context.foreign(vendor, vendor, "is a link to", Fix(vendor), vendor)
+        if not is_foreign and f"{vendor}/" in checkout.ignored:
             context.loads(vendor)
 
 

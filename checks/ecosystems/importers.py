@@ -24,9 +24,8 @@ def importers(checkout: Checkout, path: str, language: str | None, *, indented: 
                 yield file
     elif language == "node":
         for file in checkout.git.files_matching(f"""["'][.@~#]([^"']*/)?{name}[/."']""", _globs("node")):
-            if any(
-                _node_import_matches(file, each, path) for each in node_specifiers(checkout, file, indented=indented)
-            ):
+            specifiers = node_specifiers(checkout, file, indented=indented)
+            if any(_node_import_matches(file, each, path) for each in specifiers):
                 yield file
     else:
         indent = "[[:space:]]*" if indented else ""
@@ -38,14 +37,12 @@ def importers(checkout: Checkout, path: str, language: str | None, *, indented: 
 
 def python_importers(checkout: Checkout, names: Collection[str], *, indented: bool = True) -> Iterator[tuple[str, str]]:
     """Yield (file, module) for each file that requires one of these top-level modules."""
-    for file, modules in (
-        _python_files(checkout, map(_loose_pattern, names), indented=indented, tried=False) if names else ()
-    ):
+    patterns = [_loose_pattern(name) for name in names]
+    for file, modules in _python_files(checkout, patterns, indented=indented, tried=False) if names else ():
         yield from ((file, top) for top in sorted({module.partition(".")[0] for module in modules}) if top in names)
 
 
 def node_specifiers(checkout: Checkout, file: str, *, indented: bool = True) -> Iterator[str]:
-    """Yield the relative paths and aliases that a file imports."""
     for line in re.finditer(_NODE_IMPORT, checkout.read_text(file) or ""):
         if indented or not line[1]:
             yield from re.findall(_NODE_SPECIFIER, line[0])
@@ -70,9 +67,8 @@ def _python_files(
         for attempt, indent, origin, listed in re.findall(_PYTHON_IMPORT, checkout.read_text(file) or ""):
             if (indented or not indent) and (tried or not attempt):
                 prefix = origin if origin.endswith(".") or not origin else f"{origin}."
-                modules += [
-                    prefix + each for each in re.findall(r"([\w.*]+)(?:\s+as\s+\w+)?", re.sub("#.*", "", listed))
-                ]
+                names_listed = re.findall(r"([\w.*]+)(?:\s+as\s+\w+)?", re.sub("#.*", "", listed))
+                modules += [prefix + each for each in names_listed]
         yield file, modules
 
 

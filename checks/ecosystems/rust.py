@@ -3,14 +3,13 @@
 import os
 import posixpath
 import re
-from collections.abc import Collection
 from itertools import pairwise
 from pathlib import Path
 
 from checks.commands.analysis import Invocation
 from checks.context import CheckContext, uncertain
 from checks.files.checkout import Checkout, joined, parent_folders
-from checks.files.memo import Reads, items, memoised, read_start, table
+from checks.files.memo import Reads, items, memoised, per_index, read_start, table
 from checks.findings import blocker
 from checks.programs import locate
 from checks.proposals import Proposal
@@ -20,14 +19,8 @@ _FOLDER_VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_
 
 def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
     is_workspace = "workspace" in Reads().toml(checkout.root / folder / "Cargo.toml")
-    return [
-        Proposal("test", [["cargo", "test", "--quiet", *(["--workspace"] if is_workspace else [])]]),
-        Proposal("format", [["cargo", "fmt", "--all", "--check"]]),
-    ]
-
-
-def install_fix(checkout: Checkout, folder: str, tools: Collection[str]) -> None:
-    return None
+    test = ["cargo", "test", "--quiet", *(["--workspace"] if is_workspace else [])]
+    return [Proposal("test", [test]), Proposal("format", [["cargo", "fmt", "--all", "--check"]])]
 
 
 def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
@@ -41,9 +34,8 @@ def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
         for manifest, paths in dependencies.items():
             context.depends_on(manifest, paths)
         context.loads(*(config for config in configs if os.path.exists(config) and not checkout.relative(config)))
-        context.loads(
-            *(lock for folder in parent_folders(cwd) if (lock := joined(folder, "Cargo.lock")) in checkout.ignored)
-        )
+        locks = (joined(folder, "Cargo.lock") for folder in parent_folders(cwd))
+        context.loads(*(lock for lock in locks if lock in checkout.ignored))
         context.loads(*filter(None, [locate(context, uncertain("rustc", cwd))]))
         build_folders += [joined(cwd, context.env[name]) for name in _FOLDER_VARIABLES if name in context.env]
         build_folders += [joined(folder, "target") for folder in parent_folders(cwd)]
@@ -65,7 +57,6 @@ def _read(checkout: Checkout, configs: list[str]) -> tuple[list[str], dict[str, 
     """Return the configured build folders, and the path dependencies of each manifest or configuration file."""
 
     def read(reads: Reads) -> tuple[list[str], dict[str, list[str]]]:
-        reads.watch(checkout.git.index)
         bases = {path: posixpath.dirname(path) for path in checkout.tracked.named("Cargo.toml")}
         bases |= {config: str(Path(config).parents[1]) for config in configs}
         folders, dependencies = [], {}
@@ -78,7 +69,7 @@ def _read(checkout: Checkout, configs: list[str]) -> tuple[list[str], dict[str, 
                 dependencies[file] = paths
         return folders, dependencies
 
-    return memoised(checkout, ("cargo", configs), read)
+    return per_index(checkout, ("cargo", configs), read)
 
 
 def _is_own(checkout: Checkout, folder: str) -> bool:

@@ -1,14 +1,18 @@
-"""Works out which ecosystems a check uses, from the programs that its command starts."""
+"""Works out which ecosystems a check uses, from the programs that it starts, and loads their modules."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from importlib import import_module
+from typing import Protocol, cast
 
 from checks.commands.analysis import Invocation
 from checks.context import CheckContext, uncertain
 from checks.ecosystems.catalog import BY_PROGRAM, ECOSYSTEMS, of_file
 from checks.files.checkout import Checkout, parent_folders
+from checks.findings import Fix
 from checks.programs import BASIC_TOOLS, interpreter_of, locate
+from checks.proposals import Proposal
 
 # Task runners whose configuration is not read here, so they may start anything.
 _RUNNERS = frozenset("task mise pre-commit prek lefthook bazel ctest ninja meson bats parallel direnv".split())  # noqa: SIM905
@@ -24,13 +28,9 @@ def calls_by_ecosystem(context: CheckContext) -> dict[str, list[Invocation]]:
 
 
 def _guessed_calls(context: CheckContext) -> Iterator[Invocation]:
-    """Yield a guess for each call like `$ROOT/.venv/bin/pytest`.
-
-    It is taken to mean this worktree's install. If that is missing, the script may fall back on the primary checkout's.
-    """
-    activated = (
-        uncertain(path.removesuffix("activate") + "python", ".") for path in context.analysis.sourced if "$" in path
-    )
+    """Take `$ROOT/.venv/bin/pytest` to mean this worktree's install. Without one, it may use the primary checkout's."""
+    computed = (path for path in context.analysis.sourced if "$" in path)
+    activated = (uncertain(path.removesuffix("activate") + "python", ".") for path in computed)
     for call in (*context.analysis.computed, *activated):
         if installed := re.search(r"/((?:\.?venv/|node_modules/\.)bin/[^/$]+)$", call.argv[0]):
             for folder in parent_folders(context.check.cwd):
@@ -77,10 +77,7 @@ def _provider_of(checkout: Checkout, call: Invocation) -> str | None:
 
 
 def _possible_ecosystems(context: CheckContext) -> list[str]:
-    """Return the ecosystems that the unanalysed parts of a command might use.
-
-    These are the ones whose programs it mentions. If a program is chosen at run time, add all that the project has.
-    """
+    """Return the ecosystems that unanalysed text mentions, and all of the project's if a program is computed."""
     analysis, checkout = context.analysis, context.checkout
     indirect = [call for call in analysis.invocations if call.program in ("find", "xargs")]
     words = [word for call in (*analysis.computed, *indirect) for word in call.argv]
@@ -94,3 +91,20 @@ def _possible_ecosystems(context: CheckContext) -> list[str]:
     if analysis.computed or any(call.program in _RUNNERS for call in analysis.invocations):
         names += [name for name, traits in ECOSYSTEMS.items() if checkout.nearest(context.check.cwd, *traits.manifests)]
     return names
+
+
+class Ecosystem(Protocol):
+    def propose_checks(self, checkout: Checkout, folder: str) -> list[Proposal]:
+        """Return the checks that the project in `folder` seems to have."""
+
+    def diagnose(self, context: CheckContext, calls: list[Invocation]) -> None:
+        """Record in `context` what these calls would load, and any problems with it."""
+
+    def install_fix(self, checkout: Checkout, folder: str, tools: Collection[str]) -> Fix | None:
+        """Return the fix that installs the dependencies and `tools`, if any. Only if `Traits.installs` is set."""
+
+
+def load_ecosystem(name: str) -> Ecosystem:
+    """Import an ecosystem's module. Only the ones that a check uses are imported, to keep start-up fast."""
+    module = f"{name}.ecosystem" if name in ("python", "node") else name
+    return cast(Ecosystem, import_module(f"checks.ecosystems.{module}"))

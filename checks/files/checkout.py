@@ -123,10 +123,8 @@ class Checkout(NamedTuple):
 
     def nearest(self, folder: str, *names: str) -> str | None:
         """Return `folder` or its closest parent in the checkout that contains one of these names."""
-        containing = (
-            each for each in parent_folders(folder) for name in names if os.path.exists(f"{self.root}/{each}/{name}")
-        )
-        return next(containing, None)
+        paths = ((each, f"{self.root}/{each}/{name}") for each in parent_folders(folder) for name in names)
+        return next((each for each, path in paths if os.path.exists(path)), None)
 
     def in_primary(self, path: str) -> bool:
         """Whether this is a linked worktree, and the primary checkout has `path`."""

@@ -31,8 +31,8 @@ ALWAYS_IGNORED = (
 
 
 INSTALLS = frozenset([".venv", "venv", "node_modules", ".tox", ".nox"])
-_REPORTS = frozenset([".DS_Store", ".benchmarks", ".coverage", ".dmypy.json", ".hypothesis", ".nyc_output", "htmlcov"])
-_CACHES = _REPORTS | {"__pycache__", ".cache", ".eslintcache", ".gradle", ".nx", ".turbo"}
+REPORTS = frozenset([".DS_Store", ".benchmarks", ".coverage", ".dmypy.json", ".hypothesis", ".nyc_output", "htmlcov"])
+_CACHES = REPORTS | {"__pycache__", ".cache", ".eslintcache", ".gradle", ".nx", ".turbo"}
 _REPORT_SCRIPTS = ("prettify.js", "sorter.js", "block-navigation.js", "coverage_html")
 _GENERATED_NAMES = ("_version.py", "__version__.py", "_version.pyi", "_pb2.py", "_pb2.pyi", "_pb2_grpc.py", "-env.d.ts")
 _GENERATED_MARK = r"""(?imx) @generated | do\ not\ edit
@@ -69,15 +69,9 @@ def is_dotenv(path: str) -> bool:
 
 
 def is_cache(path: str) -> bool:
-    """Whether a path is a cache or report that a tool recreates when it is missing."""
     name = posixpath.basename(path.rstrip("/"))
     is_tool_cache = name.startswith(".") and name.endswith(("_cache", "-cache"))
     return name in _CACHES or is_tool_cache or name.endswith((".pyc", ".egg-info", ".tsbuildinfo"))
-
-
-def is_report(path: str) -> bool:
-    """Whether a path is the report of one run, which would mislead a run on other code."""
-    return posixpath.basename(path.rstrip("/")) in _REPORTS
 
 
 def is_generated(root: Path, path: str, reads: Reads) -> bool:

@@ -12,7 +12,6 @@ _MAX_FOLDERS_SEARCHED = 2000
 
 
 def foreign_links(checkout: Checkout, path: str) -> list[str]:
-    """Return every symbolic link below `path` that points into another checkout."""
     return [name for name, entry in _below(checkout, path) if entry.is_symlink() and checkout.foreign_owner(name)]
 
 

@@ -1,6 +1,7 @@
 """Caches results computed from files until one of the files changes. A warm diagnosis then only calls stat."""
 
 import contextlib
+import json
 import os
 import time
 from collections.abc import Callable
@@ -36,8 +37,6 @@ class Reads:
 
     def json(self, path: str | Path) -> dict[str, Any]:
         """Return an empty dict if the file is malformed. The check's own tool will give a better error."""
-        import json
-
         with contextlib.suppress(ValueError, TypeError):
             return dict(json.loads(self.text(path)))
         return {}
@@ -61,27 +60,24 @@ class Reads:
         return {}
 
 
-def memoised(checkout: Checkout, key: object, compute: Callable[[Reads], T]) -> T:
+def memoised(checkout: Checkout, key: object, compute: Callable[[Reads], T], *watched: Path) -> T:
     """Cache `compute`, which returns plain values. `key` must cover all that it depends on besides what it reads."""
     key = "memo", str(checkout.root), key
     known: tuple[dict[str, Stamp | None], T] | None = checkout.cache.get(key)
     if known and all(_stamp_of(path) == before for path, before in known[0].items()):
         return known[1]
     reads, settled = Reads(), time.time_ns() - CLOCK_TICK_NS
+    for path in watched:
+        reads.watch(path)
     value = compute(reads)
     if all(each is None or each[0] < settled for each in reads.stamps.values()):
         checkout.cache.put(key, (reads.stamps, value))
     return value
 
 
-def per_index(checkout: Checkout, key: object, compute: Callable[[], T]) -> T:
-    """Cache a result that depends only on Git's index."""
-
-    def watching(reads: Reads) -> T:
-        reads.watch(checkout.git.index)
-        return compute()
-
-    return memoised(checkout, key, watching)
+def per_index(checkout: Checkout, key: object, compute: Callable[[Reads], T]) -> T:
+    """Cache a result like `memoised`, and also compute it again when Git's index changes."""
+    return memoised(checkout, key, compute, checkout.git.index)
 
 
 def table(data: object, *keys: str) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from typing import Literal
 from checks.config.registry import Registry, argv_of, format_command
 from checks.doctor.dependencies import included, is_installed_by
 from checks.files.checkout import Checkout, is_within, joined, parent_folders
-from checks.files.kinds import INSTALLS, is_cache, is_dotenv, is_generated, is_report, sources_in
+from checks.files.kinds import INSTALLS, REPORTS, is_cache, is_dotenv, is_generated, sources_in
 from checks.files.links import foreign_links, unshare
 from checks.files.memo import Reads, list_folder
 from checks.files.outputs import ignored_outputs
@@ -129,10 +129,8 @@ def role_of(checkout: Checkout, registry: Registry, ignored: str) -> Role | None
     if checkout.primary and checkout.in_primary(path) and _is_same(checkout.root / path, checkout.primary / path):
         return "copy"
     if path in records or path in registry.dependencies:
-        is_as_made = (
-            path in records and records[path].is_by_setup and records[path].content == content_of(checkout, path)
-        )
-        return "dependency" if is_as_made else None
+        record = records.get(path)
+        return "dependency" if record and record.is_by_setup and record.content == content_of(checkout, path) else None
     if ignored in ignored_outputs(checkout):
         return "output"
     if not (checkout.root / path).is_dir() or (checkout.root / path).is_symlink():
@@ -147,10 +145,7 @@ def role_of(checkout: Checkout, registry: Registry, ignored: str) -> Role | None
 
 
 def is_worth_keeping(checkout: Checkout, registry: Registry, ignored: str) -> bool:
-    """Whether an ignored path is an install or a cache, which the next commit checked out here can use too.
-
-    Copies are not kept, so that they are made again. Nor is generated code whose inputs are unknown.
-    """
+    """Whether the next commit checked out here can use this path: not a copy, nor code made from unknown inputs."""
     path, setups = ignored.rstrip("/"), Setups(checkout)
     dependency = registry.dependencies.get(path)
     if dependency and (dependency.copy or not dependency.setup):
@@ -162,7 +157,8 @@ def is_worth_keeping(checkout: Checkout, registry: Registry, ignored: str) -> bo
     if path in setups.records:
         return setups.records[path].is_by_setup
     is_version = path.endswith(".py") and "version" in path and is_generated(checkout.root, path, Reads())
-    return (is_cache(path) and not is_report(path)) or (is_version and path in setups.products)
+    is_report = posixpath.basename(path) in REPORTS  # the report of one run would mislead a run on other code
+    return (is_cache(path) and not is_report) or (is_version and path in setups.products)
 
 
 def clear_leftovers(checkout: Checkout, registry: Registry) -> None:
@@ -196,6 +192,5 @@ def _is_install(checkout: Checkout, path: str) -> bool:
 def _is_same(ours: Path, theirs: Path) -> bool:
     if ours.is_dir() and not ours.is_symlink():
         return all(_is_same(ours / name, theirs / name) for name in list_folder(ours) if not is_cache(name))
-    return os.path.realpath(ours) == os.path.realpath(theirs) or (
-        ours.is_file() and theirs.is_file() and filecmp.cmp(ours, theirs, shallow=False)
-    )
+    is_copy = ours.is_file() and theirs.is_file() and filecmp.cmp(ours, theirs, shallow=False)
+    return is_copy or os.path.realpath(ours) == os.path.realpath(theirs)

@@ -12,7 +12,7 @@ from checks.commands.recipes import recipe_lines
 from checks.config.registry import Command
 from checks.context import CheckContext
 from checks.ecosystems.catalog import ECOSYSTEMS
-from checks.ecosystems.interface import load_ecosystem
+from checks.ecosystems.usage import load_ecosystem
 from checks.files.checkout import Checkout, is_within
 from checks.files.kinds import is_dotenv, is_test_file
 from checks.files.memo import list_folder
@@ -41,7 +41,8 @@ def propose(checkout: Checkout) -> list[Proposal]:
         if ecosystem == "python" and not folders and any(map(is_test_file, checkout.tracked.ending(".py"))):
             folders = {"."}
         tested: list[str] = []
-        for folder in sorted(filter(_may_be_project, folders), key=lambda each: (each != ".", each))[:_MAX_PROJECTS]:
+        folders = {each for each in folders if each.count("/") < _MAX_DEPTH and not re.search(_NOT_PROJECTS, each)}
+        for folder in sorted(folders, key=lambda each: (each != ".", each))[:_MAX_PROJECTS]:
             # Go's `./...` stops at a nested module. In other ecosystems, the outer project's tests include the inner's.
             if ecosystem != "go" and any(is_within(folder, outer) for outer in tested):
                 continue
@@ -56,7 +57,7 @@ def propose(checkout: Checkout) -> list[Proposal]:
 
 def dependencies_of(checkout: Checkout, proposals: list[Proposal]) -> dict[str, Fix]:
     """Map each registered check that needs an install to the fix that makes it."""
-    wanted = [each for each in proposals if each.registered and each.ecosystem]
+    wanted = [each for each in proposals if each.registered and each.ecosystem and ECOSYSTEMS[each.ecosystem].installs]
     found = {}
     for proposal in wanted:
         same_project = [each for each in wanted if (each.cwd, each.ecosystem) == (proposal.cwd, proposal.ecosystem)]
@@ -100,11 +101,8 @@ def registry_text(proposals: list[Proposal], needs: dict[str, Fix], settings_fil
 
 
 def settings_files(checkout: Checkout) -> list[str]:
-    return [
-        name
-        for name in list_folder(checkout.root)
-        if is_dotenv(name) and name in checkout.ignored and (checkout.root / name).is_file()
-    ]
+    names = filter(is_dotenv, list_folder(checkout.root))
+    return [name for name in names if name in checkout.ignored and (checkout.root / name).is_file()]
 
 
 def ran_no_tests(context: CheckContext, output: str) -> bool:
@@ -116,10 +114,6 @@ def ran_no_tests(context: CheckContext, output: str) -> bool:
     is_plain = all(not re.search(r"[{($]", word) for _, word in named) and not re.search(_SOME_TESTS, output)
     root = context.checkout.root
     return bool(named) and is_plain and not any(glob(word, root_dir=root / cwd, recursive=True) for cwd, word in named)
-
-
-def _may_be_project(folder: str) -> bool:
-    return folder.count("/") < _MAX_DEPTH and not re.search(_NOT_PROJECTS, folder)
 
 
 def _can_fail(checkout: Checkout, command: Command, folder: str) -> bool:

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
-from pathlib import Path
 
 from checks.config.registry import Check
 from checks.files.checkout import Checkout, parent_folders
@@ -49,15 +48,13 @@ VIRTUALENV_NAMES = (".venv", "venv")
 
 def check_environment(check: Check, checkout: Checkout, caller: Mapping[str, str]) -> dict[str, str]:
     """Return the allowed variables, `pass_env` and `env`, with this worktree's tools first on PATH."""
-    passed = {
-        name: value
-        for name, value in caller.items()
-        if name in _ALLOWED or any(fnmatchcase(name, pattern) for pattern in check.pass_env)
-    }
+    allowed = {name for name in caller if any(fnmatchcase(name, pattern) for pattern in check.pass_env)} | _ALLOWED
+    passed = {name: value for name, value in caller.items() if name in allowed}
     env = _without_other_checkouts(passed, checkout) | check.env
     folders = [checkout.root / folder for folder in parent_folders(check.cwd)]
     tools = [folder / "node_modules/.bin" for folder in folders]
-    if virtualenv := _own_virtualenv(folders):
+    candidates = (folder / name for folder in folders for name in VIRTUALENV_NAMES)
+    if virtualenv := next((path for path in candidates if (path / "pyvenv.cfg").is_file()), None):
         # Another active environment would supply the programs that this one lacks.
         env = _deactivated(env, ["VIRTUAL_ENV"]) | {"VIRTUAL_ENV": str(virtualenv)}
         tools.insert(0, virtualenv / "bin")
@@ -66,10 +63,7 @@ def check_environment(check: Check, checkout: Checkout, caller: Mapping[str, str
 
 
 def setup_environment(checkout: Checkout, caller: Mapping[str, str]) -> dict[str, str]:
-    """Return the caller's variables, since installs need credentials.
-
-    Any active environment is deactivated, because an install would point it at this worktree.
-    """
+    """Keep the caller's credentials, but no active environment: an install would point it at this worktree."""
     return _deactivated(_without_other_checkouts(caller, checkout), list(_ACTIVE_ENVIRONMENTS))
 
 
@@ -77,11 +71,6 @@ def withheld_variables(output: str, env: Mapping[str, str], caller: Mapping[str,
     """Return the caller's variables that `output` mentions and that the check was not given."""
     named = set(re.findall(r"\b[A-Z][A-Z0-9_]{2,}\b", output))
     return sorted(named & caller.keys() - env.keys() - GIT_REPOSITORY_VARIABLES - {"PWD", "OLDPWD", "TERM"})
-
-
-def _own_virtualenv(folders: list[Path]) -> Path | None:
-    candidates = (folder / name for folder in folders for name in VIRTUALENV_NAMES)
-    return next((path for path in candidates if (path / "pyvenv.cfg").is_file()), None)
 
 
 def _deactivated(env: dict[str, str], variables: list[str]) -> dict[str, str]:

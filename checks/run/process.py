@@ -79,23 +79,18 @@ class Supervised:
         with self._report:
             report = self._report.read()
         self.stop()
-        if not report:
-            _kill_session(self._process.pid)
+        if not report:  # the supervisor itself was killed, so kill what is left in its session
+            import psutil
+
+            for pid in psutil.pids():
+                with contextlib.suppress(OSError):
+                    if os.getsid(pid) == self._process.pid:
+                        os.kill(pid, signal.SIGKILL)
         self._process.wait()
         fields = marshal.loads(report) if report else {"ending": "interrupted"}
         if fields["ending"] == "log-error":
             raise GateError("IO_ERROR", f"Could not write the log {fields['error']}")
         return Outcome(**fields)
-
-
-def _kill_session(leader: int) -> None:
-    """Kill the processes in a session. This is the fallback for when the supervisor itself was killed."""
-    import psutil
-
-    for pid in psutil.pids():
-        with contextlib.suppress(OSError):
-            if os.getsid(pid) == leader:
-                os.kill(pid, signal.SIGKILL)
 
 
 def run(request: Request, waiting: Callable[[], None] = lambda: None, locks: Sequence[int] = ()) -> Outcome:

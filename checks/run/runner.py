@@ -28,6 +28,7 @@ class Runner:
         """`report` is called with a check's name and what it waits for, or with None when it starts."""
         self._locks = locks
         self._slots = slots
+        self._no_slot = f"a free slot (jobs = {slots})"
         self._report = report
         self._queue: list[Job] = []
         self._running: dict[Supervised, str] = {}
@@ -77,10 +78,6 @@ class Runner:
         while self._running:
             with contextlib.suppress(GateError):
                 self._running.popitem()[0].outcome()
-
-    @property
-    def _no_slot(self) -> str:
-        return f"a free slot (jobs = {self._slots})"
 
     def _start(self, job: Job) -> str | None:
         """Start the job, or return what it waits for. It takes all of its locks or none, to avoid deadlock."""

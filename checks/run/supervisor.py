@@ -54,8 +54,6 @@ class CappedLog:
 
 
 class ProcessTree:
-    """The command and every process that it started."""
-
     def __init__(self, argv: list[str], env: dict[str, str], output: int) -> None:
         self.exit_code: int | None = None
         self.peak_memory = 0

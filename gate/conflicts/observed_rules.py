@@ -208,7 +208,7 @@ class Observer:
             return False  # a new symbol cannot be the one that another agent plans to replace
         same_name = [
             each
-            for path, outline in (self._codebase(commit).mentioning(name) or {}).items()
+            for path, outline in (self._codebase(commit).files_containing(name) or {}).items()
             for each in outline.definitions
             if each.rpartition(".")[2] == name and overlap(planned, Scope("symbol", f"{path}::{each}"))
         ]

@@ -72,9 +72,7 @@ def _examine(workspace: Workspace, branch: str | None, rules: ActiveRegistry, he
     _add(health, str(workspace.repo.root), branch, registry, findings)
 
 
-def _examine_other(
-    workspace: Workspace, worktree: Worktree, rules: ActiveRegistry, health: Health, *, fix: bool
-) -> None:
+def _examine_other(workspace: Workspace, worktree: Worktree, rules: ActiveRegistry, health: Health, fix: bool) -> None:
     path = str(worktree.path)
     if not (worktree.path / ".git").exists():
         message = f"The worktree {path} is gone, or has lost its .git file"

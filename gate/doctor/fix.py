@@ -37,28 +37,20 @@ class Provisioner:
         self._progress = workspace.progress
         self._tried: set[tuple[str, bool]] = set()
         self.actions: list[str] = []
-        """A line for the user about each thing that was done."""
 
     def run(self) -> Diagnosis:
         """Apply each fix once, and return the final diagnosis. One fix may resolve or reveal other findings."""
-        with self._lock(f"setup-{digest(str(self._root))[:4]}", "setup") as lock:
+        lock_file = self._workspace.locks / f"setup-{digest(str(self._root))[:4]}"
+        with locked(lock_file, lambda: self._progress.waiting("setup", "another doctor --fix")) as lock:
             while True:
                 checkout = self._workspace.checkout()
                 diagnosis = self._diagnose(checkout)
-                due = [
-                    finding
-                    for finding in diagnosis.findings
-                    if finding.auto_fix and _identity(finding.auto_fix) not in self._tried
-                ]
+                due = [each for each in diagnosis.findings if each.auto_fix and self._is_untried(each.auto_fix)]
                 if not due:
                     break
                 fix = min((finding.auto_fix for finding in due if finding.auto_fix), key=self._rank)
-                self._tried.add(_identity(fix))
-                wrong = [
-                    finding.aside
-                    for finding in due
-                    if finding.aside and finding.auto_fix and finding.auto_fix.path == fix.path
-                ]
+                self._tried.add((fix.path, bool(fix.setup)))
+                wrong = [finding.aside for finding in due if finding.aside and finding.fixed_path == fix.path]
                 for path in dict.fromkeys([*wrong, *shared_installs(checkout, fix)]):
                     if place := move_aside(checkout, path):
                         self.actions.append(f"moved {path} to {place}")
@@ -81,8 +73,8 @@ class Provisioner:
         declared = list(self._registry.dependencies)
         return _STAGES.index(stage), declared.index(fix.path) if fix.path in declared else -1
 
-    def _lock(self, name: str, step: str) -> contextlib.AbstractContextManager[int]:
-        return locked(self._workspace.locks / name, lambda: self._progress.waiting(step, "another doctor --fix"))
+    def _is_untried(self, fix: Fix) -> bool:
+        return (fix.path, bool(fix.setup)) not in self._tried
 
     def _apply(self, checkout: Checkout, fix: Fix, lock: int) -> None:
         path, setups = fix.path, Setups(checkout)
@@ -120,9 +112,8 @@ class Provisioner:
         setups = Setups(checkout)
         for finding in findings:
             if finding.auto_fix and (record := setups.records.get(finding.auto_fix.path)):
-                setups.save(
-                    finding.auto_fix.path, record._replace(survivors=(*record.survivors, setups.finding_id(finding)))
-                )
+                survivors = (*record.survivors, setups.finding_id(finding))
+                setups.save(finding.auto_fix.path, record._replace(survivors=survivors))
 
     @contextlib.contextmanager
     def _leaving_nothing_uncommitted(self, checkout: Checkout, fix: Fix) -> Iterator[None]:
@@ -163,7 +154,3 @@ class Provisioner:
             repo = self._workspace.repo
             exclude_everywhere(repo, [path])
             self.actions.append(f"added {pattern_for(path)} to {repo.common_dir / 'info/exclude'}")
-
-
-def _identity(fix: Fix) -> tuple[str, bool]:
-    return fix.path, bool(fix.setup)

@@ -130,10 +130,7 @@ class _ProposalRunner:
         return replace(second, copies=tuple(settings)) if passed else first
 
     def _try_commands(self, proposal: Proposal) -> tuple[Proposal, bool]:
-        """Return the proposal with the command to register, and whether that command passed.
-
-        Tests are registered even if they fail, since that is the truth about the project. Other checks are not.
-        """
+        """Return the proposal to register, and whether it passed. Only tests are registered even if they fail."""
         progress = self._workspace.progress
         failures = []
         for command in proposal.commands:

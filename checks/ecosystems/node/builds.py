@@ -7,11 +7,10 @@ from dataclasses import replace
 from checks.commands.analysis import package_scripts
 from checks.context import CheckContext
 from checks.ecosystems.catalog import ECOSYSTEMS
-from checks.ecosystems.node.inline_install import is_install
-from checks.ecosystems.node.project import project_near
+from checks.ecosystems.node.project import is_install, project_near
 from checks.files.checkout import Checkout, is_within, joined
 from checks.files.kinds import is_test_file
-from checks.files.memo import Reads, memoised
+from checks.files.memo import Reads, per_index
 from checks.files.package_managers import NODE_MANAGERS
 from checks.findings import Fix
 from checks.setups import Setups
@@ -25,12 +24,8 @@ def examine_build(context: CheckContext, path: str) -> None:
     """Report `path` if it is stale and the check only runs the tests. A check that does more may build first."""
     checkout, folder = context.checkout, posixpath.dirname(path) or "."
     calls = [call for call in context.invocations if call.program not in _BUILD_NOTHING]
-    if (
-        context.check.after
-        or context.analysis.computed
-        or not calls
-        or any(call.program not in _RUNNERS for call in calls)
-    ):
+    only_runs_tests = calls and all(call.program in _RUNNERS for call in calls)
+    if context.check.after or context.analysis.computed or not only_runs_tests:
         return
     if len(calls) > 1 and any(call.program == "node" and not any(map(is_test_file, call.argv)) for call in calls):
         return  # one of several scripts may be the build
@@ -40,15 +35,13 @@ def examine_build(context: CheckContext, path: str) -> None:
     is_run = any(is_within(joined(call.cwd, operand), path) for call in calls for operand in call.operands)
 
     def scan(reads: Reads) -> tuple[str | None, bool]:
-        reads.watch(checkout.git.index)
         homes = (joined(folder, name) for name in ("src", "source", "lib"))
         home = next((each for each in homes if each != path and any(checkout.tracked.under(each))), None)
         is_used = home and (is_run or _is_tested(checkout, path, cwd, reads) or _is_named(checkout, path, cwd, reads))
-        return home if is_used else None, "build" in package_scripts(
-            reads.text(checkout.root / folder / "package.json")
-        )
+        scripts = package_scripts(reads.text(checkout.root / folder / "package.json"))
+        return home if is_used else None, "build" in scripts
 
-    home, has_script = memoised(checkout, ("node-build", path, cwd, is_run), scan)
+    home, has_script = per_index(checkout, ("node-build", path, cwd, is_run), scan)
     if not home:
         return
     inputs = (*(f"/{home}/**/*{suffix}" for suffix in ECOSYSTEMS["node"].suffixes), *_NOT_BUILT)

@@ -1,41 +1,36 @@
-"""The Node ecosystem: finds each project's node_modules, and checks that it is present, current and this checkout's."""
+"""The Node ecosystem: proposes checks, and diagnoses whether node_modules is present, current and this checkout's."""
 
 import os
 import re
 from collections.abc import Collection
 from functools import partial
 
-from checks.commands.analysis import Invocation
+from checks.commands.analysis import Invocation, package_scripts
+from checks.config.registry import Command
 from checks.context import CheckContext
 from checks.ecosystems.dropped_packages import dropped
-from checks.ecosystems.node.inline_install import folder_of, is_install, surely_installs
-from checks.ecosystems.node.project import Project, packages_in, project_near
+from checks.ecosystems.node.project import Project, folder_of, is_install, packages_in, project_near, surely_installs
 from checks.files.checkout import Checkout, joined, parent_folders
-from checks.files.memo import Reads, list_folder, memoised, per_index
+from checks.files.memo import Reads, memoised, per_index
 from checks.files.package_managers import NODE_MANAGERS
 from checks.findings import Fix, blocker
 from checks.proposals import Proposal
 from checks.text import format_list
 
 _SOURCES = ["*.js", "*.jsx", "*.mjs", "*.cjs", "*.ts", "*.tsx", "*.mts", "*.cts", "*.vue", "*.svelte", "*package.json"]
-_FROZEN = {
-    "npm": ["npm", "ci"],
-    "pnpm": ["pnpm", "install", "--frozen-lockfile"],
-    "yarn": ["yarn", "install", "--frozen-lockfile"],
-    "bun": ["bun", "install", "--frozen-lockfile"],
+_NO_LOCKFILE = {"npm": "--no-package-lock", "pnpm": "--no-lockfile", "yarn": "--no-lockfile", "bun": "--no-save"}
+_SCRIPTS = {
+    "test": ["test", "test:unit", "unit", "tests-only", "test-spec", "spec"],
+    "lint": ["lint", "eslint"],
+    "types": ["typecheck", "type-check", "check-types", "types", "tsc"],
 }
-_LEAVING_NO_LOCKFILE = {
-    "npm": "--no-package-lock",
-    "pnpm": "--no-lockfile",
-    "yarn": "--no-lockfile",
-    "bun": "--no-save",
+_UNSUITABLE = r"no test specified|--watch(?!(?:All)?=false)|--fix\b|--write\b|\bvitest (?:watch|dev)\b"
+_EVERY_MEMBER = {
+    "npm": ["npm", "run", "--workspaces", "--if-present"],
+    "pnpm": ["pnpm", "--recursive", "run"],
+    "yarn": ["yarn", "workspaces", "run"],
+    "bun": ["bun", "run", "--filter", "*"],
 }
-
-
-def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
-    from checks.ecosystems.node.proposals import find_proposals
-
-    return find_proposals(checkout, folder, project_near(checkout, folder))
 
 
 def install_fix(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Fix | None:
@@ -43,7 +38,8 @@ def install_fix(checkout: Checkout, folder: str, tools: Collection[str] = ()) ->
     if not any(project.wants.values()) and len(project.wants) < 2:
         return None
     manager = project.manager
-    setup = _FROZEN[manager] if project.lock else [manager, "install", _LEAVING_NO_LOCKFILE[manager]]
+    frozen = ["ci"] if manager == "npm" else ["install", "--frozen-lockfile"]
+    setup = [manager, *frozen] if project.lock else [manager, "install", _NO_LOCKFILE[manager]]
     if project.is_berry:
         setup = ["yarn", "install", *(["--immutable"] if project.lock else [])]
     inputs = [joined(project.folder, "package.json"), *filter(None, [project.lock])]
@@ -74,7 +70,11 @@ def _examine(context: CheckContext, project: Project, calls: list[Invocation]) -
         _examine_install(context, project, calls, is_renewed=is_renewed)
     elif any(map(is_install, calls)) and not borrowed:
         return  # if that install does not happen, the check can only fail
-    elif _is_needed(context, project, calls, present) and (borrowed or not _is_provided(context, project)):
+    elif _is_needed(context, project, calls, present):
+        wanted = [name for wants in project.wants.values() for name in wants]
+        homes = [parent / "node_modules" for parent in (checkout.root / project.folder).parents]
+        if wanted and not borrowed and all(any(os.path.exists(home / name) for home in homes) for name in wanted):
+            return  # parent folders have every package, as when packages are hoisted
         dangling = install if os.path.islink(checkout.root / install) else None
         advice = f"Add what the check needs to {joined(project.folder, 'package.json')}, and install it"
         context.add(blocker("missing-dependency", install, f"{install} is missing", fix(), advice, dangling))
@@ -149,7 +149,7 @@ def _imported(context: CheckContext, calls: list[Invocation], names: list[str]) 
         choices = "|".join(re.sub(r"[^\w@/-]", ".", name) for name in some_names)
         return rf"""(from|import|require|resolve)[ (]*[\\]?["'`]({choices})[/"'`\\]"""
 
-    def search() -> list[str]:
+    def search(_: Reads) -> list[str]:
         file = next(iter(checkout.git.files_matching(expression(names), _SOURCES)), None)
         found = re.search(expression(names), checkout.read_text(file) or "") if file else None
         return [found[2]] if found else []
@@ -180,14 +180,6 @@ def _is_needed(context: CheckContext, project: Project, calls: list[Invocation],
     return bool(_imported(context, calls, wanted + sorted(project.members)))
 
 
-def _is_provided(context: CheckContext, project: Project) -> bool:
-    """Whether parent folders have every package that the project needs, as when packages are hoisted."""
-    parents = (context.checkout.root / project.folder).parents
-    wanted = [name for wants in project.wants.values() for name in wants]
-    homes = [parent / "node_modules" for parent in parents if list_folder(parent / "node_modules")]
-    return bool(wanted) and all(any((home / name).exists() for home in homes) for name in wanted)
-
-
 def _dropped(checkout: Checkout, project: Project, names: list[str]) -> list[str]:
     manifests = [*filter(None, [project.lock]), *(joined(folder, "package.json") for folder in project.wants)]
     return dropped(checkout, manifests, names)
@@ -207,11 +199,8 @@ def _examine_install(context: CheckContext, project: Project, calls: list[Invoca
     def compare(reads: Reads) -> tuple[list[str], list[str], list[str]]:
         from checks.ecosystems.node.freshness import differing_copies, extras, unmet
 
-        return (
-            unmet(checkout, project, reads),
-            differing_copies(checkout, project, reads),
-            extras(checkout, project, reads),
-        )
+        problems, copies = unmet(checkout, project, reads), differing_copies(checkout, project, reads)
+        return problems, copies, extras(checkout, project, reads)
 
     problems, copies, extras = memoised(checkout, ("node-freshness", project), compare)
     if copies:
@@ -227,3 +216,31 @@ def _examine_install(context: CheckContext, project: Project, calls: list[Invoca
         context.add(blocker("stale-dependency", install, message, fix, aside=install, misleads=True, inferred=True))
     if project.lock:
         context.compared_inputs[install] = {project.lock, *(joined(folder, "package.json") for folder in project.wants)}
+
+
+def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
+    project = project_near(checkout, folder)
+    if folder != project.folder:
+        return []  # the workspace's checks cover its members
+    manager = project.manager
+    texts = (checkout.read_text(joined(each, "package.json")) for each in project.wants)
+    scripts, *members = (
+        {name: str(code) for name, code in package_scripts(text).items() if not re.search(_UNSUITABLE, str(code))}
+        for text in texts
+    )
+    found = []
+    for name, choices in _SCRIPTS.items():
+        commands: list[Command] = []
+        for script in (script for script in choices if script in scripts):
+            command = [manager, "test"] if script == "test" and manager != "bun" else [manager, "run", script]
+            if manager == "npm" and re.search(r"\baud(it)?\b", scripts.get(f"post{script}", "")):
+                command.append("--ignore-scripts")  # an audit's result changes over time, even for the same code
+            commands.append(command)
+        if not commands and any(choices[0] in member for member in members):
+            every = ["yarn", "workspaces", "foreach", "--all", "run"] if project.is_berry else _EVERY_MEMBER[manager]
+            commands.append([*every, choices[0]])
+        if commands and name == "test" and "build" in scripts:
+            commands.insert(1, f"{manager} run build && {' '.join(commands[0])}")
+        if commands:
+            found.append(Proposal(name, commands, env={"CI": "1"}))
+    return found

@@ -38,10 +38,7 @@ def extras(checkout: Checkout, project: Project, reads: Reads) -> list[str]:
 
 
 def differing_copies(checkout: Checkout, project: Project, reads: Reads) -> list[str]:
-    """Return the source files that differ from their copies in node_modules.
-
-    A `file:` dependency may be installed as a copy, and `cp -L` turns a workspace's links into copies.
-    """
+    """Return the source files that differ from their copies in node_modules, which `file:` or `cp -L` can make."""
     local = {(project.folder, name): source for name, source in project.members.items()}
     for folder, wants in project.wants.items():
         for name, wanted in wants.items():
@@ -94,10 +91,8 @@ def _is_outside_range(version: str, wanted: str) -> bool:
 
 
 def _against_npm(base: Path, lock: dict[str, object], reads: Reads) -> Iterator[str]:
-    entries = table(lock, "packages") or {
-        f"node_modules/{name}": it for name, it in table(lock, "dependencies").items()
-    }
-    for path, fields in entries.items():
+    legacy = {f"node_modules/{name}": it for name, it in table(lock, "dependencies").items()}
+    for path, fields in (table(lock, "packages") or legacy).items():
         entry, (_, is_installed, name) = table(fields), path.rpartition("node_modules/")
         wanted = str(entry.get("version", ""))
         if not is_installed:

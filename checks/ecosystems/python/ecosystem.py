@@ -1,18 +1,19 @@
 """The Python ecosystem: finds the environment of each call, and checks that it is current and this checkout's."""
 
+import contextlib
 import os
+import re
 from collections.abc import Collection
 
 from checks.commands.analysis import Invocation
 from checks.context import CheckContext
 from checks.ecosystems.catalog import ECOSYSTEMS
 from checks.ecosystems.python import environments, imports, site_packages
-from checks.ecosystems.python.environments import Environment
-from checks.ecosystems.python.extensions import examine_extensions
-from checks.ecosystems.python.inline_install import InlineInstall, tool_of
+from checks.ecosystems.python.environments import Environment, InlineInstall, tool_of
 from checks.ecosystems.python.project import Project, normalised
+from checks.ecosystems.python.site_packages import examine_extensions
 from checks.files.checkout import Checkout, is_within, joined, parent_folders
-from checks.files.memo import Reads, list_folder, memoised
+from checks.files.memo import Reads, list_folder, memoised, read_start
 from checks.files.package_managers import PYTHON_MANAGERS
 from checks.findings import Fix, Kind, blocker
 from checks.programs import locate
@@ -31,7 +32,7 @@ _PACKAGES = {"py.test": "pytest", "dmypy": "mypy"}
 
 
 def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
-    from checks.ecosystems.python.proposals import find_proposals
+    from checks.ecosystems.python.manifests import find_proposals
 
     return find_proposals(checkout, _project_at(checkout, folder))
 
@@ -72,7 +73,9 @@ class _Call:
         self.checkout = context.checkout
         self.call = call
         self.tool = tool_of(call)
-        self.project: Project = _project_near(self.checkout, environments.project_folder(context, call))
+        launchers = (each for each in context.invocations if each.program == call.launcher)
+        chosen = (joined(each.cwd, each.options["--project"]) for each in launchers if each.options.get("--project"))
+        self.project = _project_near(self.checkout, next(chosen, call.cwd))
         self.imports = self.tool not in _IMPORT_NOTHING or normalised(self.tool) == self.project.name
         self.venv = environments.own_venv(context, call, self.project)
         declines = any("--no-sync" in each.argv or "--no-project" in each.argv for each in context.invocations)
@@ -102,7 +105,11 @@ class _Call:
         context.installs.setdefault(venv, self.fix)
         exists = (self.checkout.root / venv / "pyvenv.cfg").exists()
         chosen = environments.launched_in(context, call, self.project, venv)
-        program = self._program(chosen)
+        program = f"{chosen}/bin/{call.program}" if chosen else None
+        if not (program and os.path.exists(program)):
+            program = locate(context, call)
+        if not program and call.argv == ("python",):  # the assumed call
+            program = locate(context, call._replace(argv=("python3",)))
         environment = environments.of_program(context, call, program) if program else None
         if not exists and not chosen and self._misses_venv(program, environment):
             is_named = bool(call.launcher or context.analysis.sourced) or environments.named_venv(context, call) == venv
@@ -123,14 +130,6 @@ class _Call:
             return
         if environment:
             self._examine_environment(environment, own=is_in_chosen and call.launcher == "poetry")
-
-    def _program(self, chosen: str | None) -> str | None:
-        call = self.call
-        if chosen and os.path.exists(f"{chosen}/bin/{call.program}"):
-            return f"{chosen}/bin/{call.program}"
-        found = locate(self.context, call)
-        is_assumed = call.argv == ("python",)
-        return found or (locate(self.context, call._replace(argv=("python3",))) if is_assumed else None)
 
     def _examine_destination(self, chosen: str | None, found: Environment | None) -> None:
         """Diagnose the environment of the first `python` on PATH, where the check may install the program."""
@@ -203,20 +202,12 @@ class _Call:
         return any(os.path.exists(f"{place}/{self.tool}{end}") for place in places for end in ("", ".py"))
 
     def _lacks_tool(self, program: str | None, environment: Environment | None, prefix: str) -> bool:
-        """Report a tool that the virtualenv lacks, and return whether to stop diagnosing this call.
-
-        A test runner from elsewhere on PATH counts as missing, because it would not see the packages installed here.
-        """
+        """Report a tool that the virtualenv lacks, and return whether to stop diagnosing this call."""
         call = self.call
-        is_from_elsewhere = (
-            call.argv[0] in _TEST_RUNNERS
-            and environment is not None
-            and os.path.realpath(environment.prefix) != os.path.realpath(prefix)
-            and not environments.sees_system(prefix)
-        )
-        is_wanted = self.tool in self.project.mentions or (
-            self.tool in _TOOLS and (call.certain or bool(call.launcher))
-        )
+        # A test runner from elsewhere on PATH would not see the packages installed here.
+        is_outside = environment and os.path.realpath(environment.prefix) != os.path.realpath(prefix)
+        is_from_elsewhere = call.argv[0] in _TEST_RUNNERS and is_outside and not environments.sees_system(prefix)
+        is_wanted = self.tool in self.project.mentions or (self.tool in _TOOLS and (call.certain or call.launcher))
         if not (is_from_elsewhere or (is_wanted and not program) or not self._has_module(environment)):
             return False
         message = f"{self.tool} is not installed in {self.checkout.relative(prefix) or prefix}"
@@ -266,7 +257,11 @@ class _Call:
             elif checkout.relative(os.path.realpath(path)) is None and not path.startswith(site):
                 context.loads_outside(path)
         for name, (_, metadata, origin, is_editable) in found.distributions.items():
-            folder = self.project.folder if name == self.project.name else site_packages.source_folder(checkout, origin)
+            folder = self.project.folder if name == self.project.name else None
+            if origin and folder is None:  # a folder in any checkout, relative to that checkout's root
+                real = os.path.realpath(origin)
+                owner = checkout.foreign_owner(real)
+                folder = os.path.relpath(real, owner) if owner else checkout.relative(real)
             if folder is None:
                 continue
             if is_editable and origin and checkout.relative(os.path.realpath(origin)) is None:
@@ -274,7 +269,10 @@ class _Call:
                 fix = self._replacement(aside)
                 context.add(blocker("foreign-code", label, message, fix, aside=aside, misleads=True))
             elif not is_editable and (differing := site_packages.differences(checkout, site, metadata, folder)):
-                build = site_packages.build_with_deleted(checkout, folder, differing)
+                # If setuptools' build folder still has a deleted module, the next install would bring it back.
+                deleted = (each for each in differing if not os.path.exists(checkout.root / each))
+                is_kept = any(os.path.exists(checkout.root / folder / "build/lib" / each) for each in deleted)
+                build = joined(folder, "build") if is_kept else None
                 if self.inline_install.reinstalls(folder, prefix) and not build:
                     continue
                 message = f"The copy of {name} in {label} differs from the source in {format_list(differing)}"
@@ -332,6 +330,10 @@ class _Call:
         argv = [word for each in self.call.argv for word in each.split("=", 1)]
         named = argv[argv.index("--status-file") + 1 :][:1] if "--status-file" in argv else []
         status = joined(self.call.cwd, *named or [".dmypy.json"])
-        if folder := environments.daemon_folder(self.checkout.root / status):
-            inside = self.checkout.relative(status)
-            self.context.foreign(status, folder, "names a daemon that runs in", Fix(status) if inside else None, inside)
+        if pid := re.search(rb'"pid": *(\d+)', read_start(self.checkout.root / status)):
+            import psutil
+
+            with contextlib.suppress(psutil.Error):
+                folder, inside = psutil.Process(int(pid[1])).cwd(), self.checkout.relative(status)
+                fix = Fix(status) if inside else None
+                self.context.foreign(status, folder, "names a daemon that runs in", fix, inside)

@@ -1,17 +1,17 @@
-"""Works out the Python environment in which a call would run."""
+"""Works out the Python environment in which a call would run, and what the check itself installs there first."""
 
-import contextlib
 import hashlib
 import os
 import re
 import sys
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from checks.commands.analysis import Invocation
 from checks.context import CheckContext
-from checks.ecosystems.python.project import Project
-from checks.files.checkout import joined, parent_folders
+from checks.ecosystems.python.project import Project, name_of
+from checks.files.checkout import is_within, joined, parent_folders
 from checks.files.memo import Reads, list_folder, memoised, read_start, table
 from checks.files.package_managers import PYTHON_MANAGERS
 from checks.programs import interpreter_of, locate, output_of
@@ -19,6 +19,11 @@ from checks.run.environment import VIRTUALENV_NAMES
 
 _ASK_FOR_SITES = "import site; print('\\n'.join([site.getusersitepackages()] + site.getsitepackages()))"
 _PROJECT_LAUNCHERS = PYTHON_MANAGERS - {"hatch"}  # Hatch keeps its environments outside the project
+_PARTIAL = tuple(
+    """--dry-run --check --only --without --package --prod --no-root --no-self --no-install --no-editable --no-dev
+    --no-group --no-default""".split()  # noqa: SIM905
+)
+_ELSEWHERE = frozenset(["--target", "-t", "--prefix", "--root", "--user", "--system", "--project", "--directory", "-C"])
 
 
 class Environment(NamedTuple):
@@ -32,13 +37,6 @@ class Environment(NamedTuple):
 
 def is_python(name: str) -> bool:
     return os.path.basename(name).rstrip("0123456789.t") in ("python", "pypy")
-
-
-def project_folder(context: CheckContext, call: Invocation) -> str:
-    for outer in context.invocations:
-        if outer.program == call.launcher and (folder := outer.options.get("--project")):
-            return joined(outer.cwd, folder)
-    return call.cwd
 
 
 def named_venv(context: CheckContext, call: Invocation) -> str | None:
@@ -140,11 +138,13 @@ def of_program(context: CheckContext, call: Invocation, program: str) -> Environ
         return None
     prefix = os.path.dirname(os.path.dirname(interpreter))
     if os.path.exists(f"{prefix}/pyvenv.cfg"):
-        shared = _machine_sites(context, os.path.realpath(interpreter)) if sees_system(prefix) else []
+        shared = _ask_interpreter(context, os.path.realpath(interpreter), _ASK_FOR_SITES) if sees_system(prefix) else []
         return Environment(prefix, True, sites_of(prefix) + shared, shared)
-    if read_start(interpreter, 2) == b"#!" and (wrapped := _wrapped_interpreter(context, interpreter)) != interpreter:
-        return of_program(context, call, wrapped)
-    shared = _machine_sites(context, interpreter)
+    if read_start(interpreter, 2) == b"#!":  # a shell script called `python`: ask which interpreter it starts
+        answer = _ask_interpreter(context, interpreter, "import sys; print(sys.executable)")
+        if answer and read_start(answer[0], 2) != b"#!":
+            return of_program(context, call, answer[0])
+    shared = _ask_interpreter(context, interpreter, _ASK_FOR_SITES)
     return Environment(prefix, False, shared, shared)
 
 
@@ -157,33 +157,83 @@ def sites_of(prefix: str) -> list[str]:
     return [folder for folder in folders if os.path.isdir(folder)]
 
 
-def daemon_folder(status_file: Path) -> str | None:
-    """Return the working directory of the daemon that a dmypy status file names."""
-    if pid := re.search(rb'"pid": *(\d+)', read_start(status_file)):
-        import psutil
-
-        with contextlib.suppress(psutil.Error):
-            return psutil.Process(int(pid[1])).cwd()
-    return None
-
-
-def _ask_interpreter(context: CheckContext, interpreter: str, *arguments: str) -> list[str]:
+def _ask_interpreter(context: CheckContext, interpreter: str, code: str) -> list[str]:
+    """Return the lines that `code` prints. Site folders vary by distribution. With -S, no .pth file runs."""
     env = {name: value for name, value in context.env.items() if name not in ("PYTHONPATH", "PYTHONSTARTUP")}
 
     def ask(reads: Reads) -> list[str]:
         reads.watch(interpreter)
-        return output_of([interpreter, *arguments], Path("/"), env).splitlines()
+        return output_of([interpreter, "-S", "-c", code], Path("/"), env).splitlines()
 
     places = [env.get(name) for name in ("HOME", "PYTHONUSERBASE", "PYTHONHOME")]
-    return memoised(context.checkout, ("python", interpreter, arguments, places), ask)
+    return memoised(context.checkout, ("python", interpreter, code, places), ask)
 
 
-def _machine_sites(context: CheckContext, interpreter: str) -> list[str]:
-    """Ask the interpreter for its site folders, which vary by distribution. With -S it runs no .pth file."""
-    return _ask_interpreter(context, interpreter, "-S", "-c", _ASK_FOR_SITES)
+def tool_of(call: Invocation) -> str:
+    return (call.module or call.program).partition(".")[0] if call.program != "py.test" else "pytest"
 
 
-def _wrapped_interpreter(context: CheckContext, script: str) -> str:
-    """Return the interpreter that a shell script called `python` starts."""
-    answer = _ask_interpreter(context, script, "-S", "-c", "import sys; print(sys.executable)")
-    return answer[0] if answer and read_start(answer[0], 2) != b"#!" else script
+class InlineInstall:
+    """The installs that come before one call of a check."""
+
+    def __init__(self, context: CheckContext, call: Invocation, project: Project) -> None:
+        self._checkout, self._project = context.checkout, project
+        earlier = takewhile(lambda each: each != call or _is_install(call), context.invocations)
+        self._sure = [each for each in earlier if each.must_succeed and _is_install(each) and _is_whole(each)]
+        every = [each for each in context.invocations if _is_install(each)]
+        self.is_possible = bool(every)
+        """Whether the check may install something. That waives a finding that could only make the check fail."""
+        self.may_make_venv = any(not _is_pip(each) for each in every)
+
+    def syncs(self, *, exactly: bool = False) -> bool:
+        """Whether a package manager installs the whole project. With `exactly`, it must also remove other packages."""
+        folders = (self._project.folder, self._project.workspace)
+        return any(
+            call.operands[:1] in (["sync"], ["install"])
+            and (not exactly or (call.operands[0] == "sync" and call.program != "pdm" and "--inexact" not in call.argv))
+            for call in self._sure
+            if call.program in PYTHON_MANAGERS and call.cwd in folders
+        )
+
+    def reinstalls(self, folder: str, prefix: str) -> bool:
+        """Whether the source in `folder` is reinstalled in the environment at `prefix`."""
+        is_synced = folder == self._project.folder and self.syncs()
+        return is_synced or any(joined(cwd, word.partition("[")[0]) == folder for word, cwd in self._wanted(prefix))
+
+    def satisfies(self, package: str, prefix: str, *, is_missing: bool) -> bool:
+        """Whether pip is asked to install `package`. A bare name installs a missing one, but keeps a wrong version."""
+        project, words = self._project, [word for word, _ in self._wanted(prefix)]
+        if self.reinstalls(project.folder, prefix) and all("--no-deps" not in call.argv for call in self._sure):
+            extras = (name for word in words for name in re.findall(r"[\w-]+", word.partition("[")[2]))
+            words += project.runtime + [each for name in extras for each in project.bundles.get(f"extra:{name}", [])]
+        named = [word for word in words if name_of(word) == package]
+        return any(is_missing or re.search("[<>=]", word) for word in named)
+
+    def _wanted(self, prefix: str) -> list[tuple[str, str]]:
+        """Return each requirement or path that pip installs at `prefix`, with the folder that it is relative to."""
+        found = []
+        for call in filter(_is_pip, self._sure):
+            home = os.path.dirname(self._checkout.root / call.cwd / call.argv[0]) if "/" in call.argv[0] else None
+            is_here = os.path.exists(f"{prefix}/bin/{call.program}") and home in (None, f"{prefix}/bin")
+            python = self._checkout.root / call.cwd / call.options.get("--python", prefix)
+            if (is_here or call.program == "uv") and is_within(os.path.normpath(python), prefix):
+                words = call.operands[call.operands.index("install") + 1 :] if "install" in call.operands else []
+                files = re.findall(r" (?:-r|--requirement)[ =]?(\S+)", " ".join(call.argv))
+                text = "\n".join(self._checkout.read_text(joined(call.cwd, file)) or "" for file in files)
+                words += re.findall(r"(?m)^(?:-e +)?([\w.]\S*)", text)
+                found += [(word, call.cwd) for word in words]
+        return found
+
+
+def _is_install(call: Invocation) -> bool:
+    is_manager = tool_of(call) in PYTHON_MANAGERS | {"pip", "pip3"} and "run" not in call.operands
+    has_verb = not {"install", "sync", "venv"}.isdisjoint(call.operands)
+    return tool_of(call) in ("venv", "virtualenv") or (is_manager and has_verb)
+
+
+def _is_pip(call: Invocation) -> bool:
+    return tool_of(call) in ("pip", "pip3") or call.operands[:1] == ["pip"]
+
+
+def _is_whole(call: Invocation) -> bool:
+    return _ELSEWHERE.isdisjoint(call.options) and not any(option.startswith(_PARTIAL) for option in call.options)

@@ -12,7 +12,7 @@ from checks.ecosystems.python import site_packages
 from checks.ecosystems.python.project import Project, name_of, normalised
 from checks.files.checkout import Checkout, is_within, joined, parent_folders
 from checks.files.kinds import is_test_file
-from checks.files.memo import Reads, memoised
+from checks.files.memo import Reads, memoised, per_index
 
 _PYTEST_FILES = ("pyproject.toml", "pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "setup.cfg")
 _PACKAGING = frozenset(["pip", "setuptools", "wheel"])
@@ -49,15 +49,12 @@ def unimportable(context: CheckContext, call: Invocation, project: Project, site
 
 def dropped_but_used(checkout: Checkout, project: Project, sites: list[str], programs: list[str]) -> list[str]:
     """Return the installed packages that the project has removed, but that its code or these programs still use."""
-    manifests = [project.lock] if project.lock else [joined(project.folder, name) for name in _manifests(project)]
+    files = [name.removeprefix("file:") for name in project.bundles if name.startswith("file:")]
+    manifests = [joined(project.folder, name) for name in (*project.manifests, *files)]
 
     def find_extras(reads: Reads) -> dict[str, str]:
-        homes = {
-            name: f"{site}/{fields[1]}"
-            for site in sites
-            for name, fields in site_packages.read_site(site, reads).distributions.items()
-            if name != project.name
-        }
+        found = [(site, *each) for site in sites for each in site_packages.read_site(site, reads).distributions.items()]
+        homes = {name: f"{site}/{fields[1]}" for site, name, fields in found if name != project.name}
         if project.lock:
             listed = re.findall(r'(?m)^name = "(.+)"', reads.text(checkout.root / project.lock))
         else:
@@ -67,12 +64,11 @@ def dropped_but_used(checkout: Checkout, project: Project, sites: list[str], pro
         return {name: home for name, home in homes.items() if name not in known}
 
     extras = memoised(checkout, ("extras", project, sites), find_extras)
-    names = dropped(checkout, manifests, extras, normalised)
+    names = dropped(checkout, [project.lock] if project.lock else manifests, extras, normalised)
 
     def find_used(reads: Reads) -> list[str]:
         from checks.ecosystems.importers import python_importers
 
-        reads.watch(checkout.git.index)
         files = {name: reads.text(f"{extras[name]}/RECORD") for name in names}
         owners = {top: name for name in names for top in re.findall(r"(?m)^(\w+)(?:/|\.py,|\.\S*so,)", files[name])}
         used = {owners[top] for file, top in python_importers(checkout, owners) if is_within(file, project.workspace)}
@@ -82,11 +78,7 @@ def dropped_but_used(checkout: Checkout, project: Project, sites: list[str], pro
             used |= {name} if is_plugin or is_run else set()
         return sorted(used)
 
-    return memoised(checkout, ("left-behind", sites, names, programs), find_used) if names else []
-
-
-def _manifests(project: Project) -> list[str]:
-    return [*project.manifests, *(name.removeprefix("file:") for name in project.bundles if name.startswith("file:"))]
+    return per_index(checkout, ("left-behind", sites, names, programs), find_used) if names else []
 
 
 def _has_module(folder: str, module: str, reads: Reads) -> bool:
@@ -94,7 +86,6 @@ def _has_module(folder: str, module: str, reads: Reads) -> bool:
 
 
 def _own_modules(checkout: Checkout, project: Project, reads: Reads) -> Iterator[tuple[str, str]]:
-    """Yield the project's top-level modules, each with its parent folder."""
     source, flat = joined(project.folder, "src"), project.name.replace("-", "_")
     yield from ((name.removesuffix(".py"), source) for name in reads.names(checkout.root / source))
     if flat and _has_module(f"{checkout.root}/{project.folder}", flat, reads):
@@ -102,9 +93,8 @@ def _own_modules(checkout: Checkout, project: Project, reads: Reads) -> Iterator
 
 
 def _edits_path(checkout: Checkout, call: Invocation, reads: Reads) -> bool:
-    settings = (
-        reads.text(checkout.root / folder / name) for folder in parent_folders(call.cwd) for name in _PYTEST_FILES
-    )
+    folders = parent_folders(call.cwd)
+    settings = (reads.text(checkout.root / folder / name) for folder in folders for name in _PYTEST_FILES)
     is_set = any(re.search(r"(?i)python_?path|import-mode", text) for text in (*settings, *call.argv))
     return is_set or bool(checkout.git.files_matching(r"sys\.path|addsitedir", ["*test*.py"]))
 

@@ -16,10 +16,7 @@ _PURPOSES = (("test", "tests", "testing"), ("dev", "develop", "development"), ("
 
 
 def installer(checkout: Checkout, project: Project, venv: str, tools: Collection[str], *, keep: bool) -> Fix:
-    """Return a fix that uses the manager that the lockfile or check names, if it is installed, or else venv and pip.
-
-    With `keep`, the existing virtualenv and its interpreter are kept.
-    """
+    """Use the manager that the lockfile or check names, if installed, or else pip. `keep` reuses the virtualenv."""
     packages = sorted(set(tools) - PYTHON_MANAGERS)
     bundles = bundles_for(project, packages)
     files = [bundle.removeprefix("file:") for bundle in bundles if bundle.startswith("file:")]
@@ -46,8 +43,9 @@ def bundles_for(project: Project, packages: Collection[str]) -> list[str]:
     """Choose the requirement sets to install: the tests', then the smallest set that has each remaining package."""
     chosen = [bundle for bundle in ("file:requirements.txt",) if bundle in project.bundles]
     if not packages or not {"pytest", "coverage", "nose2"}.isdisjoint(packages):
+        words_in = {name: set(re.split(r"[^a-z]+", name.partition(":")[2].lower())) for name in project.bundles}
         for words in _PURPOSES:
-            fitting = [name for name, listed in project.bundles.items() if listed and _is_for(name, words)]
+            fitting = [name for name, listed in project.bundles.items() if listed and words_in[name] & {*words}]
             if fitting:
                 chosen.append(min(fitting, key=lambda name: (not name.startswith(("group:", "poetry:")), len(name))))
                 break
@@ -58,14 +56,8 @@ def bundles_for(project: Project, packages: Collection[str]) -> list[str]:
     return chosen
 
 
-def _is_for(bundle: str, words: tuple[str, ...]) -> bool:
-    return not set(words).isdisjoint(re.split(r"[^a-z]+", bundle.partition(":")[2].lower()))
-
-
 def _names_in(project: Project, bundles: list[str]) -> set[str]:
-    return {
-        name_of(each) for listed in (project.runtime, *map(project.bundles.__getitem__, bundles)) for each in listed
-    }
+    return set(map(name_of, project.runtime + [each for bundle in bundles for each in project.bundles[bundle]]))
 
 
 def _named(bundles: list[str], *kinds: str) -> list[str]:
@@ -79,9 +71,8 @@ def _managed(checkout: Checkout, project: Project, manager: str, bundles: list[s
         # A virtualenv inside the worktree is deleted with it.
         return "POETRY_VIRTUALENVS_IN_PROJECT=true " + shlex.join(["poetry", "install", "--no-interaction", *options])
     if manager == "pdm":
-        return shlex.join(
-            ["pdm", "sync" if project.lock else "install", *(f"--group={each}" for each in extras + groups)]
-        )
+        options = [f"--group={each}" for each in extras + groups]
+        return shlex.join(["pdm", "sync" if project.lock else "install", *options])
     options = ["--frozen"] if project.lock else []
     if table(Reads().toml(checkout.root / project.workspace / "pyproject.toml"), "tool", "uv", "workspace"):
         options.append("--all-packages")
@@ -92,10 +83,7 @@ def _managed(checkout: Checkout, project: Project, manager: str, bundles: list[s
 
 
 def _archived_version(checkout: Checkout, project: Project) -> str:
-    """Return a shell assignment that gives setuptools-scm the version in PKG-INFO, or an empty string.
-
-    A committed source archive has no tags, so its version would be 0.1, which its dependents refuse.
-    """
+    """Give setuptools-scm the version in PKG-INFO. An archive has no tags, and dependents would refuse version 0.1."""
     version = re.search(r"(?m)^Version: ([\w.+!]+)", checkout.read_text(joined(project.folder, "PKG-INFO")) or "")
     if version and re.search(r"setuptools.scm", checkout.read_text(joined(project.folder, "pyproject.toml")) or ""):
         name = re.sub(r"\W", "_", project.name).upper()

@@ -1,4 +1,4 @@
-"""Reads pyproject.toml, setup.cfg, setup.py, tox.ini and requirements files into a `Project`. Nothing is run."""
+"""Reads a Python project's manifests and requirements files, and proposes checks from them. Nothing is run."""
 
 import ast
 import configparser
@@ -9,11 +9,15 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from checks.config.pytest_config import effective_selection
+from checks.config.registry import Command
 from checks.ecosystems.catalog import ECOSYSTEMS
 from checks.ecosystems.python.project import Project, name_of, normalised
 from checks.files.checkout import Checkout, joined, parent_folders
+from checks.files.kinds import is_test_file
 from checks.files.memo import Reads, items, table
 from checks.files.package_managers import PYTHON_LOCKFILES
+from checks.proposals import Proposal
 
 _REQUIREMENT_FOLDERS = ("requirements", "tests", "test", "ci")
 
@@ -36,8 +40,7 @@ def read_project(checkout: Checkout, folder: str, reads: Reads) -> Project:
     groups = table(pyproject, "dependency-groups")
     bundles |= {f"group:{group}": _group(groups, group) for group in groups}
     legacy = _strings(table(pyproject, "tool", "uv").get("dev-dependencies"))
-    legacy += _from_poetry(table(poetry, "dev-dependencies"))
-    if legacy:
+    if legacy := legacy + _from_poetry(table(poetry, "dev-dependencies")):
         bundles["poetry:dev"] = legacy
     for group, fields in table(poetry, "group").items():
         bundles[f"poetry:{group}"] = _from_poetry(table(fields, "dependencies"))
@@ -49,9 +52,8 @@ def read_project(checkout: Checkout, folder: str, reads: Reads) -> Project:
         for own in [each for each in listed if name and name_of(each) == name]:
             listed += [each for extra in re.findall(r"[\w-]+", own)[1:] for each in _strings(extras.get(extra))]
 
-    workspace = next(
-        (each for each in parent_folders(folder) if _is_workspace_of(checkout, each, folder, reads)), folder
-    )
+    roots = (each for each in parent_folders(folder) if _is_workspace_of(checkout, each, folder, reads))
+    workspace = next(roots, folder)
     locks = [joined(workspace, lock) for lock in PYTHON_LOCKFILES if reads.watch(checkout.root / workspace / lock)]
     has_package = bool(name) and any(reads.watch(base / each) for each in ("src", name.replace("-", "_")))
     is_refused = poetry.get("package-mode") is False or table(pyproject, "tool", "uv").get("package") is False
@@ -100,9 +102,8 @@ def _from_poetry(dependencies: dict[str, Any]) -> list[str]:
     """Convert Poetry's unconditional dependencies to requirements. A caret or tilde becomes a lower bound."""
     found = []
     for name, value in dependencies.items():
-        if name != "python" and (
-            isinstance(value, str) or (table(value) and table(value).keys() <= {"version", "extras"})
-        ):
+        is_plain = isinstance(value, str) or (table(value) and table(value).keys() <= {"version", "extras"})
+        if name != "python" and is_plain:
             version = re.fullmatch(r"([\^~]?)(\d[\w.]*)", str(table(value).get("version", value)))
             found.append(f"{name}{'>=' if version[1] else '=='}{version[2]}" if version else name)
     return found
@@ -111,8 +112,7 @@ def _from_poetry(dependencies: dict[str, Any]) -> list[str]:
 def _requirement_files(base: Path, reads: Reads) -> list[str]:
     found = [name for name in reads.names(base) if "requirements" in name]
     for folder in _REQUIREMENT_FOLDERS:
-        names = reads.names(base / folder)
-        found += [f"{folder}/{name}" for name in names if "requirements" in folder + name]
+        found += [f"{folder}/{name}" for name in reads.names(base / folder) if "requirements" in folder + name]
     return [path for path in found if path.endswith(".txt")]
 
 
@@ -140,3 +140,48 @@ def _is_workspace_of(checkout: Checkout, folder: str, member: str, reads: Reads)
     workspace = table(reads.toml(checkout.root / folder / "pyproject.toml"), "tool", "uv", "workspace")
     relative = Path(posixpath.relpath(member, folder))
     return member != folder and any(relative.match(str(pattern)) for pattern in items(workspace.get("members")))
+
+
+def find_proposals(checkout: Checkout, project: Project) -> list[Proposal]:
+    base, reads = checkout.root / project.folder, Reads()
+    tools = table(reads.toml(base / "pyproject.toml"), "tool")
+    sections = {name for file in ("setup.cfg", "tox.ini") for name in read_ini(reads.text(base / file))}
+
+    def is_configured(tool: str, *files: str) -> bool:
+        return tool in tools or tool in sections or any((base / file).exists() for file in files)
+
+    found = []
+    if commands := _test_commands(checkout, project):
+        found.append(Proposal("test", commands, tool="" if "manage.py" in commands[0] else "pytest"))
+    if is_configured("ruff", "ruff.toml", ".ruff.toml"):
+        found.append(Proposal("lint", [["ruff", "check", "--no-fix", "."]], tool="ruff"))
+    elif is_configured("flake8", ".flake8"):
+        found.append(Proposal("lint", [["flake8", "--extend-exclude=.venv"]], tool="flake8"))
+    if is_configured("mypy", "mypy.ini", ".mypy.ini"):
+        packages = [name for name in ("src", project.name.replace("-", "_")) if name and (base / name).is_dir()]
+        commands = [["mypy", *(packages[:1] or ["."])], ["mypy"]]
+        if table(tools, "mypy").keys() & {"files", "packages", "modules"}:
+            commands.reverse()
+        found.append(Proposal("types", commands, tool="mypy"))
+    return found
+
+
+def _test_commands(checkout: Checkout, project: Project) -> list[Command]:
+    files = [posixpath.relpath(path, project.folder) for path in checkout.tracked.under(project.folder)]
+    names = {path: posixpath.basename(path) for path in files if path.endswith(".py")}
+    others = [path for path, name in names.items() if name in ("test.py", "tests.py")]  # pytest does not collect these
+    tests = [path for path, name in names.items() if is_test_file(name) and path not in others]
+    is_configured = effective_selection(project.folder, checkout.read_text) is not None
+    if "manage.py" in files and "pytest" not in project.mentions and (tests or others):
+        return [["python", "manage.py", "test"]]
+    if not (tests or others or is_configured):
+        return []
+    # With -m, the current folder is importable: a project that is not installed relies on that.
+    pytest = ["pytest", "-q"] if project.is_installable else ["python", "-m", "pytest", "-q"]
+    if others and not tests and not is_configured:
+        return [[*pytest, *others]]
+    folders = [name for name in ("tests", "test") if any(path.startswith(f"{name}/") for path in tests)]
+    commands: list[Command] = [pytest, *([["python", "-m", *pytest]] if project.is_installable else [])]
+    if folders and any(not path.startswith(f"{folders[0]}/") for path in tests):  # skip benchmarks and examples
+        commands.append([*pytest, folders[0]])
+    return commands

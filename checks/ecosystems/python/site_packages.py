@@ -1,15 +1,21 @@
-"""Reads the packages in a Python environment, and where its imports point. None of its code is run."""
+"""Reads a Python environment's packages, where its imports point, and which builds are stale. Runs none of its code."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
-from checks.ecosystems.python.project import normalised
+from checks.context import CheckContext
+from checks.ecosystems.python.project import Project, normalised
 from checks.files.checkout import Checkout, is_within, joined
 from checks.files.kinds import is_generated
-from checks.files.memo import Reads, memoised, table
+from checks.files.memo import Reads, memoised, per_index, read_start, table
+from checks.files.outputs import ignored_outputs
+from checks.findings import Fix
 from checks.programs import interpreter_of
+from checks.setups import Setups
 
 _HOOKS = ("sitecustomize.py", "usercustomize.py")
 _MAX_PATHS_ASKED = 200
@@ -17,6 +23,8 @@ _ABSOLUTE_PATH = r"""["'](/[^"'\n]+/[^"'\n]+)["']"""
 
 Distribution = tuple[str, str, str, bool]
 """The version, the metadata folder's name, the source folder (if known), and whether the install is editable."""
+_COMPILED = ("c", "cc", "cpp", "cxx", "h", "hpp", "pyx", "pxd", "pxi", "rs", "f90")
+_BUILDERS = frozenset(["setup.py", "maturin", "cythonize", "cmake", "cc", "gcc", "clang", "cargo", "install", "sync"])
 
 
 class Site(NamedTuple):
@@ -48,10 +56,7 @@ def read_site(site: str, reads: Reads) -> Site:
 
 
 def _paths_in(site: str, name: str, reads: Reads) -> Iterator[tuple[str, str]]:
-    """Yield (path, file) for each path that a .pth file or a start-up hook adds.
-
-    A .pth file lists folders, or imports a hook that has them as strings. Each build backend has its own hook.
-    """
+    """Yield (path, file) for each folder that a .pth file lists, or that a build backend's hook has as a string."""
     for line in reads.text(f"{site}/{name}").splitlines():
         if name in _HOOKS or line.startswith(("import ", "import\t")):
             modules = [f"{module}.py" for module in re.findall(r"\bimport\s+(\w+)", line)]
@@ -91,27 +96,19 @@ def origins(checkout: Checkout, venv: str) -> list[tuple[str, str]]:
     return memoised(checkout, ("origins", venv), find)
 
 
-def source_folder(checkout: Checkout, origin: str) -> str | None:
-    """Convert a folder in any checkout of the repository to a path relative to that checkout's root."""
-    if not origin:
-        return None
-    real = os.path.realpath(origin)
-    owner = checkout.foreign_owner(real)
-    return os.path.relpath(real, owner) if owner else checkout.relative(real)
-
-
 def differences(checkout: Checkout, site: str, metadata: str, folder: str) -> list[str]:
     """Return the files in which an installed copy differs from the source in `folder`."""
 
     def compare(reads: Reads) -> list[str]:
-        reads.watch(checkout.git.index)
         base, copies = _copied_files(site, metadata, reads)
         if any(name.endswith(".pth") for name in copies) and all("/" not in name for name in copies):
             return []  # an editable install that is not marked as one
         tracked = set(checkout.tracked.under(folder))
         differing, unmatched, packages = [], [], {}
         for name in copies:
-            source = _source_of(name, folder, tracked)
+            usual = (joined(folder, top, name) for top in ("src", ".", "lib", "python"))
+            others = (path for path in tracked if path.endswith(f"/{name}"))
+            source = next((path for path in usual if path in tracked), None) or min(others, key=len, default=None)
             if source is None:
                 is_module = name.endswith(".py") and "/" in name
                 if name.endswith(".so") or (is_module and not is_generated(checkout.root, f"{base}/{name}", reads)):
@@ -128,14 +125,7 @@ def differences(checkout: Checkout, site: str, metadata: str, folder: str) -> li
         # A build makes such files too, so only the history can tell that one was deleted.
         return sorted(differing + checkout.git.ever_tracked(unmatched[:_MAX_PATHS_ASKED]))
 
-    return memoised(checkout, ("copy", site, metadata, folder), compare)
-
-
-def build_with_deleted(checkout: Checkout, folder: str, differing: list[str]) -> str | None:
-    """Return setuptools' build folder if it still has a deleted module, which the next install would bring back."""
-    build = joined(folder, "build")
-    deleted = (name for name in differing if not os.path.exists(checkout.root / name))
-    return build if any(os.path.exists(checkout.root / build / "lib" / name) for name in deleted) else None
+    return per_index(checkout, ("copy", site, metadata, folder), compare)
 
 
 def _copied_files(site: str, metadata: str, reads: Reads) -> tuple[str, dict[str, None]]:
@@ -154,7 +144,21 @@ def _copied_files(site: str, metadata: str, reads: Reads) -> tuple[str, dict[str
     return base, dict.fromkeys(kept)
 
 
-def _source_of(name: str, folder: str, tracked: set[str]) -> str | None:
-    usual = (joined(folder, top, name) for top in ("src", ".", "lib", "python"))
-    others = (path for path in tracked if path.endswith(f"/{name}"))
-    return next((path for path in usual if path in tracked), None) or min(others, key=len, default=None)
+def examine_extensions(context: CheckContext, project: Project, venv: str) -> None:
+    checkout = context.checkout
+    built = [path for path in checkout.ignored if path.endswith(".so") and is_within(path, project.folder)]
+    builds = any(not _BUILDERS.isdisjoint([call.program, *call.operands[:3]]) for call in context.invocations)
+    if not built or not project.is_installable or context.check.after or builds:
+        return
+    if path := min({*built} - ignored_outputs(checkout), default=None):  # one build makes them all
+        python = posixpath.relpath(f"{venv}/bin/python", project.folder)
+        made_by_uv = b"\nuv = " in read_start(checkout.root / venv / "pyvenv.cfg")
+        pip = [python, "-m", "pip", "install"]
+        if made_by_uv:
+            pip = ["uv", "pip", "install", "--reinstall", "--python", python]
+        inputs = tuple(joined(project.folder, f"**/*.{suffix}") for suffix in _COMPILED)
+        fix = Fix(path, [*pip, "--no-deps", "-e", "."], project.folder, inputs)
+        setups = Setups(checkout)
+        context.installs[path] = lambda: fix
+        if not setups.is_incomplete(path) and (finding := setups.outdated(fix, ())):
+            context.add(replace(finding, misleads=True))

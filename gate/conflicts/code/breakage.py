@@ -53,11 +53,8 @@ class Pairing:
         if use.path in merged.replaced:  # its imports depend on how the text conflict is resolved
             merged = merged.with_blob(use.path, self._user.files[use.path])
         chains = self._chains_after_merge(use, merged)
-        return (
-            bool(chains)
-            and all(self._fails_at(merged.resolve(use.path, chain), removed) for chain in chains)
-            and not any(map(self._remains_in_subtype, removed))
-        )
+        is_unresolved = bool(chains) and all(self._fails_at(merged.resolve(use.path, each), removed) for each in chains)
+        return is_unresolved and not any(map(self._remains_in_subtype, removed))
 
     def _chains_after_merge(self, use: Use, merged: Codebase) -> set[Chain]:
         """Return the use's chains after the merge, if any. A bare call in Java may resolve to another class."""
@@ -74,7 +71,7 @@ class Pairing:
         """Whether a subtype still has the removed member. A value declared as the base type may be that subtype."""
         *owners, member = edit.name.split(".")
         if owners and edit not in self._in_subtype:
-            outlines = (self._provider.mentioning(owners[-1]) or {}).values()
+            outlines = (self._provider.files_containing(owners[-1]) or {}).values()
             self._in_subtype[edit] = any(
                 f"{name}.{member}" in outline.definitions and any(base[-1] == owners[-1] for base in definition.bases)
                 for outline in outlines

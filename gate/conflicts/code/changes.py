@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from gate.conflicts.code.languages.lookup import language_name, language_of
+from gate.conflicts.code.languages.base import language_name, language_of
 from gate.conflicts.code.outline import Chain, Outline, Reference
 from gate.conflicts.code.parsing import Outlines
 from gate.git.trees import EXECUTABLE, REGULAR, Change, Entry, changes_between
@@ -60,10 +60,7 @@ def read_changes(outlines: Outlines, base: str, tip: str) -> Changes:
 
 
 def search_name(edit: Edit) -> str:
-    """Return the term to look for in `Use.names`.
-
-    An import's term includes its module, because removing it affects only that module and its importers.
-    """
+    """Return the term to find in `Use.names`. An import's has its module, since only that and its importers use it."""
     leaf = edit.name.rpartition(".")[2]
     return f"{_stem(edit.path)}.{leaf}" if edit.role == "import" else leaf or _stem(edit.path)
 
@@ -99,7 +96,6 @@ def _edits(path: str, old: Outline, new: Outline) -> Iterator[Edit]:
 
 
 def _detect_moves(edits: list[Edit], old: dict[str, Outline], new: dict[str, Outline]) -> list[Edit]:
-    """Turn each removal that has a matching addition into a move or a rename."""
     added = [edit for edit in edits if edit.effect == "add"]
     identical = {(edit.name.rpartition(".")[2], new[edit.path].definitions[edit.name].digest): edit for edit in added}
     renamed = {

@@ -1,10 +1,9 @@
 """Parses blobs into outlines. Each blob is parsed once, and its outline is cached permanently."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from checks.cache import Cache
-from gate.conflicts.code.languages.lookup import language_name, language_of
+from gate.conflicts.code.languages.base import language_name, language_of
 from gate.conflicts.code.outline import UNREADABLE, Definition, Outline, Reference
 from gate.git.repository import GATE_FOLDER, Repository
 from gate.git.trees import read_small_blobs
@@ -30,7 +29,9 @@ class Outlines:
         for key, path in paths:
             if key not in self._known:
                 if key[0] and (stored := self._cache.get(key)):
-                    self._known[key] = _deserialize(stored)
+                    definitions, imports, stars, references, *rest = stored
+                    typed = {name: Definition._make(each) for name, each in definitions.items()}
+                    self._known[key] = Outline(typed, imports, stars, list(map(Reference._make, references)), *rest)
                 elif key[0]:
                     unparsed[key] = path
         waiting = list(unparsed)
@@ -39,8 +40,10 @@ class Outlines:
             contents = read_small_blobs(self.repo, [oid for _, oid in batch], MAX_BYTES)
             for key in batch:
                 if key[1] in contents:
-                    self._known[key] = parse(unparsed[key], contents[key[1]])
-                    self._cache.put(key, _serialize(self._known[key]))
+                    outline = self._known[key] = parse(unparsed[key], contents[key[1]])
+                    definitions = {name: tuple(each) for name, each in outline.definitions.items()}
+                    references = [tuple(each) for each in outline.references]
+                    self._cache.put(key, (definitions, outline.imports, outline.stars, references, *outline[4:]))
         return [self._known.get(key, UNREADABLE) for key, _ in paths]
 
 
@@ -55,14 +58,3 @@ def parse(path: str, content: bytes) -> Outline:
         return language.reader().read(tree.root_node)
     except (RecursionError, IndexError, ValueError):  # nested too deeply, or a node lacks its usual children
         return UNREADABLE
-
-
-def _serialize(outline: Outline) -> tuple[Any, ...]:
-    definitions = {name: tuple(each) for name, each in outline.definitions.items()}
-    return definitions, outline.imports, outline.stars, [tuple(each) for each in outline.references], *outline[4:]
-
-
-def _deserialize(plain: tuple[Any, ...]) -> Outline:
-    definitions, imports, stars, references, *rest = plain
-    typed = {name: Definition._make(each) for name, each in definitions.items()}
-    return Outline(typed, imports, stars, list(map(Reference._make, references)), *rest)

@@ -13,13 +13,15 @@ from tree_sitter import Node
 
 from gate.conflicts.code.outline import Chain, Definition, Outline, Reference, Role
 
-_DEPRECATED = re.compile(
+DEPRECATED = re.compile(
     r"(?m)^\W*(?:Deprecated|DEPRECATED)\b"  # in lower case it may be a parameter's name, or part of a wrapped sentence
     r"|\.\. deprecated::|@(?:\w+\.)*[Dd]eprecated\b|\A\W*deprecated\b|\A.{0,80}\bis deprecated\b"
 )
 
 
-def text(node: Node | None) -> str:
+def text(node: Node | None, field: str | None = None) -> str:
+    """Return the source text of a node, or of one of its fields."""
+    node = node.child_by_field_name(field) if node and field else node
     return (node.text or b"").decode(errors="replace") if node else ""
 
 
@@ -27,13 +29,12 @@ def line_of(node: Node) -> int:
     return node.start_point[0] + 1
 
 
-def says_deprecated(note: str) -> bool:
-    return bool(_DEPRECATED.search(note))
+def children(node: Node, field: str) -> list[Node]:
+    child = node.child_by_field_name(field)
+    return child.named_children if child else []
 
 
 class Frame:
-    """A function's scope, or the file's."""
-
     def __init__(self) -> None:
         self.locals: dict[str, Chain | None] = {}
         self.references: list[Reference] = []
@@ -41,9 +42,8 @@ class Frame:
         """The names whose existence the code tests before it uses them."""
 
     def required_references(self) -> list[Reference]:
-        return [
-            each for each in self.references if not any(each.chain[: len(chain)] == chain for chain in self.optional)
-        ]
+        optional = self.optional
+        return [each for each in self.references if not any(each.chain[: len(chain)] == chain for chain in optional)]
 
 
 class Reader:
@@ -79,9 +79,8 @@ class Reader:
     def read(self, root: Node) -> Outline:
         self.visit(root)
         references = list(dict.fromkeys(self.frames[0].required_references()))
-        return Outline(
-            self.definitions, self.imports, self.stars, references, self.package, self.open or root.has_error
-        )
+        self.open |= root.has_error
+        return Outline(self.definitions, self.imports, self.stars, references, self.package, self.open)
 
     @property
     def is_local(self) -> bool:
@@ -99,10 +98,10 @@ class Reader:
                 self.bind_pattern(pattern)
             self.visit_children(node, self.BINDS[kind])
         else:
-            self.visit_children(node, *([self.LABELS[kind]] if kind in self.LABELS else ()))
+            self.visit_children(node, self.LABELS.get(kind))
 
-    def visit_children(self, node: Node, *except_fields: str) -> None:
-        skipped = {child.id for field in except_fields for child in node.children_by_field_name(field)}
+    def visit_children(self, node: Node, except_field: str | None = None) -> None:
+        skipped = {child.id for child in node.children_by_field_name(except_field)} if except_field else ()
         for child in node.named_children:
             if child.id not in skipped:
                 self.visit(child)
@@ -195,7 +194,7 @@ class Reader:
         qualified = ".".join((*owner, name))
         body = b"".join((node.text or b"").replace(name.encode(), b"").split())
         function = node.child_by_field_name("value") or node
-        parameters = tuple(re.findall(r"\w+", text(function.child_by_field_name("parameters"))))
+        parameters = tuple(re.findall(r"\w+", text(function, "parameters")))
         new = Definition(line_of(node), role, "", self.is_deprecated(node), tuple(bases), parameters)
         if earlier := self.definitions.get(qualified):  # an overload, or another branch of an `if`
             body += earlier.digest.encode()
@@ -210,7 +209,7 @@ class Reader:
             self.definitions[".".join(owner)] = known._replace(bases=bases, deprecated=known.deprecated or deprecated)
 
     def is_deprecated(self, node: Node) -> bool:
-        return any(says_deprecated(text(note)) for note in self.notes(node))
+        return any(DEPRECATED.search(text(note)) for note in self.notes(node))
 
     def notes(self, node: Node) -> Iterator[Node]:
         """Yield the comments, decorators and attributes directly above a definition."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from gate.conflicts.code.languages.lookup import language_name, language_of
+from gate.conflicts.code.languages.base import language_name, language_of
 from gate.conflicts.code.outline import UNKNOWN, UNREADABLE, Chain, Outline
 from gate.conflicts.code.parsing import Outlines
 from gate.git.trees import blob_ids, files_with_word, read_blobs
@@ -48,7 +48,6 @@ class Codebase:
 
     @cached_property
     def files(self) -> dict[str, str]:
-        """Return the blob id of each path."""
         return blob_ids(self._outlines.repo, self._tree) | self.replaced
 
     @cached_property
@@ -56,7 +55,7 @@ class Codebase:
         return _grouped(self.files, 2)
 
     @cached_property
-    def _by_folder(self) -> dict[str, list[str]]:
+    def by_folder(self) -> dict[str, list[str]]:
         return _grouped(self.files, 0)
 
     def with_blob(self, path: str, oid: str) -> "Codebase":
@@ -67,15 +66,9 @@ class Codebase:
     def ending(self, tail: str) -> list[str]:
         return [path for path in self._by_name.get(posixpath.basename(tail), ()) if f"/{path}".endswith(f"/{tail}")]
 
-    def in_folder(self, folder: str) -> list[str]:
-        return self._by_folder.get(folder, [])
-
-    def has_folder(self, folder: str) -> bool:
-        return folder in self._folders
-
     @cached_property
-    def _folders(self) -> set[str]:
-        split = (folder.split("/") for folder in self._by_folder)
+    def folders(self) -> set[str]:
+        split = (folder.split("/") for folder in self.by_folder)
         return {"/".join(parts[:end]) for parts in split for end in range(len(parts) + 1)}
 
     def setting(self, path: str, pattern: str) -> str:
@@ -92,7 +85,7 @@ class Codebase:
     def outline(self, path: str) -> Outline:
         return self.outlines([path])[path] if path in self.files else UNREADABLE
 
-    def mentioning(self, word: str) -> dict[str, Outline] | None:
+    def files_containing(self, word: str) -> dict[str, Outline] | None:
         """Return the outlines of the source files that contain a word, or None if there are too many."""
         hits = files_with_word(self._outlines.repo, self._tree, word)
         paths = [path for path in hits if language_name(path)]
@@ -145,11 +138,8 @@ class Codebase:
         """Look for `chain` in the files of one module. `importer` is the file that contains the reference."""
         name = chain[0]
         outlines = self.outlines([path for path in dict.fromkeys(files) if path in self.files])
-        visible = [
-            path
-            for path in outlines
-            if path == importer or not (language_name(path) and language_of(path).has_packages)
-        ]
+        importers = {path for path in outlines if not (language_name(path) and language_of(path).has_packages)}
+        visible = [path for path in outlines if path == importer or path in importers]
         for path, outline in outlines.items():
             if name in outline.definitions:
                 return self._in_definition(path, name, chain[1:])

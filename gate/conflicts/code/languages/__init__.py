@@ -1,3 +1,3 @@
 """One module per language, with its `Reader` and the rules that map its imports to files."""
 
-from gate.conflicts.code.languages.lookup import language_name as language_name
+from gate.conflicts.code.languages.base import language_name as language_name

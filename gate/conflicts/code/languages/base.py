@@ -1,12 +1,23 @@
-"""The interface between a language and the resolver."""
+"""Describes a language to the resolver, and finds the language of a file. Each is imported only when needed."""
 
+import posixpath
 from collections.abc import Callable
+from importlib import import_module
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from gate.conflicts.code.outline import Outline
 
 if TYPE_CHECKING:
     from gate.conflicts.code.reader import Reader
+_BY_EXTENSION = {
+    **dict.fromkeys([".py", ".pyi"], "python.PYTHON"),
+    **dict.fromkeys([".js", ".jsx", ".mjs", ".cjs"], "javascript.JAVASCRIPT"),
+    **dict.fromkeys([".ts", ".mts", ".cts"], "javascript.TYPESCRIPT"),
+    ".tsx": "javascript.TSX",
+    ".go": "go.GO",
+    ".rs": "rust.RUST",
+    ".java": "java.JAVA",
+}
 
 
 class SourceTree(Protocol):
@@ -14,9 +25,11 @@ class SourceTree(Protocol):
 
     @property
     def files(self) -> dict[str, str]: ...
+    @property
+    def by_folder(self) -> dict[str, list[str]]: ...
+    @property
+    def folders(self) -> set[str]: ...
     def ending(self, tail: str) -> list[str]: ...
-    def in_folder(self, folder: str) -> list[str]: ...
-    def has_folder(self, folder: str) -> bool: ...
     def setting(self, path: str, pattern: str) -> str: ...
     def outlines(self, paths: list[str]) -> dict[str, Outline]: ...
     def outline(self, path: str) -> Outline: ...
@@ -40,3 +53,13 @@ class Language(NamedTuple):
 def folders_above(path: str) -> list[str]:
     """Return the parent folders, nearest first, each with a trailing slash. The root is the empty string."""
     return [path[: end + 1] for end in range(len(path) - 1, -1, -1) if path[end] == "/"] + [""]
+
+
+def language_name(path: str) -> str | None:
+    return _BY_EXTENSION.get(posixpath.splitext(path)[1])
+
+
+def language_of(path: str) -> Language:
+    module, _, name = (language_name(path) or "").partition(".")
+    language: Language = getattr(import_module(f"{__package__}.{module}"), name)
+    return language

@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from gate.conflicts.code.languages.base import Language, SourceTree
 from gate.conflicts.code.outline import UNKNOWN
-from gate.conflicts.code.reader import Reader, text
+from gate.conflicts.code.reader import Reader, children, text
 
 _AMBIENT = "any append cap clear close comparable copy delete error init len make max min new panic print println _"
 
@@ -35,14 +35,14 @@ class GoReader(Reader):
         self.package = text(node.named_children[0])
 
     def on_import_spec(self, node: Node) -> None:
-        module, name = text(node.child_by_field_name("path"))[1:-1], text(node.child_by_field_name("name"))
+        module, name = text(node, "path")[1:-1], text(node, "name")
         if name == ".":
             self.stars.append((f"@{module}",))
         else:
             self.imported(name or posixpath.basename(re.sub(r"[/.]v\d+$", "", module)), (f"@{module}",), node)
 
     def on_function_declaration(self, node: Node) -> None:
-        self.function(node, text(node.child_by_field_name("name")), node.child_by_field_name("result"))
+        self.function(node, text(node, "name"), node.child_by_field_name("result"))
 
     on_func_literal = on_function_type = on_method_elem = on_function_declaration
 
@@ -51,7 +51,7 @@ class GoReader(Reader):
             self.on_function_declaration(node)
 
     def on_type_spec(self, node: Node) -> None:
-        name, shape = text(node.child_by_field_name("name")), node.child_by_field_name("type")
+        name, shape = text(node, "name"), node.child_by_field_name("type")
         self.define(name, node, "type", filter(None, [self.chain(shape)]))
         with self.members_of(name):
             self.visit(shape)
@@ -80,8 +80,8 @@ class GoReader(Reader):
     on_const_spec = on_parameter_declaration = on_var_spec
 
     def on_short_var_declaration(self, node: Node) -> None:
-        left, right = node.child_by_field_name("left"), node.child_by_field_name("right")
-        for number, name in enumerate(left.named_children if left else ()):
+        right = node.child_by_field_name("right")
+        for number, name in enumerate(children(node, "left")):
             self.bind(text(name), None if number else self.chain(right))
         self.visit(right)
 
@@ -97,25 +97,24 @@ class GoReader(Reader):
         self.refer_to_members(self.chain(of_type), (key for key in keys if text(key).isidentifier()))
         if inner := of_type.child_by_field_name("element") or of_type.child_by_field_name("value"):
             for element in body.named_children:
-                self._refer_to_fields(
-                    inner, next(iter((element.child_by_field_name("value") or element).children), None)
-                )
+                value = element.child_by_field_name("value") or element
+                self._refer_to_fields(inner, next(iter(value.children), None))
 
     def on_keyed_element(self, node: Node) -> None:
         """Skip a bare key, which is usually a struct field."""
-        self.visit_children(node, *["key"] * text(node.child_by_field_name("key")).isidentifier())
+        self.visit_children(node, "key" if text(node, "key").isidentifier() else None)
 
 
 def locate(code: SourceTree, file: str, module: str, _name: str) -> list[str] | None:
     if not module:
-        siblings = [path for path in code.in_folder(posixpath.dirname(file)) if path.endswith(".go")]
+        siblings = [path for path in code.by_folder.get(posixpath.dirname(file), ()) if path.endswith(".go")]
         package = code.outline(file).package
         return [path for path, outline in code.outlines(siblings).items() if outline.package in (package, "")]
     declared = {code.setting(path, r'(?m)^module\s+"?([^\s"]+)'): path for path in code.ending("go.mod")}
     for name in sorted(filter(None, declared), key=len, reverse=True):
         if f"{module}/".startswith(f"{name}/"):
             folder = (posixpath.dirname(declared[name]) + module[len(name) :]).strip("/")
-            return [path for path in code.in_folder(folder) if re.search(r"(?<!_test)\.go$", path)] or None
+            return [path for path in code.by_folder.get(folder, ()) if re.search(r"(?<!_test)\.go$", path)] or None
     return None
 
 

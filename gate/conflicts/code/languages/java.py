@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from gate.conflicts.code.languages.base import Language, SourceTree
 from gate.conflicts.code.outline import UNKNOWN, Chain, Outline, Reference
-from gate.conflicts.code.reader import Reader, text
+from gate.conflicts.code.reader import Reader, children, text
 
 _AMBIENT = """
     Exception Math Module Object Process Record Runnable String System Thread
@@ -27,7 +27,7 @@ class JavaReader(Reader):
 
     def chain(self, node: Node | None) -> Chain | None:
         if node and node.type == "method_invocation":
-            receiver, name = node.child_by_field_name("object"), text(node.child_by_field_name("name"))
+            receiver, name = node.child_by_field_name("object"), text(node, "name")
             start = self.chain(receiver) if receiver else ("this",)
             return (*start, name) if start else None
         if node and node.type == "scoped_type_identifier":
@@ -46,26 +46,22 @@ class JavaReader(Reader):
             self.imported(chain[-1], chain, node)
 
     def on_annotation(self, node: Node) -> None:
-        self.open |= text(node.child_by_field_name("name")).startswith("lombok.")
+        self.open |= text(node, "name").startswith("lombok.")
         self.visit_children(node)
 
     on_marker_annotation = on_annotation
 
     def on_class_declaration(self, node: Node) -> None:
-        name = text(node.child_by_field_name("name"))
-        clauses = [
-            each
-            for each in node.named_children
-            if each.type in ("superclass", "super_interfaces", "extends_interfaces")
-        ]
+        name = text(node, "name")
+        kinds = ("superclass", "super_interfaces", "extends_interfaces")
+        clauses = [each for each in node.named_children if each.type in kinds]
         listed = [part for clause in clauses for part in clause.named_children]
         bases = [base for part in listed for base in (part.named_children if part.type == "type_list" else [part])]
         self.define(name, node, "type", [self.chain(base) or UNKNOWN for base in bases])
         with self.members_of(name):
             self.visit_children(node, "name")
-            components = node.child_by_field_name("parameters")  # a record has a method for each
-            for each in components.named_children if components else ():
-                if component := text(each.child_by_field_name("name")):
+            for each in children(node, "parameters"):  # a record has a method for each
+                if component := text(each, "name"):
                     self.define(_signature(component, None), each, "signature")
 
     on_interface_declaration = on_enum_declaration = on_class_declaration
@@ -80,7 +76,7 @@ class JavaReader(Reader):
                 self.visit(part)
 
     def on_method_declaration(self, node: Node) -> None:
-        name = None if self.is_local else text(node.child_by_field_name("name"))
+        name = None if self.is_local else text(node, "name")
         self.function(node, name, node.child_by_field_name("type"))
         if name:
             self.define(_signature(name, node.child_by_field_name("parameters")), node, "signature")
@@ -101,7 +97,7 @@ class JavaReader(Reader):
             self.bind_pattern(parameters)
 
     def on_enum_constant(self, node: Node) -> None:
-        self.function(node, text(node.child_by_field_name("name")), role="value")
+        self.function(node, text(node, "name"), role="value")
 
     def on_variable_declarator(self, node: Node) -> None:
         self.declare(node, "name", of_type=node.parent.child_by_field_name("type") if node.parent else None)
@@ -112,7 +108,7 @@ class JavaReader(Reader):
     on_enhanced_for_statement = on_resource = on_formal_parameter
 
     def on_method_invocation(self, node: Node) -> None:
-        receiver, name = node.child_by_field_name("object"), text(node.child_by_field_name("name"))
+        receiver, name = node.child_by_field_name("object"), text(node, "name")
         if chain := self.chain(node):
             self.refer(chain, node)
             self.refer((*chain[:-1], _signature(name, node.child_by_field_name("arguments"))), node)

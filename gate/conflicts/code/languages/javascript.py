@@ -10,7 +10,7 @@ from tree_sitter import Node
 
 from gate.conflicts.code.languages.base import Language, SourceTree, folders_above
 from gate.conflicts.code.outline import UNKNOWN, Chain
-from gate.conflicts.code.reader import Reader, text
+from gate.conflicts.code.reader import Reader, children, text
 
 _EXTENSIONS = (".ts", ".tsx", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs", ".d.ts")
 _FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
@@ -41,12 +41,8 @@ class ScriptReader(Reader):
     WRAPPERS: ClassVar = {"export_statement", "lexical_declaration", "variable_declaration", "expression_statement"}
 
     def chain(self, node: Node | None) -> Chain | None:
-        if (
-            node
-            and node.type == "call_expression"
-            and text(node.child_by_field_name("function")) in ("require", "import")
-        ):
-            module = re.fullmatch(r"""\(\s*["']([^"']+)["']\s*\)""", text(node.child_by_field_name("arguments")))
+        if node and node.type == "call_expression" and text(node, "function") in ("require", "import"):
+            module = re.fullmatch(r"""\(\s*["']([^"']+)["']\s*\)""", text(node, "arguments"))
             return (f"@{module[1]}",) if module else None
         return super().chain(node)
 
@@ -85,8 +81,8 @@ class ScriptReader(Reader):
 
     def _specifiers(self, listing: Node, module: Chain) -> None:
         for each in listing.named_children:
-            if name := text(each.child_by_field_name("name")):
-                self.imported(text(each.child_by_field_name("alias")) or name, (*module, name), each)
+            if name := text(each, "name"):
+                self.imported(text(each, "alias") or name, (*module, name), each)
 
     def _export(self, name: str, value: Node | None, node: Node) -> None:
         if value and value.type in self.NAMES:
@@ -116,7 +112,7 @@ class ScriptReader(Reader):
 
     def on_unary_expression(self, node: Node) -> None:
         asked = node.child_by_field_name("argument")
-        if text(node.child_by_field_name("operator")) == "typeof" and asked and asked.type != "call_expression":
+        if text(node, "operator") == "typeof" and asked and asked.type != "call_expression":
             chain = self.chain(asked)
             if chain and chain[0] in self.imports and len(chain) == 1:
                 source = self.imports[chain[0]][0]
@@ -147,11 +143,11 @@ class ScriptReader(Reader):
 
     def on_call_expression(self, node: Node) -> None:
         """Read a call. Calls such as `Object.assign(exports, ...)` add names that parsing cannot find."""
-        arguments = node.child_by_field_name("arguments")
+        arguments = children(node, "arguments")
         if any(each.type in ("?.", "optional_chain") for each in node.children):
             self.mark_optional(self.chain(node))
-        if arguments and text(node.child_by_field_name("function")).startswith("Object.") and arguments.named_children:
-            target = self.chain(arguments.named_children[0]) or ()
+        if arguments and text(node, "function").startswith("Object."):
+            target = self.chain(arguments[0]) or ()
             self.open |= "exports" in target
             if target == ("this",) or "prototype" in target:
                 self.amend(self.owner or target[:1], base=UNKNOWN)
@@ -175,7 +171,7 @@ class ScriptReader(Reader):
             self.declare(node, "name")
 
     def on_function_declaration(self, node: Node) -> None:
-        self.function(node, text(node.child_by_field_name("name")), node.child_by_field_name("return_type"))
+        self.function(node, text(node, "name"), node.child_by_field_name("return_type"))
 
     on_generator_function_declaration = on_function_signature = on_function_declaration
 
@@ -204,7 +200,7 @@ class ScriptReader(Reader):
         if is_method or node.type in ("function_declaration", "function_expression", "method_definition"):
             self.bind("this", self.owner if is_method and self.owner else None)
         if node.type == "function_expression":
-            self.bind(text(node.child_by_field_name("name")))
+            self.bind(text(node, "name"))
         if lone := node.child_by_field_name("parameter"):
             self.bind(text(lone))
 
@@ -212,9 +208,8 @@ class ScriptReader(Reader):
         for parameter in node.named_children:
             if pattern := parameter.child_by_field_name("pattern"):
                 self.declare(parameter, "pattern")
-                if self.owner and any(
-                    each.type in ("accessibility_modifier", "readonly") for each in parameter.children
-                ):
+                is_field = any(each.type in ("accessibility_modifier", "readonly") for each in parameter.children)
+                if self.owner and is_field:
                     of_type = self.chain(parameter.child_by_field_name("type"))
                     self.define_in(self.owner, text(pattern), parameter, "value", [of_type] if of_type else ())
             else:
@@ -222,11 +217,11 @@ class ScriptReader(Reader):
 
     def on_type_parameter(self, node: Node) -> None:
         if self.is_local:
-            self.bind(text(node.child_by_field_name("name")))
+            self.bind(text(node, "name"))
         self.visit_children(node, "name")
 
     def on_class_declaration(self, node: Node) -> None:
-        name = text(node.child_by_field_name("name"))
+        name = text(node, "name")
         if not name or node.type == "class":
             with self.scope(), self.members_of(""):
                 self.bind(name)
@@ -246,7 +241,7 @@ class ScriptReader(Reader):
     on_enum_declaration = on_internal_module = on_class_declaration
 
     def on_type_alias_declaration(self, node: Node) -> None:
-        self.function(node, text(node.child_by_field_name("name")), role="value")
+        self.function(node, text(node, "name"), role="value")
 
     def on_public_field_definition(self, node: Node) -> None:
         name = text(node.child_by_field_name("name") or node.child_by_field_name("property"))
@@ -266,8 +261,8 @@ class ScriptReader(Reader):
                 self.define(text(member.child_by_field_name("name") or member), member, "value")
 
     def on_jsx_opening_element(self, node: Node) -> None:
-        is_html = re.fullmatch(r"[a-z][\w-]*", text(node.child_by_field_name("name")))
-        self.visit_children(node, *["name"] * bool(is_html))
+        is_html = re.fullmatch(r"[a-z][\w-]*", text(node, "name"))
+        self.visit_children(node, "name" if is_html else None)
 
     on_jsx_self_closing_element = on_jsx_opening_element
 

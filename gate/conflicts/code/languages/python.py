@@ -3,7 +3,6 @@
 import builtins
 import re
 import sys
-from collections.abc import Iterator
 from typing import ClassVar
 
 import tree_sitter_python
@@ -11,23 +10,14 @@ from tree_sitter import Node
 
 from gate.conflicts.code.languages.base import Language, SourceTree, folders_above
 from gate.conflicts.code.outline import UNKNOWN, Chain
-from gate.conflicts.code.reader import Reader, says_deprecated, text
+from gate.conflicts.code.reader import DEPRECATED, Reader, children, text
 
 _ABSENCE = re.compile(r"\b(?:Import|ModuleNotFound|Attribute|Name)Error\b|\bhasattr\(")
 _WARNS = re.compile(r"(?s)[\w.]*warn\w*\(.*deprecat|[\w.]*deprecat\w*\(", re.IGNORECASE)
 _AGAINST_LITERALS = r"""(==|!=|in(?=\s*[(\[{])|not in(?=\s*[(\[{]))[\s(\[{]*(?:["']\w+["'][\s,]*)+[)\]}]?"""
 _PLAIN_BASES = ("object", "ABC", "ABCMeta", "Generic", "Protocol")
 # Any other decorator may give its class more members.
-_PLAIN_DECORATORS = (
-    "dataclass",
-    "define",
-    "deprecated",
-    "final",
-    "frozen",
-    "runtime_checkable",
-    "total_ordering",
-    "unique",
-)
+_PLAIN_DECORATORS = "dataclass define deprecated final frozen runtime_checkable total_ordering unique".split()  # noqa: SIM905
 _MODULE_FILES = ("/__init__.py", ".py", "/__init__.pyi", ".pyi", ".pyx")
 
 
@@ -48,20 +38,22 @@ class PythonReader(Reader):
     _self: str | None = None
 
     def on_import_statement(self, node: Node) -> None:
-        for module, alias in _imported(node):
+        for each in node.children_by_field_name("name"):
+            module, alias = text(each, "name") or text(each), text(each, "alias")
             top = module.partition(".")[0]
             self.refer((f"@{module}",), node)
             self.imported(alias or top, (f"@{module if alias else top}",), node)
 
     def on_import_from_statement(self, node: Node) -> None:
-        module = f"@{text(node.child_by_field_name('module_name'))}"
+        module = f"@{text(node, 'module_name')}"
         if node.named_children[-1].type == "wildcard_import":
             self.stars.append((module,))
-        for name, alias in _imported(node):
-            self.imported(alias or name, (module, name), node)
+        for each in node.children_by_field_name("name"):
+            name = text(each, "name") or text(each)
+            self.imported(text(each, "alias") or name, (module, name), node)
 
     def on_class_definition(self, node: Node) -> None:
-        name, listed = text(node.child_by_field_name("name")), node.child_by_field_name("superclasses")
+        name, listed = text(node, "name"), node.child_by_field_name("superclasses")
         bases = [self._base(each) for each in listed.named_children if each.type != "comment"] if listed else []
         decorators = (self.chain(each.named_children[0]) for each in self.notes(node) if each.type == "decorator")
         if any(not each or each[-1] not in _PLAIN_DECORATORS for each in decorators):
@@ -84,7 +76,7 @@ class PythonReader(Reader):
         return UNKNOWN if node.type in ("keyword_argument", "call") and chain[-1] not in _PLAIN_BASES else chain
 
     def on_function_definition(self, node: Node) -> None:
-        name = text(node.child_by_field_name("name"))
+        name = text(node, "name")
         if not self.is_local:
             if name in ("__getattr__", "__getattribute__"):
                 self._define_getattr_names(node)
@@ -100,34 +92,28 @@ class PythonReader(Reader):
 
     def _define_getattr_names(self, getter: Node) -> None:
         """Define the names that a `__getattr__` handles, as in `if name == "Old": warn(...)` for a deprecated one."""
-        body = getter.child_by_field_name("body")
-        statements = body.named_children if body else []
-        parameters = getter.child_by_field_name("parameters")
-        asked = re.findall(r"[(,]\s*(\w+)", text(parameters))[bool(self.owner) :]
+        statements = children(getter, "body")
+        asked = re.findall(r"[(,]\s*(\w+)", text(getter, "parameters"))[bool(self.owner) :]
         if not asked or not _raises_for_other_names(statements, asked[0]):
             self._mark_dynamic_names()
         for branch in (clause for statement in statements for clause in _clauses(statement)):
-            for name in re.findall(r"""["'](\w+)["']""", text(branch.child_by_field_name("condition"))):
+            for name in re.findall(r"""["'](\w+)["']""", text(branch, "condition")):
                 self.define(name, branch, "value")
                 self.amend((*self.owner, name), deprecated="deprecat" in text(branch).lower())
 
     def enter_function(self, node: Node) -> None:
-        parameters = node.child_by_field_name("parameters")
-        for number, parameter in enumerate(parameters.named_children if parameters else ()):
+        is_method = self.owner and len(self.frames) == 2 and node.type != "lambda"
+        is_method = is_method and not any(text(note).startswith("@staticmethod") for note in self.notes(node))
+        for number, parameter in enumerate(children(node, "parameters")):
             name = parameter.child_by_field_name("name") or next(iter(parameter.named_children), parameter)
             is_plain = name.type == "identifier" and not parameter.type.endswith("_pattern")
-            if number == 0 and is_plain and self._is_method(node):
+            if number == 0 and is_plain and is_method:
                 self._self = text(name)
                 self.bind(text(name), self.owner)
             elif is_plain:
                 self.bind(text(name), self.chain(parameter.child_by_field_name("type")))
             else:
                 self.bind_pattern(name)
-
-    def _is_method(self, node: Node) -> bool:
-        if not self.owner or len(self.frames) != 2 or node.type == "lambda":
-            return False
-        return not any(text(note).startswith("@staticmethod") for note in self.notes(node))
 
     def on_lambda(self, node: Node) -> None:
         self.function(node, None)
@@ -148,14 +134,13 @@ class PythonReader(Reader):
         if name.type == "identifier":
             super().variable(name, declaration, of_type)
             return
-        owner, member = name.child_by_field_name("object"), text(name.child_by_field_name("attribute"))
+        owner, member = name.child_by_field_name("object"), text(name, "attribute")
         self.visit(owner)  # an assignment does not need the attribute to exist
         if self.owner and self._is_instance(text(owner)):
             local = self.frames[-1].locals
             of_type = local[of_type[0]] if of_type and len(of_type) == 1 and of_type[0] in local else of_type
-            self.define_in(
-                self.owner, member, declaration, "value", [of_type] if of_type and of_type[0] not in local else ()
-            )
+            bases = [of_type] if of_type and of_type[0] not in local else []
+            self.define_in(self.owner, member, declaration, "value", bases)
         elif not self.is_local and text(owner) in self.definitions:
             self.define_in((text(owner),), member, declaration, "value")
 
@@ -165,7 +150,7 @@ class PythonReader(Reader):
         return name == self._self or made_by[-1] in ("__new__", "__class__", self._self, self.owner[-1])
 
     def on_type_alias_statement(self, node: Node) -> None:
-        self.define(text(node.child_by_field_name("left")).partition("[")[0], node, "value")
+        self.define(text(node, "left").partition("[")[0], node, "value")
         self.visit_children(node, "left")
 
     def on_global_statement(self, node: Node) -> None:
@@ -186,13 +171,13 @@ class PythonReader(Reader):
             self.visit(value)
 
     def on_call(self, node: Node) -> None:
-        called = text(node.child_by_field_name("function"))
+        called = text(node, "function")
         if called in ("globals", "exec"):
             self.open = True
         elif called == "setattr":
             self._mark_dynamic_names()
-        elif called in ("hasattr", "getattr") and (listed := node.child_by_field_name("arguments")):
-            given = listed.named_children
+        elif called in ("hasattr", "getattr"):
+            given = children(node, "arguments")
             if len(given) == (2 if called == "hasattr" else 3) and (owner := self.chain(given[0])):
                 self.mark_optional((*owner, text(given[1])[1:-1]))
         self.visit_children(node)
@@ -200,7 +185,7 @@ class PythonReader(Reader):
     def on_try_statement(self, node: Node) -> None:
         """Read a `try`. Code that handles a missing name is not broken by its removal."""
         guards = [each for each in node.named_children if each.type in ("except_clause", "with_clause")]
-        headers = [text(each).partition(":")[0] for each in guards] + [text(node.child_by_field_name("condition"))]
+        headers = [text(each).partition(":")[0] for each in guards] + [text(node, "condition")]
         references, imports = self.frames[-1].references, set(self.imports)
         start = len(references)
         self.visit_children(node)
@@ -211,12 +196,10 @@ class PythonReader(Reader):
     on_if_statement = on_with_statement = on_try_statement
 
     def is_deprecated(self, node: Node) -> bool:
-        body = node.child_by_field_name("body")
-        opening = [each for each in node.named_children if each.type == "comment"] + (
-            body.named_children[:1] if body else []
-        )
+        opening = [each for each in node.named_children if each.type == "comment"]
+        opening += children(node, "body")[:1]
         said = (text(each) for each in opening if text(each).lstrip("rR")[:1] in "\"'#")
-        return super().is_deprecated(node) or any(map(says_deprecated, said)) or _warns(node)
+        return super().is_deprecated(node) or any(map(DEPRECATED.search, said)) or _warns(node)
 
 
 def _clauses(statement: Node) -> list[Node]:
@@ -229,7 +212,7 @@ def _raises_for_other_names(statements: list[Node], asked: str) -> bool:
         if statement.type == "raise_statement":
             return True
         for clause in _clauses(statement):
-            test = re.fullmatch(rf"{asked}\s*{_AGAINST_LITERALS}", text(clause.child_by_field_name("condition")))
+            test = re.fullmatch(rf"{asked}\s*{_AGAINST_LITERALS}", text(clause, "condition"))
             if test and test[1] in ("==", "in"):
                 continue
             block = clause.child_by_field_name("consequence") or clause.child_by_field_name("body")
@@ -243,15 +226,7 @@ def _raises_for_other_names(statements: list[Node], asked: str) -> bool:
 
 def _warns(node: Node) -> bool:
     """Whether a definition always gives a deprecation warning. A conditional one is about an argument."""
-    body = node.child_by_field_name("body")
-    return any(
-        each.type == "expression_statement" and _WARNS.match(text(each)) for each in (body.children if body else ())
-    )
-
-
-def _imported(node: Node) -> Iterator[tuple[str, str]]:
-    for each in node.children_by_field_name("name"):
-        yield text(each.child_by_field_name("name") or each), text(each.child_by_field_name("alias"))
+    return any(each.type == "expression_statement" and _WARNS.match(text(each)) for each in children(node, "body"))
 
 
 def locate(code: SourceTree, file: str, module: str, _name: str) -> list[str] | None:
@@ -276,13 +251,8 @@ def locate(code: SourceTree, file: str, module: str, _name: str) -> list[str] | 
 
 def _module(code: SourceTree, path: str) -> list[str] | None:
     found = [name for ending in _MODULE_FILES if (name := (path + ending).lstrip("/")) in code.files]
-    return found[:1] or ([] if code.has_folder(path) else None)
+    return found[:1] or ([] if path in code.folders else None)
 
 
-PYTHON = Language(
-    tree_sitter_python.language,
-    PythonReader,
-    locate,
-    frozenset([*dir(builtins), *dir(type), "__file__", "__path__"]),
-    has_submodules=True,
-)
+_AMBIENT = frozenset([*dir(builtins), *dir(type), "__file__", "__path__"])
+PYTHON = Language(tree_sitter_python.language, PythonReader, locate, _AMBIENT, has_submodules=True)

@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from gate.conflicts.code.languages.base import Language, SourceTree, folders_above
 from gate.conflicts.code.outline import UNKNOWN, Chain, Role
-from gate.conflicts.code.reader import Reader, text
+from gate.conflicts.code.reader import Reader, children, text
 
 _AMBIENT = """
     Box Clone Default Drop Err From FromIterator Future Into IntoIterator Iterator None Ok Option Result Some String
@@ -47,22 +47,18 @@ class RustReader(Reader):
     def chain(self, node: Node | None) -> Chain | None:
         if node and node.type == "self" and node.parent and node.parent.type != "field_expression":
             return ("@self",)
-        if node and node.type == "identifier" and self._is_shadowed_module(node):
-            return ("@self", text(node))
+        follower = node.next_sibling if node and node.type == "identifier" else None
+        if follower and follower.type == "::" and (name := text(node)).islower():
+            # This is a module despite a local of that name, as in `hir::Kind` with `hir: &Hir` in scope.
+            meanings = [frame.locals[name] for frame in self.frames if name in frame.locals]
+            if any(not meaning or meaning[-1] != name for meaning in meanings):
+                return ("@self", name)
         chain = super().chain(node)
         if chain == ("Self",):
             return self.owner or None
         if chain == ("super",):
             return {0: ("@super",), 1: ("@self",)}.get(self._inline_modules, UNKNOWN)
         return ("@crate",) if chain == ("crate",) else chain
-
-    def _is_shadowed_module(self, node: Node) -> bool:
-        """Whether a name is a module despite a local of that name, as in `hir::Kind` with `hir: &Hir` in scope."""
-        follower = node.next_sibling
-        if not follower or follower.type != "::" or not text(node).islower():
-            return False
-        meanings = [frame.locals[text(node)] for frame in self.frames if text(node) in frame.locals]
-        return any(not meaning or meaning[-1] != text(node) for meaning in meanings)
 
     def is_variable(self, node: Node) -> bool:
         """Whether a name in a pattern is a variable. A capitalized name is a constant or a variant."""
@@ -85,7 +81,7 @@ class RustReader(Reader):
         else:
             aliased = node.type == "use_as_clause"
             chain = self._path(prefix, node.child_by_field_name("path") if aliased else node)
-            self.imported(text(node.child_by_field_name("alias")) or chain[-1], chain, node)
+            self.imported(text(node, "alias") or chain[-1], chain, node)
 
     def _path(self, prefix: Chain, node: Node | None) -> Chain:
         if prefix and (node is None or node.type == "self"):
@@ -93,7 +89,7 @@ class RustReader(Reader):
         return (*prefix, *(self.chain(node) or UNKNOWN))
 
     def on_mod_item(self, node: Node) -> None:
-        name, body = text(node.child_by_field_name("name")), node.child_by_field_name("body")
+        name, body = text(node, "name"), node.child_by_field_name("body")
         if body is None:
             self.imported(name, (f"@./{name}",), node)
             return
@@ -105,7 +101,7 @@ class RustReader(Reader):
 
     def on_function_item(self, node: Node) -> None:
         role: Role = self._role if self.owner else "function"
-        self.function(node, text(node.child_by_field_name("name")), node.child_by_field_name("return_type"), role)
+        self.function(node, text(node, "name"), node.child_by_field_name("return_type"), role)
 
     on_function_signature_item = on_closure_expression = on_function_item
 
@@ -115,15 +111,15 @@ class RustReader(Reader):
 
     def on_const_item(self, node: Node) -> None:
         role: Role = "implementation" if self.owner and self._role == "implementation" else "value"
-        self.function(node, text(node.child_by_field_name("name")), node.child_by_field_name("type"), role)
+        self.function(node, text(node, "name"), node.child_by_field_name("type"), role)
 
     on_static_item = on_type_item = on_associated_type = on_enum_variant = on_field_declaration = on_const_item
 
     def on_macro_definition(self, node: Node) -> None:
-        self.define(text(node.child_by_field_name("name")), node, "function")
+        self.define(text(node, "name"), node, "function")
 
     def on_struct_item(self, node: Node) -> None:
-        name = text(node.child_by_field_name("name"))
+        name = text(node, "name")
         derives = " ".join(text(note) for note in self.notes(node) if note.type == "attribute_item")
         unknown_macro = "derive" in derives and re.search(r"[A-Z]", _PLAIN_TRAITS.sub("", derives))
         self.define(name, node, "type", [UNKNOWN] if unknown_macro or node.child_by_field_name("bounds") else ())
@@ -143,8 +139,7 @@ class RustReader(Reader):
         self._role = outer
 
     def on_struct_expression(self, node: Node) -> None:
-        body = node.child_by_field_name("body")
-        given = [each for each in body.named_children if each.type in _INITIALIZERS] if body else []
+        given = [each for each in children(node, "body") if each.type in _INITIALIZERS]
         names = (each.child_by_field_name("field") or each.named_children[-1] for each in given)
         self.refer_to_members(self.chain(node), names)
         self.visit_children(node)
@@ -166,7 +161,7 @@ class RustReader(Reader):
 
     def on_type_parameter(self, node: Node) -> None:
         if self.is_local:
-            self.bind(text(node.child_by_field_name("name")))
+            self.bind(text(node, "name"))
         self.visit_children(node, "name")
 
     def on_macro_invocation(self, node: Node) -> None:
