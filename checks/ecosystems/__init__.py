@@ -1,1 +1,1 @@
-"""Support for each language and its package managers. `interface.py` says what an ecosystem module provides."""
+"""Support for each language and its package managers. `usage.py` says what an ecosystem module provides."""
