@@ -50,7 +50,7 @@ class CheckContext:
     def foreign(
         self, path: str, target: str | Path, how: str, fix: Fix | None = None, aside: str | None = None
     ) -> bool:
-        """Report `path` and return True if `target` is in another checkout. The message starts "path how target"."""
+        """If `target` is in another checkout, report `path` and return True. `how` is a verb, such as "links to"."""
         owner = self.checkout.foreign_owner(target)
         if owner:
             real = os.path.realpath(self.checkout.root / target)

@@ -70,10 +70,9 @@ class Setups:
         return True
 
     def outdated(self, fix: Fix, compared: Collection[str], *, trusts_rewrite: bool = False) -> Finding | None:
-        """Return a finding if the path's inputs have changed since it was made.
+        """Return a finding if `fix.path` was made from older inputs. The inputs in `compared` are skipped.
 
-        `compared` lists inputs already known to match it. With `trusts_rewrite`, a path that was written after its
-        inputs is current even if its content did not change.
+        With `trusts_rewrite`, a path that was written after its inputs is current even if its content is the same.
         """
         checkout, path = self._checkout, fix.path
         now, record = input_contents(checkout, fix.inputs), self.records.get(path)

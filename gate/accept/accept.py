@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from checks.errors import GateError
 from gate.accept.policy import Overrides, refusal, require_acceptable
 from gate.accept.preconditions import require_preconditions
+from gate.git.git_folder import operation_in_progress
 from gate.git.refs import update_ref
-from gate.git.worktrees import operation_in_progress
 from gate.ledger.changesets import Changeset, get_changeset
 from gate.ledger.statuses import ACCEPTED_OR_LATER
 from gate.verify.reuse import Options

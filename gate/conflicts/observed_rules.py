@@ -216,7 +216,7 @@ class Observer:
 
 
 def _collisions(edits: list[Edit], declared: list[Scope]) -> Iterator[tuple[Edit, Scope, Overlap]]:
-    """Yield the destructive overlaps. A file scope matches file edits, and a symbol scope symbol edits."""
+    """Yield each edit and declared scope that overlap destructively. Files match files, and symbols symbols."""
     by_scope = {scope_of(edit): edit for edit in edits} if declared else {}
     for scope, planned, matched in overlaps(by_scope, declared):
         edit = by_scope[scope]

@@ -36,7 +36,7 @@ def stem(parts: Sequence[str]) -> str:
 
 
 def term_ranges(letter: str, parts: Sequence[str]) -> Iterator[Span]:
-    """Yield the ranges of terms that match a scope, the scopes inside it, and the scopes that contain it."""
+    """Yield the index ranges that find a scope, its children and its parents. `letter` prefixes each term."""
     whole = letter + stem(parts)
     yield whole, f"{whole[:-1]}0"  # "0" follows "/"
     for length in range(1, len(parts)):

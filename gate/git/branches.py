@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from checks.errors import GateError
 from gate.git.command import ANY_EXIT, Git
+from gate.git.git_folder import operation_in_progress, operation_on_branch
 from gate.git.repository import Repository
-from gate.git.worktrees import operation_in_progress, operation_on_branch
 
 _ATTEMPTS = 5
 _REFLOG = "foremerge land"

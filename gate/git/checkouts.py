@@ -7,8 +7,8 @@ from checks.errors import GateError
 from checks.files.kinds import ALWAYS_IGNORED
 from gate.git import config
 from gate.git.command import ANY_EXIT, Git
+from gate.git.git_folder import operation_in_progress
 from gate.git.repository import CLEAN_CHECKOUT_LOCK, Repository
-from gate.git.worktrees import operation_in_progress
 
 _PLAIN_CHECKOUT = ("-c", "core.sparseCheckout=false", "-c", "core.hooksPath=/dev/null", "-c", "core.fileMode=true")
 # With some user settings, a rebase stashes, squashes, or moves other branches too.

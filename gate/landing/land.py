@@ -63,7 +63,7 @@ class Report:
 
 
 class _SettledError(Exception):
-    """The lock's holder has finished every landing that this call waits for."""
+    """Raised to stop waiting for the lock, because another process has finished this call's landings."""
 
 
 def land(workspace: Workspace, request: Request | None = None) -> Report:

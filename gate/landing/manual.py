@@ -44,7 +44,7 @@ def _discard_dropped(workspace: Workspace, changeset_id: str, reason: str, agent
             callers.own_intent(workspace, changeset.intent_id, agent_id)
         if not outcomes.was_dropped_by_target(ledger, changeset.id):
             hint = f"Its owner can discard its intent, {changeset.intent_id}."
-            raise GateError("INVALID_TRANSITION", f"{changeset.id} has not been sent back by its target", hint)
+            raise GateError("INVALID_TRANSITION", f"{changeset.id} has not been dropped by its target", hint)
         if all(each.id == changeset.id for each in changesets_of_intent(ledger, changeset.intent_id, ACTIVE_CHANGESET)):
             return ownership.discard_intent(ledger, changeset.intent_id, reason)
         lifecycle.move_changeset(ledger, changeset.id, "DISCARDED")

@@ -64,10 +64,7 @@ def is_unpushed(workspace: Workspace, route: Route, tip: str, base: str) -> bool
 
 
 def rebase_advice(workspace: Workspace, route: Route, tip: str, base: str) -> str | None:
-    """Return advice for work on `base` that conflicts with `tip`. None if a plain rebase will do.
-
-    A plain rebase changes nothing above unpushed commits, and makes dropped commits part of the work.
-    """
+    """Say how to fix a conflict when `base` is unpushed or was dropped, where a plain rebase is wrong. Else None."""
     if workspace.repo.is_ancestor(base, tip):
         return None
     if is_unpushed(workspace, route, tip, base):

@@ -7,8 +7,6 @@ from typing import Literal
 from gate.ledger.events import record
 from gate.ledger.store import Ledger, new_id, timestamp
 
-BRANCH_PREFIX = "agent/"
-
 State = Literal["open", "removing", "removed"]
 
 

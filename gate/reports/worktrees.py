@@ -11,8 +11,8 @@ from checks.config.registry import Registry
 from checks.doctor.diagnosis import diagnose
 from checks.errors import GateError
 from gate.git.first_snapshots import snapshot_in_parallel, unproven
+from gate.git.git_folder import commits_made, operation_in_progress
 from gate.git.history import commits_between
-from gate.git.worktrees import commits_made, operation_in_progress
 from gate.ledger.intents import current_intent_id, find_intent
 from gate.registry import active_registry, registry_at
 from gate.reports.work_state import LastVerdict, work_state

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from gate.accept.protocol import list_attempts
+from gate.accept.by_changeset import list_attempts
 from gate.conflicts.scopes import parse_scope
 from gate.ledger.events import Audit, Event, list_events
 from gate.ledger.intents import Intent, get_intent

@@ -9,7 +9,7 @@ from dataclasses import dataclass, is_dataclass
 from typing import Literal
 
 from checks.errors import GateError
-from gate.accept.protocol import Validation
+from gate.accept.by_changeset import Validation
 from gate.ledger.events import has_event_after, last_seq
 from gate.progress import Interrupted, Progress, State
 from gate.service.requests import Long, Request

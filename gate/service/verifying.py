@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import Field
 
 from gate.accept.accept import NothingToAccept, accept
+from gate.accept.by_changeset import accept_changeset, validate_changeset
 from gate.accept.policy import Overrides
-from gate.accept.protocol import accept_changeset, validate_changeset
 from gate.doctor.doctor import doctor
 from gate.landing import selection
 from gate.landing.land import Report

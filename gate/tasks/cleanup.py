@@ -14,14 +14,14 @@ from pathlib import Path
 from typing import Literal
 
 from checks.errors import GateError
-from gate.git import config, worktrees
+from gate.git import config, git_folder
 from gate.git.checkouts import remove_worktree_entry
 from gate.git.excludes import stop_excluding
 from gate.git.refs import delete_branch
 from gate.ledger.tasks import Task, open_tasks, update_task
-from gate.tasks import blockers
-from gate.tasks.blockers import Blocker
+from gate.tasks import removal_blockers as blockers
 from gate.tasks.contents import TreeStats, stat_tree
+from gate.tasks.removal_blockers import Blocker
 from gate.tasks.worktrees import TaskWorktree, all_worktrees, close_task, primary_workspace, task_lock, worktree_of
 from gate.workspace import Workspace
 
@@ -139,7 +139,7 @@ def _delete_folder(folder: Path) -> None:
 def _git_state(tree: TaskWorktree) -> object:
     """Return a value that changes after a commit, a switch, a `git add` or a lock."""
     files = [tree.git_dir / name for name in ("HEAD", "logs/HEAD", "locked")]
-    return [file.read_bytes() for file in files if file.exists()], worktrees.staged_paths(tree.git_dir)
+    return [file.read_bytes() for file in files if file.exists()], git_folder.staged_paths(tree.git_dir)
 
 
 def _set_aside(tree: TaskWorktree, aside: Path, stats: TreeStats, history: object) -> list[Blocker]:
@@ -171,7 +171,7 @@ def _put_back(aside: Path, root: Path) -> None:
 def _delete(primary: Workspace, tree: TaskWorktree, task: Task, landed_tip: str | None) -> bool:
     """Delete the folder, Git's entry, and the branch if it is at `landed_tip`. Return whether the branch remains."""
     repo, ref = primary.repo, f"refs/heads/{task.branch}"
-    worktrees.preserve_reflogs(tree.git_dir, task.branch)
+    git_folder.preserve_reflogs(tree.git_dir, task.branch)
     _delete_folder(removal_path(task))
     with primary.lock_common_dir():
         if not tree.is_gone:

@@ -12,7 +12,7 @@ from checks.files.fingerprint import Stamp, stamp
 from checks.files.kinds import is_cache
 from checks.files.memo import list_folder
 from checks.install.provisioning import role_of
-from gate.git.worktrees import staged_paths
+from gate.git.git_folder import staged_paths
 from gate.ledger import check_runs
 from gate.ledger.tasks import Task
 from gate.registry import active_registry

@@ -10,10 +10,10 @@ from checks.errors import GateError
 from checks.text import bounded
 from gate.conflicts.scopes import checked_scopes
 from gate.git.checkouts import disable_sparse_checkout
+from gate.git.git_folder import git_dirs
 from gate.git.refs import delete_branch
-from gate.git.worktrees import git_dirs
 from gate.ledger.scope import Scope
-from gate.ledger.tasks import BRANCH_PREFIX, Task, open_task, open_tasks
+from gate.ledger.tasks import Task, open_task, open_tasks
 from gate.registry import active_registry
 from gate.tasks.agent_files import copy_client_config
 from gate.tasks.cleanup import remove_task
@@ -23,6 +23,7 @@ from gate.work.intents import intent_here
 from gate.work.worktrees import create_worktree
 from gate.workspace import Workspace
 
+BRANCH_PREFIX = "agent/"
 _NAME = re.compile(r"(?!.*\.\.)\w[\w.-]{0,59}(?<!\.)(?<!\.lock)")
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from checks.errors import GateError
+from gate.git.git_folder import commits_made, operation_in_progress
 from gate.git.history import commits_between
 from gate.git.refs import branch_name, branch_tips
-from gate.git.worktrees import commits_made, operation_in_progress
 from gate.landing.land import Result, land
 from gate.landing.routes import rebase_advice
 from gate.landing.selection import Request

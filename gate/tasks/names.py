@@ -6,13 +6,13 @@ from pathlib import Path
 
 from checks.errors import GateError
 from gate.accept.accept import NothingToAccept, accept
+from gate.accept.by_changeset import accept_changeset
 from gate.accept.policy import Overrides
-from gate.accept.protocol import accept_changeset
 from gate.landing.land import Report, land
 from gate.landing.selection import Request
 from gate.ledger.changesets import Changeset, get_changeset, newest_changeset_id
 from gate.ledger.intents import intents_on_branches
-from gate.ledger.tasks import BRANCH_PREFIX
+from gate.tasks.create import BRANCH_PREFIX
 from gate.tasks.worktrees import TaskWorktree, all_worktrees, lock_unless_own_agent, tasks_hint
 from gate.work.changesets import require_current
 from gate.workspace import Workspace

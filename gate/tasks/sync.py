@@ -10,9 +10,9 @@ from checks.findings import Finding
 from checks.text import format_list
 from gate.doctor.doctor import make_ready
 from gate.git.checkouts import rebase
+from gate.git.git_folder import operation_in_progress
 from gate.git.history import commits_between, has_merge_commits
 from gate.git.trees import changes_between, changes_in
-from gate.git.worktrees import operation_in_progress
 from gate.landing.routes import is_unpushed, rebase_advice
 from gate.ledger.tasks import Task, update_task
 from gate.registry import active_registry

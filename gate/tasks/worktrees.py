@@ -11,8 +11,8 @@ from checks.errors import GateError
 from checks.files.memo import read_start
 from checks.locks import is_held, locked
 from checks.text import format_list
+from gate.git.git_folder import git_dirs
 from gate.git.repository import GATE_FOLDER, Worktree
-from gate.git.worktrees import git_dirs
 from gate.ledger.intents import intents_on_branches
 from gate.ledger.statuses import UNACCEPTED
 from gate.ledger.store import Ledger

@@ -6,11 +6,11 @@ from checks.files.kinds import is_source
 from checks.files.outputs import remember_outputs, untracked_outputs
 from checks.findings import Finding
 from checks.text import format_list
+from gate.git.git_folder import operation_in_progress
 from gate.git.listings import hidden_from_status, matching
 from gate.git.snapshot import Snapshot
 from gate.git.trees import GITLINK, Entry
 from gate.git.working_files import FileState
-from gate.git.worktrees import operation_in_progress
 from gate.verify.verdicts import Reason
 from gate.workspace import Workspace
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gate.git.commits import rebase_identities
+from gate.git.git_folder import commits_made, commits_written
 from gate.git.history import commits_between, fork_point, reflog_fork_point
 from gate.git.refs import tracking_ref
 from gate.git.repository import Head, Repository
-from gate.git.worktrees import commits_made, commits_written
 from gate.ledger.tasks import task_at
 from gate.registry import landing_remote
 from gate.workspace import Workspace

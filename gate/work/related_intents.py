@@ -5,9 +5,9 @@ So a new intent, branch, agent or worktree cannot escape a blocker, and unrelate
 
 from typing import NamedTuple
 
+from gate.git.git_folder import commits_made_on
 from gate.git.history import commits_between
 from gate.git.refs import branch_tips
-from gate.git.worktrees import commits_made_on
 from gate.ledger.changesets import Changeset, changesets_of_commits, get_changeset
 from gate.ledger.intents import (
     Intent,

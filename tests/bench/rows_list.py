@@ -13,7 +13,7 @@ def fleet(bench):
     for number in range(20):
         call(bench.foremerge, "task", f"t{number}", "--no-launch", cwd=repo.root)
         Repo(repo.root.with_name(f"repo-agent-t{number}")).commit({f"t{number}.txt": "work\n"})
-    time.sleep(1.1)  # a file can be vouched for only once its second is over
+    time.sleep(1.1)  # a file can be trusted only once its second is over
 
     def move_trunk():
         repo.commit({"trunk.txt": f"{next(rounds)}\n"})

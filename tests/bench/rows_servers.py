@@ -68,8 +68,8 @@ def _every_operation(step, main):
     intent, conflict = published["intent"]["id"], published["conflicts"][0]["id"]
     own = {"agent_id": agent, "intent_id": intent}
     step("check_conflicts", "conflicts check", **own)
-    judgement = {"related_intent_id": theirs, "verdict": "conflicts", "rationale": "r", "action": "waiting"}
-    step("record_assessment", f"assess record {_flags(judgement)}", **own, **judgement)
+    assessment = {"related_intent_id": theirs, "verdict": "conflicts", "rationale": "r", "action": "waiting"}
+    step("record_assessment", f"assess record {_flags(assessment)}", **own, **assessment)
     step("claim_work", f"work claim --scope symbol:{name}", **own, scopes=[{"kind": "symbol", "key": name}])
     step("start_work", "work start", **own)
     line = f"coordinate send --from {rival} --to {agent} --message m"

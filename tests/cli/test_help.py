@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-EVERYDAY = ["init", "setup", "task", "list", "attach", "doctor", "verify", "accept", "land", "merge", "sync", "cleanup"]
+EVERYDAY = ["init", "setup", "task", "list", "attach", "sync", "doctor", "verify", "accept", "land", "merge", "cleanup"]
 
 
 def help_of(repo, *command):

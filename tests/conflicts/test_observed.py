@@ -19,7 +19,7 @@ HELPER = "def helper():\n    return 'help'\n"
 OTHER = "def other():\n    return 2\n"
 CALLER = "from shop.util import helper\n\n\ndef report():\n    return helper()\n"
 IN_USE = [("HIGH", "removed_symbol_in_use")]
-CLASH = [("HIGH", "destructive_vs_additive")]
+DESTRUCTIVE = [("HIGH", "destructive_vs_additive")]
 DRIFT = [("MEDIUM", "scope_drift")]
 
 
@@ -39,13 +39,13 @@ def test_diff_outside_its_declared_scopes_is_compared_with_other_intents(main, l
     ann, bob = main.worktree("ann"), main.worktree("bob")
     declare(ann, "symbol:PaymentService=extend")
     declare(bob, "symbol:PaymentService.refund=add")
-    clash, drift, _ = offer(ann, {"shop/pay.py": left})
-    assert (kinds([clash]), kinds([drift])) == (CLASH, DRIFT)
-    assert all("PaymentService (shop/pay.py:1)" in each.explanation for each in (clash, drift))
-    assert kinds(declare(main.worktree("late"), "symbol:PaymentService=modify"))[0] == CLASH[0]
+    conflict, drift, _ = offer(ann, {"shop/pay.py": left})
+    assert (kinds([conflict]), kinds([drift])) == (DESTRUCTIVE, DRIFT)
+    assert all("PaymentService (shop/pay.py:1)" in each.explanation for each in (conflict, drift))
+    assert kinds(declare(main.worktree("late"), "symbol:PaymentService=modify"))[0] == DESTRUCTIVE[0]
     with Workspace(ann.root) as workspace:
         honest = revise_intent(workspace, scopes=[parse_scope("symbol:PaymentService=replace")])
-    assert kinds(honest.conflicts) == CLASH * 2
+    assert kinds(honest.conflicts) == DESTRUCTIVE * 2
 
 
 def test_diff_within_its_declared_scopes_is_not_drift(main):
@@ -60,7 +60,7 @@ def test_undeclared_work_conflicts_with_a_declared_removal(main):
     declare(main.worktree("ann"), "symbol:PaymentService=replace")
     bob = main.worktree("bob")
     assert kinds(offer(bob, {"shop/pay.py": SERVICE.replace("1", "5")})) == [("MEDIUM", "destructive_vs_additive")]
-    assert kinds(offer(bob, {"shop/pay.py": f"{SERVICE}    def paypal(self): ...\n"})) == CLASH
+    assert kinds(offer(bob, {"shop/pay.py": f"{SERVICE}    def paypal(self): ...\n"})) == DESTRUCTIVE
 
 
 def test_same_name_in_another_module_is_not_a_high_conflict(main):
@@ -188,7 +188,7 @@ def test_names_that_differ_in_case_are_distinct_if_the_file_has_both(main):
     declare(main.worktree("ann"), "symbol:c.py::Config=extend", "symbol:c.py::other=extend")
     bob = main.worktree("bob")
     assert offer(bob, {"c.py": "class Config: ...\nclass Other: ...\n"}) == []
-    assert kinds(offer(bob, {"c.py": "class Config: ...\n"})) == CLASH
+    assert kinds(offer(bob, {"c.py": "class Config: ...\n"})) == DESTRUCTIVE
 
 
 def test_unparsed_files_are_observed_by_path_and_odd_sources_are_tolerated(main):
@@ -200,7 +200,7 @@ def test_unparsed_files_are_observed_by_path_and_odd_sources_are_tolerated(main)
         "d\udcff.java": "class {",
         "e.rs": "use ;",
     }
-    assert kinds(offer(main.worktree("ann"), {"README.md": None, **odd})) == CLASH
+    assert kinds(offer(main.worktree("ann"), {"README.md": None, **odd})) == DESTRUCTIVE
 
 
 def test_each_blob_is_parsed_once(main, monkeypatch):

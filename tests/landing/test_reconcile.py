@@ -148,7 +148,7 @@ def test_what_a_force_push_removed_stays_out_until_it_is_named_or_given_up(main)
     main.origin.git("update-ref", "refs/heads/main", tip)
     assert reconciled(main)["secret"] == ("missing", "ACCEPTED", ["secret.txt"])
     assert (landed(main), main.origin.head) == ({"stacked": refused("not-ready")}, tip)
-    with Workspace(main.root) as workspace, pytest.raises(GateError, match="has not been sent back"):
+    with Workspace(main.root) as workspace, pytest.raises(GateError, match="has not been dropped"):
         discard_work(workspace, stacked.id, "not mine")
     advised = failure(secret).message.partition("foremerge ")[2].split()
     assert (main.run(*advised).code, status(secret)) == (0, "DISCARDED")

@@ -8,7 +8,8 @@ import pytest
 from gate.accept.accept import accept
 from gate.accept.policy import Overrides
 from gate.landing.reconcile import reconcile
-from gate.tasks import blockers, cleanup
+from gate.tasks import cleanup
+from gate.tasks import removal_blockers as blockers
 from tests.support.crew import FILES, REGISTRY, call, cleaned, landed_task, merged, task, traces
 from tests.support.repos import Repo
 

@@ -1,4 +1,4 @@
-"""`--clean`: HEAD is judged in the gate's own checkout, provisioned for each tree."""
+"""`--clean`: HEAD is verified in the gate's own checkout, provisioned for each tree."""
 
 from tests.support.doctoring import registry
 from tests.support.repos import FAILED, VERIFIED, unverified

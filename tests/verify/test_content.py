@@ -1,4 +1,4 @@
-"""The verdict is about the commit, whatever the worktree holds and whatever Git has been told."""
+"""The verdict is about the commit, whatever the worktree contains and whatever Git has been told."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""A pass stands for an identical run, and for no other."""
+"""A pass is reused for an identical run, and for no other."""
 
 import signal
 import sqlite3

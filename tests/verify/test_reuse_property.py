@@ -28,7 +28,7 @@ TRACKED = ["src/a", "lib/b", "setup.cfg", "README.md"]
 IGNORED = ["deps/pkg/index", ".env"]
 
 
-def judged(repo, **options):
+def verdict_of(repo, **options):
     with Workspace(repo.root) as workspace:
         verification = verify(workspace, Options(**options))
     statuses = {check.name: check.status for check in verification.checks}
@@ -67,8 +67,8 @@ def test_reuse_never_changes_a_verdict(project, monkeypatch, seed):
     for _ in range(22):
         worktree = chance.choice(worktrees)
         edit(worktree, chance, monkeypatch)
-        with_reuse, count = judged(worktree)
-        assert with_reuse == judged(worktree, fresh=True)[0]
+        with_reuse, count = verdict_of(worktree)
+        assert with_reuse == verdict_of(worktree, fresh=True)[0]
         verdicts.add(with_reuse[0])
         reuses += count
     assert reuses and len(verdicts) > 1

@@ -224,7 +224,7 @@ def test_every_view_is_plain_text(main, conflict_setup):
     ann, bob, conflict = conflict_setup
     bob.run("intent", "revise", "--summary", 'Add "PayPal" \x1b[2J[bold]\nnow')
     changeset = bob.verify().data["changeset_id"]
-    judgement = ("--verdict", "conflicts", "--rationale", "Same class", "--action", "waiting")
+    assessment = ("--verdict", "conflicts", "--rationale", "Same class", "--action", "waiting")
     for arguments, expected in [
         (("status",), "1 open conflict (1 HIGH)"),
         (("graph",), "party to"),
@@ -235,7 +235,7 @@ def test_every_view_is_plain_text(main, conflict_setup):
         (("work", "query"), "[bold]"),
         (("work", "watch", "--after-seq", "0", "--count", "3"), "intent.published"),
         (("agent", "list"), str(ann.root)),
-        (("assess", "record", "--related-intent-id", conflict["target_intent_id"], *judgement), "waiting"),
+        (("assess", "record", "--related-intent-id", conflict["target_intent_id"], *assessment), "waiting"),
     ]:
         reply = bob.run(*arguments, text=True)
         assert (reply.code, expected in reply.stdout, "\x1b" in reply.stdout + reply.stderr) == (0, True, False), reply

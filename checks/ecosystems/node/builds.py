@@ -69,7 +69,7 @@ def _is_tested(checkout: Checkout, path: str, cwd: str, reads: Reads) -> bool:
 
 
 def _is_named(checkout: Checkout, path: str, cwd: str, reads: Reads) -> bool:
-    """Whether the code under test imports, by its name, a package of the workspace whose entry point is the build."""
+    """Whether the tested code imports the workspace package whose entry point is in the build folder `path`."""
     folder, build = posixpath.split(path)
     manifest = reads.json(checkout.root / folder / "package.json")
     entry_points = str([manifest.get(key) for key in ("main", "module", "exports")])

@@ -142,7 +142,7 @@ def _is_own_program(context: CheckContext, call: Invocation, present: list[str])
 
 
 def _imported(context: CheckContext, calls: list[Invocation], names: list[str]) -> list[str]:
-    """Return a list with one of these packages that the code seems to import, or an empty list."""
+    """Return `[name]` for one package in `names` that the code imports, or `[]` if it imports none."""
     checkout = context.checkout
 
     def expression(some_names: list[str]) -> str:

@@ -32,7 +32,7 @@ _PACKAGES = {"py.test": "pytest", "dmypy": "mypy"}
 
 
 def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
-    from checks.ecosystems.python.manifests import find_proposals
+    from checks.ecosystems.python.proposals import find_proposals
 
     return find_proposals(checkout, _project_at(checkout, folder))
 

@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from checks.errors import GateError
+from gate.accept.by_changeset import accept_changeset, list_attempts, validate_changeset
 from gate.accept.policy import Overrides
-from gate.accept.protocol import accept_changeset, list_attempts, validate_changeset
 from gate.cli.options import AgentId, Context, IntentId, Limit, json_from, with_overrides
 from gate.cli.verifying import exit_code_of
 from gate.cli.views.changesets import show_acceptance, show_changeset_detail, show_changeset_line

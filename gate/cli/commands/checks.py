@@ -77,4 +77,4 @@ def _show_listing(console: Console, listing: RegistryListing) -> None:
     elif listing.source == "working-copy":
         console.say(f"These are from the file on disk. Commit {FILE_NAME} on the trunk to activate them.")
     if listing.differs_on_disk:
-        console.notes(f"{FILE_NAME} in this worktree differs from the one in force.")
+        console.notes(f"{FILE_NAME} in this worktree differs from the active one.")

@@ -101,7 +101,7 @@ def test_checks_set_remove_and_policy_edit_the_registry(project):
         "checks": {"lint": {"command": "ruff check | tee log", "reuse": False}},
     }
     assert main.run("checks", "policy").data == {"policy": "strict"}
-    assert "differs from the one in force" in main.run("checks", "list", text=True).stdout
+    assert "differs from the active one" in main.run("checks", "list", text=True).stdout
     main.commit()
     assert main.run("checks", "policy").data == {"policy": "advisory"}
 

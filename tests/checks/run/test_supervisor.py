@@ -53,7 +53,7 @@ def test_a_stopped_runner_leaves_no_process_or_lock_and_an_accurate_record(proje
     main = project(check(PYTHON, "-S", "-c", STUBBORN, tmp_path / "pids", more='exclusive = ["port"]'))
     runner = main.start("verify", env={"FOREMERGE_JOBS": "1"}, start_new_session=True)
     eventually(lambda: len(lines(tmp_path / "pids")) == 2)
-    assert main.run("log").data == [], "a run that is under way has no verdict yet"
+    assert main.run("log").data == [], "a run that is in progress has no verdict yet"
 
     os.killpg(runner.pid, number)
     assert finish(runner).code == code

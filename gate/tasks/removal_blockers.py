@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from checks.text import count, format_list
-from gate.git import worktrees
+from gate.git import git_folder
 from gate.git.history import commits_between
 from gate.git.listings import is_dirty
 from gate.git.repository import Repository
@@ -68,7 +68,7 @@ def in_commits(primary: Workspace, tree: TaskWorktree, task: Task, commits: Iter
             what = f"the content of {count(ahead, 'commit')}" if ahead else "its content"
             yield Blocker("unmerged-commits", f"{task.parent} lacks {what}, up to {commit[:8]}")
         elif start := task_start(primary, tree.origin, commit):
-            orphans = worktrees.on_no_other_branch(primary.repo.common_dir, start, task.branch)
+            orphans = git_folder.on_no_other_branch(primary.repo.common_dir, start, task.branch)
             if orphans and has_landed(primary, None, start, parent) != "yes":
                 message = (
                     f"it started from {count(len(orphans), 'commit')} that no other branch has now, up to {start[:8]};"
@@ -82,7 +82,7 @@ def in_commits(primary: Workspace, tree: TaskWorktree, task: Task, commits: Iter
 def if_new(primary: Workspace, tree: TaskWorktree, task: Task) -> Iterator[Blocker]:
     if datetime.now(UTC) - datetime.fromisoformat(task.created_at) <= _NEW_FOR:
         landed = has_landed(primary, tree.origin, tree.worktree.commit or "", find_parent(primary, task.parent))
-        if landed == "empty" and not worktrees.commits_made(tree.git_dir, "HEAD"):
+        if landed == "empty" and not git_folder.commits_made(tree.git_dir, "HEAD"):
             yield Blocker("new", f"it is new, with no work yet; `foremerge merge {task.name}` removes it")
 
 
@@ -91,17 +91,17 @@ def in_git_folder(tree: TaskWorktree, task: Task) -> Iterator[Blocker]:
     git_dir, lock = tree.git_dir, tree.worktree.locked
     if lock is not None:
         yield Blocker("locked", f"it is locked ({lock})" if lock else "it is locked")
-    if operation := worktrees.operation_in_progress(git_dir):
+    if operation := git_folder.operation_in_progress(git_dir):
         yield Blocker("operation-under-way", f"a {operation} is in progress")
-    if stray := [commit[:8] for commit in worktrees.worktree_only_commits(git_dir)]:
+    if stray := [commit[:8] for commit in git_folder.worktree_only_commits(git_dir)]:
         yield Blocker("stray-commits", f"{count(len(stray), 'commit')} made here on no branch: {format_list(stray)}")
-    if stashes := worktrees.stashes_on(git_dir, task.branch):
+    if stashes := git_folder.stashes_on(git_dir, task.branch):
         yield Blocker("stash", f"work on its branch is stashed: {format_list(stashes)}")
-    modules = [each for each in worktrees.submodule_git_dirs(git_dir) if worktrees.unpushed_commits(each)]
+    modules = [each for each in git_folder.submodule_git_dirs(git_dir) if git_folder.unpushed_commits(each)]
     names = [str(each.relative_to(git_dir / "modules")) for each in modules]
     yield from about_paths("submodule-commits", "a submodule has commits that were never pushed", names)
     if tree.is_gone:
-        yield from about_paths("uncommitted-changes", "staged, but not committed", worktrees.staged_paths(git_dir))
+        yield from about_paths("uncommitted-changes", "staged, but not committed", git_folder.staged_paths(git_dir))
 
 
 def in_folder(workspace: Workspace, task: Task, stats: TreeStats, *, unused: bool) -> Iterator[Blocker]:
@@ -144,7 +144,7 @@ def _has_local_work(folder: Path, repo: Repository) -> bool:
     if dot_git.is_dir():
         if not (dot_git / "HEAD").exists():
             return False
-        return bool(is_dirty(folder) or worktrees.unpushed_commits(dot_git) or (dot_git / "worktrees").exists())
+        return bool(is_dirty(folder) or git_folder.unpushed_commits(dot_git) or (dot_git / "worktrees").exists())
     pointer = os.fsdecode(dot_git.read_bytes()).removesuffix("\n") if dot_git.is_file() else ""
     git_dir = (folder / pointer.removeprefix("gitdir: ")).resolve()
     return pointer.startswith("gitdir: ") and not git_dir.is_relative_to(repo.git_dir / "modules")
