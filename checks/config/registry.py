@@ -43,6 +43,9 @@ class Check(NamedTuple):
     exclusive: list[str]
     rewrites: list[str]
     reuse: bool
+    report: str | None
+    retries: int
+    stage: Literal["verify", "land"]
 
 
 class Dependency(NamedTuple):
@@ -60,12 +63,19 @@ class Landing(NamedTuple):
     strategy: Literal["merge", "squash"] = "merge"
 
 
+class Tests(NamedTuple):
+    changes: Literal["review", "allow"] = "review"
+    paths: tuple[str, ...] = ()
+    """Patterns that add to the detected test files or, with `!`, remove from them."""
+
+
 class Registry(NamedTuple):
     policy: Policy = "strict"
     protected: tuple[str, ...] = ()
     checks: Mapping[str, Check] = MappingProxyType({})
     dependencies: Mapping[str, Dependency] = MappingProxyType({})
     landing: Landing = Landing()
+    tests: Tests = Tests()
 
     @classmethod
     def from_validated(cls, data: dict[str, Any]) -> "Registry":

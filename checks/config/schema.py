@@ -114,6 +114,9 @@ class _Check(_Table):
     exclusive: list[_Text] = []
     rewrites: list[_Pattern] = []
     reuse: bool = True
+    report: _Path | None = None
+    retries: int = Field(0, ge=0, le=10)
+    stage: Literal["verify", "land"] = "verify"
 
 
 class _Dependency(_Table):
@@ -128,12 +131,18 @@ class _Landing(_Table):
     strategy: Literal["merge", "squash"] = "merge"
 
 
+class _Tests(_Table):
+    changes: Literal["review", "allow"] = "review"
+    paths: list[_Pattern] = []
+
+
 class _Registry(_Table):
     policy: Policy = "strict"
     protected: list[_Pattern] = []
     checks: dict[_Name, _Check] = {}
     dependencies: dict[_Path, _Dependency] = {}
     landing: _Landing = _Landing()
+    tests: _Tests = _Tests()
 
     @model_validator(mode="after")
     def _references_resolve(self) -> Self:
@@ -141,6 +150,8 @@ class _Registry(_Table):
             for earlier in check.after:
                 if earlier not in self.checks:
                     raise ValueError(f"checks.{name}.after: no check {earlier!r}; {nearest(earlier, self.checks)}")
+                if (check.stage, self.checks[earlier].stage) == ("verify", "land"):
+                    raise ValueError(f'checks.{name}.after: {earlier!r} has stage = "land", so this check needs it too')
             for path in check.needs or ():
                 if path not in self.dependencies:
                     raise ValueError(f"checks.{name}.needs: no dependency {path!r}; {nearest(path, self.dependencies)}")

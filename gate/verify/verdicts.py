@@ -19,6 +19,8 @@ Reason = Literal[
     "registry-uncommitted",
     "uncommitted-changes",
     "not-ready",
+    "no-tests-ran",
+    "tests-changed",
     "no-checks",
     "partial",
 ]
@@ -36,10 +38,46 @@ _NEXT_STEPS: dict[Reason, str] = {
     "registry-uncommitted": "Commit foremerge.toml on {trunk}: only the trunk's registry can verify work.",
     "uncommitted-changes": "Commit these changes, or remove or ignore them, and run `foremerge verify` again.",
     "not-ready": "{fix}, then run `foremerge verify` again.",
+    "no-tests-ran": "Make the tests run to their end, commit, and run `foremerge verify` again.",
+    "tests-changed": "Make these tests pass again as they were written. If the task is meant to change what they "
+    "expect, say why, and ask a person to run `foremerge review`.",
     "no-checks": "Register checks with `foremerge init` or `foremerge checks set NAME -- COMMAND`, "
     "and commit foremerge.toml on {trunk}.",
     "partial": "Run `foremerge verify` with no check named.",
 }
+_NOT_YOURS = "This fails on {trunk} already, so it is not yours to fix. Tell a person, and rebase once it is fixed."
+
+
+@dataclass
+class FailedTest:
+    id: str
+    file: str | None
+    line: int | None
+    message: str
+    rerun: str | None
+    """A command that runs only this test."""
+    on_trunk: bool = False
+    """Whether it fails on the base too."""
+
+
+@dataclass
+class TestCounts:
+    passed: int
+    failed: int
+    skipped: int
+    failures: list[FailedTest]
+
+
+@dataclass(frozen=True)
+class ChangedTest:
+    """A test that passes on the base and, as the base wrote it, does not pass on the candidate."""
+
+    check: str
+    id: str
+    """For a check with no test report, the path of a changed test file."""
+    change: Literal["fails", "skipped", "gone", "edited"]
+    file: str | None = None
+    message: str = ""
 
 
 @dataclass
@@ -62,6 +100,17 @@ class CheckResult:
     flaky: bool = False
     """Whether it has both passed and failed with the same cache key."""
     key: str | None = None
+    tests: TestCounts | None = None
+    """None if the check gave no test report."""
+    fails_on_trunk: bool = False
+    """Whether it fails on the base too, and no failure is new."""
+
+    @classmethod
+    def from_record(cls, record: dict[str, Any]) -> Self:
+        result = cls(**record)
+        if tests := record.get("tests"):
+            result.tests = replace(TestCounts(**tests), failures=[FailedTest(**each) for each in tests["failures"]])
+        return result
 
     @property
     def failed(self) -> bool:
@@ -94,17 +143,28 @@ class Verification:
     override_reason: str | None = None
     """Why a person let the candidate's own registry run."""
     duration_ms: int = 0
+    base: str | None = None
+    """The commit whose tests judged the change."""
+    changed_tests: list[ChangedTest] = field(default_factory=list)
+    deferred: list[str] = field(default_factory=list)
+    """The `stage = "land"` checks, which are still to come."""
 
     @classmethod
     def from_record(cls, record: dict[str, Any]) -> Self:
-        checks = [CheckResult(**check) for check in record["checks"]]
+        checks = [CheckResult.from_record(check) for check in record["checks"]]
         findings = [Finding(**finding) for finding in record["findings"]]
-        return replace(cls(**record), checks=checks, findings=findings)
+        changed_tests = [ChangedTest(**each) for each in record.get("changed_tests", ())]
+        return replace(cls(**record), checks=checks, findings=findings, changed_tests=changed_tests)
 
     @property
     def passed(self) -> bool:
         """Whether it is VERIFIED, or would be except for a change to the gate that a person allowed."""
         return not set(self.reasons) - (GATE_CHANGES if self.override_reason else set())
+
+    @property
+    def fails_only_on_trunk(self) -> bool:
+        """Whether it FAILED, and every failure happens on the base too."""
+        return self.verdict == "FAILED" and all(check.fails_on_trunk for check in self.checks if check.failed)
 
     def concluded(self, reasons: set[Reason]) -> Self:
         """Return a copy with the verdict and the next step that follow from these reasons."""
@@ -115,6 +175,8 @@ class Verification:
         result = replace(self, verdict=verdict, reason=ranked[0], reasons=ranked)
         if result.passed:
             return result
+        if result.fails_only_on_trunk:
+            return replace(result, next_step=_NOT_YOURS.format(trunk=self.trunk))
         first = next(reason for reason in ranked if not (self.override_reason and reason in GATE_CHANGES))
         fix = "Run `foremerge doctor --fix`" if self.fixable else "Fix what the findings name"
         return replace(result, next_step=_NEXT_STEPS[first].format(trunk=self.trunk, fix=fix))

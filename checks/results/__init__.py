@@ -1,0 +1,1 @@
+"""Reads per-test results from the test runners that a check starts."""
