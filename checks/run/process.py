@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from checks.errors import GateError
+from checks.run.trace import Trace
 from checks.text import printable
 
 TAIL_BYTES = 16 * 1024
@@ -26,6 +27,8 @@ class Request(NamedTuple):
     timeout_seconds: float
     spare_daemons: bool = False
     """If the command ends by itself, leave what it started in the background, such as a shared SSH connection."""
+    trace: bool = False
+    """Record what the command uses, if this machine can. It has no effect with `spare_daemons`."""
 
 
 class Outcome(NamedTuple):
@@ -37,6 +40,8 @@ class Outcome(NamedTuple):
     peak_memory_bytes: int = 0
     error: str | None = None
     """Why it did not start."""
+    trace: Trace | None = None
+    """None if the command ran untraced."""
 
     @property
     def passed(self) -> bool:
@@ -63,7 +68,7 @@ class Supervised:
         self._requests, self._report = self._process.stdin, self._process.stdout
         psutil = find_spec("psutil")
         libraries = [str(Path(psutil.origin).parents[1])] if psutil and psutil.origin else []
-        argv, cwd, env, log, timeout, spare = request
+        argv, cwd, env, log, timeout, spare, _ = request
         folder, file = os.path.abspath(cwd), os.path.abspath(log)
         self._requests.write(marshal.dumps((argv, folder, env, file, timeout, spare, list(locks), libraries)))
         self._requests.flush()
