@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from gate.accept.caller import AGENT_MARKERS
 from gate.workspace import Workspace
 from tests.support.preloaded import preloaded
 from tests.support.repos import Repo
@@ -47,6 +48,8 @@ def home(tmp_path, monkeypatch):
     (home / ".gitconfig").write_text(_GITCONFIG)
     for name in [name for name in os.environ if name.startswith(_HOST_PREFIXES) and name != "PYTEST_CURRENT_TEST"]:
         monkeypatch.delenv(name)
+    for name in AGENT_MARKERS:
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_EDITOR", "false")

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from checks.errors import GateError
 from checks.text import bounded, format_list
+from gate.accept.caller import require_person
 from gate.ledger.store import Ledger
 from gate.verify.verdicts import FAILURES, GATE_CHANGES, Reason, Verification
 from gate.verify.verifications import last_result_failed
@@ -24,6 +25,8 @@ class Overrides(NamedTuple):
 
     def validate(self) -> None:
         flags = [f"--{name.replace('_', '-')}" for name, value in self._asdict().items() if value is True]
+        if flags:
+            require_person(flags[0])
         if flags and not (self.reason or "").strip():
             raise GateError("USAGE", f"{flags[0]} needs --override-reason, for the record")
         if self.reason is not None and not flags:
