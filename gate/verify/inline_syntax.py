@@ -1,0 +1,305 @@
+"""Reads the tests in a source file, in a form that ignores layout, comments, test names and location."""
+
+import ast
+import doctest
+import re
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import tree_sitter_javascript
+import tree_sitter_rust
+import tree_sitter_typescript
+from tree_sitter import Language, Node, Parser
+
+from checks.files.kinds import is_test_file
+from checks.results.report import TestResult
+
+Tokens = tuple[str, ...]
+Helpers = list[tuple[set[str], Tokens]]
+"""Test-only code, each piece with the names that it defines. A piece with no name applies to every test."""
+
+_TEST_ATTRIBUTE = re.compile(r"#\[(\w+::)*(\w*test\w*|quickcheck)[\](]")
+_TEST_ONLY = re.compile(r"#!?\[cfg\((?!not\().*\btest\b")
+_HARMLESS_ATTRIBUTE = re.compile(r"#!?\[(cfg\(test\)|(allow|warn|deny|expect|doc|inline|rustfmt|track_caller|path)\b)")
+_SCRIPT_TEST = re.compile(r"(it|test|describe|suite)\b")
+
+
+class InlineTest(NamedTuple):
+    path: str
+    name: str
+    id_pattern: str
+    """Matches the ids that a runner gives to this test."""
+    steps: tuple[object, ...]
+    inert: frozenset[object] = frozenset()
+    """The steps that define nothing, so that inserting one does not change the later ones."""
+    lines: range | None = None
+    """Set for a Rust doc-test, because one item can have several."""
+
+    def preserves(self, old: "InlineTest") -> bool:
+        remaining = list(old.steps)
+        for step in self.steps:
+            if remaining and step == remaining[0]:
+                del remaining[0]
+            elif remaining and step not in self.inert:
+                return False
+        return not remaining
+
+    def produced(self, result: TestResult) -> bool:
+        if result.file != self.path and (result.file or not self.path.endswith((".rs", ".py"))):
+            return False
+        if self.lines and result.line and " - " in result.id:
+            return result.line in self.lines
+        return bool(re.search(self.id_pattern, result.id))
+
+
+def read_tests(path: str, content: bytes) -> list[InlineTest]:
+    if path.endswith(".py"):
+        return list(_doctests(path, content))
+    if path.endswith(".md"):
+        return list(_rust_examples(path, "", list(enumerate(content.decode(errors="replace").splitlines(), 1))))
+    if path.endswith(".rs"):
+        root = _parse(tree_sitter_rust.language(), content)
+        is_test_code = is_test_file(path) or bool(re.search(r"(^|[/_])tests?(/mod)?\.rs$", path))
+        return [*_rust_tests(path, root, "", [], is_test_code), *_rust_doc_tests(path, root)]
+    grammar = tree_sitter_javascript.language()
+    if path.endswith("ts"):
+        grammar = tree_sitter_typescript.language_typescript()
+    elif path.endswith("tsx"):
+        grammar = tree_sitter_typescript.language_tsx()
+    root = _parse(grammar, content)
+    if is_test_file(path):
+        return list(_script_tests(path, root, []))
+    conditions = (node for node in _walk(root) if node.type == "if_statement")
+    guarded = (node for node in conditions if "vitest" in _tokens(node.child_by_field_name("condition")))
+    return [test for node in guarded for test in _script_tests(path, node.named_children[1], [])]
+
+
+def _parse(grammar: object, content: bytes) -> Node:
+    return Parser(Language(grammar)).parse(content).root_node
+
+
+def _text(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def _walk(root: Node) -> Iterator[Node]:
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        yield node
+        if not node.type.endswith(("comment", "string", "string_literal")) or node.type == "template_string":
+            pending += reversed(node.children)
+
+
+def _tokens(root: Node | None, without: Node | None = None) -> Tokens:
+    """Return a node's tokens, without those that a formatter adds or removes."""
+    tokens: list[str] = []
+    for node in _walk(root) if root else ():
+        if node.type.endswith("comment") or node == without or node.type in (";", "visibility_modifier", "pub"):
+            continue
+        parent = node.parent
+        if node.type in ("(", ")") and parent and parent.type == "formal_parameters":
+            continue
+        if node.type == "string":
+            tokens.append('"' + re.sub(r"""\\(['"])""", r"\1", _text(node)[1:-1]))
+        elif node.type.endswith("string_literal") or not node.children:
+            if node.type in (")", "]", "}") and tokens[-1:] == [","]:
+                tokens.pop()
+            tokens.append(_text(node))
+    return tuple(tokens)
+
+
+def _with_helpers(tokens: Tokens, helpers: Helpers) -> tuple[object, ...]:
+    """Return one step that contains a test's tokens and all the helpers that it can reach."""
+    words: set[str] = set()
+    used: set[Tokens] = set()
+    found = {tokens}
+    while found:
+        words.update(re.findall(r"\w+", " ".join(token for piece in found for token in piece if token[:1] != '"')))
+        words.update(re.findall(r"\{(\w+)", " ".join(token for piece in found for token in piece)))  # format strings
+        found = {piece for names, piece in helpers if piece not in used and (not names or names & words)}
+        used |= found
+    return ((tokens, frozenset(used)),)
+
+
+def _rust_items(scope: Node) -> Iterator[tuple[Node, list[str]]]:
+    """Yield each item of a file or module, with its attributes."""
+    attributes: list[str] = []
+    for node in scope.named_children:
+        if node.type == "attribute_item":
+            attributes.append("".join(_tokens(node)))
+        elif not node.type.endswith("comment") and node.type != "empty_statement":
+            yield node.named_children[0] if node.type == "expression_statement" else node, attributes
+            attributes = []
+
+
+def _rust_tests(path: str, scope: Node, prefix: str, outer: Helpers, is_test_code: bool) -> Iterator[InlineTest]:
+    helpers = list(outer)
+    tests: list[tuple[str, str, Tokens]] = []
+    modules: list[tuple[Node, str, Tokens, bool]] = []
+    for node, attributes in _rust_items(scope):
+        name_node = node.child_by_field_name("name")
+        name = _text(name_node)
+        test_only = is_test_code or any(map(_TEST_ONLY.match, attributes))
+        marks = tuple(each for each in attributes if not _HARMLESS_ATTRIBUTE.match(each))
+        body = node.child_by_field_name("body")
+        if node.type == "inner_attribute_item":
+            attribute = "".join(_tokens(node))
+            is_test_code = is_test_code or bool(_TEST_ONLY.match(attribute))
+            if is_test_code and not _HARMLESS_ATTRIBUTE.match(attribute):
+                helpers.append((set(), (attribute,)))
+        elif node.type == "function_item" and any(map(_TEST_ATTRIBUTE.match, attributes)):
+            tests.append((prefix + name, re.escape(prefix + name), marks + _tokens(node, name_node)))
+        elif node.type == "mod_item" and body:
+            modules.append((body, name, marks if test_only else (), test_only))
+            if test_only and not any(_TEST_ATTRIBUTE.match(_text(each)) for each in body.named_children):
+                helpers += _rust_module_helpers(body)
+        elif node.type == "macro_invocation" and test_only:
+            # It can define tests, as `proptest!` does, or helpers, as `thread_local!` does.
+            tokens = marks + _tokens(node)
+            names = "|".join(token for token in tokens if token.isidentifier())
+            tests.append((tokens[0], f"{re.escape(prefix)}({names})", tokens))
+            statics = {after for token, after in zip(tokens, tokens[1:], strict=False) if token in ("static", "ref")}
+            if statics:
+                helpers.append((statics, tokens))
+        elif test_only or (node.type == "macro_definition" and re.match(r"(debug_)?assert(_eq|_ne)?$|panic$", name)):
+            helpers += _rust_helpers(node, marks)
+    for name, pattern, tokens in tests:
+        yield InlineTest(path, name, rf"(^|::|\s){pattern}(::|$)", _with_helpers(tokens, helpers))
+    for body, name, marks, test_only in modules:
+        inherited: Helpers = [*helpers, (set(), marks)] if marks else helpers
+        yield from _rust_tests(path, body, f"{prefix}{name}::", inherited, test_only)
+
+
+def _rust_module_helpers(body: Node) -> Helpers:
+    return [helper for node, _ in _rust_items(body) for helper in _rust_helpers(node, ())]
+
+
+def _rust_helpers(node: Node, marks: Tokens) -> Helpers:
+    if node.type == "use_declaration":
+        # An import's path changes when a test moves. Only an alias gives a name another meaning.
+        aliases = [_tokens(each)[-3:] for each in _walk(node) if each.type == "use_as_clause"]
+        return [({alias[-1]}, alias) for alias in aliases if alias[-1] != "_"]
+    if node.type == "impl_item":
+        header = _tokens(node.child_by_field_name("type")) + _tokens(node.child_by_field_name("trait"))
+        members = node.named_children[-1].named_children
+        if node.child_by_field_name("trait"):
+            names = {_text(member.child_by_field_name("name")) for member in members} - {""}
+            owner = _tokens(node.child_by_field_name("type"))[0]
+            return [({owner, *names} - {"from", "default", "clone", "fmt", "next"}, marks + _tokens(node))]
+        return [(names, header + tokens) for member in members for names, tokens in _rust_helpers(member, marks)]
+    name = _text(node.child_by_field_name("name"))
+    return [({name}, marks + _tokens(node))] if name and node.type != "mod_item" else []
+
+
+def _rust_doc_tests(path: str, root: Node) -> Iterator[InlineTest]:
+    lines: list[tuple[int, str]] = []
+    for node in _walk(root):
+        doc = node.child_by_field_name("doc") if node.type.endswith("comment") else None
+        if not doc:
+            continue
+        for number, line in enumerate(_text(doc).splitlines() or [""], node.start_point.row + 1):
+            lines.append((number, re.sub(r"^\s*\*(?= |$)", "", line) if node.type == "block_comment" else line))
+        item = node.next_named_sibling
+        if item and item.type.endswith("comment") and _text(item)[:3] == _text(node)[:3]:
+            continue
+        while item and item.type.endswith(("comment", "attribute_item")):
+            item = item.next_named_sibling
+        is_outer = node.child_by_field_name("outer")
+        yield from _rust_examples(path, _text(item.child_by_field_name("name")) if item and is_outer else "", lines)
+        lines = []
+
+
+def _rust_examples(path: str, name: str, lines: list[tuple[int, str]]) -> Iterator[InlineTest]:
+    """Yield the fenced and the indented code blocks of one piece of documentation."""
+    text = "".join(f"{line}\n" for _, line in lines)
+    blocks = r"(?m)^ *(```+|~~~+)(.*)\n((?:.*\n)*?)(?: *\1|\Z)|(?:\A|(?<=\n\n))((?: {4,}\S.*\n\n*)+)"
+    for match in re.finditer(blocks, text):
+        code = re.sub(r"(?m)^\s*#( |$)", "", match[3] or match[4] or "")  # rustdoc hides these lines, but runs them
+        root = _parse(tree_sitter_rust.language(), f"fn main() {{\n{code}\n}}".encode())
+        imports = [node for node in _walk(root) if node.type == "use_declaration" and "as" not in _tokens(node)]
+        for node in imports:
+            code = code.replace(_text(node), "")
+        tokens = _tokens(_parse(tree_sitter_rust.language(), f"fn main() {{\n{code}\n}}".encode()))
+        flags = frozenset(re.findall(r"[\w-]+", match[2] or "")) - {"rust"}
+        first, last = (lines[text.count("\n", 0, position)][0] for position in (match.start(), match.end() - 1))
+        pattern = rf" - .*{re.escape(name)}\b" if name else " - "
+        yield InlineTest(path, name, pattern, ((flags, tokens),), lines=range(first - 1, last + 1))
+
+
+def _doctests(path: str, content: bytes) -> Iterator[InlineTest]:
+    module = re.sub(r"(/__init__)?\.py$", "", path).rpartition("/")[2]
+    tree = _python(content)
+    pending: list[tuple[ast.AST, str]] = [(tree, module)] if tree else []
+    while pending:
+        node, name = pending.pop()
+        for child in ast.iter_child_nodes(node):
+            is_definition = isinstance(child, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef)
+            pending.append((child, f"{name}.{vars(child)['name']}" if is_definition else name))
+        texts: list[str] = []
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+            texts = [ast.get_docstring(node) or ""]
+        elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__test__":
+            name += ".__test__"
+            texts = [str(each.value) for each in ast.walk(node) if isinstance(each, ast.Constant)]
+        for text in texts:
+            try:
+                examples = doctest.DocTestParser().get_examples(text)
+            except ValueError:  # doctest cannot run it either
+                continue
+            steps, inert = [], set()
+            for example in examples:
+                code = _python(example.source)
+                step = (ast.dump(code) if code else example.source, example.want, frozenset(example.options.items()))
+                steps.append(step)
+                if code and all(isinstance(each, ast.Expr | ast.Import | ast.ImportFrom) for each in code.body):
+                    inert.add(step)
+            if steps:
+                pattern = rf"(^|\W){re.escape(name)}(?:(?<=__test__)\.|(?![\w.]))"
+                yield InlineTest(path, name, rf"^(?:.*::)?(?!.*::).*{pattern}", tuple(steps), frozenset(inert))
+
+
+def _python(source: str | bytes) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+
+
+def _script_tests(path: str, block: Node, outer: Helpers) -> Iterator[InlineTest]:
+    helpers = list(outer)
+    calls: list[Node] = []
+    loops: list[Node] = []
+    for node in block.named_children if block.type in ("program", "statement_block") else [block]:
+        tokens = _tokens(node)
+        inner = node.named_children[0] if node.type == "expression_statement" else node
+        if not tokens or node.type == "import_statement" or (node.type.endswith("declaration") and "import" in tokens):
+            continue
+        if inner.type == "call_expression" and _SCRIPT_TEST.match(tokens[0]):
+            calls.append(inner)
+        elif node.type.endswith("declaration"):
+            declared = [each.child_by_field_name("name") for each in (node, *node.named_children)]
+            helpers.append(({token for each in declared for token in _tokens(each) if token.isidentifier()}, tokens))
+        elif any(each.type == "call_expression" and _SCRIPT_TEST.match(_text(each)) for each in _walk(node)):
+            loops.append(node)
+        else:
+            helpers.append((set(), tokens))
+    for node in loops:
+        yield InlineTest(path, "", "", _with_helpers(_tokens(node), helpers))
+    for call in calls:
+        arguments = [node for node in call.named_children[-1].named_children if node.type != "comment"]
+        if not arguments:
+            continue
+        callee = _tokens(call.child_by_field_name("function"))[1:]
+        body = arguments[-1].child_by_field_name("body")
+        if body and _text(call).startswith(("describe", "suite")):
+            marks = callee + tuple(token for node in arguments[1:-1] for token in _tokens(node))
+            yield from _script_tests(path, body, [*helpers, (set(), marks)] if marks else helpers)
+            continue
+        title = _text(arguments[0])[1:-1]
+        is_literal = arguments[0].type == "string" and not re.search(r"[%$\\]", title)
+        tokens = callee + tuple(token for node in arguments[1:] for token in _tokens(node))
+        pattern = rf"(^|\W){re.escape(title)}( #\d+)?$" if is_literal else ""
+        yield InlineTest(path, title, pattern, _with_helpers(tokens, helpers))
