@@ -1,0 +1,40 @@
+"""Finds the test files that a change touches, and builds the trees in which the base's tests run on its code."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from checks.config.registry import Registry
+from gate.git.tree_edits import trees_exist
+from gate.verify.test_files.linters import is_linter
+from gate.workspace import Workspace
+
+__all__ = ["SuiteChanges", "find_suite_changes", "is_linter"]
+
+
+class SuiteChanges(NamedTuple):
+    files: list[str]
+    """The test files that were added, changed or removed. A mixed file counts if its test or lint sections changed."""
+    with_base_tests: str | None
+    """The candidate's tree with the base's test files and no new ones. None if there is no need to run it."""
+    with_base_config: str | None
+    """The candidate's tree with the base's lint and type configuration. None if that is unchanged."""
+
+
+def find_suite_changes(
+    workspace: Workspace, registry: Registry, base: str, commit: str, reported: Collection[str] = ()
+) -> SuiteChanges:
+    """Compare two commits, given by id. `reported` has the files in which the base's test report found tests."""
+    if base == commit:
+        return SuiteChanges([], None, None)
+    commands = [(check.cwd, check.command) for check in registry.checks.values()]
+    key = ("suite changes", base, commit, tuple(registry.tests.paths), commands, sorted(reported))
+    if known := workspace.cache.get(key):
+        found = SuiteChanges(*known)
+        trees = [tree for tree in (found.with_base_tests, found.with_base_config) if tree]
+        if not trees or trees_exist(workspace.repo, *trees):
+            return found
+    from gate.verify.test_files.base_trees import build_base_trees
+
+    found = SuiteChanges(*build_base_trees(workspace.repo, registry, base, commit, reported))
+    workspace.cache.put(key, tuple(found))
+    return found
