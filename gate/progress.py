@@ -24,3 +24,16 @@ class Progress:
     def waiting(self, name: str, what: str) -> None:
         self.step(name, "waiting", f"for {what}")
         self.checkpoint()
+
+
+class Labelled(Progress):
+    """Passes reports on with a label after each step's name, such as "(base)"."""
+
+    def __init__(self, progress: Progress, label: str) -> None:
+        self._progress, self._label = progress, label
+
+    def step(self, name: str, state: State, detail: str = "") -> None:
+        self._progress.step(f"{name} ({self._label})", state, detail)
+
+    def checkpoint(self) -> None:
+        self._progress.checkpoint()

@@ -81,7 +81,8 @@ class Registry(NamedTuple):
     def from_validated(cls, data: dict[str, Any]) -> "Registry":
         checks = {name: Check(name, **fields) for name, fields in data["checks"].items()}
         dependencies = {path: Dependency(path, **fields) for path, fields in data["dependencies"].items()}
-        return cls(data["policy"], tuple(data["protected"]), checks, dependencies, Landing(**data["landing"]))
+        landing, tests = Landing(**data["landing"]), Tests(data["tests"]["changes"], tuple(data["tests"]["paths"]))
+        return cls(data["policy"], tuple(data["protected"]), checks, dependencies, landing, tests)
 
     def needs_of(self, check: Check) -> list[Dependency]:
         return [self.dependencies[path] for path in (self.dependencies if check.needs is None else check.needs)]

@@ -29,6 +29,9 @@ class Report(NamedTuple):
     finished: bool
     """False if a runner started and did not reach its end, as after `os._exit(0)` or under `Plan.fail_fast`."""
 
+    def with_status(self, status: str) -> list[TestResult]:
+        return [test for test in self.tests if test.status == status]
+
 
 class ReportError(Exception):
     """A report is malformed, missing or too large. The message names the report and the cause."""

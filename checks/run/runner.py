@@ -66,10 +66,12 @@ class Runner:
                 self._report(name, waiting_for)
         for process in select.select(list(self._running), [], [], 0 if ended else POLL_SECONDS)[0]:
             name = self._running.pop(process)
-            outcome = process.outcome()
-            self._passed[name] = outcome.passed
-            ended.append((name, outcome))
+            ended.append((name, process.outcome()))
         return ended
+
+    def finish(self, name: str, *, passed: bool) -> None:
+        """Give the result of a job that `poll` returned. Until then, the jobs that come after it wait."""
+        self._passed[name] = passed
 
     def stop(self) -> None:
         self._queue.clear()

@@ -1,7 +1,8 @@
-"""Verifies a commit in the gate's own reusable checkout. It never contains a user's work, so it can be reset."""
+"""Provides the gate's own reusable checkout. It never contains a user's work, so it can be reset."""
 
 import contextlib
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from platformdirs import user_cache_dir
@@ -14,21 +15,19 @@ from checks.locks import locked
 from gate.doctor.doctor import make_ready
 from gate.git.checkouts import add_clean_checkout, reset_clean_checkout
 from gate.git.snapshot import Snapshot
-from gate.verify.pipeline import Candidate, run_verification
-from gate.verify.reuse import Options
-from gate.verify.verdicts import Verification
 from gate.workspace import Workspace
 
 
-def verify_in_clean_checkout(workspace: Workspace, candidate: Candidate, options: Options) -> Verification:
-    """Verify the candidate, which may be on no branch. `inputs` is ignored, and only clean passes are reused."""
-    progress, registry = workspace.progress, candidate.active.registry
+@contextlib.contextmanager
+def clean_checkout(workspace: Workspace, commit: str, registry: Registry) -> Iterator[Workspace]:
+    """Yield the clean checkout at `commit`, which may be on no branch, with its dependencies installed."""
+    progress = workspace.progress
     with locked(workspace.locks / "clean-checkout", lambda: progress.waiting("clean checkout", "another run")):
         progress.step("clean checkout", "running")
-        clean = _prepare(workspace, candidate.head.commit, registry)
+        clean = _prepare(workspace, commit, registry)
         progress.step("clean checkout", "done", str(clean.repo.root))
         make_ready(clean, registry)  # the diagnosis reports whatever this cannot fix
-        return run_verification(clean, Snapshot(clean.repo, freshen=True), candidate, options._replace(clean=True))
+        yield clean
 
 
 def _prepare(workspace: Workspace, commit: str, registry: Registry) -> Workspace:

@@ -1,26 +1,22 @@
-"""Diagnoses a checkout, runs its checks and stores the verdict. Both `verify` and landing use it."""
+"""Runs a candidate's checks, compares the results with its base's, and stores the verdict. Landing uses it too."""
 
-import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
-from itertools import chain
 from typing import NamedTuple
 
-from checks.config.registry import Check, format_command
-from checks.doctor.diagnosis import diagnose
 from checks.findings import Finding
-from gate.git.content import Content
 from gate.git.repository import Head
 from gate.git.snapshot import Snapshot
 from gate.ledger.changesets import Changeset
 from gate.ledger.store import new_id, timestamp
 from gate.registry import ActiveRegistry
-from gate.verify.cache_keys import compute_cache_keys
-from gate.verify.reuse import Options, Reuse, grouped
-from gate.verify.verdicts import CheckResult, Reason, Verification
+from gate.verify.checkout_run import CheckoutRun
+from gate.verify.reuse import Options
+from gate.verify.runs import Runs
+from gate.verify.verdicts import ChangedTest, Reason, Verification
 from gate.verify.verifications import running, store
-from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
 
 
@@ -36,74 +32,116 @@ class Candidate(NamedTuple):
     override_reason: str | None = None
     protected: Sequence[str] = ()
     """Patterns for the files that are in every cache key, whatever a check's `inputs` say."""
+    base: str | None = None
+    """The commit whose tests judge it."""
+    compares_failures: bool = True
+    """Whether to find out if a failure happens on the base too. Landing does that itself."""
 
 
-def run_verification(workspace: Workspace, snapshot: Snapshot, candidate: Candidate, options: Options) -> Verification:
-    began, started_at, id = time.monotonic(), timestamp(), new_id("ver")
-    registry = candidate.active.registry
-    checks = registry.with_predecessors(options.names or registry.checks)
-    state = WorktreeState(workspace, snapshot)
-    checkout = state.checkout
-    diagnosis = diagnose(checkout, registry, checks, os.environ)
-    results = {check.name: CheckResult(check.name, command=format_command(check.command)) for check in checks}
+def run_verification(
+    workspace: Workspace, snapshot: Snapshot | None, candidate: Candidate, options: Options
+) -> Verification:
+    """Verify the candidate in the worktree that `snapshot` is of or, without one, in the clean checkout."""
+    pipeline = _Pipeline(workspace, candidate, options._replace(clean=snapshot is None))
+    with pipeline.cleanup:
+        try:
+            pipeline.run(snapshot)
+        except KeyboardInterrupt:
+            store(workspace.ledger, pipeline.verification("interrupted"))
+            raise
+        return store(workspace.ledger, pipeline.verification())
 
-    ready: dict[str, Check] = {}
-    for check in checks:
-        if not diagnosis.blocks(check.name) and ready.keys() >= set(check.after):
-            ready[check.name] = check
-    content = Content(snapshot, state.uncommitted, workspace.cache)
-    contexts = [diagnosis.contexts[name] for name in ready]
-    always = None if options.clean else list(candidate.protected)
-    reuse = Reuse(workspace.ledger, checkout, lambda: compute_cache_keys(checkout, contexts, content, always), options)
-    groups = [group for group in grouped(list(ready.values())) if reuse.apply(group, results, whole=True)]
 
-    def conclude(findings: Sequence[Finding] = (), not_ready: Iterable[str] = (), *, interrupted: bool) -> Verification:
-        blockers = state.blockers()
-        not_ready = {*not_ready, *results.keys() - ready.keys()}
-        for name in not_ready:
-            results[name].why = "not ready"
-        applies: dict[Reason, bool] = {
-            "check-failed": any(result.status == "failed" for result in results.values()),
-            "timeout": any(result.status == "timeout" for result in results.values()),
-            "interrupted": interrupted,
-            "not-ready": bool(not_ready),
-            "no-checks": not registry.checks,
-            "partial": len(checks) < len(registry.checks),
-        }
-        reasons = {*candidate.reasons, *blockers, *(reason for reason in applies if applies[reason])}
+class _Pipeline:
+    def __init__(self, workspace: Workspace, candidate: Candidate, options: Options) -> None:
+        self._workspace, self._candidate, self._registry = workspace, candidate, candidate.active.registry
+        self._id, self._started_at, self._began = new_id("ver"), timestamp(), time.monotonic()
+        checks = self._registry.checks
+        self._due = [name for name, check in checks.items() if options.clean or check.stage == "verify"]
+        self._options = options._replace(names=options.names or self._due)
+        self._runs = Runs(workspace, self._registry, candidate.head.commit, self._id, self._mark_running)
+        self._is_marked = False
+        self._reasons = set(candidate.reasons)
+        self._findings: list[Finding] = []
+        self._changed_tests: list[ChangedTest] = []
+        self.cleanup = ExitStack()
+
+    def run(self, snapshot: Snapshot | None) -> None:
+        base, commit = self._candidate.base, self._candidate.head.commit
+        own = self._run_candidate(snapshot, self._options)
+        failed = [result for result in own.results.values() if result.failed]
+        if self._options.fail_fast and failed:
+            if not all(result.fails_on_trunk for result in failed):
+                return
+            # The run stopped at the trunk's failure, which could hide one of the change's own.
+            again = Snapshot(snapshot.repo, snapshot.head) if snapshot else None
+            own = self._run_candidate(again, self._options._replace(fail_fast=False))
+
+        is_committed = own.state.is_sound and not own.state.uncommitted
+        if base and is_committed and self._differs_from_base(own) and "interrupted" not in own.reasons():
+            from gate.verify.base_tests import run_base_tests
+
+            self._changed_tests, findings, reasons = run_base_tests(
+                self._runs, own, base, commit, fresh=self._options.fresh
+            )
+            self._findings += findings
+            self._reasons |= reasons
+
+    def verification(self, *more_reasons: Reason) -> Verification:
+        """Return the verification as it is so far."""
+        candidate, own = self._candidate, self._runs.latest
+        results = own.results if own else {}
+        reasons = {*self._reasons, *more_reasons, *(own.reasons() if own else ())}
+        if not self._registry.checks:
+            reasons.add("no-checks")
+        if own and not results.keys() >= set(self._due):
+            reasons.add("partial")
         assert reasons or all(result.status == "passed" for result in results.values())
-        findings = [*candidate.findings, *diagnosis.findings, *findings, *chain(*blockers.values())]
+        findings = [*candidate.findings, *(own.findings() if own else ()), *self._findings]
         return Verification(
-            id=id,
+            id=self._id,
             commit=candidate.head.commit,
             tree=candidate.head.tree,
             branch=candidate.head.branch,
             worktree=candidate.worktree,
             trunk=candidate.active.trunk.name,
             trunk_commit=candidate.active.trunk.commit,
-            policy=registry.policy,
-            started_at=started_at,
+            policy=self._registry.policy,
+            started_at=self._started_at,
             intent_id=candidate.changeset.intent_id if candidate.changeset else None,
             changeset_id=candidate.changeset.id if candidate.changeset else None,
-            checks=[results[name] for name in registry.checks if name in results],
+            checks=[results[name] for name in self._registry.checks if name in results],
             findings=[replace(finding, worktree=finding.worktree or candidate.worktree) for finding in findings],
-            fixable=diagnosis.fixable,
-            clean=options.clean,
+            fixable=bool(own and own.diagnosis.fixable),
+            clean=self._options.clean,
             override_reason=candidate.override_reason,
-            duration_ms=round((time.monotonic() - began) * 1000),
+            duration_ms=round((time.monotonic() - self._began) * 1000),
+            base=candidate.base,
+            changed_tests=self._changed_tests,
+            deferred=[name for name in self._registry.checks if name not in self._due and name not in results],
         ).concluded(reasons)
 
-    if not groups:
-        return store(workspace.ledger, conclude(interrupted=False))
+    def _run_candidate(self, snapshot: Snapshot | None, options: Options) -> CheckoutRun:
+        candidate = self._candidate
+        if snapshot:
+            own = self._runs.in_worktree(snapshot, options, candidate.protected)
+        else:
+            own = self._runs.in_clean_checkout(candidate.head.commit, options)
+        if (
+            candidate.base
+            and candidate.compares_failures
+            and "check-failed" in own.reasons()
+            and self._differs_from_base(own)
+        ):
+            from gate.verify.base_failures import mark_base_failures
 
-    from gate.verify.scheduler import CheckScheduler
+            self._findings = mark_base_failures(self._runs, own, candidate.base, candidate.active.trunk.name)
+        return own
 
-    scheduler = CheckScheduler(workspace, id, results, state, diagnosis, reuse)
-    with running(workspace, conclude(interrupted=True)):
-        try:
-            scheduler.run(groups)
-        except KeyboardInterrupt:
-            store(workspace.ledger, conclude(scheduler.findings, scheduler.not_ready, interrupted=True))
-            raise
-        verification = conclude(scheduler.findings, scheduler.not_ready, interrupted=scheduler.interrupted)
-        return store(workspace.ledger, verification)
+    def _differs_from_base(self, own: CheckoutRun) -> bool:
+        return self._candidate.base is not None and own.content.tree != self._runs.tree_of(self._candidate.base)
+
+    def _mark_running(self) -> None:
+        if not self._is_marked:
+            self._is_marked = True
+            self.cleanup.enter_context(running(self._workspace, self.verification("interrupted")))

@@ -6,14 +6,14 @@ from typing import NamedTuple
 from checks.config.registry import Check
 from checks.doctor.undeclared import are_here
 from checks.files.checkout import Checkout
+from checks.results.report import Report
 from checks.text import format_list
 from gate.ledger import check_runs
 from gate.ledger.check_runs import CheckRun
 from gate.ledger.store import Ledger, timestamp
 from gate.verify.cache_keys import Key
-from gate.verify.verdicts import CheckResult
-
-_MAX_AGE_SECONDS = 24 * 3600
+from gate.verify.stored_results import MAX_AGE_SECONDS, load_report
+from gate.verify.verdicts import CheckResult, TestCounts
 
 
 class Options(NamedTuple):
@@ -22,6 +22,8 @@ class Options(NamedTuple):
     fresh: bool = False
     clean: bool = False
     fail_fast: bool = False
+    keep_going: bool = False
+    """Run every test that can run, even if the project stops at the first failure."""
 
 
 def grouped(checks: list[Check]) -> list[list[Check]]:
@@ -40,6 +42,8 @@ class Reuse:
         self.current_keys = keys
         self.keys = keys()
         """The keys before any check ran."""
+        self.reports: dict[str, Report | None] = {}
+        """The test report of each check's reusable pass."""
 
     def is_shareable(self, group: list[Check]) -> bool:
         return len(self._never_reused(group)) < len(group)
@@ -61,6 +65,8 @@ class Reuse:
                 result.status, result.reused, result.exit_code, result.key = "passed", True, 0, key
                 result.reused_from, result.log = stored_pass.verification_id, stored_pass.log
                 result.duration_ms, result.flaky = stored_pass.duration_ms, check_runs.is_flaky(self._ledger, key)
+                if report := self.reports[check.name]:
+                    result.tests = TestCounts.of(report)
             else:
                 result.why = f"{needed_by[check.name]} needs its output" if stored_pass else excluded.get(check.name)
                 needed_by |= dict.fromkeys(check.after, check.name)
@@ -70,10 +76,14 @@ class Reuse:
     def _pass(self, name: str, reasons: dict[str, str]) -> CheckRun | None:
         """Return a pass that is reusable here. If one needs ignored files that differ here, note that in `reasons`."""
         key, clean = self.keys[name].value, self.options.clean
-        passes = check_runs.passes(self._ledger, key, _MAX_AGE_SECONDS, clean_only=clean)
+        passes = check_runs.passes(self._ledger, key, MAX_AGE_SECONDS, clean_only=clean)
         stored_pass = next((row for row in passes if are_here(self._checkout, row.undeclared)), None)
         if passes and not stored_pass:
             reasons[name] = f"it passed beside the ignored {format_list(list(passes[0].undeclared), 2)}"
+        try:
+            self.reports[name] = load_report(self._checkout.cache, stored_pass.log if stored_pass else None)
+        except KeyError:
+            return None
         return stored_pass
 
     def _never_reused(self, group: list[Check]) -> dict[str, str]:
@@ -95,4 +105,4 @@ def why_not_reused(key: Key, last: CheckRun | None) -> str | None:
         return f"{', '.join(changed)} changed"
     if not last.passed:
         return "failed last time"
-    return "its pass expired" if last.at < timestamp(-_MAX_AGE_SECONDS) else "no pass to reuse"
+    return "its pass expired" if last.at < timestamp(-MAX_AGE_SECONDS) else "no pass to reuse"

@@ -8,26 +8,31 @@ dies. The holder keeps touching the lock, so that others stop waiting if it is s
 import contextlib
 import os
 import time
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from checks.cache import digest
-from checks.config.registry import Check, argv_of
-from checks.doctor.diagnosis import Diagnosis, explain_failure
+from checks.config.registry import Check
+from checks.doctor.diagnosis import Diagnosis
 from checks.doctor.undeclared import undeclared_paths
 from checks.findings import Finding
 from checks.locks import try_lock
+from checks.results.report import Plan, Report
 from checks.run.bytecode import drop_stale_bytecode
-from checks.run.process import Outcome, Request, tail
+from checks.run.process import Outcome, tail
 from checks.run.runner import Job, Runner
 from checks.text import duration
 from gate.ledger import check_runs
 from gate.ledger.check_runs import CheckRun
+from gate.verify.attempt import Attempt, AttemptResult
 from gate.verify.cache_keys import Key
 from gate.verify.reuse import Reuse, why_not_reused
-from gate.verify.verdicts import CheckResult, CheckStatus
+from gate.verify.stored_results import load_report, save_report
+from gate.verify.verdicts import CheckResult, Reason, TestCounts
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
 
@@ -55,15 +60,16 @@ class CheckScheduler:
         self._workspace, self._verification_id, self._results = workspace, verification_id, results
         self._state, self._contexts, self._reuse = state, diagnosis.contexts, reuse
         self._claims: list[tuple[set[str], int]] = []
-        self._unfinished: set[str] = set()
+        self._unfinished: dict[str, tuple[Job, Attempt]] = {}
+        self._failures: Counter[str] = Counter()
         self._unsettled: list[str] = []
         self._rewrites: list[str] = []
         self._undeclared: dict[str, dict[str, str]] = {}
         self._settle_at = 0.0
         self.findings: list[Finding] = []
-        self.not_ready: set[str] = set()
-        """The checks that could not start, or that failed because their environment lacks something."""
-        self.interrupted = False
+        self.reports: dict[str, Report | None] = {}
+        self.not_run: dict[str, Reason] = {}
+        """Why a check that was started neither passed nor failed."""
 
     def run(self, groups: list[list[Check]]) -> None:
         """Fill in the verification's results for these groups."""
@@ -75,7 +81,7 @@ class CheckScheduler:
                 while waiting or runner.busy:
                     waiting = [group for group in waiting if not self._admit(group, runner.add)]
                     for name, outcome in runner.poll():
-                        self._finish(name, outcome)
+                        self._finish(name, outcome, runner)
                     if self._reuse.options.fail_fast and any(result.failed for result in self._results.values()):
                         for name in [*self._unfinished, *(check.name for group in waiting for check in group.checks)]:
                             self._results[name].why, self._results[name].log = "another check failed first", None
@@ -92,6 +98,8 @@ class CheckScheduler:
                 self._settle()
             raise
         finally:
+            for _, attempt in self._unfinished.values():
+                attempt.close()
             for _, lock in self._claims:
                 os.close(lock)
 
@@ -122,17 +130,27 @@ class CheckScheduler:
         priorities = _priorities(checks, last, fail_fast=self._reuse.options.fail_fast)
         jobs = []
         for check in checks:
-            result, context = self._results[check.name], self._contexts[check.name]
+            result = self._results[check.name]
             result.why = result.why or why_not_reused(self._reuse.keys[check.name], last[check.name])
-            label = "".join(each if each.isalnum() and each.isascii() else "-" for each in check.name)
-            number = list(self._results).index(check.name) + 1
-            log = self._workspace.new_log(f"{self._verification_id}-{number}-{label}")
-            result.log = str(log)
-            request = Request(argv_of(check.command), context.cwd, context.env, log, check.timeout_seconds)
-            jobs.append(Job(check, request, priorities[check.name]))
-            self._unfinished.add(check.name)
+            jobs.append(self._job(check, priorities[check.name], self._plan(last[check.name])))
             self._rewrites += check.rewrites
         return jobs
+
+    def _job(self, check: Check, priority: float, plan: Plan) -> Job:
+        label = "".join(each if each.isalnum() and each.isascii() else "-" for each in check.name)
+        log = self._workspace.new_log(f"{self._verification_id}-{label}-{os.urandom(3).hex()}")
+        self._results[check.name].log = str(log)
+        attempt = Attempt(self._contexts[check.name], log, plan)
+        job = Job(check, attempt.request, priority)
+        self._unfinished[check.name] = job, attempt
+        return job
+
+    def _plan(self, last: CheckRun | None) -> Plan:
+        options, report = self._reuse.options, None
+        if options.fail_fast and last and not last.passed:
+            with contextlib.suppress(KeyError):
+                report = load_report(self._workspace.cache, last.log)
+        return Plan(options.fail_fast, report.with_status("failed") if report else (), options.keep_going)
 
     def _report(self, name: str, obstacle: str | None) -> None:
         if obstacle:
@@ -140,36 +158,43 @@ class CheckScheduler:
         else:
             self._workspace.progress.step(name, "running", self._results[name].why or "")
 
-    def _finish(self, name: str, outcome: Outcome | None) -> None:
+    def _finish(self, name: str, outcome: Outcome | None, runner: Runner) -> None:
         result = self._results[name]
-        self._unfinished.remove(name)
-        if outcome is None:
-            result.status, result.log, result.why = "skipped", None, "an earlier check did not pass"
-        elif outcome.ending == "interrupted":
-            self.interrupted, result.why = True, "its supervisor was stopped"
-        elif outcome.ending == "not-started":
-            message = f"The check could not start: {outcome.error}"
-            self.findings.append(Finding("missing-program", message, True, name))
-            self.not_ready.add(name)
-        else:
-            self._record_outcome(name, outcome)
+        job, attempt = self._unfinished.pop(name)
+        with contextlib.closing(attempt):
+            if outcome is None:
+                result.status, result.log, result.why = "skipped", None, "an earlier check did not pass"
+            elif outcome.ending == "interrupted":
+                self.not_run[name], result.why = "interrupted", "its supervisor was stopped"
+            elif outcome.ending == "not-started":
+                message = f"The check could not start: {outcome.error}"
+                self.findings.append(Finding("missing-program", message, True, name))
+                self.not_run[name] = "not-ready"
+            elif (found := attempt.result(outcome)).status == "failed" and self._failures[name] < job.check.retries:
+                self._failures[name] += 1
+                result.why = f"retry {self._failures[name]} of {job.check.retries}"
+                runner.add([self._job(job.check, job.priority, attempt.plan)])
+                return
+            else:
+                self._record(name, outcome, found)
+        runner.finish(name, passed=result.status == "passed")
         took = f" in {duration(result.duration_ms)}" if result.exit_code is not None else ""
         self._workspace.progress.step(name, "done" if result.status == "passed" else "failed", f"{result.status}{took}")
         self._release()
 
-    def _record_outcome(self, name: str, outcome: Outcome) -> None:
+    def _record(self, name: str, outcome: Outcome, found: AttemptResult) -> None:
         result = self._results[name]
-        result.exit_code, result.duration_ms = outcome.exit_code, outcome.duration_ms
+        result.status, result.exit_code, result.duration_ms = found.status, outcome.exit_code, outcome.duration_ms
         result.cpu_ms, result.peak_memory_bytes = outcome.cpu_ms, outcome.peak_memory_bytes
         result.output_tail = tail(Path(str(result.log)))
-        if not outcome.passed:
-            causes = explain_failure(self._contexts[name], outcome.exit_code, result.output_tail, os.environ)
-            self.findings += causes
-            if any(cause.blocking for cause in causes):
-                self.not_ready.add(name)
-                return
-        failure: CheckStatus = "timeout" if outcome.ending == "timeout" else "failed"
-        result.status = "passed" if outcome.passed else failure
+        result.tests = TestCounts.of(found.report) if found.report else None
+        self.findings += found.findings
+        self.reports[name] = found.report
+        save_report(self._workspace.cache, str(result.log), found.report)
+        if found.reason:
+            self.not_run[name] = found.reason
+        if found.reason == "not-ready":
+            return
         if not self._unsettled:
             self._settle_at = max(self._settle_at, time.monotonic() + _SETTLE_SECONDS)
         self._unsettled.append(name)
@@ -205,6 +230,8 @@ class CheckScheduler:
             log=result.log,
             worktree=str(self._workspace.repo.root),
         )
+        if self._failures[name] and run.passed:  # the failure before a retry makes the check flaky
+            check_runs.insert(ledger, replace(run, passed=False))
         check_runs.insert(ledger, run)
         result.flaky = counts and check_runs.is_flaky(ledger, key.value)
 

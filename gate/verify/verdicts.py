@@ -5,6 +5,7 @@ from typing import Any, Literal, Self, get_args
 
 from checks.config.registry import Policy
 from checks.findings import Finding
+from checks.results.report import Report
 
 Verdict = Literal["VERIFIED", "FAILED", "UNVERIFIED"]
 CheckStatus = Literal["passed", "failed", "timeout", "skipped", "not-run"]
@@ -66,6 +67,16 @@ class TestCounts:
     failed: int
     skipped: int
     failures: list[FailedTest]
+    """The first 1,000. Only the first 50 have a message."""
+
+    @classmethod
+    def of(cls, report: Report) -> Self:
+        failed = report.with_status("failed")
+        failures = [
+            FailedTest(test.id, test.file, test.line, test.message if number < 50 else "", test.rerun)
+            for number, test in enumerate(failed[:1000])
+        ]
+        return cls(len(report.with_status("passed")), len(failed), len(report.with_status("skipped")), failures)
 
 
 @dataclass(frozen=True)

@@ -40,14 +40,13 @@ def verify(
 
     merge_base = repo.merge_base(head.commit, active.trunk.commit)
     candidate = _review(workspace, active, head, merge_base or active.trunk.commit, snapshot)
-    candidate = candidate._replace(changeset=named or changeset_for(workspace, head))
+    changeset = named or changeset_for(workspace, head)
+    # With no commits of its own, only uncommitted changes differ from HEAD. A shallow clone may have no merge base.
+    base = (changeset.base_ref or active.trunk.commit) if changeset else head.commit
+    candidate = candidate._replace(changeset=changeset, base=base)
     if candidate.reasons:
         candidate = candidate._replace(override_reason=allow_protected_because)
-    if snapshot:
-        return run_verification(workspace, snapshot, candidate, options)
-    from gate.verify.clean_checkout import verify_in_clean_checkout
-
-    return verify_in_clean_checkout(workspace, candidate, options)
+    return run_verification(workspace, snapshot, candidate, options)
 
 
 def require_registered(names: Sequence[str], registry: Registry) -> None:

@@ -29,6 +29,8 @@ class WorktreeState:
                 # A nested repository has no content id, so it gets a random one that matches nothing.
                 unique = Entry(GITLINK, os.urandom(len(snapshot.head.commit) // 2).hex())
                 self.uncommitted[path.rstrip("/")] = state.entry if state else unique
+        self.is_sound = True
+        """Whether every check so far saw the snapshot's content, as of the last `is_unchanged`."""
         self._changed: list[str] = []
         self._more_uncommitted: list[str] = []
         self._from_failures = set(checkout.state.get("outputs-of-failures") or ()) & snapshot.untracked.keys()
@@ -51,7 +53,8 @@ class WorktreeState:
             self.checkout.state.put("outputs-of-failures", relied_on | (outputs.keys() if failed else set()))
         new_sources = [path for path, state in left.items() if state and is_source(path)]
         self._more_uncommitted = [*new_sources, *(() if failed else relied_on - self.uncommitted.keys())]
-        return not (self._changed or self._more_uncommitted or not_ours & found.untracked.keys())
+        self.is_sound = not (self._changed or self._more_uncommitted or not_ours & found.untracked.keys())
+        return self.is_sound
 
     def blockers(self) -> dict[Reason, list[Finding]]:
         """Return the blockers that the worktree's content causes, as of the last `is_unchanged`."""

@@ -3,12 +3,14 @@
 from checks.text import count, duration, format_list
 from gate.cli.console import Cell, Console, Styled
 from gate.cli.views.findings import show_findings
-from gate.verify.verdicts import CheckResult, Verification
+from gate.verify.verdicts import CheckResult, TestCounts, Verification
 
 _COLOURS = {"VERIFIED": "green", "passed": "green", "FAILED": "red", "failed": "red", "timeout": "red"}
 _TAIL_LINES = 30
 _TAIL_LINE_LENGTH = 400
 _MAX_PASSES_LISTED = 6
+_MAX_FAILURES_LISTED = 10
+_MESSAGE_LINES = 6
 
 
 def coloured(word: str) -> Styled:
@@ -23,9 +25,13 @@ def show_verification(console: Console, verification: Verification) -> None:
 
 def show_evidence(console: Console, verification: Verification) -> None:
     for check in verification.checks:
-        if check.failed or (check.status == "not-run" and check.output_tail):
+        if check.failed and check.tests and check.tests.failures:
+            _show_failed_tests(console, check, check.tests)
+        elif check.failed or (check.status == "not-run" and check.output_tail):
             _show_output(console, check, _TAIL_LINES)
     _show_checks(console, verification.checks, every=False)
+    if verification.deferred:
+        console.say(Styled(f"  still to come, at landing: {format_list(verification.deferred)}", "dim"))
     show_findings(console, verification.findings)
     _show_verdict(console, verification)
 
@@ -98,7 +104,10 @@ def _row(check: CheckResult) -> list[Cell]:
         note = f"reused from {check.reused_from}"
     elif note and ran and check.status != "not-run":
         note = f"ran again: {note}"
-    remark = Styled("; ".join(filter(None, [note, "flaky" if check.flaky else None])), "dim")
+    counts = [
+        f"{number} {word}" for word in ("passed", "failed", "skipped") if (number := getattr(check.tests, word, 0))
+    ]
+    remark = Styled("; ".join(filter(None, [", ".join(counts), note, "flaky" if check.flaky else None])), "dim")
     return [coloured(check.status), check.name, duration(check.duration_ms) if ran else "", memory, remark]
 
 
@@ -111,4 +120,24 @@ def _show_output(console: Console, check: CheckResult, limit: int | None) -> Non
     if lines := check.output_tail.rstrip().splitlines():
         shown = [line[-_TAIL_LINE_LENGTH:] for line in lines[-limit:]] if limit else lines
         console.quote("\n".join(shown), "  | ")
+    console.say(Styled("  log:", "dim"), check.log or "")
+
+
+def _show_failed_tests(console: Console, check: CheckResult, tests: TestCounts) -> None:
+    """Show the change's own failures first, and a command that reruns the first."""
+    console.say(
+        Styled(f"{check.name}:", "bold"), check.command[:200], Styled(f"({count(tests.failed, 'test')} failed)", "dim")
+    )
+    failures = sorted(tests.failures, key=lambda test: test.on_trunk)[:_MAX_FAILURES_LISTED]
+    for test in failures:
+        place = ":".join(str(part) for part in (test.file, test.line) if part)
+        console.say(
+            " ", coloured("failed"), test.id[:200], Styled(place, "dim"), "(on the trunk too)" if test.on_trunk else ""
+        )
+        if lines := test.message.splitlines()[:_MESSAGE_LINES]:
+            console.quote("\n".join(line[:_TAIL_LINE_LENGTH] for line in lines), "  | ")
+    if tests.failed > len(failures):
+        console.say(Styled(f"  and {tests.failed - len(failures)} more", "dim"))
+    if failures[0].rerun:
+        console.say(Styled("  rerun one:", "dim"), failures[0].rerun)
     console.say(Styled("  log:", "dim"), check.log or "")

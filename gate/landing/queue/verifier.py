@@ -13,7 +13,7 @@ from gate.ledger.changesets import Changeset
 from gate.ledger.landings import Route
 from gate.ledger.store import Ledger
 from gate.registry import ActiveRegistry, candidate_registry, registry_at
-from gate.verify import clean_checkout, pipeline, verifications
+from gate.verify import pipeline, verifications
 from gate.verify.protected import Protected, find_protected, review_changes
 from gate.verify.reuse import Options
 from gate.verify.verdicts import FAILURES, GATE_CHANGES, Verification
@@ -99,7 +99,9 @@ class MergeVerifier:
         candidate = pipeline.Candidate(head, rules, worktree=str(workspace.repo.common_dir))
         if waivers.own_registry and override_reason:
             candidate = candidate._replace(reasons=frozenset(["protected-path"]), override_reason=override_reason)
-        return clean_checkout.verify_in_clean_checkout(workspace, candidate, Options())
+        return pipeline.run_verification(
+            workspace, None, candidate._replace(base=self._tip, compares_failures=False), Options()
+        )
 
     def verify_tip(self, waivers: Waivers) -> Verification | None:
         """Verify the target with nothing merged. Return None if it has no registry."""

@@ -1,0 +1,153 @@
+"""Lets the base's tests judge a change: each test that passes on the base must pass, unedited, on the candidate.
+
+A check that passed on the candidate is compared with its result on the base. If the candidate changed test files, the
+check also runs on the candidate's code with the base's test files.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from checks.config.registry import Check
+from checks.findings import Finding
+from checks.results.report import Report
+from checks.text import count
+from gate.git.trees import changes_between
+from gate.verify.checkout_run import CheckoutRun
+from gate.verify.comparison import dropped, stopped_passing
+from gate.verify.inline_tests import edited_inline_tests
+from gate.verify.runs import Runs
+from gate.verify.stored_results import TreeResult
+from gate.verify.test_files.changes import SuiteChanges, find_suite_changes, is_linter
+from gate.verify.verdicts import ChangedTest, Reason
+
+_MAX_FINDINGS = 20
+_NO_TESTS = Report([], finished=False)
+# New code is covered by new tests, so the base's tests alone may rightly miss a coverage threshold.
+_COVERAGE_THRESHOLD = r"(?i)coverage.*(?:threshold|not reached|less than|does not meet)|fail[-_]under"
+_DESCRIPTIONS = {
+    "fails": "passes on the base, and fails as the base wrote it",
+    "skipped": "passes on the base, and is now skipped",
+    "gone": "passes on the base, and no longer runs",
+    "edited": "is inside a product file, and was edited or removed",
+}
+
+
+class BaseTestsResult(NamedTuple):
+    changed: list[ChangedTest]
+    findings: list[Finding]
+    reasons: set[Reason]
+
+
+def run_base_tests(runs: Runs, own: CheckoutRun, base: str, commit: str, *, fresh: bool) -> BaseTestsResult:
+    """Find the base's tests that `commit` changed, in the checks that passed in `own`."""
+    comparison = _Comparison(runs, own, base, commit, fresh)
+    changed = comparison.changed_tests()
+    is_blocking = runs.registry.tests.changes == "review"
+    findings = [_finding(test, is_blocking) for test in changed[:_MAX_FINDINGS]]
+    if len(changed) > _MAX_FINDINGS:
+        message = f"The same applies to {count(len(changed) - _MAX_FINDINGS, 'more test')}"
+        findings.append(Finding("tests-changed", message, is_blocking))
+    for name, problem in comparison.not_run.items():
+        message = f"This change edits tests, and the base's tests could not run in the clean checkout: {problem}"
+        findings.append(Finding("base-tests-not-run", message, is_blocking, name))
+    for name, result in comparison.on_base.items():
+        if result.problem and name not in comparison.not_run:
+            message = f"The results were not compared with the base's, which could not run: {result.problem}"
+            findings.append(Finding("base-tests-not-run", message, check=name))
+    applies: dict[Reason, object] = {"tests-changed": changed, "not-ready": comparison.not_run}
+    return BaseTestsResult(changed, findings, {reason for reason in applies if applies[reason] and is_blocking})
+
+
+class _Comparison:
+    def __init__(self, runs: Runs, own: CheckoutRun, base: str, commit: str, fresh: bool) -> None:
+        self._runs, self._own, self._base, self._commit, self._fresh = runs, own, base, commit, fresh
+        self._checks = [check for check in own.checks if own.results[check.name].status == "passed"]
+        self.on_base = runs.results_on(base, list(filter(self._has_tests, self._checks)), "base")
+        self.not_run: dict[str, str] = {}
+        """Why a check could not run with the base's test files."""
+        reports = (result.report for result in self.on_base.values() if result.report)
+        reported = sorted({test.file for report in reports for test in report.tests if test.file})
+        self._suite: SuiteChanges = find_suite_changes(runs.workspace, runs.registry, base, commit, reported)
+        tested = [check for check in self._checks if not is_linter(own.diagnosis.contexts[check.name])]
+        self._with_tests = self._run_on(self._suite.with_base_tests, tested, "base's tests")
+        self._with_config = self._run_on(self._suite.with_base_config, self._checks, "base's config")
+
+    def changed_tests(self) -> list[ChangedTest]:
+        """A result from an agent's worktree is enough to clear a change. To object, the base must have run clean."""
+        suspects = [check for check in self._checks if self._is_suspect(check)]
+        self.on_base |= self._runs.results_on(self._base, suspects, "base", clean_only=True)
+        changed = {(test.check, test.id): test for check in suspects for test in reversed([*self._compare(check)])}
+        return sorted(changed.values(), key=lambda test: (test.change != "fails", test.check, test.id))
+
+    def _has_tests(self, check: Check) -> bool:
+        """Whether the check reports tests, or would have if the change had not kept its runner from starting."""
+        if self._own.tree_result(check).report:
+            return True
+        context = self._own.diagnosis.contexts[check.name]
+
+        def starts_a_runner() -> bool:
+            from checks.results import collect
+
+            return collect.starts_a_runner(context)
+
+        return self._runs.workspace.cache.remember(("starts a runner", context.invocations), starts_a_runner)
+
+    def _run_on(self, tree: str | None, checks: Sequence[Check], label: str) -> dict[str, TreeResult]:
+        results = self._runs.results_on(tree, checks, label, clean_only=True, fresh=self._fresh) if tree else {}
+        self.not_run |= {
+            name: result.problem for name, result in results.items() if result.status == "not-run" and result.problem
+        }
+        return {name: result for name, result in results.items() if not result.problem}
+
+    def _is_suspect(self, check: Check) -> bool:
+        reruns = (results[check.name] for results in (self._with_tests, self._with_config) if check.name in results)
+        return any(rerun.status != "passed" for rerun in reruns) or any(self._compare(check))
+
+    def _compare(self, check: Check) -> Iterator[ChangedTest]:
+        name = check.name
+        if (on_base := self.on_base.get(name)) is None:
+            return
+        rerun, own = self._with_tests.get(name), self._own.tree_result(check).report or _NO_TESTS
+        lost: list[ChangedTest] = []
+        if on_base.report:
+            as_written = (rerun.report or _NO_TESTS) if rerun else own
+            lost = list(stopped_passing(name, on_base.report, as_written, () if rerun else self._suite.files))
+            yield from (test for test in lost if not self._was_moved_with_its_code(test))
+            inline = edited_inline_tests(
+                self._runs.workspace, self._base, self._commit, on_base.report.with_status("passed")
+            )
+            yield from (ChangedTest(name, test.id, "edited", test.file) for test in inline)
+            yield from dropped(name, on_base.report, own)
+        if on_base.status == "passed" and not lost:
+            yield from self._failures_without_tests(name, rerun, self._with_config.get(name))
+
+    def _was_moved_with_its_code(self, test: ChangedTest) -> bool:
+        """Whether an absent test is inside a changed product file. `edited_inline_tests` follows those."""
+        if test.change != "gone" or test.file in self._suite.files:
+            return False
+        workspace, span = self._runs.workspace, (self._base, self._commit)
+        paths = workspace.cache.remember(
+            ("changed", span), lambda: [each.path for each in changes_between(workspace.repo, *span)]
+        )
+        return test.file in paths
+
+    def _failures_without_tests(self, name: str, *reruns: TreeResult | None) -> Iterator[ChangedTest]:
+        """Blame the changed files if the check fails with the base's versions, and no reported test says why."""
+        for rerun in reruns:
+            if rerun and rerun.status != "passed":
+                from checks.run.process import tail
+
+                output = tail(Path(rerun.log)) if rerun.log and Path(rerun.log).exists() else ""
+                if not re.search(_COVERAGE_THRESHOLD, output):
+                    message = "\n".join(output.strip().splitlines()[-8:])[-1000:]
+                    yield from (ChangedTest(name, path, "fails", path, message) for path in self._suite.files)
+
+
+def _finding(test: ChangedTest, is_blocking: bool) -> Finding:
+    if test.id == test.file and test.change == "fails":
+        summary = f"{test.check} fails with the base's version of {test.id}"
+    else:
+        summary = f"{test.id} {_DESCRIPTIONS[test.change]}"
+    return Finding("tests-changed", f"{summary}\n{test.message}".strip(), is_blocking, test.check, test.file)

@@ -1,0 +1,98 @@
+"""Gets the results of some checks in one checkout: diagnoses it, reuses passes, and runs the rest."""
+
+import os
+from collections.abc import Sequence
+from itertools import chain
+
+from checks.config.registry import Check, Registry, format_command
+from checks.doctor.diagnosis import diagnose
+from checks.findings import Finding
+from checks.results.report import Report
+from gate.git.content import Content
+from gate.git.snapshot import Snapshot
+from gate.verify.cache_keys import compute_cache_keys
+from gate.verify.reuse import Options, Reuse, grouped
+from gate.verify.stored_results import TreeResult, save_result
+from gate.verify.verdicts import CheckResult, Reason
+from gate.verify.worktree_state import WorktreeState
+from gate.workspace import Workspace
+
+_WHY_NOT_RUN: dict[Reason, str] = {"not-ready": "not ready", "no-tests-ran": "no tests ran"}
+
+
+class CheckoutRun:
+    def __init__(
+        self, workspace: Workspace, snapshot: Snapshot, registry: Registry, options: Options, protected: Sequence[str]
+    ) -> None:
+        """Diagnose the checkout and look for passes. `protected` has patterns that count whatever `inputs` says."""
+        self._workspace, self._options = workspace, options
+        self.checks = registry.with_predecessors(options.names)
+        self.state = WorktreeState(workspace, snapshot)
+        checkout = self.state.checkout
+        self.diagnosis = diagnose(checkout, registry, self.checks, os.environ)
+        self.results = {each.name: CheckResult(each.name, command=format_command(each.command)) for each in self.checks}
+        self._findings = list(self.diagnosis.findings)
+        self._not_run: dict[str, Reason] = {}
+        for check in self.checks:
+            if self.diagnosis.blocks(check.name) or not self._not_run.keys().isdisjoint(check.after):
+                self._not_run[check.name] = "not-ready"
+        ready = [check for check in self.checks if check.name not in self._not_run]
+
+        self.content = Content(snapshot, self.state.uncommitted, workspace.cache)
+        contexts = [self.diagnosis.contexts[check.name] for check in ready]
+        always = None if options.clean else list(protected)
+        self._reuse = Reuse(
+            workspace.ledger, checkout, lambda: compute_cache_keys(checkout, contexts, self.content, always), options
+        )
+        self._groups = [group for group in grouped(ready) if self._reuse.apply(group, self.results, whole=True)]
+        self._reports: dict[str, Report | None] = {}
+
+    @property
+    def has_work(self) -> bool:
+        """Whether a check has to run."""
+        return bool(self._groups)
+
+    def run(self, verification_id: str) -> None:
+        """Run the checks that have no pass, and remember each result for this tree."""
+        try:
+            if self._groups:
+                self._schedule(verification_id)
+        finally:
+            for name, reason in self._not_run.items():
+                self.results[name].why = _WHY_NOT_RUN.get(reason, self.results[name].why)
+        if self.state.is_sound:
+            for check in self.checks:
+                result = self.tree_result(check)
+                is_cut_short = self._options.fail_fast and result.status != "passed"
+                if not is_cut_short and self._not_run.get(check.name) != "interrupted":
+                    save_result(self._workspace.cache, self.content.tree, check, result)
+
+    def tree_result(self, check: Check) -> TreeResult:
+        result, problem = self.results[check.name], ""
+        if result.status in ("not-run", "skipped") and self._not_run.get(check.name) != "no-tests-ran":
+            blockers = (each for each in self._findings if each.blocking and each.check in (check.name, None))
+            problem = next((each.message for each in blockers), result.why or "it did not run")
+        report = (self._reuse.reports if result.reused else self._reports).get(check.name)
+        return TreeResult(result.status, result.log, report, self._options.clean, problem)
+
+    def reasons(self) -> set[Reason]:
+        """Return what these results and the checkout's content have against VERIFIED."""
+        failures: dict[str, Reason] = {"failed": "check-failed", "timeout": "timeout"}
+        failed = {failures[result.status] for result in self.results.values() if result.failed}
+        return {*failed, *self._not_run.values(), *self.state.blockers()}
+
+    def findings(self) -> list[Finding]:
+        return [*self._findings, *chain(*self.state.blockers().values())]
+
+    def _schedule(self, verification_id: str) -> None:
+        from gate.verify.scheduler import CheckScheduler
+
+        scheduler = CheckScheduler(
+            self._workspace, verification_id, self.results, self.state, self.diagnosis, self._reuse
+        )
+        try:
+            scheduler.run(self._groups)
+        finally:
+            self._findings += scheduler.findings
+            self._not_run |= scheduler.not_run
+            self._reports = scheduler.reports
