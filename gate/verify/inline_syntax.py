@@ -5,6 +5,7 @@ import doctest
 import re
 import warnings
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import tree_sitter_javascript
@@ -160,7 +161,7 @@ def _rust_tests(path: str, scope: Node, prefix: str, outer: Helpers, is_test_cod
             tokens = marks + _tokens(node)
             names = "|".join(token for token in tokens if token.isidentifier())
             tests.append((tokens[0], f"{re.escape(prefix)}({names})", tokens))
-            statics = {after for token, after in zip(tokens, tokens[1:], strict=False) if token in ("static", "ref")}
+            statics = {after for token, after in pairwise(tokens) if token in ("static", "ref")}
             if statics:
                 helpers.append((statics, tokens))
         elif test_only or (node.type == "macro_definition" and re.match(r"(debug_)?assert(_eq|_ne)?$|panic$", name)):
@@ -256,8 +257,8 @@ def _doctests(path: str, content: bytes) -> Iterator[InlineTest]:
                 if code and all(isinstance(each, ast.Expr | ast.Import | ast.ImportFrom) for each in code.body):
                     inert.add(step)
             if steps:
-                pattern = rf"(^|\W){re.escape(name)}(?:(?<=__test__)\.|(?![\w.]))"
-                yield InlineTest(path, name, rf"^(?:.*::)?(?!.*::).*{pattern}", tuple(steps), frozenset(inert))
+                pattern = rf"(^|\W){re.escape(name)}(?:(?<=__test__)\.|(?![\w./-]))"
+                yield InlineTest(path, name, pattern, tuple(steps), frozenset(inert))
 
 
 def _python(source: str | bytes) -> ast.Module | None:
