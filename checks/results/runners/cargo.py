@@ -180,7 +180,9 @@ def _outcomes(lines: list[str]) -> tuple[dict[str, tuple[_Status, str]], bool]:
             section = line
         elif section == "failures:" and line.startswith("    "):
             failed.add(line[4:])
-        elif not section and (test := re.search(r"test (\S+|\S.* \(line \d+\).*?)(?: - should panic)? \.\.\. ?(.*)", line)):
+        elif not section and (
+            test := re.search(r"test (\S+|\S.* \(line \d+\).*?)(?: - should panic)? \.\.\. ?(.*)", line)
+        ):
             endings[test[1]] = test[2]
     outcomes: dict[str, tuple[_Status, str]] = {}
     for name, ending in endings.items():
