@@ -49,7 +49,7 @@ class GoPrinter:
         elif action in ("pass", "skip") and test:
             tests.pop(test, None)
         elif action in ("pass", "skip", "fail") and not test:
-            summary = tests.pop("", [])
+            summary = "".join(tests.pop("", [])).splitlines(keepends=True)
             lines = [line for name in sorted(tests) for line in tests[name]] + summary
             _write(1, "".join(lines if action == "fail" else summary[-1:]).encode())
             del self._pending[package]

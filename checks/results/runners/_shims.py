@@ -25,7 +25,7 @@ class Start(NamedTuple):
         return str(real.relative_to(self.root)) if real.is_relative_to(self.root) else None
 
     def shorten(self, message: str) -> str:
-        return message.replace(f"{self.root}/", "").strip()[:MAX_MESSAGE]
+        return message.replace(f"{self.root}/", "").replace(str(self.root), ".").strip()[:MAX_MESSAGE]
 
 
 def install(launch: Launch, tool: str, first: Sequence[str] = ()) -> bool:

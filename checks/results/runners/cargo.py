@@ -109,7 +109,8 @@ class _Target:
         if self._is_doc:
             tests = list(_numbered(tests))
         whole = TestResult(self._id, "passed", self._start.relative(self._source))
-        has_failed = re.search(r"(?m)^error: (doc)?test failed, to rerun", text)
+        # Cargo says this last. Before a summary, it is the output of a test.
+        has_failed = re.search(r"error: (doc)?test failed, to rerun", text.rpartition("test result: ")[2])
         if has_failed and not any(test.status == "failed" for test in tests):
             message = self._start.shorten(text[-_shims.MAX_MESSAGE :])
             tests.append(whole._replace(status="failed", message=message, rerun=shlex.join(self._rerun)))

@@ -54,11 +54,13 @@ def _parse(start: _shims.Start) -> Report | None:
         elif line.startswith('{"') and line.endswith("}"):
             event = json.loads(line)
             key = (event.get("Package") or event.get("ImportPath", ""), event.get("Test", ""))
-            output[key] += output[event["FailedBuild"], ""][:] if "FailedBuild" in event else [event.get("Output", "")]
+            output[key].append(event.get("Output", ""))
+            if event.get("FailedBuild", key[0]) != key[0]:
+                output[key] += output[event["FailedBuild"], ""]
             if event["Action"] in ("start", "run", *_STATUSES) and statuses.get(key) != "failed":
                 statuses[key] = _STATUSES.get(event["Action"])
     finished = True
-    with_failures = {package for (package, name), status in statuses.items() if name and status == "failed"}
+    with_failures = {package for (package, name), status in statuses.items() if name and status in ("failed", None)}
     sources = _Sources(start)
     tests = []
     for (package, name), status in statuses.items():

@@ -70,6 +70,9 @@ def test_an_early_exit_and_a_broken_build(repo):
     repo.write({"calc/src/math.rs": MATH.replace("a + b", "std::process::exit(0)")})
     done, tests, finished = run_with(cargo, repo, "cargo test --lib")
     assert (done.returncode, finished) == (0, [False]) and ADDS not in tests
+    repo.write({"calc/src/math.rs": MATH.replace("a + b", "std::process::exit(3)")})
+    _, tests, _ = run_with(cargo, repo, "cargo test --lib -- --test-threads 1 || true")
+    assert statuses(tests) == {"calc/src/lib.rs": "failed"}
     repo.write({"calc/src/math.rs": MATH.replace("a + b", "missing")})
     _, tests, _ = run_with(cargo, repo, "cargo test || true")
     assert tests["calc"][1:4] == ("failed", "calc/src/math.rs", 7) and "`missing`" in tests["calc"].message
