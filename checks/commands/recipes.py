@@ -1,9 +1,24 @@
 """Finds the shell lines that `make` or `just` would run for some targets, without running either."""
 
+import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
 
+from checks.commands.invocations import Files, Invocation, Line
+from checks.commands.options import all_options, working_folder
+from checks.files.checkout import joined
+
+TASK_FILES = {"make": ["GNUmakefile", "makefile", "Makefile"], "just": ["justfile", "Justfile", ".justfile"]}
 _MAX_TARGETS = 500
+
+
+class FileTarget(NamedTuple):
+    """A make target that would not run if this path existed."""
+
+    path: str
 
 
 class Recipes:
@@ -40,7 +55,7 @@ class Recipes:
         lines = [self._expand(line) for target in reversed(selected) for line in self._rule(target)[1]]
         if is_make:
             lines = [_as_shell_expansions(line) for line in lines]
-        return [line.lstrip("@+-").replace("$$", "$") for line in lines]
+        return [line.replace("$$", "$") for line in lines]
 
     def run_only_if_absent(self, targets: list[str]) -> list[str]:
         """Return the targets and prerequisites that make would skip if a file of that name existed."""
@@ -90,4 +105,31 @@ def _as_shell_expansions(line: str) -> str:
 def recipe_lines(text: str, targets: list[str]) -> list[str]:
     recipes = Recipes()
     recipes.read(text)
-    return recipes.lines(targets)
+    return [line.lstrip("@+-") for line in recipes.lines(targets)]
+
+
+def recipe_steps(call: Invocation, files: Files) -> Iterator[str | Line | FileTarget]:
+    """Yield the files that `make` or `just` would read, and the lines that it would run."""
+    options, operands = all_options(tuple(word for word in call.argv[1:] if word != "-n"))
+    cwd = working_folder(call.cwd, options)
+    chosen = [options[name] for name in ("-f", "--file", "--makefile", "--justfile") if name in options]
+    paths = [joined(cwd, name) for name in chosen or TASK_FILES[call.program]]
+    recipes = Recipes()
+    for path in paths:
+        yield path
+        if "*" in path:
+            named = files.named(posixpath.basename(path))
+            included = [each for each in named if fnmatchcase(each, path)]
+        else:
+            included = [joined(cwd, name) for name in recipes.read(files.read(path) or "")]
+        paths += [name for name in included if name not in paths and name.strip("*/")]
+    targets = [word for word in operands if "=" not in word and not word.isdigit()]
+    if call.program == "make" and not options.keys() & {"-B", "--always-make"}:
+        yield from (FileTarget(joined(cwd, target)) for target in recipes.run_only_if_absent(targets))
+    texts = {path: text for path in paths if (text := files.read(path))}
+    has_pipefail = any(re.search(r"(?im)^(?:export |set )?\.?shell.*pipefail", text) for text in texts.values())
+    for text in recipes.lines(targets, is_make=call.program == "make"):
+        command = text.lstrip("@+-")
+        source = next((path for path in texts if command in texts[path]), next(iter(texts)))
+        is_ignored = "-" in text.removesuffix(command)
+        yield (Line(command, cwd, source, call.launcher, False, has_pipefail, is_ignored))

@@ -7,17 +7,21 @@ from typing import NamedTuple
 
 from checks.cache import Cache
 
+SHELLS = frozenset(["sh", "bash", "dash", "zsh", "ksh"])
 BUILTINS = frozenset(
     """: . [ [[ ]] alias break builtin cd command continue declare echo eval exit export false getopts hash kill let
     local popd printf pushd pwd read readonly return set shift shopt source test trap true type typeset ulimit umask
     unset wait""".split()  # noqa: SIM905
 )
 _KEYWORDS = frozenset("! { } case do done elif else esac fi for function if select then until while".split())  # noqa: SIM905
+_BLOCK_DEPTH = {"if": 1, "case": 1, "do": 1, "{": 1, "fi": -1, "esac": -1, "done": -1, "}": -1}
+_CONDITIONS = frozenset(["if", "elif", "while", "until", "!"])
 _CHANGES_LOOKUP = frozenset(["source", ".", "eval", "alias"])
 _INSTALLING = frozenset(["install", "sync", "ci", "venv", "enable"])
 _OWN_FOLDER = r"dirname \S*(?:\$\{?0|BASH_SOURCE)[^)]*"
 _ROOT_FOLDER = "git rev-parse --show-toplevel"
 _MAX_NESTING = 32
+_MAX_LOOKAHEAD = 50
 
 
 class SimpleCommand(NamedTuple):
@@ -29,6 +33,10 @@ class SimpleCommand(NamedTuple):
     """Under `set -e`, nothing after it runs unless it has run and succeeded."""
     subshells: tuple[int, ...]
     """An id for each subshell that encloses it, outermost first."""
+    is_conditional: bool = False
+    """It is in a branch, a loop or a function, or it follows a test."""
+    masked: str = ""
+    """How its exit status is lost unless the shell's options prevent it: `pipe`, `or` or `sequence`."""
 
 
 class _Statement(NamedTuple):
@@ -71,9 +79,12 @@ def _parse(text: str, nesting: int = 0) -> Iterator[SimpleCommand]:
             yield from _in_subshell(line, (-1,), nesting)
     must_succeed = is_valid and not _can_ignore_failure(statements)
     is_lookup_unchanged = True
-    for words, terminator, subshells, substituted in statements:
+    depth = 0
+    follows_test = False
+    for index, (words, terminator, subshells, substituted) in enumerate(statements):
         yield from substituted
         while words and words[0] in _KEYWORDS:
+            depth += _BLOCK_DEPTH.get(words[0], 0)
             must_succeed = False
             words = words[1:]
         if not words:
@@ -81,18 +92,47 @@ def _parse(text: str, nesting: int = 0) -> Iterator[SimpleCommand]:
         if any(word.startswith("PATH=") for word in words):
             is_lookup_unchanged = False
         certain = must_succeed and is_lookup_unchanged
-        yield SimpleCommand(words, certain, must_succeed and terminator not in ("|", "|&"), subshells)
+        is_required = must_succeed and terminator not in ("|", "|&")
+        masked = _masking(statements, index, is_in_block=depth > 0) if is_valid else ""
+        yield SimpleCommand(words, certain, is_required, subshells, depth > 0 or follows_test, masked)
+        follows_test = terminator == "||" or (terminator == "&&" and words[0] in ("test", "["))
         if words[0] in ("exit", "return") or (words[0] == "set" and any(word.startswith("+") for word in words)):
             must_succeed = False
         if words[0] in _CHANGES_LOOKUP or not _INSTALLING.isdisjoint(words[1:5]):
             is_lookup_unchanged = False
 
 
+def _masking(statements: list[_Statement], index: int, *, is_in_block: bool) -> str:
+    """Return how the exit status of a statement is lost, or "" if something uses it."""
+    words, terminator, _, _ = statements[index]
+    later = [each for each in statements[index + 1 : index + _MAX_LOOKAHEAD] if each.words]
+    if words[0] in _CONDITIONS or not later:
+        return ""
+    if terminator in ("|", "|&"):
+        last = next((each for each in later if each.terminator not in ("|", "|&")), later[-1]).words
+        # These use the output as data, or are themselves the assertion.
+        is_consumed = re.match(r"(?:xargs|while|read|diff|cmp|(?:ba)?sh|jq -e|grep -\w*q\w*)(?: |$)", " ".join(last))
+        return "" if is_consumed else "pipe"
+    while terminator == "&&" and len(later) > 1:  # a failure skips to the end of the list
+        terminator = later.pop(0).terminator
+    following = " ".join(later[0].words)
+    if terminator == "||":
+        is_fallback = re.fullmatch(r"true|:|exit 0|(?:echo|printf) .*", following) and later[0].terminator != "&&"
+        return "or" if is_fallback else ""
+    is_status_used = "$?" in following or following in ("exit", "return")
+    is_last = all(_KEYWORDS.issuperset(each.words) for each in later)
+    if terminator not in (";", "\n") or is_status_used or words[0] == "exec":
+        return ""
+    if is_in_block or is_last:
+        return "sequence" if following == "done" else ""  # a loop keeps only its last status
+    return "sequence"
+
+
 def _in_subshell(text: str, subshells: tuple[int, ...], nesting: int) -> Iterator[SimpleCommand]:
     """Yield the commands in nested `text`, none of them certain."""
     if nesting < _MAX_NESTING:
         for inner in _parse(text, nesting + 1):
-            yield SimpleCommand(inner.words, False, False, (*subshells, *inner.subshells))
+            yield SimpleCommand(inner.words, False, False, (*subshells, *inner.subshells), inner.is_conditional)
 
 
 def _statements(text: str, nesting: int) -> tuple[list[_Statement], bool]:

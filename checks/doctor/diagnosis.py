@@ -11,6 +11,7 @@ from checks.config.registry import Check, Registry, format_command
 from checks.context import CheckContext, uncertain
 from checks.doctor.dependencies import examine_declared, examine_included, examine_layout, is_installed_by
 from checks.doctor.ignored_sources import examine_ignored_sources
+from checks.doctor.pipes import examine_hidden_failures
 from checks.doctor.references import examine_programs, examine_references
 from checks.ecosystems.catalog import ECOSYSTEMS
 from checks.ecosystems.usage import calls_by_ecosystem, load_ecosystem
@@ -52,6 +53,7 @@ def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], ca
         contexts.append(context)
         languages[context] = _examine_ecosystems(context)
         examine_references(context)
+        examine_hidden_failures(context, files)
     incomplete = examine_layout(checkout, contexts)
     unneeded = examine_declared(checkout, registry, contexts, setups)
     included, uncopied = examine_included(checkout, registry, contexts)

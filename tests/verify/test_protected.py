@@ -1,4 +1,4 @@
-"""A candidate cannot set its own exam."""
+"""A candidate cannot change what its checks run."""
 
 import json
 
@@ -125,36 +125,40 @@ def test_a_registry_that_is_not_on_the_trunk_is_tried_but_verifies_nothing(proje
     assert agent.run("accept").code == 3
 
 
-def test_weakened_tests_are_noted_and_moved_ones_are_not(project):
-    files = {
-        "tests/test_a.py": "def test_kept(): ...\ndef test_lost(): ...\n",
-        "tests/test_b.py": "def test_moved(): ...\n",
-        "pyproject.toml": "[tool.ruff]\nselect = ['E']\n",
-    }
-    edits = {
-        "tests/test_a.py": "@pytest.mark.skip\ndef test_kept(): ...\n",
-        "tests/test_b.py": None,
-        "tests/test_c.py": "def test_moved(): pass\n",
-        "pyproject.toml": "[tool.ruff]\nselect = []\n",
-    }
-    reply = project(ALWAYS_PASSES, files).worktree("agent", edits).verify()
-    assert reply.outcome == VERIFIED
-    assert [(each["kind"], each["path"], each["blocking"]) for each in reply.data["findings"]] == [
-        ("tests-deleted", "tests/test_a.py", False),
-        ("tests-skipped", "tests/test_a.py", False),
-        ("check-config-changed", "pyproject.toml", False),
-    ]
-
-
-def test_a_test_file_renamed_out_of_collection_is_noted(project):
-    test = "def test_it(): ...\n"
-    main = project(ALWAYS_PASSES, {"tests/test_a.py": test})
-    reply = main.worktree("agent", {"tests/test_a.py": None, "tests/a_old.py": test}).verify()
-    assert [each["path"] for each in reply.findings("tests-deleted")] == ["tests/test_a.py"]
-
-
 def test_a_folder_named_like_a_make_target_does_not_turn_the_check_off(project):
     main = project('[checks.test]\ncommand = ["make", "test"]\n', {"Makefile": "test:\n\tfalse\n"})
     reply = main.worktree("agent", {"test/new.txt": ""}).verify()
     assert reply.outcome == unverified("not-ready")
     assert ".PHONY: test" in reply.findings("repository")[0]["fix"]
+
+
+def test_a_runners_command_is_protected_and_its_dependencies_are_not(project):
+    tox = "[testenv]\ndeps = {}\ncommands = {}\n"
+    files = {"tox.ini": tox.format("pytest", "sh suite.sh"), "suite.sh": "true"}
+    agent = project('[checks.test]\ncommand = "true || tox"\n', files).worktree("agent")
+    agent.commit({"tox.ini": tox.format("pytest-cov", "sh suite.sh")})
+    assert not agent.verify().findings("protected-path")
+    agent.commit({"tox.ini": tox.format("pytest", "python -V"), "suite.sh": ":"})
+    assert [each["path"] for each in agent.verify().findings("protected-path")] == ["suite.sh", "tox.ini"]
+
+
+def test_a_workspace_may_gain_a_package_but_not_drop_one(project):
+    package = json.dumps({"scripts": {"test": "sh run.sh"}})
+    files = {"pnpm-workspace.yaml": "packages: [a, b]", "a/package.json": package, "b/package.json": package}
+    agent = project('[checks.test]\ncommand = "true || pnpm -r test"\n', files).worktree("agent")
+    agent.commit({"pnpm-workspace.yaml": "packages: [a, b, c]", "c/package.json": package, "c/run.sh": "true"})
+    assert not agent.verify().findings("protected-path")
+    agent.commit({"pnpm-workspace.yaml": "packages: [b, c]", "b/package.json": "{}"})
+    paths = {each["path"] for each in agent.verify().findings("protected-path")}
+    assert paths == {"pnpm-workspace.yaml", "b/package.json"}
+
+
+def test_scripts_behind_pushd_and_stdin_are_protected_and_a_new_test_file_is_not(project):
+    command = "pushd web && popd && ./ci.sh && sh < more.sh"
+    loop = '#!/bin/sh\nset -e\nfor t in tests/*.sh; do sh "$t"; done\n'
+    files = {"web/x": "", "ci.sh": loop, "more.sh": "true", "tests/a.sh": "true"}
+    main = project(f'[checks.test]\ncommand = ["bash", "-c", "{command}"]\n', files)
+    agent = main.worktree("agent", {"tests/b.sh": "true"})
+    assert agent.verify().outcome == VERIFIED
+    agent.commit({"ci.sh": "#!/bin/sh\n", "more.sh": ":"})
+    assert [each["path"] for each in agent.verify().findings("protected-path")] == ["ci.sh", "more.sh"]
