@@ -7,7 +7,8 @@ from typing import cast
 
 from checks.context import CheckContext
 from checks.results import runners
-from checks.results.report import Adapter, Launch, Report
+from checks.results.report import Adapter, Launch, Report, TestResult
+from checks.results.runners import junit
 
 
 def prepare(launch: Launch) -> None:
@@ -17,10 +18,21 @@ def prepare(launch: Launch) -> None:
 
 def read(launch: Launch) -> Report | None:
     """Return the results of every runner that the check started, or None if it started none."""
-    reports = [report for adapter in _adapters() for report in adapter.read(launch)]
+    by_adapter = {adapter: adapter.read(launch) for adapter in _adapters()}
+    reports = [report for found in by_adapter.values() for report in found]
     if not reports:
         return None
-    return Report([test for report in reports for test in report.tests], all(report.finished for report in reports))
+    tests = [test for report in reports for test in report.tests]
+    if launch.context.check.report:
+        # The named report lists the tests, so that none counts twice. It cannot hide a failure that a runner saw.
+        listed = by_adapter[junit][0].tests
+        hidden = [] if _failures(listed) else _failures(tests)
+        tests = listed + hidden
+    return Report(tests, all(report.finished for report in reports))
+
+
+def _failures(tests: list[TestResult]) -> list[TestResult]:
+    return [test for test in tests if test.status == "failed"]
 
 
 def starts_a_runner(context: CheckContext) -> bool:

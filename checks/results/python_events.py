@@ -1,4 +1,4 @@
-"""Loads hooks/python into a check's Python processes, and reads the events that those hooks write."""
+"""Reads the events that hooks/python writes for pytest and unittest."""
 
 import json
 import os
@@ -7,29 +7,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from checks.results.python_launch import LAUNCHERS
 from checks.results.report import Launch, Report, ReportError, TestResult, read_report_file
-
-HOOKS = os.path.join(os.path.dirname(os.path.abspath(__file__)), "hooks", "python")
 
 Start = dict[str, Any]
 """How a runner was started: its `cwd`, `python`, `argv` and `pythonpath`; maybe `django` and discovery's `top`."""
 Rerun = Callable[[Start, str], list[str]]
 """Returns the arguments of `python` that run one test, given the runner's own name for it."""
 
-_VARIABLE = "FOREMERGE_PYTHON_RESULTS"
 _PRECEDENCE = {"skipped": 0, "passed": 1, "failed": 2}
-_LAUNCHERS = ("uv", "poetry", "pdm", "pipenv", "hatch", "rye")
-
-
-def inject(launch: Launch) -> None:
-    env = launch.env
-    if env.get(_VARIABLE) == str(launch.folder):
-        return
-    env[_VARIABLE] = str(launch.folder)
-    env["PYTHONPATH"] = os.pathsep.join(filter(None, [HOOKS, env.get("PYTHONPATH")]))
-    plan = launch.plan._replace(first=[test.id for test in launch.plan.first])._asdict()  # type: ignore[misc]
-    plan["root"] = os.path.realpath(launch.context.checkout.root)
-    (launch.folder / "python-plan.json").write_text(json.dumps(plan))
 
 
 def read(launch: Launch, runner: str, rerun: Rerun) -> list[Report]:
@@ -102,11 +88,11 @@ def _command(launch: Launch, root: str, start: Start, arguments: list[str]) -> s
         return os.path.relpath(path, start["cwd"]) if f"{path}/".startswith(f"{root}/") else path
 
     python = [portable(start["python"])]
-    folders = launch.env.get("PATH", "").split(os.pathsep)
+    folders = launch.context.env.get("PATH", "").split(os.pathsep)
     if python[0] == start["python"] and os.path.dirname(python[0]) == folders[0]:
         python = [os.path.basename(python[0])]
     for call in launch.context.invocations:
-        if call.launcher in _LAUNCHERS and call.program.startswith(("python", "pytest", "coverage", "django")):
+        if call.launcher in LAUNCHERS and call.program.startswith(("python", "pytest", "coverage", "django")):
             python = [call.launcher, "run", "python"]
     line = shlex.join([*python, *map(portable, arguments)])
     if entries := [*filter(None, [start["pythonpath"], start.get("top")])]:

@@ -1,14 +1,14 @@
 """Results from pytest, which hooks/python/_foremerge/pytest.py records."""
 
 from checks.context import CheckContext
-from checks.results import python_events
+from checks.results import python_events, python_launch
 from checks.results.report import Launch, Report
 
 _SETTINGS = ("-c", "--config-file", "--rootdir", "--import-mode", "--ds", "-p", "-o", "-W")
 
 
 def prepare(launch: Launch) -> None:
-    python_events.inject(launch)
+    python_launch.inject(launch)
 
 
 def read(launch: Launch) -> list[Report]:

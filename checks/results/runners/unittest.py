@@ -1,12 +1,12 @@
 """Results from unittest and Django's runner, which hooks/python/_foremerge/unittest.py records."""
 
 from checks.context import CheckContext
-from checks.results import python_events
+from checks.results import python_events, python_launch
 from checks.results.report import Launch, Report
 
 
 def prepare(launch: Launch) -> None:
-    python_events.inject(launch)
+    python_launch.inject(launch)
 
 
 def read(launch: Launch) -> list[Report]:

@@ -120,3 +120,21 @@ def test_tox_and_nox_pass_the_hooks_on(tmp_path, monkeypatch):
     }
     done = run(tmp_path, "tox -e py && nox", files, VIRTUALENV_NO_SEED="1")
     assert [test.status for test in done.report.tests] == ["passed", "passed"] and done.report.finished
+    done = run(tmp_path, "python -E -m tox -e py", {"tox.ini": files["tox.ini"].rpartition("\n")[0]})
+    assert done.statuses == {"test_a.py::test_a": "failed"}
+
+
+@pytest.mark.parametrize("line", ["PYTHONPATH=src pytest", "make"])
+def test_a_check_that_sets_pythonpath_keeps_its_value_and_reports(tmp_path, line):
+    files = {
+        "test_a.py": f"import os\ndef test_a(): assert os.environ['PYTHONPATH'] == 'src'\n"
+        f"def test_b(): assert {str(tmp_path)!r} not in os.environ['PATH']",
+        "Makefile": "export PYTHONPATH ?= src\ntest:\n\tpython -m pytest\n",
+    }
+    assert list(run(tmp_path, line, files).statuses.values()) == ["passed", "passed"]
+
+
+def test_a_crashed_worker_fails_its_test(tmp_path):
+    files = {"test_a.py": "import os\ndef test_a(): os._exit(0)"}
+    done = run(tmp_path, "pytest -p xdist -n 1 --max-worker-restart=0", files)
+    assert done.statuses == {"test_a.py::test_a": "failed"} and not done.report.finished

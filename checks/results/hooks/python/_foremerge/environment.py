@@ -13,7 +13,7 @@ from .imports import HOOKS, RESULTS, VARIABLE
 def hide(env: MutableMapping[str, str]) -> None:
     env.pop(VARIABLE, None)
     entries = env.get("PYTHONPATH", "").split(os.pathsep)
-    if entries == [HOOKS]:
+    if set(entries) == {HOOKS}:
         del env["PYTHONPATH"]
     elif HOOKS in entries:
         env["PYTHONPATH"] = os.pathsep.join(entry for entry in entries if entry != HOOKS)

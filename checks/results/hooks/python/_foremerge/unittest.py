@@ -78,7 +78,7 @@ def _run_program(original: Any, program: Any, *args: Any, **options: Any) -> Any
             recorder.write("start", django=True)
             if recorder.plan["keep_going"] or recorder.plan["fail_fast"]:
                 program.failfast = not recorder.plan["keep_going"]
-        elif {"-h", "--help"} & set(sys.argv):
+        elif {"-h", "--help"} & set(sys.argv[1:]):
             recorder.write("cancel")
         return original(program, *args, **options)
 
