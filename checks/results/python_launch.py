@@ -46,11 +46,22 @@ def inject(launch: Launch) -> None:
         env["PYTHONPATH"] = _HOOKS + os.pathsep + env["PYTHONPATH"]
     elif "PYTHONPATH" not in scripts or not re.search(_READS_PYTHONPATH, scripts):
         env["PYTHONPATH"] = _HOOKS
-        if any(call.program == "tox" or call.module == "tox" for call in launch.context.invocations):
-            # The hooks normally patch tox itself, but pipx starts it with `python -E`, which does not load them.
+        if _tox_ignores_pythonpath(launch.context):
             tables = ("testenv", "env_run_base", "tool.tox.env_run_base")
             overrides = [f"{table}.pass_env+={name}" for table in tables for name in ("PYTHONPATH", _VARIABLE)]
             env["TOX_OVERRIDE"] = ";".join(filter(None, [env.get("TOX_OVERRIDE"), *overrides]))
+
+
+def _tox_ignores_pythonpath(context: CheckContext) -> bool:
+    """Whether tox runs under `python -E`, as pipx installs it. The hooks then cannot patch tox itself."""
+    for call in context.invocations:
+        words = list(call.argv) if call.module == "tox" else []
+        if call.program == "tox" and (path := context.which(call)):
+            with contextlib.suppress(OSError), open(path, encoding="latin-1") as script:
+                words = script.readline(1000).split()
+        if "-E" in words or "-I" in words:
+            return True
+    return False
 
 
 def _script_text(context: CheckContext) -> str:

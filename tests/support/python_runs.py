@@ -1,6 +1,7 @@
 """Runs a shell line under the result adapters, as a check would."""
 
 import os
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -39,6 +40,7 @@ def run(tmp_path, line, files=None, plan=DEFAULT_PLAN, report=None, **env):
         cwd=root,
         env=env,
         analysis=analysis,
+        which=lambda call: shutil.which(call.argv[0], path=env["PATH"]),
         invocations=analysis.invocations,
     )
     launch = Launch(context, dict(env), Path(tempfile.mkdtemp(dir=tmp_path)), tmp_path / "log", plan)

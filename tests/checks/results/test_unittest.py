@@ -56,6 +56,17 @@ def test_a_file_that_does_not_load_is_a_failed_test(tmp_path, line):
     assert test[:5] == ("test_a.py", "failed", "test_a.py", 2, "ZeroDivisionError: division by zero")
 
 
+def test_a_custom_runner(tmp_path):
+    script = """\
+import unittest
+class Runner:
+    def run(self, suite): return suite.run(unittest.TestResult())
+unittest.main(None, argv=["run", "tests.test_a"], testRunner=Runner())
+"""
+    done = run(tmp_path, "python run.py", {"tests/test_a.py": SUITE, "run.py": script})
+    assert done.statuses == EXPECTED and done.report.finished
+
+
 def test_early_exits(tmp_path):
     assert run(tmp_path, "python -m unittest --help").report is None
     for body in ("os._exit(0)", "class A(unittest.TestCase):\n    def test_a(self): os._exit(0)"):

@@ -29,6 +29,7 @@ def patch_django(module: Any) -> None:
 def patch_suite(module: Any) -> None:
     """Observe the outermost suite. Every runner calls one, whatever its class of result."""
     _wrap(module.BaseTestSuite, "__call__", _run_suite)
+    _wrap(module.TestSuite, "run", _run_suite)
 
 
 def _wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
