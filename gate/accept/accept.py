@@ -1,8 +1,10 @@
 """`accept`: verifies this worktree's HEAD and, if it is acceptable, pins it with a ref. It merges nothing."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from checks.errors import GateError
+from gate.accept.approvals import Approved, approve, find_approved
 from gate.accept.policy import Overrides, refusal, require_acceptable
 from gate.accept.preconditions import require_preconditions
 from gate.git.git_folder import operation_in_progress
@@ -63,13 +65,15 @@ def accept_verified(workspace: Workspace, verification: Verification, overrides:
     with ledger.transaction():
         changeset = require_current(get_changeset(ledger, verification.changeset_id), verification.commit)
         related = related_intents(workspace, changeset.id)
-        flags = require_acceptable(ledger, related, verification, overrides)
+        if overrides.allow_test_changes:
+            approve(workspace, verification, overrides.reason or "")
+        approved = find_approved(workspace, verification) if verification.changed_tests else Approved()
+        flags = require_acceptable(ledger, related, verification, overrides, approved)
         if operation := operation_in_progress(workspace.repo.git_dir):
             message = f"Not accepted: a {operation} is in progress, so HEAD is not the finished work"
             raise GateError("REFUSED", message, f"Finish or abort the {operation}, and run `foremerge accept` again.")
         flags += require_preconditions(workspace, changeset, related, verification, overrides)
-        unproven = [check.name for check in verification.checks if check.status != "passed"]
-        override = {"reason": overrides.reason, "flags": flags, "checks": unproven} if flags else None
+        override = _override(verification, flags, overrides.reason or approved.reason) if flags else None
         outcome = (verification.verdict, verification.reason, override)
         unchanged = outcome == (changeset.acceptance_verification, changeset.acceptance_reason, changeset.override)
         if changeset.status in ACCEPTED_OR_LATER and (unchanged or changeset.status != "ACCEPTED"):
@@ -89,6 +93,18 @@ def accept_verified(workspace: Workspace, verification: Verification, overrides:
         # Last, and inside the transaction: a refusal leaves no pin, and no record of acceptance lacks one.
         update_ref(workspace.repo, pin_name(changeset.id), verification.commit)
     return get_changeset(ledger, changeset.id)
+
+
+def _override(verification: Verification, flags: list[str], reason: str | None) -> dict[str, Any]:
+    """Return the record of an override: why it was given, and what it lets through."""
+    unproven = [check for check in verification.checks if check.status != "passed"]
+    names = [check.name for check in unproven if check.name not in verification.deferred]
+    override = {"reason": reason, "flags": flags, "checks": names}
+    if failing := [test.id for check in unproven if check.tests for test in check.tests.failures]:
+        override["failing_tests"] = failing
+    if "allow_test_changes" in flags:
+        override["changed_tests"] = [test.id for test in verification.changed_tests]
+    return override
 
 
 def _is_settled(changeset: Changeset | None, overrides: Overrides) -> bool:

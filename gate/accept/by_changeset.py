@@ -9,13 +9,14 @@ from pathlib import Path
 from checks.config.registry import format_command
 from checks.errors import GateError
 from gate.accept.accept import accept
+from gate.accept.approvals import approve
 from gate.accept.policy import Overrides
 from gate.ledger.changesets import Changeset, get_changeset
 from gate.ledger.statuses import ACCEPTED_OR_LATER
 from gate.registry import active_registry
 from gate.verify.reuse import Options
 from gate.verify.verdicts import Verification
-from gate.verify.verifications import list_verifications
+from gate.verify.verifications import get_verification, list_verifications
 from gate.verify.verify import require_registered, verify
 from gate.work.agents import workspace_at
 from gate.work.publishing import resolved
@@ -87,6 +88,8 @@ def accept_changeset(
     overrides = overrides or Overrides()
     overrides.validate()
     changeset = get_changeset(workspace.ledger, changeset_id)
+    if changeset.status == "ACCEPTED" and changeset.verification_id and overrides.allow_test_changes:
+        approve(workspace, get_verification(workspace.ledger, changeset.verification_id), overrides.reason or "")
     if changeset.status in ACCEPTED_OR_LATER and git_ref is None:
         return changeset
     workspace = _workspace_of(workspace, changeset, None)

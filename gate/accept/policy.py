@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 from checks.errors import GateError
 from checks.text import bounded, format_list
+from gate.accept.approvals import Approved
 from gate.accept.caller import require_person
 from gate.ledger.store import Ledger
-from gate.verify.verdicts import FAILURES, GATE_CHANGES, Reason, Verification
+from gate.verify.verdicts import FAILURES, GATE_CHANGES, ChangedTest, Reason, Verification
 from gate.verify.verifications import last_result_failed
 from gate.work.related_intents import RelatedIntents
 
@@ -21,6 +22,7 @@ class Overrides(NamedTuple):
     allow_failed: bool = False
     allow_protected: bool = False
     allow_high_conflicts: bool = False
+    allow_test_changes: bool = False
     reason: str | None = None
 
     def validate(self) -> None:
@@ -39,7 +41,7 @@ class Overrides(NamedTuple):
 
 
 def require_acceptable(
-    ledger: Ledger, related: RelatedIntents, verification: Verification, overrides: Overrides
+    ledger: Ledger, related: RelatedIntents, verification: Verification, overrides: Overrides, approved: Approved
 ) -> list[str]:
     """Return the overrides that acceptance needs, or raise the refusal."""
     used = set()
@@ -48,6 +50,12 @@ def require_acceptable(
             used.add("allow_protected")
         elif reason in FAILURES and overrides.allow_failed:
             used.add("allow_failed")
+        elif reason == "tests-changed":
+            missing = approved.missing(verification.changed_tests)
+            if verification.changed_tests and not missing:
+                used.add("allow_test_changes")
+            elif verification.policy != "advisory":
+                raise _needs_approval(verification, missing)
         elif _advisory_waives(ledger, related, verification, reason):
             continue
         elif reason not in FAILURES | _NOT_ABOUT_THE_COMMIT and overrides.allow_unverified:
@@ -65,6 +73,15 @@ def refusal(verification: Verification, reason: Reason) -> GateError:
     elif verification.policy == "advisory" and reason in ("no-checks", "not-ready") and not verification.fixable:
         message += ", and the last time that this work was checked, it failed"
     return GateError(code, message, verification.next_step, verification=verification)
+
+
+def _needs_approval(verification: Verification, missing: list[ChangedTest]) -> GateError:
+    error = refusal(verification, "tests-changed")
+    if len(missing) < len(verification.changed_tests):
+        error.message += f". The earlier approval does not cover {format_list([test.id for test in missing])}"
+    if verification.reason != "tests-changed":  # its next step is for a reason that has been overridden
+        error.hint = "Changed tests need an approval of their own. A person gives it with `foremerge review`."
+    return error
 
 
 def _advisory_waives(ledger: Ledger, related: RelatedIntents, verification: Verification, reason: Reason) -> bool:

@@ -15,7 +15,9 @@ from gate.progress import Interrupted
 # The groups of `--help`, in order. Command NAME is `NAME_command` in commands/NAME.py or in a shared module:
 # a function, or a Typer if it has subcommands. The first line of its help is its summary, and must fit in 64 columns.
 GROUPS = {
-    "Everyday commands, in order of use": "init setup task list attach sync doctor verify accept land merge cleanup",
+    "Everyday commands, in order of use": (
+        "init setup task list attach sync doctor verify review accept land merge cleanup"
+    ),
     "Inspect and maintain": "status log checks reconcile daemon graph events",
     "Coordination protocol, mostly for agents": "agent intent work conflicts assess coordinate changeset worktree",
     "Called by agent clients": "mcp hook",

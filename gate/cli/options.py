@@ -20,10 +20,11 @@ NAME_OR_HERE_HELP = f"{NAME_HELP} Default: this worktree."
 _OVERRIDES_PANEL = "Overrides (for people, not agents)"
 # One entry for each flag of `Overrides`.
 _ALLOW_HELP = {
-    "allow_unverified": "Accept UNVERIFIED work.",
+    "allow_unverified": "Accept UNVERIFIED work, except changed tests.",
     "allow_failed": "Accept FAILED work.",
     "allow_protected": "Use this commit's foremerge.toml, not the trunk's.",
     "allow_high_conflicts": "Accept despite open HIGH conflicts.",
+    "allow_test_changes": "Approve changes to what existing tests expect.",
 }
 
 

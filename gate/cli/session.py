@@ -43,6 +43,10 @@ class Session:
     def workspace(self) -> Workspace:
         return Workspace(self.cwd, self.database, self.progress)
 
+    @property
+    def can_ask(self) -> bool:
+        return not self.json and sys.stdin.isatty() and sys.stderr.isatty()
+
     def reply(
         self, result: T, show: Callable[[Console, T], None], exit_code: int = OK, shown: Container[str] = ()
     ) -> None:

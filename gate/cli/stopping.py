@@ -4,13 +4,18 @@ import io
 import json
 import sys
 
+from checks.text import format_list
 from gate.cli.console import Console
 from gate.cli.session import Session
 from gate.cli.views.verification import show_verification
-from gate.clients.stop_hook import StopEvent, blocking_verification
+from gate.clients.stop_hook import StopEvent, blocking_verification, has_failed
 from gate.workspace import Workspace
 
 _MAX_REASON_LENGTH = 8000  # Claude Code cuts a hook's output at 10,000
+_TESTS_CHANGED = (
+    "These tests no longer pass as they were written: {}. Restore them and fix the code, or explain in your reply "
+    "why they must change. Then you may stop: a person will review them.\n\n"
+)
 
 
 def run_stop_hook(session: Session) -> None:
@@ -27,4 +32,6 @@ def run_stop_hook(session: Session) -> None:
         report = io.StringIO()
         show_verification(Console(report), verification)
         reason = f"This work is not done: the gate says {verification.verdict}.\n\n"
+        if "tests-changed" in verification.reasons and not has_failed(verification):
+            reason = _TESTS_CHANGED.format(format_list([test.id[:100] for test in verification.changed_tests], 10))
         print(json.dumps(event.block(reason + report.getvalue()[-_MAX_REASON_LENGTH:])), flush=True)

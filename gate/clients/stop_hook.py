@@ -47,7 +47,7 @@ def blocking_verification(workspace: Workspace, event: StopEvent) -> Verificatio
     if event.ends_a_new_turn and content != seen:
         blocks = 0
     verification = verify(workspace, Options(fail_fast=True)) if blocks < MAX_BLOCKS else None
-    if verification and verification.verdict == "FAILED":
+    if verification and (has_failed(verification) or _report_changed_tests(workspace, event, verification)):
         blocks += 1
     elif verification and _agent_can_fix(verification) and not blocks:
         blocks = 1  # reported once: unlike a failure, it may be what the user asked for
@@ -57,6 +57,28 @@ def blocking_verification(workspace: Workspace, event: StopEvent) -> Verificatio
     repo.state.put("stop-hook", dict([*sessions.items(), (event.session, (content, blocks))][-_SESSIONS_REMEMBERED:]))
     # A count that could not be saved would never reach the cap.
     return verification if (repo.state.get("stop-hook") or {}).get(event.session) == (content, blocks) else None
+
+
+def has_failed(verification: Verification) -> bool:
+    """Whether the work fails in a way that is the agent's to fix."""
+    if "no-tests-ran" in verification.reasons:
+        return True
+    return verification.verdict == "FAILED" and not verification.fails_only_on_trunk
+
+
+def _report_changed_tests(workspace: Workspace, event: StopEvent, verification: Verification) -> bool:
+    """Return whether there are unapproved changed tests that this session has not been told of, and remember them."""
+    if "tests-changed" not in verification.reasons:
+        return False
+    from gate.accept.approvals import find_approved
+
+    unapproved = find_approved(workspace, verification).missing(verification.changed_tests)
+    changed = {f"{test.check} {test.id}" for test in unapproved}
+    sessions: dict[str, list[str]] = workspace.repo.state.get("stop-hook-tests") or {}
+    reported = set(sessions.pop(event.session, ()))
+    sessions[event.session] = sorted(reported | changed)
+    workspace.repo.state.put("stop-hook-tests", dict(list(sessions.items())[-_SESSIONS_REMEMBERED:]))
+    return not changed <= reported
 
 
 def _agent_can_fix(verification: Verification) -> bool:

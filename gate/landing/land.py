@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from checks.errors import GateError
 from gate.accept.accept import accept
+from gate.accept.by_changeset import accept_changeset
 from gate.landing.outcomes import ALREADY_INTEGRATED, Failure, fail, was_dropped_by_target
 from gate.landing.queue import batch, journal, order, verifier
 from gate.landing.queue.train import AlreadyThere, MergeTrain
@@ -90,6 +91,8 @@ def _chosen(workspace: Workspace, request: Request) -> list[Changeset]:
     if request.all:
         return changesets_with_status(workspace.ledger, ("ACCEPTED", "INTEGRATING", "COMMITTED"))
     chosen = named(workspace, request.changesets)
+    if chosen and request.overrides.allow_test_changes and not request.dry_run:
+        accept_changeset(workspace, chosen[0].id, request.overrides)
     worktrees = [workspace.at(path) for path in request.worktrees]
     for each in worktrees if chosen or worktrees else [workspace]:
         each.repo.require_worktree()
@@ -198,7 +201,8 @@ def _predict(workspace: Workspace, routed: list[Routed]) -> Iterator[tuple[Landi
 
 def _result(ledger: Ledger, landing: Landing, changeset: Changeset) -> Result:
     landed = landing.state == "landed"
-    at_fault = landing.verification_id if landing.reason in ("checks-failed", "target-red", "not-ready") else None
+    blames_checks = landing.reason in ("checks-failed", "tests-changed", "target-red", "not-ready")
+    at_fault = landing.verification_id if blames_checks else None
     return Result(
         changeset_id=changeset.id if changeset.id.startswith("chg_") else None,
         branch=changeset.branch,

@@ -14,6 +14,7 @@ Reason = Literal[
     "merge-conflict",
     "content-missing",
     "checks-failed",
+    "tests-changed",
     "target-red",
     "not-ready",
     "target-checkout-blocked",

@@ -36,8 +36,12 @@ class Request(NamedTuple):
             raise GateError("USAGE", "Name changesets or pass --all, not both")
         if self.overrides.reason and (self.all or len(self.worktrees) > 1):
             raise GateError("USAGE", "An override is for one piece of work, not for --all or several worktrees")
-        if self.changesets and any(self.overrides._replace(allow_protected=False, reason=None)):
-            raise GateError("USAGE", "Of the overrides, only --allow-protected applies to accepted work")
+        if self.overrides.allow_test_changes and len(self.changesets) + len(self.worktrees) > 1:
+            raise GateError("USAGE", "--allow-test-changes is for one piece of work")
+        if self.changesets and any(
+            self.overrides._replace(allow_protected=False, allow_test_changes=False, reason=None)
+        ):
+            raise GateError("USAGE", "Only --allow-protected and --allow-test-changes apply to accepted work")
 
 
 class Routed(NamedTuple):

@@ -52,6 +52,7 @@ TOOLS = (
     Operation("accept_changeset", verifying.AcceptChangeset, "POST", "/changesets/{changeset_id}/accept"),
     Operation("record_commit", verifying.RecordCommit, "POST", "/changesets/{changeset_id}/commit"),
     Operation("status", reading.Status, "GET", "/status"),
+    Operation("review", reading.ReviewWork, "GET", "/review"),
     Operation("query_work", reading.QueryWork, "GET", "/work"),
     Operation("list_agents", reading.ListAgents, "GET", "/agents"),
     Operation("get_intent", reading.GetIntent, "GET", "/intents/{id}"),

@@ -13,9 +13,10 @@ from gate.ledger.statuses import STATUSES
 from gate.ledger.verifications import audit
 from gate.reports.board import check_log, fleet_board
 from gate.reports.graph import work_graph
+from gate.reports.review import Review, review
 from gate.reports.status import fleet_status
 from gate.service.planning import NamedScope
-from gate.service.requests import Limit, Request, one_of
+from gate.service.requests import InWorktree, Limit, Request, one_of
 from gate.verify.verdicts import Verdict, Verification
 from gate.verify.verifications import get_verification, list_verifications
 from gate.work.agents import list_agents
@@ -44,6 +45,15 @@ class Status(Request, function=fleet_status):
     """Show current agents, work by state with its last verdict, claims and open conflicts."""
 
     limit: Limit = 12
+
+
+class ReviewWork(InWorktree):
+    """Show a piece of work as its reviewer sees it, with its last verification. Runs and approves nothing."""
+
+    name: str | None = Field(None, description="A task, branch or changeset. Default: your worktree.")
+
+    def run(self, workspace: Workspace) -> Review:
+        return review(workspace, self.name, run=False)
 
 
 class QueryWork(Request):

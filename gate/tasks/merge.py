@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from checks.errors import GateError
+from gate.accept.policy import Overrides
 from gate.git.git_folder import commits_made, operation_in_progress
 from gate.git.history import commits_between
 from gate.git.refs import branch_name, branch_tips
@@ -41,9 +42,16 @@ class MergeResult:
 
 
 def merge(
-    workspace: Workspace, named: str | None = None, *, cleanup: bool = True, into: str | None = None
+    workspace: Workspace,
+    named: str | None = None,
+    *,
+    cleanup: bool = True,
+    into: str | None = None,
+    overrides: Overrides | None = None,
 ) -> MergeResult:
     """Land the named worktree. As in `land`, a refusal to accept is raised, and a failed landing is returned."""
+    overrides = overrides or Overrides()
+    overrides.validate()
     tree = find_worktree(workspace, named)
     if tree.is_primary:
         raise GateError("USAGE", f"{tree.root} is the primary checkout", tasks_hint(workspace))
@@ -57,7 +65,7 @@ def merge(
             _require_complete_head(inside, tree, parent)
             if task and not landed_changeset(inside, head.commit):
                 ensure_intent(inside, task)
-            report = land(inside, Request(into=parent))
+            report = land(inside, Request(into=parent, overrides=overrides))
         except GateError as error:
             fix = f"Restart the agent with `foremerge attach {name}`, or finish it there" if task else "Finish it there"
             kept = f"The worktree stays: {tree.root}\n{fix} and run `{_command(tree, parent)}`."
@@ -86,7 +94,7 @@ def _command(tree: TaskWorktree, into: str | None) -> str:
 def _after_failure(workspace: Workspace, tree: TaskWorktree, results: list[Result]) -> str:
     target = results[-1].target
     then = f"then run `{_command(tree, target if tree.task or target != workspace.trunk.name else None)}`."
-    if not any(result.reason in ("merge-conflict", "checks-failed") for result in results):
+    if not any(result.reason in ("merge-conflict", "checks-failed", "tests-changed") for result in results):
         return f"Fix the cause, {then}"
     parent = find_parent(workspace, target)
     route, tip = destination_of(workspace, parent)

@@ -17,6 +17,7 @@ from checks.text import bounded
 from gate.clients.launch import Launcher, find_launcher, run_agent
 from gate.doctor.doctor import make_ready
 from gate.git.repository import GATE_FOLDER
+from gate.ledger.approvals import Approval, insert_approval
 from gate.ledger.conflicts import MAX_LISTED, Conflict, open_conflicts_of, with_parties
 from gate.ledger.intents import get_intent
 from gate.ledger.scope import Scope
@@ -59,10 +60,17 @@ class Launch(NamedTuple):
     quiet_stdout: bool = False
     proceed: Callable[[TaskRun], bool] = lambda _: True
     """Called just before the agent takes over the terminal. Returning False cancels the launch."""
+    approve_tests: Callable[[TaskRun], bool] = lambda _: False
+    """Called if only changed tests keep the work from landing. Returns whether a person has now approved them."""
 
 
 def start_task(
-    workspace: Workspace, name: str, prompt: str | None = None, scopes: Sequence[Scope] = (), how: Launch | None = None
+    workspace: Workspace,
+    name: str,
+    prompt: str | None = None,
+    scopes: Sequence[Scope] = (),
+    how: Launch | None = None,
+    tests_approved_because: str | None = None,
 ) -> TaskRun:
     """Create and prepare a task. Start an agent in it if `how` is given."""
     task = plan_task(workspace, name, prompt, scopes)
@@ -70,6 +78,8 @@ def start_task(
     with task_lock(workspace, name):
         inside, notes = create_task(workspace, task)
         with undone_on_failure(workspace, task):
+            if tests_approved_because:
+                insert_approval(inside.ledger, Approval(task.id, tests_approved_because))
             run, context = _prepare(inside, task, launcher, scopes)
             run.notes += notes
             if not (how and launcher):
@@ -168,7 +178,7 @@ def _merge_after_exit(workspace: Workspace, inside: Workspace, run: TaskRun, how
     if run.not_merged or not how.merge:
         return run
     try:
-        run.merge = merge(workspace, name)
+        run.merge = _merge_with_approval(workspace, run, how)
     except GateError as error:
         error.details |= {field: getattr(run, field) for field in ("worktree", "branch", "parent", "intent_id")}
         raise
@@ -177,3 +187,18 @@ def _merge_after_exit(workspace: Workspace, inside: Workspace, run: TaskRun, how
         raise
     run.next_step = run.merge.next_step
     return run
+
+
+def _merge_with_approval(workspace: Workspace, run: TaskRun, how: Launch) -> MergeResult:
+    """Merge the task. Each time that changed tests stop it, ask for their approval and try again."""
+    while True:
+        try:
+            merged = merge(workspace, run.name)
+        except GateError as error:
+            verification = error.details.get("verification")
+            awaits_approval = error.code == "UNVERIFIED" and verification and verification.reasons == ["tests-changed"]
+            if not (awaits_approval and how.approve_tests(run)):
+                raise
+        else:
+            if all(each.reason != "tests-changed" for each in merged.results) or not how.approve_tests(run):
+                return merged

@@ -6,7 +6,21 @@ import sys
 
 import pytest
 
-EVERYDAY = ["init", "setup", "task", "list", "attach", "sync", "doctor", "verify", "accept", "land", "merge", "cleanup"]
+EVERYDAY = [
+    "init",
+    "setup",
+    "task",
+    "list",
+    "attach",
+    "sync",
+    "doctor",
+    "verify",
+    "review",
+    "accept",
+    "land",
+    "merge",
+    "cleanup",
+]
 
 
 def help_of(repo, *command):

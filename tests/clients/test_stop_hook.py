@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from tests.support import priced
 from tests.support.repos import FOREMERGE
 
 
@@ -69,3 +70,21 @@ def test_no_error_of_ours_traps_the_agent(main, agent, trouble):
         main.write({main.ledger: "damaged" * 100})
     where = {"cwd": "/"} if trouble == "no repository" else {}
     assert stop(agent, trouble if trouble in ("not json", "[1]") else None, **where) is None
+
+
+def test_changed_tests_are_reported_once_even_after_a_failure(project):
+    agent = project(priced.REGISTRY, priced.FILES).worktree("agent", {"shop.py": priced.shop(price=5)})
+    assert "FAILED" in stop(agent)["reason"]
+    agent.commit(priced.NEW_PRICE)
+    reason = stop(agent, stop_hook_active=True)["reason"]
+    assert "test_price.py::Shop::test_price. Restore them" in reason and "--allow" not in reason
+    assert stop(agent, stop_hook_active=True) is None
+
+
+def test_running_no_tests_blocks_and_a_failure_of_the_trunk_does_not(project):
+    main = project(priced.REGISTRY, priced.FILES)
+    early = main.worktree("early", {"shop.py": "import os\nos._exit(0)\n"})
+    assert "no-tests-ran" in stop(early)["reason"]
+    assert stop(early, stop_hook_active=True)["decision"] == "block"
+    main.commit({"shop.py": priced.shop(tax=3)})
+    assert stop(main.worktree("innocent", {"notes.txt": "new\n"}), session_id="other") is None

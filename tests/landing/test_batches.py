@@ -72,7 +72,7 @@ def test_one_culprit_among_eight(team, tmp_path):
     assert outcomes(reply) == {f"c{number}": DELIVERED for number in range(8)} | {"c5": refused("checks-failed")}
     assert landed_ids(main.origin) == [change.id for change in changes if change is not changes[5]]
     assert all(is_green(main.origin, tip) for tip in tips(main.origin))
-    assert len(lines(tmp_path / "runs")) == 5  # the batch, three halvings, and the rest
+    assert len(lines(tmp_path / "runs")) == 6  # the batch, three halvings, the culprit again, and the rest
 
 
 def test_a_text_conflict_moves_nothing(main):

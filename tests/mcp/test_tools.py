@@ -20,7 +20,7 @@ def test_the_whole_lifecycle_runs_through_every_tool(main, mode):
     with mcp_server(main.root, mode=mode) as tools:
         listed = tools.listed()
         assert whole_lifecycle(tools, main) == {tool.name for tool in listed}
-    assert len(listed) == 23
+    assert len(listed) == 24
     assert all(tool.output_schema and tool.input_schema["additionalProperties"] is False for tool in listed)
     assert len(json.dumps([[tool.description, tool.input_schema] for tool in listed])) < 16_000
 

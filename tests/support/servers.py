@@ -129,6 +129,8 @@ def whole_lifecycle(call, main):
     assert (code(refused), refused["error"]["details"]["verification"]["verdict"]) == ("CHECK_FAILED", "FAILED")
     assert refused["notices"]["unread_messages"] == 0
     stripe.commit({"state.txt": "good\n", "stripe.txt": "new\n"})
+    review = do("review", **here)
+    assert (review["verification"]["verdict"], review["current"], len(review["conflicts"])) == ("FAILED", False, 1)
     assert code(reply("accept", **here)) == "BLOCKING_CONFLICT"
     settled = {"conflict_id": conflict["id"], "resolution": "Stripe first", "rationale": "Agreed"}
     assert do("resolve_conflict", agent_id=one["agent_id"], **settled)["status"] == "RESOLVED"

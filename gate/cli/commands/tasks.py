@@ -7,8 +7,10 @@ from typer import Argument, Option, confirm
 
 from checks.errors import GateError
 from checks.text import count
+from gate.accept.caller import agent_marker
+from gate.accept.policy import Overrides
 from gate.cli.console import Console, Styled
-from gate.cli.options import Context, DryRun, Name, Scopes, scopes_from
+from gate.cli.options import Context, DryRun, Name, OverrideReason, Scopes, allow_option, scopes_from, with_overrides
 from gate.cli.session import OK, REFUSED, UNVERIFIED, Session
 from gate.cli.views.tasks import show_cleanup, show_merge, show_opening, show_run, show_synced
 from gate.clients.supported import CLIENTS, ClientName
@@ -30,6 +32,8 @@ def task_command(
     agent: Agent = None,
     no_merge: NoMerge = False,
     no_launch: Annotated[bool, Option("--no-launch", help="Prepare the worktree, but start no agent.")] = False,
+    allow_test_changes: Annotated[bool, allow_option("allow_test_changes")] = False,
+    override_reason: OverrideReason = None,
 ) -> None:
     """Start an agent in a new worktree, then merge its work.
 
@@ -40,8 +44,11 @@ def task_command(
         raise GateError("USAGE", "The task needs a name, before any `--`", "See `foremerge task --help`.")
     if no_launch and (agent or argv):
         raise GateError("USAGE", "--no-launch starts no agent", f"Later, run: foremerge attach {name} --agent CLIENT")
+    if allow_test_changes and override_reason is None:
+        override_reason = "Approved when the task was created"
+    Overrides(allow_test_changes=allow_test_changes, reason=override_reason).validate()
     how = None if no_launch else _launch_for(ctx.obj, agent, argv, no_merge=no_merge)
-    _reply_with_run(ctx.obj, start_task(ctx.obj.workspace, name, prompt, scopes_from(scope), how))
+    _reply_with_run(ctx.obj, start_task(ctx.obj.workspace, name, prompt, scopes_from(scope), how, override_reason))
 
 
 def attach_command(
@@ -56,17 +63,20 @@ def attach_command(
     _reply_with_run(ctx.obj, attach(ctx.obj.workspace, name, prompt, how))
 
 
+@with_overrides
 def merge_command(
     ctx: Context,
     worktree: Name = None,
     no_cleanup: Annotated[bool, Option("--no-cleanup", help="Keep the worktree and its branch.")] = False,
     into: Annotated[str | None, Option(metavar="BRANCH", help="Land here, and make it the task's parent.")] = None,
+    *,
+    overrides: Overrides,
 ) -> None:
     """Accept and land a task, then remove its worktree.
 
     Exits 4 if the work did not land.
     """
-    merged = merge(ctx.obj.workspace, worktree, cleanup=not no_cleanup, into=into)
+    merged = merge(ctx.obj.workspace, worktree, cleanup=not no_cleanup, into=into, overrides=overrides)
     ctx.obj.reply(merged, show_merge, OK if merged.landed else REFUSED)
 
 
@@ -85,7 +95,7 @@ def cleanup_command(
 ) -> None:
     """Remove the worktrees of tasks that have landed."""
     agreed = None
-    if _can_ask(ctx.obj) and not (dry_run or yes):
+    if ctx.obj.can_ask and not (dry_run or yes):
         plan = cleanup(ctx.obj.workspace, dry_run=True)
         agreed = {each.worktree for each in plan.results if each.action != "kept"}
         show_cleanup(Console(sys.stdout), plan)
@@ -115,12 +125,21 @@ def _launch_for(session: Session, client: str | None, argv: list[str], *, no_mer
         show_opening(console, run)
         # A full-screen agent would erase the warning before anybody had read it.
         has_warning = not run.ready or any(conflict.severity == "HIGH" for conflict in run.conflicts)
-        if has_warning and _can_ask(session) and not confirm(f"Start {run.agent} anyway?", default=True, err=True):
+        if has_warning and session.can_ask and not confirm(f"Start {run.agent} anyway?", default=True, err=True):
             return False
         console.say(Styled(f"Starting {run.agent}", "dim"))
         return True
 
-    return Launch(client, argv, not no_merge, session.json, proceed)
+    def approve_tests(run: TaskRun) -> bool:
+        if not session.can_ask or agent_marker():
+            return False
+        from gate.cli.commands.review import ask_approval
+        from gate.reports.review import review
+
+        result = review(session.workspace, run.name, run=True)
+        return result.can_be_approved and ask_approval(session, result)
+
+    return Launch(client, argv, not no_merge, session.json, proceed, approve_tests)
 
 
 def _reply_with_run(session: Session, run: TaskRun) -> None:
@@ -129,7 +148,3 @@ def _reply_with_run(session: Session, run: TaskRun) -> None:
     else:
         code = REFUSED if run.not_merged or (run.merge and not run.merge.landed) else OK
     session.reply(run, show_run, code, shown={conflict.id for conflict in run.conflicts})
-
-
-def _can_ask(session: Session) -> bool:
-    return not session.json and sys.stdin.isatty() and sys.stderr.isatty()

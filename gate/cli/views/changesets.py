@@ -9,6 +9,7 @@ from gate.ledger.changesets import Changeset
 from gate.work.publishing import ChangesetDetail
 
 _MAX_SCOPES = 30
+_MAX_TESTS = 20
 
 
 def show_changeset_line(console: Console, changeset: Changeset) -> None:
@@ -51,4 +52,7 @@ def show_acceptance(console: Console, changeset: Changeset | NothingToAccept) ->
     )
     if changeset.override:
         console.say("By override:", changeset.override["reason"])
+        for key, label in (("failing_tests", "Tests that may fail:"), ("changed_tests", "Approved test changes:")):
+            if tests := changeset.override.get(key):
+                console.say(label, format_list(tests, _MAX_TESTS))
     console.say(Styled(f"Pinned at {pin_name(changeset.id)}", "dim"))

@@ -1,5 +1,6 @@
 """Runs one round of the queue: merges compatible entries, verifies the result, and lands as many as pass."""
 
+import shlex
 from dataclasses import replace
 
 from checks.errors import GateError
@@ -11,7 +12,7 @@ from gate.landing.queue.order import Entry
 from gate.landing.queue.train import AlreadyThere, MergeCandidate, MergeTrain, waits_for
 from gate.landing.queue.verifier import MergeVerifier
 from gate.ledger.landings import get_landing
-from gate.verify.verdicts import Verification
+from gate.verify.verdicts import ChangedTest, CheckResult, Verification
 
 
 class Batch:
@@ -28,17 +29,37 @@ class Batch:
             return
         passing = self._passing_length(candidates)
         if passing:
-            if self._publish(candidates[:passing]) and passing < len(candidates):
-                self._blame(candidates[passing], "checks-failed")
+            self._publish_and_blame(candidates, passing)
             return
         step, waivers = f"{self._target.route} alone", candidates[0].entry.waivers
         self._workspace.progress.step(step, "running")
         tip = self._verifier.verify_tip(waivers)
         self._workspace.progress.step(step, "failed" if tip and tip.reasons else "done", tip.verdict if tip else "")
         if tip is None or waivers.accepts(tip):
-            self._blame(candidates[0], "checks-failed")
+            self._publish_and_blame(candidates, 0)
         else:
             self._try_separately(candidates, "target-red" if tip.verdict == "FAILED" else "checks-failed")
+
+    def _publish_and_blame(self, candidates: list[MergeCandidate], passing: int) -> None:
+        """Land the first `passing` candidates. The next one, if there is one, lands too or is blamed."""
+        if passing == len(candidates) or self._passes_again(candidates[: passing + 1]):
+            self._publish(candidates[: passing + 1])
+        elif not passing or self._publish(candidates[:passing]):
+            self._blame(candidates[passing], "checks-failed")
+
+    def _passes_again(self, candidates: list[MergeCandidate]) -> bool:
+        """Run the failed checks once more, so that a flaky one does not blame a change. Passes are reused."""
+        top = candidates[-1]
+        if not self._failed_checks(top):
+            return False
+        del self._verifications[top.commit]
+        return self._passes(candidates)
+
+    def _failed_checks(self, candidate: MergeCandidate) -> list[CheckResult]:
+        """Return the checks that failed on the candidate and are not waived."""
+        verification = self._verifications[candidate.commit]
+        unmet = candidate.entry.waivers.unmet(verification)
+        return [check for check in verification.checks if check.failed and check.name in unmet]
 
     def _merge(self, entries: list[Entry]) -> list[MergeCandidate]:
         """Build the train. An entry fails only against the real tip, since a conflicting entry may never land."""
@@ -100,7 +121,7 @@ class Batch:
             outcomes = [self._add(train, each.entry) for each in candidates if each.entry.changeset.id in wanted]
             if isinstance(outcomes[-1], MergeCandidate):
                 self._target.pin(train.top)
-                if self._passes(train.candidates):
+                if self._passes(train.candidates) or (reason != "target-red" and self._passes_again(train.candidates)):
                     self._publish(train.candidates)
                     return
                 self._verifications[last.commit] = self._verifications[train.top]
@@ -122,10 +143,19 @@ class Batch:
             self._fail(candidate.entry, waits_for(candidate.carries))
             return
         verification, route = self._verifications[candidate.commit], self._target.route
-        unmet = candidate.entry.waivers.unmet(verification)
-        failed = format_list([check.name for check in verification.checks if check.failed and check.name in unmet])
+        waivers, checks = candidate.entry.waivers, self._failed_checks(candidate)
+        failed = format_list([check.name for check in checks])
+        if tests := [id for check in checks for id in waivers.new_failures(check)]:
+            failed += f" ({format_list(tests, 3)})"
         blocking = [finding for finding in verification.findings if finding.blocking]
-        if not failed:
+        if not (changed := waivers.unapproved(verification)):
+            blocking = [finding for finding in blocking if finding.kind != "tests-changed"]
+        if changed and not failed:
+            reason, message = "tests-changed", self._describe_changed(candidate, changed)
+        elif not failed and (no_tests := [each for each in blocking if each.kind == "no-tests-ran"]):
+            reason = "not-ready"
+            message = f"Merged into {route}, its tests do not run: {no_tests[0].message}\nFix that, and land it again."
+        elif not failed:
             cause = blocking[0].message if blocking else verification.reason
             reason, message = "not-ready", f"Merged into {route}, it could not be verified: {cause}"
         elif reason == "target-red":
@@ -135,6 +165,15 @@ class Batch:
             message = f"{failed} fails once this is merged into {route}. {first}, fix it, and land it again."
         paths = sorted({finding.path for finding in blocking if finding.path})
         self._fail(candidate.entry, Failure(reason, message, paths, verification.id))
+
+    def _describe_changed(self, candidate: MergeCandidate, changed: list[ChangedTest]) -> str:
+        route, review = self._target.route, shlex.join(["foremerge", "review", candidate.entry.name])
+        first = routes.rebase_advice(self._workspace, route, self._tip, candidate.base) or "Rebase or merge"
+        return (
+            f"Merged into {route}, it changes {count(len(changed), 'test')} that nobody has approved: "
+            f"{format_list([test.id for test in changed], 10)}. {first}, make them pass as {route} has them, and land "
+            f"it again. If they are meant to change, ask a person to run `{review}`."
+        )
 
     def _fail(self, entry: Entry, failure: Failure) -> None:
         landing, ledger = entry.landing, self._workspace.ledger

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gate.git.history import commits_between
-from gate.landing.queue.verifier import Waivers, waivers_of
+from gate.landing.queue.waivers import Waivers, waivers_of
 from gate.landing.routes import target_of
 from gate.ledger import intents, statuses
 from gate.ledger.changesets import Changeset, changesets_of_commits, changesets_of_intent
@@ -60,7 +60,7 @@ def in_order(workspace: Workspace, landings: Iterable[tuple[Landing, Changeset]]
     """Return the entries sorted by `_rank`, then by queue position, with each after its prerequisites."""
     entries = {}
     for landing, changeset in landings:
-        waivers = waivers_of(workspace.ledger, changeset, landing.protected_because)
+        waivers = waivers_of(workspace, changeset, landing.protected_because)
         entries[changeset.id] = Entry(landing, changeset, waivers, prerequisites_of(workspace, changeset))
 
     def after_prerequisites(id: str) -> Iterator[Entry]:

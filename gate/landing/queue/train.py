@@ -4,21 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from checks.text import format_list, one_line
+from checks.text import format_list
 from gate.accept.preconditions import landed_by_hand
 from gate.git import commits, merges
-from gate.git.commits import read_commits, write_commit
-from gate.git.repository import Repository
 from gate.landing import routes, targets
 from gate.landing.outcomes import Failure, discard_hint, last_landed_on, was_dropped_by_target
 from gate.landing.proof import delivery, presence
+from gate.landing.queue.commit_message import write_landing_commit
 from gate.landing.queue.order import Entry
 from gate.landing.queue.verifier import MergeVerifier
 from gate.ledger import landings
 from gate.ledger.changesets import Changeset
 from gate.work.base import find_base
-
-_MAX_LISTED = 100
 
 
 class MergeCandidate(NamedTuple):
@@ -188,7 +185,7 @@ class MergeTrain:
             return earlier
         if self._draft:
             return commits.write_scratch_commit(self._repo, tree, parents)
-        return _write_landing_commit(self._repo, entry.changeset, self._target.route.target, tree, parents, base)
+        return write_landing_commit(self._repo, entry, self._target.route.target, tree, parents, base)
 
     def _conflict(self, paths: list[str], base: str) -> Failure:
         others = [each.entry.name for each in self.candidates if set(paths) & set(each.entry.changeset.files)]
@@ -220,26 +217,3 @@ def _overridden(changeset: Changeset, reason: str) -> Changeset:
     if changeset.acceptance_verification != "FAILED":
         changeset = replace(changeset, acceptance_verification="UNVERIFIED", acceptance_reason="protected-path")
     return replace(changeset, override=override)
-
-
-def _write_landing_commit(
-    repo: Repository, changeset: Changeset, target: str, tree: str, parents: list[str], base: str
-) -> str:
-    """Write a merge commit or, with one parent, a squash of the changeset's commits that keeps their authors."""
-    reason = f" ({changeset.acceptance_reason})" if changeset.acceptance_reason else ""
-    verdict = f"Foremerge-Verdict: {changeset.acceptance_verification}{reason}"
-    trailers = [f"{delivery.CHANGESET_TRAILER}: {changeset.id}", verdict]
-    if changeset.override:
-        trailers.append(f"Foremerge-Override: {one_line(' '.join(changeset.override['reason'].split()))[:500]}")
-    if len(parents) > 1:
-        source = "local commits" if changeset.branch == target else changeset.branch or changeset.git_ref[:8]
-        return write_commit(repo, tree, parents, f"Merge {source} into {target}\n\n{changeset.summary}\n", trailers)
-
-    commits = read_commits(repo, base, changeset.git_ref)
-    if len(commits) == 1 and commits[0].message.strip():
-        message = f"{commits[0].message.strip()}\n"
-    else:
-        message = f"{changeset.summary}\n\n" + "".join(f"* {each.subject}\n" for each in commits[-_MAX_LISTED:])
-    authors = list(dict.fromkeys(each.author for each in commits if each.author.name))
-    coauthors = [f"Co-authored-by: {name} <{email}>" for name, email in authors[1:]]
-    return write_commit(repo, tree, parents, message, coauthors + trailers, next(iter(authors), None))

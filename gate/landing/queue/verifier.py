@@ -1,7 +1,7 @@
-"""Verifies merged commits with the trunk's current registry, waiving only what was waived at acceptance."""
+"""Verifies merged commits with the trunk's current registry."""
 
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from checks.config.registry import FILE_NAME, Registry
 from checks.errors import GateError
@@ -9,55 +9,14 @@ from checks.text import format_list
 from gate.git import repository, trees
 from gate.git.trunk import find_trunk
 from gate.landing.outcomes import Failure
-from gate.ledger.changesets import Changeset
+from gate.landing.queue.waivers import Waivers
 from gate.ledger.landings import Route
-from gate.ledger.store import Ledger
 from gate.registry import ActiveRegistry, candidate_registry, registry_at
-from gate.verify import pipeline, verifications
+from gate.verify import pipeline
 from gate.verify.protected import Protected, find_protected, review_changes
 from gate.verify.reuse import Options
-from gate.verify.verdicts import FAILURES, GATE_CHANGES, Verification
+from gate.verify.verdicts import Verification
 from gate.workspace import Workspace
-
-
-class Waivers(NamedTuple):
-    """Only changesets with equal waivers share a batch, so that one's waiver cannot hide another's failure."""
-
-    overridden: str | None = None
-    """The changeset's id if a person overrode the gate, so that its waivers equal no other's."""
-    own_registry: bool = False
-    """It may change the gate, and is verified with the registry that results."""
-    protected_paths: frozenset[str] = frozenset()
-    may_fail: frozenset[str] = frozenset()
-    may_not_run: frozenset[str] = frozenset()
-    may_lack_checks: bool = False
-
-    def accepts(self, verification: Verification) -> bool:
-        if self.overridden is None and verification.policy != "advisory" and verification.reasons:
-            return False
-        waivable = FAILURES | GATE_CHANGES | {"not-ready"} | ({"no-checks"} if self.may_lack_checks else set())
-        return waivable.issuperset(verification.reasons) and not self.unmet(verification)
-
-    def unmet(self, verification: Verification) -> list[str]:
-        """Return the checks that did not pass and are not waived."""
-        unmet = (check for check in verification.checks if check.status != "passed")
-        return [each.name for each in unmet if each.name not in (self.may_fail if each.failed else self.may_not_run)]
-
-
-def waivers_of(ledger: Ledger, changeset: Changeset, protected_because: str | None) -> Waivers:
-    flags = changeset.override["flags"] if changeset.override else []
-    overridden = changeset.id if flags or protected_because else None
-    waivers = Waivers(overridden, own_registry="allow_protected" in flags or protected_because is not None)
-    if changeset.acceptance_verification == "VERIFIED" or changeset.verification_id is None:
-        return waivers
-    accepted_on = verifications.get_verification(ledger, changeset.verification_id)
-    return waivers._replace(
-        protected_paths=frozenset(each.path or "" for each in accepted_on.findings if each.kind == "protected-path"),
-        may_fail=frozenset(check.name for check in accepted_on.checks if check.failed),
-        may_not_run=frozenset(check.name for check in accepted_on.checks if check.status != "passed"),
-        may_lack_checks="no-checks" in accepted_on.reasons
-        or ("registry-uncommitted" in accepted_on.reasons and "allow_unverified" in flags),
-    )
 
 
 class MergeVerifier:
