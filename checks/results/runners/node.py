@@ -10,8 +10,10 @@ from checks.results.report import Launch, Report
 
 _PRELOAD = Path(__file__).parents[1] / "hooks/node/preload.cjs"
 _PROGRAMS = ("vitest", "vitest.mjs", "jest", "jest.js", "mocha", "_mocha", "mocha.js")
+_SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "turbo", "nx", "lerna")
 
 # Scripts such as `NODE_OPTIONS=--experimental-vm-modules jest` replace the variable. This `node` adds our option again.
+# It leaves PATH so that a version manager's shim cannot call it back, and the preload puts it back.
 _NODE_WRAPPER = """\
 #!/bin/sh
 option={option}
@@ -19,8 +21,8 @@ folder={folder}
 case $NODE_OPTIONS in *"$option"*) ;; *) export NODE_OPTIONS="$NODE_OPTIONS $option" ;; esac
 rest=$PATH:
 while case $rest in *"$folder":*) true ;; *) false ;; esac; do rest=${{rest%%"$folder":*}}${{rest#*"$folder":}}; done
-node=$(PATH=${{rest%:}}; command -v node) || {{ echo "node: command not found" >&2; exit 127; }}
-exec "$node" "$@"
+export PATH="${{rest%:}}" FOREMERGE_NODE_WRAPPED=1
+exec node "$@"
 """
 
 
@@ -43,7 +45,7 @@ def prepare(launch: Launch) -> None:
         settings["pytestTest"] = launch.env["PYTEST_CURRENT_TEST"]
     loader.write_text(f"require({json.dumps(str(_PRELOAD))})({json.dumps(settings)});\n")
     launch.env["NODE_OPTIONS"] = f"{launch.env.get('NODE_OPTIONS', '')} {option}".lstrip()
-    if is_started_by(launch.context):
+    if is_started_by(launch.context) or any(call.program in _SCRIPT_RUNNERS for call in launch.context.invocations):
         wrapper = folder / "bin/node"
         wrapper.parent.mkdir()
         wrapper.write_text(_NODE_WRAPPER.format(option=shlex.quote(option), folder=shlex.quote(str(wrapper.parent))))

@@ -31,7 +31,8 @@ describe("math", () => {
   });
   it.skip("later", () => {});
   it("starts a runner", () => {
-    require("child_process").spawnSync("node", ["inner.cjs"], { env: { ...process.env, NODE_TEST_CONTEXT: undefined } });
+    const env = { ...process.env, NODE_TEST_CONTEXT: undefined };
+    assert.equal(require("child_process").spawnSync("node", ["inner.cjs"], { env }).status, 1);
   });
 });
 describe("setup", () => {
@@ -193,6 +194,17 @@ def test_plain_node_and_parallel_mocha_in_one_check(app):
     assert statuses["a.test.js > math > adds"] == statuses["b.test.js > good > passes"] == "passed"
     assert statuses["c.test.js > bad > fails"] == "failed"
     assert app.finished and not any("inner" in name for name in statuses)
+
+
+def test_a_script_that_sets_node_options_under_a_version_manager(app):
+    shim = app.folder / "shims/node"
+    shim.parent.mkdir()
+    shim.write_text(f'#!/bin/bash\nPATH=${{PATH//"{shim.parent}:"/}} exec node "$@"\n')
+    shim.chmod(0o755)
+    app.env["PATH"] = f"{shim.parent}:{app.env['PATH']}"
+    (app.package / "package.json").write_text('{"scripts": {"test": "NODE_OPTIONS=--no-warnings mocha"}}')
+    app.write("mocha", a=PASSES)
+    assert app.run("timeout 30 npm test") == {"a.test.js > good > passes": "passed"}
 
 
 def test_a_malformed_report_is_an_error(app):

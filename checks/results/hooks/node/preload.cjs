@@ -20,6 +20,10 @@ function mainScript() {
 module.exports = (settings) => {
   if (!require("worker_threads").isMainThread) return;
   if (process.env.PYTEST_CURRENT_TEST !== settings.pytestTest) return; // A pytest test started this process.
+  if (process.env.FOREMERGE_NODE_WRAPPED) {
+    delete process.env.FOREMERGE_NODE_WRAPPED;
+    process.env.PATH = `${settings.bin}:${process.env.PATH}`;
+  }
   const script = mainScript();
   for (const [pattern, adapter] of RUNNERS) {
     const match = pattern.exec(script);

@@ -7,12 +7,15 @@ const path = require("path");
 const { openSync, writeSync } = fs;
 const { stringify } = JSON;
 
+const OTHER_ADAPTERS = ["FOREMERGE_PYTHON_RESULTS", "FOREMERGE_GO_REPORT", "FOREMERGE_CARGO_REPORT"];
+
 /** Remove the preload from the environment, so that a runner that a test starts does not report. */
 function hideFromChildren(settings) {
   const options = (process.env.NODE_OPTIONS || "").split(settings.option).join("").trim();
   if (options) process.env.NODE_OPTIONS = options;
   else delete process.env.NODE_OPTIONS;
   removeWrapper(settings);
+  for (const name of OTHER_ADAPTERS) delete process.env[name];
 }
 
 /** Remove from PATH the `node` wrapper that restores the preload. */

@@ -9,14 +9,30 @@ const { describe, failedFirst, hideFromChildren, startReport } = require("./repo
 const OTHER_COMMANDS = ["bench", "complete", "init", "list"];
 const RUNS_NO_TESTS = /^(-[hv]|--(help|version|clear-?cache|list-?tags|merge-?reports|standalone)(=.*)?)$/i;
 
-/** Return the Vitest class, which only an internal chunk exports in every version. */
+/** Return the class of Vitest 1 and 2, which is not exported. Its constructor is stopped at its first assignment. */
+function classCreatedBy(createVitest) {
+  let found;
+  Object.defineProperty(Object.prototype, "mode", {
+    configurable: true,
+    set() {
+      found = this.constructor;
+      throw new Error("The instance is not needed");
+    },
+  });
+  createVitest("test", {}).catch(() => {});
+  delete Object.prototype.mode;
+  return found;
+}
+
+/** Return the Vitest class from the chunk that the command line loads. */
 async function findVitest(root) {
   const folders = ["dist/chunks", "dist/vendor"].map((name) => path.join(root, name)).filter(fs.existsSync);
   for (const folder of folders) {
     for (const name of fs.readdirSync(folder).filter((name) => /^cli-api\..*js$/.test(name))) {
       const chunk = await import(pathToFileURL(path.join(folder, name)));
-      const found = Object.values(chunk).find((value) => value?.prototype?.runFiles && value.prototype.start);
-      if (found) return found;
+      const named = (wanted) => Object.values(chunk).find((value) => value?.name === wanted);
+      const found = named("Vitest") ?? (named("createVitest") && classCreatedBy(named("createVitest")));
+      if (found?.prototype.runFiles && found.prototype.start) return found;
     }
   }
 }
