@@ -10,10 +10,10 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from checks.errors import GateError
-from checks.run.trace import Trace
+from checks.run.trace import Connection, Trace, tracing_available
 from checks.text import printable
 
 TAIL_BYTES = 16 * 1024
@@ -28,7 +28,7 @@ class Request(NamedTuple):
     spare_daemons: bool = False
     """If the command ends by itself, leave what it started in the background, such as a shared SSH connection."""
     trace: bool = False
-    """Record what the command uses, if this machine can. It has no effect with `spare_daemons`."""
+    """Record what the command uses, if this machine can."""
 
 
 class Outcome(NamedTuple):
@@ -68,9 +68,10 @@ class Supervised:
         self._requests, self._report = self._process.stdin, self._process.stdout
         psutil = find_spec("psutil")
         libraries = [str(Path(psutil.origin).parents[1])] if psutil and psutil.origin else []
-        argv, cwd, env, log, timeout, spare, _ = request
+        argv, cwd, env, log, timeout, spare, trace = request
+        trace = trace and tracing_available()
         folder, file = os.path.abspath(cwd), os.path.abspath(log)
-        self._requests.write(marshal.dumps((argv, folder, env, file, timeout, spare, list(locks), libraries)))
+        self._requests.write(marshal.dumps((argv, folder, env, file, timeout, spare, trace, list(locks), libraries)))
         self._requests.flush()
 
     def fileno(self) -> int:
@@ -92,10 +93,20 @@ class Supervised:
                     if os.getsid(pid) == self._process.pid:
                         os.kill(pid, signal.SIGKILL)
         self._process.wait()
-        fields = marshal.loads(report) if report else {"ending": "interrupted"}
+        fields: dict[str, Any] = marshal.loads(report) if report else {"ending": "interrupted"}
         if fields["ending"] == "log-error":
             raise GateError("IO_ERROR", f"Could not write the log {fields['error']}")
+        if "trace" in fields:
+            fields["trace"] = _decode_trace(**fields["trace"])
         return Outcome(**fields)
+
+
+def _decode_trace(paths: dict[bytes, int], connections: list[Any], **state: bool) -> Trace:
+    servers = [
+        Connection(os.fsdecode(address), port, name and os.fsdecode(name), pid, [os.fsdecode(each) for each in files])
+        for address, port, name, pid, files in connections
+    ]
+    return Trace({os.fsdecode(path): flags for path, flags in paths.items()}, servers, **state)
 
 
 def run(request: Request, waiting: Callable[[], None] = lambda: None, locks: Sequence[int] = ()) -> Outcome:

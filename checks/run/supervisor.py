@@ -22,6 +22,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import psutil
 
+    from checks.run.tracer.listener import Tracer
+
 LOG_HEAD_BYTES = 1 << 20
 LOG_TAIL_BYTES = 1 << 20
 GRACE_SECONDS = 1.0
@@ -54,7 +56,8 @@ class CappedLog:
 
 
 class ProcessTree:
-    def __init__(self, argv: list[str], env: dict[str, str], output: int) -> None:
+    def __init__(self, argv: list[str], env: dict[str, str], output: int, trace: bool) -> None:
+        self.tracer: Tracer | None = None
         self.exit_code: int | None = None
         self.peak_memory = 0
         self._seen: set[psutil.Process] = set()
@@ -63,20 +66,28 @@ class ProcessTree:
             import ctypes
 
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        defaults = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT)
+        if trace:
+            from checks.run.tracer.launch import start_traced
+
+            if started := start_traced(argv, env, output, defaults):
+                self.pid, self.tracer = started
+                return
         os.environ["PATH"] = env.get("PATH", os.defpath)  # posix_spawnp searches ours, not the child's
         streams = [
             (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
             (os.POSIX_SPAWN_DUP2, output, 1),
             (os.POSIX_SPAWN_DUP2, output, 2),
         ]
-        defaults = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT)
         # A group of its own: `kill 0` in a script's exit trap must not signal the supervisor.
         self.pid = os.posix_spawnp(argv[0], argv, env, file_actions=streams, setpgroup=0, setsigdef=defaults)
 
     def reap(self) -> bool:
         """Collect the children that have ended. Return whether any are left."""
+        # The tracer's standby ends just after the last traced process, so it is worth waiting for.
+        options = 0 if self.tracer and self.tracer.finished() else os.WNOHANG
         try:
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            while (ended := os.waitpid(-1, options))[0]:
                 if ended[0] == self.pid:
                     self.exit_code = os.waitstatus_to_exitcode(ended[1])
         except ChildProcessError:
@@ -89,7 +100,7 @@ class ProcessTree:
         # Without a subreaper (macOS) an orphan is known only from having been seen before.
         self._seen = {process for process in self._seen if process.is_running()}
         self._seen.update(psutil.Process().children(recursive=True))
-        return list(self._seen)
+        return [process for process in self._seen if not self.tracer or process.pid != self.tracer.standby]
 
     def sample_memory(self) -> None:
         import psutil
@@ -148,7 +159,7 @@ def watch(processes: ProcessTree, output: int, signals: int, log: CappedLog, tim
 
 
 def supervise(
-    argv: list[str], cwd: str, env: dict[str, str], log: CappedLog, timeout: float, spare_daemons: bool
+    argv: list[str], cwd: str, env: dict[str, str], log: CappedLog, timeout: float, spare_daemons: bool, trace: bool
 ) -> dict[str, object]:
     signals, wake = os.pipe()
     os.set_blocking(wake, False)
@@ -159,7 +170,7 @@ def supervise(
     started = time.monotonic()
     try:
         os.chdir(cwd)
-        processes = ProcessTree(argv, env, output_end)
+        processes = ProcessTree(argv, env, output_end, trace)
     except OSError as error:
         return {"ending": "not-started", "error": f"{error.filename or argv[0]}: {error.strerror}"}
     os.close(output_end)
@@ -173,34 +184,41 @@ def supervise(
     while select.select([output], [], [], 0)[0] and (data := os.read(output, 1 << 16)):
         log.write(data)
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return {
+    report: dict[str, object] = {
         "ending": ending,
         "exit_code": processes.exit_code,
         "duration_ms": round(elapsed * 1000),
         "cpu_ms": round((usage.ru_utime + usage.ru_stime) * 1000),
         "peak_memory_bytes": max(processes.peak_memory, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)),
     }
+    if processes.tracer:
+        report["trace"] = processes.tracer.report()
+    return report
 
 
 def main() -> None:
     try:
-        argv, cwd, env, log_path, timeout, spare_daemons, locks, libraries = marshal.load(sys.stdin.buffer)
+        argv, cwd, env, log_path, timeout, spare_daemons, trace, locks, libraries = marshal.load(sys.stdin.buffer)
     except EOFError:
         return
+    if trace:
+        sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
     sys.path += libraries
     for lock in locks:
         os.set_inheritable(lock, False)
     try:
         log = CappedLog(log_path)
-        report = supervise(argv, cwd, env, log, timeout, spare_daemons)
+        report = supervise(argv, cwd, env, log, timeout, spare_daemons, trace)
         log.close()
     except OSError as error:
         report = {"ending": "log-error", "error": f"{log_path}: {error.strerror}"}
     try:
-        os.write(1, marshal.dumps(report))
+        sys.stdout.buffer.write(marshal.dumps(report))
+        sys.stdout.buffer.flush()
     except BrokenPipeError:
         return
 
 
 if __name__ == "__main__":
     main()
+    os._exit(0)  # the tracer's thread may still be running

@@ -1,19 +1,15 @@
 """What a traced command used: the paths that its processes touched, and the servers that they connected to."""
 
+import os
+import re
+import sys
+from functools import cache
 from typing import NamedTuple
 
-READ = 1
-STAT = 2
-"""The path was looked up, whether or not it existed."""
-LIST = 4
-EXEC = 8
-WRITE = 16
-METADATA = 32
-"""The mode, owner, times or extended attributes were set."""
-FRESH = 64
-"""The run created or replaced the path before it used any earlier content."""
-SCRIPT = 128
-"""The check's own shell or make started the file."""
+from checks.run.tracer.flags import EXEC, FRESH, LIST, METADATA, READ, SCRIPT, STAT, WRITE
+
+__all__ = ["EXEC", "FRESH", "LIST", "METADATA", "READ", "SCRIPT", "STAT", "WRITE"]
+__all__ += ["Connection", "Trace", "tracing_available"]
 
 
 class Connection(NamedTuple):
@@ -38,3 +34,22 @@ class Trace(NamedTuple):
     """If true, tracing may have caused a failure, so a failed command must run again untraced."""
     needs_privileges: bool
     """Whether the command executed a setuid or file-capability program, which gains nothing under tracing."""
+
+
+@cache
+def tracing_available() -> bool:
+    """Whether commands can be traced here. A run can still turn out untraced."""
+    if sys.platform != "linux" or sys.maxsize < 2**32 or os.uname().machine not in ("x86_64", "aarch64"):
+        return False
+    # Before 5.8, a listener does not report that its last process has ended.
+    if [int(number) for number in re.findall(r"\d+", os.uname().release)[:2]] < [5, 8]:
+        return False
+    try:
+        with open("/proc/self/status", "rb") as status:
+            if b"\nSeccomp:\t0\n" in status.read():
+                return True
+    except OSError:
+        return False
+    from checks.run.tracer.seccomp import can_install  # the filter that is already there may forbid ours
+
+    return can_install()
