@@ -90,6 +90,8 @@ class ProcessTree:
             while (ended := os.waitpid(-1, options))[0]:
                 if ended[0] == self.pid:
                     self.exit_code = os.waitstatus_to_exitcode(ended[1])
+                    if self.tracer:
+                        self.tracer.command_ended()
         except ChildProcessError:
             return False
         return True
@@ -100,7 +102,8 @@ class ProcessTree:
         # Without a subreaper (macOS) an orphan is known only from having been seen before.
         self._seen = {process for process in self._seen if process.is_running()}
         self._seen.update(psutil.Process().children(recursive=True))
-        return [process for process in self._seen if not self.tracer or process.pid != self.tracer.standby]
+        helpers = self.tracer.helpers if self.tracer else []
+        return [process for process in self._seen if process.pid not in helpers]
 
     def sample_memory(self) -> None:
         import psutil

@@ -1,12 +1,17 @@
 """Starts a command under the seccomp filter."""
 
 import _socket
+import ctypes
 import os
 import signal
 import struct
 
 from checks.run.tracer import seccomp
 from checks.run.tracer.listener import Tracer
+
+_CLONE = {"x86_64": 56, "aarch64": 220}
+_CLONE_PARENT = 0x8000
+_GREETING = struct.Struct("i?")  # the sentinel's id, and whether received calls are safe from signals
 
 
 def start_traced(
@@ -18,14 +23,23 @@ def start_traced(
     """
     program = seccomp.build_filter(os.uname().machine)
     ours, theirs = _socket.socketpair()
-    pid = os.fork()
+    sentinel_wait, sentinel_trigger = os.pipe()
+    try:
+        pid = os.fork()
+    except OSError:
+        return None
     if pid == 0:
         try:
             ours.close()
             _prepare_child(output, default_signals)
+            inherited = set(map(int, os.listdir("/proc/self/fd")))
             listener, killable = seccomp.install(program)
-            theirs.sendmsg([bytes([killable])], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", listener))])
+            greeting = _GREETING.pack(
+                _start_sentinel(sentinel_wait, {*inherited, listener} - {sentinel_wait}), killable
+            )
+            theirs.sendmsg([greeting], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", listener))])
             os.close(listener)
+            os.setpgid(0, 0)
             _execute(argv, env)
         finally:
             try:
@@ -33,24 +47,43 @@ def start_traced(
             finally:
                 os._exit(127)
     theirs.close()
-    message, descriptors, _, _ = ours.recvmsg(1, _socket.CMSG_SPACE(4), _socket.MSG_CMSG_CLOEXEC)
+    message, descriptors, _, _ = ours.recvmsg(_GREETING.size, _socket.CMSG_SPACE(4), _socket.MSG_CMSG_CLOEXEC)
     tracer = None
     if descriptors:
-        tracer = Tracer(struct.unpack("i", descriptors[0][2])[0], pid, killable=bool(message[0]))
+        sentinel, killable = _GREETING.unpack(message)
+        tracer = Tracer(struct.unpack("i", descriptors[0][2])[0], pid, killable, sentinel, sentinel_trigger)
         # A successful exec closes the child's end without a message.
         if tracer.start() and not ours.recv(16):
             return pid, tracer
-    os.kill(pid, signal.SIGKILL)
-    os.waitpid(pid, 0)
-    if tracer and tracer.standby:
-        os.waitpid(tracer.standby, 0)
+    for child in [pid, *tracer.helpers] if tracer else [pid]:
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
     return None
 
 
+def _start_sentinel(wait: int, inherited: set[int]) -> int:
+    """Start a process that makes one traced call when a pipe closes. See `Tracer.command_ended`.
+
+    It is the caller's sibling, because the command must not find a child that it did not start.
+    """
+    arguments = map(ctypes.c_long, (_CLONE[os.uname().machine], _CLONE_PARENT | signal.SIGCHLD, 0, 0, 0, 0))
+    pid: int = seccomp.libc.syscall(*arguments)
+    if pid < 0:
+        raise OSError("Could not start the sentinel")
+    if pid == 0:
+        try:
+            for descriptor in inherited:
+                os.closerange(descriptor, descriptor + 1)
+            os.read(wait, 1)
+            os.access("/proc", os.F_OK)
+        finally:
+            os._exit(0)
+    return pid
+
+
 def _prepare_child(output: int, default_signals: tuple[int, ...]) -> None:
-    """Give the child the process group, streams and signals that an untraced command gets."""
+    """Give the child the streams and signals that an untraced command gets."""
     signal.set_wakeup_fd(-1)
-    os.setpgid(0, 0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(output, 1)
     os.dup2(output, 2)

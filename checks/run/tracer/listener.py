@@ -29,8 +29,11 @@ _EMPTY = bytes(_NOTIFICATION.size)
 
 
 class Tracer:
-    def __init__(self, listener: int, root: int, killable: bool) -> None:
-        self.standby = 0
+    def __init__(self, listener: int, root: int, killable: bool, sentinel: int, sentinel_trigger: int) -> None:
+        self.helpers = [sentinel]
+        """The supervisor's children that are not the command's."""
+        self._sentinel = sentinel
+        self._sentinel_trigger = sentinel_trigger
         self._listener = listener
         self._killable = killable
         self._recorder = Recorder(root)
@@ -42,16 +45,26 @@ class Tracer:
         libc.ioctl(self._listener, _SET_FLAGS, ctypes.c_ulong(_SYNC_WAKE_UP))  # faster; it fails before Linux 6.6
         try:
             supervisor_alive, _ = os.pipe()
-            self.standby = os.fork()
-            if self.standby == 0:
+            standby = os.fork()
+            if standby == 0:
                 try:
                     self._stand_by(supervisor_alive)
                 finally:
                     os._exit(0)
+            self.helpers.append(standby)
             _thread.start_new_thread(self._serve, ())
         except (OSError, RuntimeError):
             return False
         return True
+
+    def command_ended(self) -> None:
+        """Have the sentinel make a last call. An interrupted call shows only as a gap before a later one."""
+        os.close(self._sentinel_trigger)
+        try:
+            if os.waitpid(self._sentinel, 0)[1]:
+                self._recorder.may_have_interfered = True
+        except ChildProcessError:
+            self._recorder.may_have_interfered = True
 
     def finished(self) -> bool:
         """Whether every traced process has ended."""

@@ -79,7 +79,7 @@ class PathTable:
             self.create(path, read)
         elif not exists(path):
             self.add(path, STAT)
-        elif mode & os.O_TRUNC:
+        elif mode & os.O_TRUNC and os.access(path, os.W_OK) and not os.path.isdir(path):
             self._replace(path, read if mode & os.O_CREAT else read | STAT)
         else:
             self.add(path, READ if access == os.O_RDONLY else read | WRITE)
@@ -101,22 +101,23 @@ class PathTable:
     def remove(self, path: bytes) -> None:
         if not exists(path):
             self.add(path, STAT)
-        elif self._is_folder_else_note_link(path):
+        elif _is_folder(path):
             self.add(path, STAT | WRITE | LIST)  # it succeeds only if the folder is empty
         else:
+            self._remember_link(path)
             self.add(path, STAT | WRITE)
 
     def rename(self, source: bytes, target: bytes, options: int) -> None:
-        possible = exists(source) and os.path.isdir(os.path.dirname(target)) and not target.startswith(source + b"/")
-        if not possible or (options & _RENAME_NOREPLACE and exists(target)):
+        if not _can_rename(source, target, options):
             self.add(source, STAT)
-            self.add(target, STAT)
+            self.add(target, STAT | LIST if _is_folder(target) else STAT)
             return
         if options & _RENAME_EXCHANGE:
             self.add(source, READ)
             self._move(target, source)
-        elif self._is_folder_else_note_link(target):
+        elif _is_folder(target):
             self.add(target, LIST)  # only an empty folder can be replaced
+        self._remember_link(target)
         self.add(os.path.dirname(target), STAT)
         self._move(source, target)
 
@@ -124,20 +125,20 @@ class PathTable:
         """Record a path and everything in it as read, because later reads use the new name."""
         self.add(source, READ | WRITE)
         self._replace(target)
-        if self._is_folder_else_note_link(source):
+        self._remember_link(source)
+        if _is_folder(source):
             self.add(source, LIST)
             for name in os.listdir(source):
                 self._move(source + b"/" + name, target + b"/" + name)
 
-    def _is_folder_else_note_link(self, path: bytes) -> bool:
-        """Whether a path that is about to go is a real folder. If it is a link, remember where it led."""
+    def _remember_link(self, path: bytes) -> None:
+        """If a path that is about to be removed is a link, remember where it leads."""
         if not os.path.islink(path):
-            return os.path.isdir(path)
+            return
         target = os.path.realpath(path)
         if target not in self._removed_links.setdefault(path, set()):
             self._reserve(target)
             self._removed_links[path].add(target)
-        return False
 
     def add_link_targets(self) -> None:
         """Record what was used through links that the run removed, since nobody can resolve those afterwards."""
@@ -157,6 +158,26 @@ class PathTable:
 
     def result(self) -> dict[bytes, int]:
         return {path: flags & ~_ABSENT for path, flags in self.flags.copy().items()}
+
+
+def _is_folder(path: bytes) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def _can_rename(source: bytes, target: bytes, options: int) -> bool:
+    """Whether a rename will replace its target. After one that fails, the target keeps its earlier content."""
+    folder = os.path.dirname(target)
+    if not exists(source) or not os.access(folder + b"/", os.W_OK) or (target + b"/").startswith(source + b"/"):
+        return False
+    if os.stat(os.path.dirname(source)).st_dev != os.stat(folder).st_dev:
+        return False
+    if options & _RENAME_EXCHANGE:
+        return exists(target)
+    if not exists(target):
+        return True
+    if options & _RENAME_NOREPLACE or _is_folder(source) != _is_folder(target):
+        return False
+    return not (_is_folder(target) and os.listdir(target))
 
 
 def _follow_process_link(pid: int, path: bytes) -> bytes:

@@ -163,6 +163,28 @@ def test_calls_that_cannot_be_followed_are_reported(folder, call, complete, inte
     assert (trace.complete, trace.may_have_interfered) == (complete, interfered)
 
 
+def test_a_rename_that_fails_leaves_its_target_an_input(folder):
+    write(folder, {"new/file": "", "cache/file": ""})
+    trace = traced(folder, *python("import ctypes; ctypes.CDLL(None).rename(b'new', b'cache'); open('cache/file')"))
+    assert inside(trace, folder) == {"new": STAT, "cache": STAT | LIST, "cache/file": READ}
+
+
+def test_an_interrupted_call_is_reported_even_if_it_was_the_last(folder):
+    code = """
+import signal
+signal.signal(signal.SIGALRM, lambda *_: None)
+os.kill(os.getppid(), signal.SIGSTOP)
+signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
+try:
+    while True: os.stat("/")
+except InterruptedError:
+    os.kill(os.getppid(), signal.SIGCONT)
+    os._exit(1)
+"""
+    outcome = run(request(folder, *python(code)))
+    assert (outcome.exit_code, outcome.trace.may_have_interfered) == (1, True)
+
+
 def test_too_many_paths_make_the_trace_incomplete(folder):
     trace = traced(folder, *python("for n in range(17_500): os.access('/a' * 2000 + str(n), 0)"))
     assert not trace.complete
