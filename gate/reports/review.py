@@ -3,7 +3,7 @@
 import shlex
 from dataclasses import dataclass, field
 
-from checks.files.kinds import is_source
+from checks.files.kinds import is_source, is_test_file
 from gate.accept.approvals import blocking_tests, find_approved, found_at_landing
 from gate.git.history import commits_between
 from gate.git.patches import FileStat, diffstat
@@ -56,7 +56,7 @@ class Review:
     test_diffs_omitted: list[str] = field(default_factory=list)
     new_tests: list[NewTest] = field(default_factory=list)
     untested_sources: list[str] = field(default_factory=list)
-    """The changed source files, if the work adds or edits no test file."""
+    """The changed source files, if the work adds or edits no test."""
     suppressions: list[Suppression] = field(default_factory=list)
     conflicts: list[Conflict] = field(default_factory=list)
     landing_failure: Failure | None = None
@@ -126,8 +126,8 @@ def _describe_diff(workspace: Workspace, result: Review, base: str) -> None:
     suite |= {test.file for test in result.changed_tests if test.file}
     test_files = [each for each in changes if each.path in suite]
     result.test_diffs, result.test_diffs_omitted = diff_test_files(repo, base, commit, test_files, result.changed_tests)
-    if not result.new_tests and not any(each.new for each in test_files):
-        result.untested_sources = [each.path for each in changes if each.new and is_source(each.path)]
+    if not result.new_tests and not any(each.new and is_test_file(each.path) for each in test_files):
+        result.untested_sources = [path for path, _, new in changes if new and is_source(path) and path not in suite]
     result.suppressions = new_suppressions(repo, changes)
 
 

@@ -66,7 +66,7 @@ def test_a_task_asks_when_its_agent_has_changed_a_test(project):
 
 def test_a_review_is_short_for_little_and_bounded_for_much(main):
     assert "nothing to review" in main.run("review", text=True).stdout
-    agent = main.worktree("agent", {"feature.py": "A = 1\n"})
+    agent = main.worktree("agent", {"feature.py": "A = 1\n", "ruff.toml": "line-length = 99\n"})
     screen = agent.run("review", text=True).stdout
     assert "Source changed with no test\n  feature.py\n" in screen
     assert len(screen.splitlines()) < 18

@@ -63,8 +63,7 @@ class Waivers(NamedTuple):
         if all(name != check.name for name, _ in self.failing_tests):
             return check.name in self.may_fail
         # A failure that names no test, such as a crash or a timeout, is not the one that was waived.
-        names_tests = check.status == "failed" and check.tests is not None and bool(check.tests.failures)
-        return names_tests and not self.new_failures(check)
+        return check.status == "failed" and bool(_all_failures(check)) and not self.new_failures(check)
 
 
 def waivers_of(workspace: Workspace, changeset: Changeset, protected_because: str | None) -> Waivers:
@@ -88,13 +87,20 @@ def waivers_of(workspace: Workspace, changeset: Changeset, protected_because: st
     return waivers._replace(
         protected_paths=frozenset(each.path or "" for each in accepted_on.findings if each.kind == "protected-path"),
         may_fail=frozenset(check.name for check in failed),
-        failing_tests=frozenset((each.name, test.id) for each in failed if each.tests for test in each.tests.failures),
+        failing_tests=frozenset((check.name, id) for check in failed for id in _all_failures(check)),
         may_not_run=frozenset(check.name for check in checks if check.status != "passed"),
         may_run_no_tests=_without_tests(accepted_on),
         may_be_unready="not-ready" in accepted_on.reasons,
         may_lack_checks="no-checks" in accepted_on.reasons
         or ("registry-uncommitted" in accepted_on.reasons and "allow_unverified" in flags),
     )
+
+
+def _all_failures(check: CheckResult) -> list[str]:
+    """Return the ids of a check's failing tests. Return none if there are too many for its result to list."""
+    if check.tests is None or len(check.tests.failures) < check.tests.failed:
+        return []
+    return [test.id for test in check.tests.failures]
 
 
 def _without_tests(verification: Verification) -> frozenset[str | None]:
