@@ -1,19 +1,127 @@
 """Puts the base's test files and configuration into the candidate's tree."""
 
+import posixpath
+import re
 from collections.abc import Collection
 
-from checks.config.registry import Registry
+from checks.config.registry import FILE_NAME, Registry
 from gate.git.repository import Repository
-from gate.git.tree_edits import write_edited_tree
-from gate.git.trees import changes_between
-from gate.verify.test_files import names
+from gate.git.tree_edits import write_blob, write_edited_tree
+from gate.git.trees import EXECUTABLE, REGULAR, Change, Entry, Tree, changes_between, read_small_blobs
+from gate.verify.test_files import names, sections
+from gate.verify.test_files.classify import Classifier
+from gate.verify.test_files.sources import Sources
+
+Edits = dict[str, Entry | None]
 
 
 def build_base_trees(
     repo: Repository, registry: Registry, base: str, commit: str, reported: Collection[str]
 ) -> tuple[list[str], str | None, str | None]:
-    changes = changes_between(repo, base, commit)
-    tests = {change.path: change.old for change in changes if names.suggests_test(change.path)}
-    lint = {path: entry for path, entry in tests.items() if names.is_lint_config(path)}
-    with_tests = write_edited_tree(repo, commit, tests) if tests else None
+    """Return the fields of `SuiteChanges`."""
+    changes = [change for change in changes_between(repo, base, commit) if change.path != FILE_NAME]
+    old, new = Sources(repo, base), Sources(repo, commit)
+    chosen = _chosen_by_registry(registry, changes)
+    undecided = [change for change in changes if change.path not in chosen]
+    on_base = Classifier(old, registry, reported)
+    whole = on_base.select([change.path for change in undecided if change.old], are_new=False)
+    whole |= Classifier(new, registry).select([change.path for change in undecided if not change.old], are_new=True)
+    whole |= {path for path, is_test in chosen.items() if is_test}
+
+    tests: Edits = {}
+    lint: Edits = {}
+    for change in changes:
+        path = change.path
+        # The manifest of a package of tests lists what they need, but one among their inputs is an input.
+        if sections.is_mixed(path) and path not in chosen and not (path in whole and names.is_sample(path)):
+            tests |= _with_base_settings(repo, change, old, new, lint_only=False)
+            lint |= _with_base_settings(repo, change, old, new, lint_only=True)
+        elif path in whole:
+            tests[path] = change.old
+            is_named_config = not names.is_code(path) and path in on_base.loaded
+            if (names.is_lint_config(path) or is_named_config) and not _is_in_other_package(change, old, new):
+                lint[path] = change.old
+
+    needs_run = not _only_add_tests(repo, [change for change in changes if change.path in tests], old)
+    with_tests = write_edited_tree(repo, commit, tests) if needs_run else None
     return sorted(tests), with_tests, write_edited_tree(repo, commit, lint) if lint else None
+
+
+def _chosen_by_registry(registry: Registry, changes: list[Change]) -> dict[str, bool]:
+    """Return whether each path that `[tests] paths` matches is a test file. The last matching pattern decides."""
+    chosen: dict[str, bool] = {}
+    for pattern in registry.tests.paths:
+        from pathspec import GitIgnoreSpec
+
+        matching = GitIgnoreSpec.from_lines([pattern.removeprefix("!")]).match_files(each.path for each in changes)
+        chosen |= dict.fromkeys(map(str, matching), not pattern.startswith("!"))
+    return chosen
+
+
+def _is_in_other_package(change: Change, old: Sources, new: Sources) -> bool:
+    """Whether a file came or went with a whole package, so that it configures nothing that both commits have."""
+    folder = posixpath.dirname(change.path) or "."
+    if folder in old.folders and folder in new.folders:
+        return False
+    manifests = (f"{folder}/{name}" for name in ("package.json", "pyproject.toml", "Cargo.toml", "go.mod"))
+    return sections.is_mixed(change.path) or any(path in old.paths or path in new.paths for path in manifests)
+
+
+def _with_base_settings(repo: Repository, change: Change, old: Sources, new: Sources, *, lint_only: bool) -> Edits:
+    """Return the edit that gives a mixed file the base's settings, or no edit if it has them."""
+    path = change.path
+    if _is_in_other_package(change, old, new):
+        return {}
+    if sections.is_tsconfig(path) and not (change.old and change.new):
+        # tsc finds tsconfig.json by itself. It reads any other only if a command or a tsconfig names it.
+        return {path: change.old} if change.old or posixpath.basename(path) == "tsconfig.json" else {}
+    was, now = old.read([path]).get(path, ""), new.read([path]).get(path, "")
+    is_unreadable = change.new is not None and not now
+    if is_unreadable or not all(map(_is_file, filter(None, [change.old, change.new]))):
+        return {path: change.old}
+    existing = old.paths.keys() & new.paths.keys()
+    merged = sections.with_base_settings(path, was, now, lint_only=lint_only, existing=existing)
+    if merged == now:
+        return {}
+    if merged == was:
+        return {path: change.old}
+    return {path: Entry(REGULAR, write_blob(repo, merged.encode()))}
+
+
+def _is_file(entry: Entry) -> bool:
+    return entry.mode in (REGULAR, EXECUTABLE)
+
+
+def _only_add_tests(repo: Repository, changes: list[Change], base: Sources) -> bool:
+    """Whether these changes leave the base's tests as they were, so that the candidate's own run covers them."""
+    if not all(_may_only_add_tests(change, base) for change in changes):
+        return False
+    oids = [entry.oid for change in changes for entry in (change.old, change.new) if entry]
+    blobs = read_small_blobs(repo, oids, Tree.MAX_TEXT_BYTES) if oids else {}
+    if not blobs.keys() >= set(oids):
+        return False
+    for path, *entries in changes:
+        old, new = (blobs[entry.oid] if entry else b"" for entry in entries)
+        if path.endswith(".py"):
+            from gate.verify.test_files import added_python
+
+            is_safe = added_python.only_adds_tests(old, new)
+        else:
+            from gate.verify.test_files import added_scripts
+
+            is_safe = added_scripts.only_adds_tests(old, new, path)
+        if not is_safe:
+            return False
+    return True
+
+
+def _may_only_add_tests(change: Change, base: Sources) -> bool:
+    path, old, new = change
+    name = posixpath.basename(path)
+    is_test = re.fullmatch(r"test_.+\.py|.+_test\.py|.+\.(test|spec)\.[cm]?[jt]sx?", name)
+    if not is_test or names.is_sample(path) or not new or not _is_file(new):
+        return False
+    if old:
+        return old.mode == new.mode
+    # A new Python module can be imported in place of another with its name.
+    return not name.endswith(".py") or not any(f"/{other}".endswith(f"/{name}") for other in base.paths)

@@ -3,20 +3,23 @@
 import posixpath
 import re
 
-LINT_CONFIG = r"""(?x) \.?ruff\.toml | \.flake8 | \.?pylintrc(\.toml)? | \.?mypy\.ini | (based)?pyrightconfig\.json
+_LINT_CONFIG = r"""(?x) \.?ruff\.toml | \.flake8 | \.?pylintrc(\.toml)? | \.?mypy\.ini | (based)?pyrightconfig\.json
     | ty\.toml | pyrefly\.toml | \.isort\.cfg | \.style\.yapf | \.bandit | \.importlinter | \.codespellrc
     | \.pydocstyle(\.ini)? | \.(eslint|prettier|stylelint|oxlint|oxfmt|markdownlint)(rc)?(\.\w+|ignore)?
-    | (eslint|prettier|stylelint|xo|knip|oxlint)\.config\.\w+ | eslint-suppressions\.json | \.?(biome|dprint|knip)\.jsonc?
+    | (eslint|prettier|stylelint|xo|knip|oxlint)\.config\.\w+ | eslint-suppressions\.json
+    | \.?(biome|dprint|knip)\.jsonc?
     | \.golangci\.\w+ | staticcheck\.conf | \.?(clippy|rustfmt|revive|_?typos)\.toml | \.pre-commit-config\.ya?ml
     | \.editorconfig | \.?shellcheckrc | \.yamllint(\.ya?ml)? | \.(rubocop(_todo)?|standard|hadolint)\.ya?ml
     | phpstan[\w.-]*\.neon(\.dist)? | \.?(psalm|phpcs)[\w-]*\.xml(\.dist)? | \.php-cs-fixer(\.dist)?\.php
     | checkstyle[\w-]*\.xml"""
-RUNNER_CONFIG = r"""(?x) \.?pytest\.(ini|toml) | \.coveragerc(\.toml)? | \.noserc | \.?(unittest|nose2)\.cfg
+_RUNNER_CONFIG = r"""(?x) \.?pytest\.(ini|toml) | \.coveragerc(\.toml)? | \.noserc | \.?(unittest|nose2)\.cfg
     | (jest|vitest|playwright|cypress|ava|nyc|c8|karma|wdio)([.-][\w-]+)*\.(config|conf|workspace|projects)(\.[\w-]+)+
-    | jest-[\w-]+\.json | \.(mocharc|nycrc|c8rc|taprc)(\.\w+)? | mocha\.opts | jasmine\.(json|m?js) | \.rspec | \.simplecov
+    | jest-[\w-]+\.json | \.(mocharc|nycrc|c8rc|taprc)(\.\w+)? | mocha\.opts | jasmine\.(json|m?js)
+    | \.rspec | \.simplecov
     | phpunit(\.dist)?\.xml(\.dist)? | nextest\.toml | junit-platform\.properties | testng\.xml"""
 _AUTO_LOADED = r"""(?x) (conftest|sitecustomize|usercustomize)\.py | (spec|rails|test)_helper\.(rb|bash)
-    | (setup[-_.]?[Tt]ests?|(jest|vitest|mocha|tests?)[-_.]?[Ss]etup(\.[\w-]+)?|setup[-_.]?([Jj]est|[Vv]itest))\.[cm]?[jt]sx?"""
+    | setup[-_.]?([Tt]ests?|[Jj]est|[Vv]itest)\.[cm]?[jt]sx?
+    | (jest|vitest|mocha|tests?)[-_.]?[Ss]etup(\.[\w-]+)?\.[cm]?[jt]sx?"""
 _ALWAYS_A_TEST = r"""(?x) .+\.(test|spec|test-d|cy|e2e|e2e-spec)\.[cm]?[jt]sx? | .+_test\.go | .+_spec\.rb
     | .+\.(snap|snapshot|ambr|golden|bats|phpt) | .+\.approved\.\w+"""
 _TEST_NAME = r"""(?x) (tests?([_.-].*)?|.+[_.-]tests?)\.(py|[cm]?[jt]sx?|rb|sh|bash|php|lua|exs|dart|c|cc|cpp)
@@ -32,11 +35,11 @@ _CODE = r".*\.(pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|java|kt|scala|rb|php|sh|bash|c
 
 
 def is_lint_config(path: str) -> bool:
-    return _is_named(LINT_CONFIG, path)
+    return _is_named(_LINT_CONFIG, path)
 
 
 def is_runner_config(path: str) -> bool:
-    return _is_named(RUNNER_CONFIG, path)
+    return _is_named(_RUNNER_CONFIG, path)
 
 
 def is_code(path: str) -> bool:
@@ -53,6 +56,11 @@ def is_certain(path: str) -> bool:
     if _is_named(_AUTO_LOADED, path) or _is_named(_ALWAYS_A_TEST, path):
         return True
     return is_lint_config(path) or is_runner_config(path) or _outermost(_RESERVED_FOLDER, path) is not None
+
+
+def is_sample(path: str) -> bool:
+    """Whether a file is in a folder of inputs or expected results, so that tests may read it as text."""
+    return _outermost(r"(?i).*(data|fixture|golden|expected|snapshot|mocks|cases).*", path) is not None
 
 
 def is_named_like_test(path: str) -> bool:
