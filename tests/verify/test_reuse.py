@@ -88,7 +88,7 @@ def test_a_failure_is_not_shared(held, tmp_path):
     runs = start_fleet(held, tmp_path, 3)
     held.write({tmp_path / "fail": "", tmp_path / "go": ""})
     assert [finish(run).outcome for run in runs] == [FAILED] * 3
-    assert len(set(lines(tmp_path / "ran"))) == 3
+    assert {str(tmp_path / f"agent{number}") for number in range(3)} <= set(lines(tmp_path / "ran"))
 
 
 def test_a_later_failure_cancels_the_pass_and_shows_as_flaky(held, tmp_path):
