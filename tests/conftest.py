@@ -87,3 +87,9 @@ def workspace(main):
     with Workspace(main.root) as workspace:
         workspace.ledger.execute("PRAGMA synchronous = OFF")
         yield workspace
+
+
+@pytest.fixture
+def untraced(home, monkeypatch):
+    """Turns tracing off, as on macOS. A pass then depends on every file, whether or not the check read it."""
+    monkeypatch.setenv("FOREMERGE_TRACE", "false")

@@ -39,7 +39,7 @@ _LAUNCHING_VERBS = {
     **dict.fromkeys(["uv", "poetry", "pdm", "pipenv", "hatch", "rye", "conda", "coverage"], "run"),
     **dict.fromkeys(["bundle", "composer", *NODE_MANAGERS], "exec"),
 }
-_TOOLING = r"(?:^|/)(?:\.?ci|scripts?|tools?|hack|\.github)/|(?:^|/)(?:check|ci|lint|verify|run[-_]?tests)[^/]*$"
+TOOLING = r"(?:^|/)(?:\.?ci|scripts?|tools?|hack|\.github)/|(?:^|/)(?:check|ci|lint|verify|run[-_]?tests)[^/]*$"
 _MAX_INVOCATIONS = 500
 _MAX_GUESSES = 500
 
@@ -240,7 +240,7 @@ class _Analyzer:
                 program = next((part for part in interpreter[1:] if not part.startswith("-")), "env")
                 self.found.invocations.append(call._replace(argv=(program, *call.argv)))
         # A program that a script or a package.json starts may be the product, or its tests: those must stay editable.
-        if is_shell or not nested or re.search(_TOOLING, path):
+        if is_shell or not nested or re.search(TOOLING, path):
             self._protect(path)
         if is_shell:
             self.shell(text, call._replace(certain=False), nested=True, script=path)

@@ -9,7 +9,7 @@ from checks.commands.invocations import Files, Invocation
 from checks.commands.recipes import TASK_FILES
 from checks.commands.runners import RUNNERS
 from checks.commands.shell import BUILTINS, SHELLS
-from checks.ecosystems.catalog import BY_PROGRAM
+from checks.ecosystem_catalog import BY_PROGRAM
 from checks.files.kinds import is_test_file
 from checks.files.package_managers import NODE_MANAGERS
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from checks.commands.documents import load, select
 from checks.commands.invocations import Files, Setting
+from checks.commands.pytest_config import effective_selection, selection
 from checks.commands.python_runners import nox_code, tox_sections
 from checks.commands.workspaces import dropped_packages
-from checks.config.pytest_config import effective_selection, selection
 from checks.files.checkout import parent_folders
 from checks.text import format_list
 

@@ -46,6 +46,8 @@ class Check(NamedTuple):
     report: str | None
     retries: int
     stage: Literal["verify", "land"]
+    trace: bool
+    shared_ports: list[int]
 
 
 class Dependency(NamedTuple):

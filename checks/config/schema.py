@@ -117,6 +117,8 @@ class _Check(_Table):
     report: _Path | None = None
     retries: int = Field(0, ge=0, le=10)
     stage: Literal["verify", "land"] = "verify"
+    trace: bool = True
+    shared_ports: list[Annotated[int, Field(ge=1, le=65535)]] = []
 
 
 class _Dependency(_Table):

@@ -13,7 +13,7 @@ from checks.doctor.dependencies import examine_declared, examine_included, exami
 from checks.doctor.ignored_sources import examine_ignored_sources
 from checks.doctor.pipes import examine_hidden_failures
 from checks.doctor.references import examine_programs, examine_references
-from checks.ecosystems.catalog import ECOSYSTEMS
+from checks.ecosystem_catalog import ECOSYSTEMS
 from checks.ecosystems.usage import calls_by_ecosystem, load_ecosystem
 from checks.files.checkout import Checkout, is_within
 from checks.files.memo import per_index

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from checks.config.registry import FILE_NAME
 from checks.context import CheckContext
-from checks.ecosystems.catalog import ECOSYSTEMS, of_file
+from checks.ecosystem_catalog import ECOSYSTEMS, of_file
 from checks.files.checkout import Checkout, is_within, joined
 from checks.files.kinds import INSTALLS, is_auto_loaded, is_cache, is_generated, is_source, sources_in
 from checks.files.links import find_foreign_link

@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Collection, Iterable, Iterator
 
-from checks.ecosystems.catalog import ECOSYSTEMS
+from checks.ecosystem_catalog import ECOSYSTEMS
 from checks.files.checkout import Checkout, is_within, joined
 
 _PYTHON_IMPORT = r"(?m)^([ \t]*try:.*\n)?([ \t]*)(?:from +([\w.]+) +)?import +(\([^)]*\)|(?:\\\n|[^\n#;])+)"

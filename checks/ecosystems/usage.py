@@ -8,7 +8,7 @@ from typing import Protocol, cast
 
 from checks.commands.analysis import Invocation
 from checks.context import CheckContext, uncertain
-from checks.ecosystems.catalog import BY_PROGRAM, ECOSYSTEMS, of_file
+from checks.ecosystem_catalog import BY_PROGRAM, ECOSYSTEMS, of_file
 from checks.files.checkout import Checkout, parent_folders
 from checks.findings import Fix
 from checks.programs import BASIC_TOOLS, interpreter_of, locate

@@ -51,7 +51,7 @@ def stamp(status: os.stat_result) -> Stamp:
     return status.st_ctime_ns, status.st_mtime_ns, status.st_ino, status.st_size, status.st_mode
 
 
-def _shared_stamp(status: os.stat_result) -> Stamp:
+def shared_stamp(status: os.stat_result) -> Stamp:
     """Like `stamp`, but ignore a hard link's ctime. uv and pnpm change it with any install on the machine."""
     return (0, *stamp(status)[1:]) if status.st_nlink > 1 else stamp(status)
 
@@ -76,7 +76,7 @@ class Fingerprints:
 
     def _digest(self, path: str, deep: bool) -> str:
         if not path.startswith(self._root + "/"):
-            return digest([_summary(stamps) for _, stamps in _folders(path, deep, _shared_stamp)])
+            return digest([_summary(stamps) for _, stamps in _folders(path, deep, shared_stamp)])
         # Cached per folder, not per file, so that memory stays small however many files there are.
         earlier = self._checkout.state.get(("fingerprint", path)) or {}
         settled, contents, links = {}, hashlib.sha256(), set[str]()

@@ -11,7 +11,7 @@ from checks.commands.analysis import Files, analyze_command
 from checks.commands.recipes import recipe_lines
 from checks.config.registry import Command
 from checks.context import CheckContext
-from checks.ecosystems.catalog import ECOSYSTEMS
+from checks.ecosystem_catalog import ECOSYSTEMS
 from checks.ecosystems.usage import load_ecosystem
 from checks.files.checkout import Checkout, is_within
 from checks.files.kinds import is_dotenv, is_test_file

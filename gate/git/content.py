@@ -32,6 +32,8 @@ class Content:
             sorted(snapshot.submodules),
             sorted((path, entry.oid) for path, entry in self._changes.items() if entry and entry.mode == GITLINK),
         )
+        self.submodules = digest(self._within_submodules)
+        """Which submodules are checked out, and what is uncommitted in them."""
         self.tree = snapshot.head.tree
         """The id that the tree would have if everything were committed."""
         if self._changes:

@@ -12,29 +12,34 @@ class CheckRun:
     key: str | None
     """The cache key. None if the files changed during the run, so that it proves nothing."""
     key_parts: dict[str, str]
-    undeclared: dict[str, str]
-    """The undeclared ignored paths that were present, each with a description of its content."""
     passed: bool
     clean: bool
     """Whether it ran in the clean checkout."""
     duration_ms: int
     log: str | None
     worktree: str
+    trace_key: str | None = None
+    """For a traced pass, the cache key without the project's files."""
     at: str = field(default_factory=timestamp)
 
 
 def insert(ledger: Ledger, run: CheckRun) -> None:
-    ledger.insert("check_runs", **vars(run))
+    ledger.insert("check_runs", undeclared={}, **vars(run))  # only the first release reads `undeclared`
 
 
-def passes(ledger: Ledger, key: str, max_age_seconds: float, *, clean_only: bool) -> list[CheckRun]:
-    """Return the recent passes with this key that no failure has followed, newest first."""
-    query = (
-        "SELECT * FROM check_runs WHERE key = ? AND passed = 1 AND seq > ? AND clean >= ? AND at BETWEEN ? AND ?"
-        " ORDER BY seq DESC LIMIT 20"
-    )
-    period = timestamp(-max_age_seconds), timestamp(60)
-    return ledger.records(CheckRun, query, key, last_failure(ledger, key), clean_only, *period)
+def passes(ledger: Ledger, key: str, trace_key: str, max_age_seconds: float, *, clean_only: bool) -> list[CheckRun]:
+    """Return the recent passes since the last failure with `key`: the untraced ones with that key, then the traced."""
+    query = "SELECT * FROM check_runs WHERE {} AND seq > ? AND at BETWEEN ? AND ? ORDER BY seq DESC LIMIT 20"
+    recent = last_failure(ledger, key), timestamp(-max_age_seconds), timestamp(60)
+    untraced = query.format("key = ? AND passed = 1 AND +trace_key IS NULL AND clean >= ?")
+    return [
+        *ledger.records(CheckRun, untraced, key, clean_only, *recent),
+        *ledger.records(CheckRun, query.format("trace_key = ?"), trace_key, *recent),
+    ]
+
+
+def cancel_traced_pass(ledger: Ledger, run: CheckRun) -> None:
+    ledger.execute("UPDATE check_runs SET trace_key = '' WHERE trace_key = ? AND log = ?", run.trace_key, run.log)
 
 
 def last_failure(ledger: Ledger, key: str) -> int:
@@ -52,13 +57,3 @@ def latest(ledger: Ledger, name: str, worktree: str) -> CheckRun | None:
     query = "SELECT * FROM check_runs WHERE name = ? {} ORDER BY seq DESC LIMIT 1"
     here = ledger.first(CheckRun, query.format("AND worktree = ?"), name, worktree)
     return here or ledger.first(CheckRun, query.format(""), name)
-
-
-def periods(ledger: Ledger, worktree: str) -> list[tuple[str, str]]:
-    """Return the start and end time of each verification that ran a check in this worktree."""
-    query = (
-        "SELECT json_extract(record, '$.started_at') AS began, max(at) AS ended"
-        " FROM check_runs JOIN verifications ON verifications.id = verification_id"
-        " WHERE check_runs.worktree = ? GROUP BY verification_id"
-    )
-    return [(row["began"], row["ended"]) for row in ledger.rows(query, worktree)]

@@ -14,6 +14,7 @@ class Settings(NamedTuple):
     log_days: int = 14
     remote_timeout_seconds: float = 120
     landing_wait_seconds: float = 3600
+    trace: bool = True
 
 
 def load_settings(cache: Cache) -> Settings:

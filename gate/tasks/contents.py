@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
@@ -11,9 +10,9 @@ from checks.files.checkout import is_within
 from checks.files.fingerprint import Stamp, stamp
 from checks.files.kinds import is_cache
 from checks.files.memo import list_folder
+from checks.files.outputs import Outputs
 from checks.install.provisioning import role_of
 from gate.git.git_folder import staged_paths
-from gate.ledger import check_runs
 from gate.ledger.tasks import Task
 from gate.registry import active_registry
 from gate.tasks.agent_files import is_as_copied
@@ -21,8 +20,6 @@ from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
 
 TreeStats = dict[str, Stamp | int]
-
-_COARSE_CLOCK_SECONDS = 0.02
 
 
 class Contents:
@@ -53,10 +50,7 @@ class Contents:
         elif (role := role_of(self.checkout, self._registry, entry)) is None:
             yield entry
         elif role == "output":  # a check made build/, but anybody may have saved a file there since
-            for path in self._files_in(entry.rstrip("/")):
-                written = os.lstat(root / path).st_ctime
-                if not any(began - _COARSE_CLOCK_SECONDS <= written <= ended for began, ended in self._runs):
-                    yield path
+            yield from (path for path in self._files_in(entry.rstrip("/")) if not self._outputs.is_unchanged(path))
 
     def _files_in(self, path: str) -> list[str]:
         if not _is_folder(self.checkout.root / path):
@@ -65,9 +59,8 @@ class Contents:
         return [file for name in names for file in self._files_in(f"{path}/{name}")]
 
     @cached_property
-    def _runs(self) -> list[list[float]]:
-        periods = check_runs.periods(self._workspace.ledger, str(self.checkout.root))
-        return [[datetime.fromisoformat(time).timestamp() for time in period] for period in periods]
+    def _outputs(self) -> Outputs:
+        return Outputs(self.checkout)
 
     @cached_property
     def _registry(self) -> Registry:

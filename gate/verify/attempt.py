@@ -27,13 +27,15 @@ class AttemptResult(NamedTuple):
 
 
 class Attempt:
-    def __init__(self, context: CheckContext, log: Path, plan: Plan) -> None:
+    def __init__(self, context: CheckContext, log: Path, plan: Plan, *, traced: bool) -> None:
         self._context, self._name, self.plan = context, context.check.name, plan
-        folder = Path(tempfile.mkdtemp(prefix="foremerge-"))
-        self._launch = Launch(context, dict(context.env), folder, log, plan)
+        self.folder = Path(tempfile.mkdtemp(prefix="foremerge-"))
+        self._launch = Launch(context, dict(context.env), self.folder, log, plan)
         collect.prepare(self._launch)
         check = context.check
-        self.request = Request(argv_of(check.command), context.cwd, self._launch.env, log, check.timeout_seconds)
+        self.request = Request(
+            argv_of(check.command), context.cwd, self._launch.env, log, check.timeout_seconds, trace=traced
+        )
 
     def close(self) -> None:
         shutil.rmtree(self._launch.folder, ignore_errors=True)

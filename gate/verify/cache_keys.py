@@ -22,6 +22,8 @@ class Key(NamedTuple):
     value: str
     parts: dict[str, str]
     """A digest of each input, under the name that users see when it changes."""
+    traced: str
+    """The key without the project's files. A traced pass lists those that it used."""
 
 
 def compute_cache_keys(
@@ -42,9 +44,10 @@ def compute_cache_keys(
             "dependencies": _installed(fingerprints, context.external_inputs),
             "ignored files": ignored,
         }
+        traced = digest(parts | {"files": content.submodules}, [keys[name].traced for name in check.after])
         if check.after:
             parts["earlier checks"] = digest([keys[name].value for name in check.after])
-        keys[check.name] = Key(digest(parts), parts)
+        keys[check.name] = Key(digest(parts), parts, traced)
     return keys
 
 

@@ -8,11 +8,14 @@ from checks.config.registry import Check, Registry, format_command
 from checks.doctor.diagnosis import diagnose
 from checks.findings import Finding
 from checks.results.report import Report
+from checks.tracing.usage import Doubt
 from gate.git.content import Content
 from gate.git.snapshot import Snapshot
 from gate.verify.cache_keys import compute_cache_keys
+from gate.verify.observer import Observer
 from gate.verify.reuse import Options, Reuse, grouped
 from gate.verify.stored_results import TreeResult, save_result
+from gate.verify.traced_passes import TracedPasses
 from gate.verify.verdicts import CheckResult, Reason
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
@@ -25,7 +28,7 @@ class CheckoutRun:
         self, workspace: Workspace, snapshot: Snapshot, registry: Registry, options: Options, protected: Sequence[str]
     ) -> None:
         """Diagnose the checkout and look for passes. `protected` has patterns that count whatever `inputs` says."""
-        self._workspace, self._options = workspace, options
+        self._workspace, self._registry, self._options = workspace, registry, options
         self.checks = registry.with_predecessors(options.names)
         self.state = WorktreeState(workspace, snapshot)
         checkout = self.state.checkout
@@ -41,11 +44,16 @@ class CheckoutRun:
         self.content = Content(snapshot, self.state.uncommitted, workspace.cache)
         contexts = [self.diagnosis.contexts[check.name] for check in ready]
         always = None if options.clean else list(protected)
+        traced = TracedPasses(workspace, self.state, self.content.tree, clean=options.clean)
         self._reuse = Reuse(
-            workspace.ledger, checkout, lambda: compute_cache_keys(checkout, contexts, self.content, always), options
+            workspace, lambda: compute_cache_keys(checkout, contexts, self.content, always), traced, options
         )
         self._groups = [group for group in grouped(ready) if self._reuse.apply(group, self.results, whole=True)]
         self._reports: dict[str, Report | None] = {}
+        self.doubts: dict[str, Doubt] = {}
+        """Why a check's result here cannot be trusted."""
+        self._observer: Observer | None = None
+        self._decider: CheckoutRun | None = None
 
     @property
     def has_work(self) -> bool:
@@ -64,10 +72,38 @@ class CheckoutRun:
             for check in self.checks:
                 result = self.tree_result(check)
                 is_cut_short = self._options.fail_fast and result.status != "passed"
-                if not is_cut_short and self._not_run.get(check.name) != "interrupted":
+                if (
+                    not is_cut_short
+                    and check.name not in self.doubtful()
+                    and self._not_run.get(check.name) != "interrupted"
+                ):
                     save_result(self._workspace.cache, self.content.tree, check, result)
 
+    def doubtful(self) -> list[str]:
+        """Return the checks that are in doubt, with those that `after` ties to them."""
+        return [
+            check.name for group in self._groups if any(each.name in self.doubts for each in group) for check in group
+        ]
+
+    def defer_to(self, decider: "CheckoutRun") -> None:
+        """Take the results of a run in the clean checkout in place of those in doubt."""
+        self._decider = decider
+        self.results |= decider.results
+        self._not_run = {name: reason for name, reason in self._not_run.items() if name not in decider.results}
+        self._findings = [finding for finding in self._findings if finding.check not in decider.results]
+        if self._observer and not self.state.is_sound:  # that run has shown which new files are outputs
+            self._observer.settle([], is_final=True)
+
+    def scripts(self) -> set[str]:
+        """Return the project's files that a traced check's shell or make started."""
+        usages = self._reuse.usages | (self._observer.usages if self._observer else {})
+        return set().union(
+            *(usage.scripts for usage in usages.values()), self._decider.scripts() if self._decider else ()
+        )
+
     def tree_result(self, check: Check) -> TreeResult:
+        if self._decider and check.name in self._decider.results:
+            return self._decider.tree_result(check)
         result, problem = self.results[check.name], ""
         if result.status in ("not-run", "skipped") and self._not_run.get(check.name) != "no-tests-ran":
             blockers = (each for each in self._findings if each.blocking and each.check in (check.name, None))
@@ -79,19 +115,54 @@ class CheckoutRun:
         """Return what these results and the checkout's content have against VERIFIED."""
         failures: dict[str, Reason] = {"failed": "check-failed", "timeout": "timeout"}
         failed = {failures[result.status] for result in self.results.values() if result.failed}
-        return {*failed, *self._not_run.values(), *self.state.blockers()}
+        return {
+            *failed,
+            *self._not_run.values(),
+            *self.state.blockers(),
+            *(self._decider.reasons() if self._decider else ()),
+        }
 
     def findings(self) -> list[Finding]:
-        return [*self._findings, *chain(*self.state.blockers().values())]
+        findings = [*self._findings, *chain(*self.state.blockers().values())]
+        if self._options.clean:
+            return findings
+        for name, doubt in self.doubts.items():
+            message, fix = f"The result in this worktree is in doubt, because {doubt.message}", None
+            if self._decider:
+                message = f"It ran in the clean checkout, because here {doubt.message}"
+            if self.results[name].status != "passed" and not doubt.is_foreign:
+                fix = (
+                    "If the check needs that, commit it, or declare it under [dependencies]. If it is stale, delete it"
+                )
+            findings.append(Finding("clean-checkout", message, False, name, doubt.path, fix=fix))
+        return findings + (self._decider.findings() if self._decider else [])
 
     def _schedule(self, verification_id: str) -> None:
         from gate.verify.scheduler import CheckScheduler
 
+        observer = self._observer = Observer(
+            self._workspace, self.state, self._registry, self.diagnosis.contexts, clean=self._options.clean
+        )
+        self.doubts = observer.doubts
+        if not self.state.uncommitted:  # the clean checkout will decide, so a run here would be wasted
+            self.doubts |= {
+                each.name: doubt for each in chain(*self._groups) if (doubt := observer.doubt_in_advance(each))
+            }
+        groups = [group for group in self._groups if group[0].name not in self.doubtful()]
+        if not groups:
+            return
         scheduler = CheckScheduler(
-            self._workspace, verification_id, self.results, self.state, self.diagnosis, self._reuse
+            self._workspace,
+            verification_id,
+            self.results,
+            self.state,
+            self.diagnosis,
+            self._reuse,
+            observer,
+            self.content.tree,
         )
         try:
-            scheduler.run(self._groups)
+            scheduler.run(groups)
         finally:
             self._findings += scheduler.findings
             self._not_run |= scheduler.not_run

@@ -1,7 +1,7 @@
 """Runs a candidate's checks, compares the results with its base's, and stores the verdict. Landing uses it too."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from gate.registry import ActiveRegistry
 from gate.verify.checkout_run import CheckoutRun
 from gate.verify.reuse import Options
 from gate.verify.runs import Runs
-from gate.verify.verdicts import ChangedTest, Reason, Verification
+from gate.verify.verdicts import GATE_CHANGES, ChangedTest, Reason, Verification
 from gate.verify.verifications import running, store
 from gate.workspace import Workspace
 
@@ -36,6 +36,8 @@ class Candidate(NamedTuple):
     """The commit whose tests judge it."""
     compares_failures: bool = True
     """Whether to find out if a failure happens on the base too. Landing does that itself."""
+    review_scripts: Callable[[set[str]], list[Finding]] | None = None
+    """Returns a blocker for each of these scripts that it changes, since a trace has shown that a check starts them."""
 
 
 def run_verification(
@@ -77,6 +79,11 @@ class _Pipeline:
             again = Snapshot(snapshot.repo, snapshot.head) if snapshot else None
             own = self._run_candidate(again, self._options._replace(fail_fast=False))
 
+        if self._candidate.review_scripts and (findings := self._candidate.review_scripts(own.scripts())):
+            self._findings += [
+                each for each in findings if each.path not in {known.path for known in self._candidate.findings}
+            ]
+            self._reasons.add("protected-path")
         is_committed = own.state.is_sound and not own.state.uncommitted
         if base and is_committed and self._differs_from_base(own) and "interrupted" not in own.reasons():
             from gate.verify.base_tests import run_base_tests
@@ -114,7 +121,7 @@ class _Pipeline:
             findings=[replace(finding, worktree=finding.worktree or candidate.worktree) for finding in findings],
             fixable=bool(own and own.diagnosis.fixable),
             clean=self._options.clean,
-            override_reason=candidate.override_reason,
+            override_reason=candidate.override_reason if reasons & GATE_CHANGES else None,
             duration_ms=round((time.monotonic() - self._began) * 1000),
             base=candidate.base,
             changed_tests=self._changed_tests,

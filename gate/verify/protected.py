@@ -1,19 +1,24 @@
 """Finds the protected files, which decide what the checks do, and reports a candidate's changes to them."""
 
 import posixpath
+import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from checks.commands.analysis import analyze_command
+from checks.commands.analysis import TOOLING, analyze_command
 from checks.commands.invocations import Setting
-from checks.config.pytest_config import CONFIG_FILES
+from checks.commands.pytest_config import CONFIG_FILES
 from checks.config.registry import FILE_NAME, Registry
 from checks.files.checkout import joined, parent_folders
+from checks.files.kinds import is_test_file
 from checks.findings import Finding
 from gate.git.listings import matching, pattern_for
 from gate.git.trees import Change, Tree, changes_between
 from gate.workspace import Workspace
+
+_SHELL_OR_MAKE = r"\.(?:(?:ba|z)?sh|mk)$|(?:^|/)(?:GNU)?[Mm]akefile$"
+_SHEBANG = r"#!.*\b(?:ba|da|z)?sh\b"
 
 
 class Protected(NamedTuple):
@@ -73,6 +78,33 @@ def review_changes(workspace: Workspace, protected: Protected, base: str, commit
 
     reviewed = workspace.cache.remember(("review", protected, base, commit, trunk), review)
     return [Finding(**fields) for fields in reviewed]
+
+
+def review_scripts(workspace: Workspace, base: str, commit: str, scripts: set[str]) -> list[Finding]:
+    """Return a blocker for each script that `base..commit` changes, among those that a trace shows a check to start.
+
+    As when commands are read, a script counts if it is a shell script, a Makefile or tooling, and is not a test.
+    """
+    if base == commit or not scripts:
+        return []
+
+    def review() -> list[str]:
+        old, trunk = Tree(workspace.repo, base), Tree(workspace.repo, workspace.trunk.commit)
+        return [
+            path
+            for path, _, new in changes_between(workspace.repo, base, commit)
+            if path in scripts
+            and not is_test_file(path)
+            and (
+                re.search(_SHELL_OR_MAKE, path) or re.search(TOOLING, path) or re.match(_SHEBANG, old.text(path) or "")
+            )
+            and new != trunk.entry(path)[0]
+        ]
+
+    paths = workspace.cache.remember(("scripts", base, commit, workspace.trunk.commit, sorted(scripts)), review)
+    return [
+        Finding("protected-path", f"{path} is protected, and this branch changes it", True, path=path) for path in paths
+    ]
 
 
 def review_uncommitted(protected: Protected, paths: list[str]) -> list[Finding]:

@@ -1,19 +1,20 @@
 """Decides which checks can reuse an earlier pass, and which must run."""
 
-from collections.abc import Callable, Mapping, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from checks.config.registry import Check
-from checks.doctor.undeclared import are_here
-from checks.files.checkout import Checkout
 from checks.results.report import Report
-from checks.text import format_list
+from checks.tracing.usage import Usage
 from gate.ledger import check_runs
 from gate.ledger.check_runs import CheckRun
-from gate.ledger.store import Ledger, timestamp
+from gate.ledger.store import timestamp
 from gate.verify.cache_keys import Key
 from gate.verify.stored_results import MAX_AGE_SECONDS, load_report
+from gate.verify.traced_passes import TracedPasses
 from gate.verify.verdicts import CheckResult, TestCounts
+from gate.workspace import Workspace
 
 
 class Options(NamedTuple):
@@ -37,8 +38,12 @@ def grouped(checks: list[Check]) -> list[list[Check]]:
 
 
 class Reuse:
-    def __init__(self, ledger: Ledger, checkout: Checkout, keys: Callable[[], dict[str, Key]], options: Options):
-        self._ledger, self._checkout, self.options = ledger, checkout, options
+    def __init__(
+        self, workspace: Workspace, keys: Callable[[], dict[str, Key]], traced: TracedPasses, options: Options
+    ):
+        self._ledger, self._cache, self._traced, self.options = workspace.ledger, workspace.cache, traced, options
+        self.usages: dict[str, Usage] = {}
+        """What each check's reusable pass used, if it was traced."""
         self.current_keys = keys
         self.keys = keys()
         """The keys before any check ran."""
@@ -65,6 +70,7 @@ class Reuse:
                 result.status, result.reused, result.exit_code, result.key = "passed", True, 0, key
                 result.reused_from, result.log = stored_pass.verification_id, stored_pass.log
                 result.duration_ms, result.flaky = stored_pass.duration_ms, check_runs.is_flaky(self._ledger, key)
+                result.traced = stored_pass.trace_key is not None
                 if report := self.reports[check.name]:
                     result.tests = TestCounts.of(report)
             else:
@@ -73,18 +79,33 @@ class Reuse:
                 to_run.append(check)
         return to_run[::-1]
 
+    def cancel_passes(self, name: str) -> None:
+        """After a failure here, stop reusing the traced passes from other trees that it contradicts."""
+        for run, _, why_not in self._candidates(name):
+            if run.trace_key and not why_not:
+                check_runs.cancel_traced_pass(self._ledger, run)
+
     def _pass(self, name: str, reasons: dict[str, str]) -> CheckRun | None:
-        """Return a pass that is reusable here. If one needs ignored files that differ here, note that in `reasons`."""
-        key, clean = self.keys[name].value, self.options.clean
-        passes = check_runs.passes(self._ledger, key, MAX_AGE_SECONDS, clean_only=clean)
-        stored_pass = next((row for row in passes if are_here(self._checkout, row.undeclared)), None)
-        if passes and not stored_pass:
-            reasons[name] = f"it passed beside the ignored {format_list(list(passes[0].undeclared), 2)}"
-        try:
-            self.reports[name] = load_report(self._checkout.cache, stored_pass.log if stored_pass else None)
-        except KeyError:
-            return None
-        return stored_pass
+        """Return a pass that is reusable here. If the newest traced one is not, note the cause in `reasons`."""
+        causes = []
+        for run, usage, why_not in self._candidates(name):
+            if why_not:
+                causes.append(why_not)
+                continue
+            with contextlib.suppress(KeyError):
+                self.reports[name] = load_report(self._cache, run.log)
+                if usage:
+                    self.usages[name] = usage
+                return run
+        if causes:
+            reasons[name] = causes[0]
+        return None
+
+    def _candidates(self, name: str) -> Iterator[tuple[CheckRun, Usage | None, str | None]]:
+        key = self.keys[name]
+        runs = check_runs.passes(self._ledger, key.value, key.traced, MAX_AGE_SECONDS, clean_only=self.options.clean)
+        yield from ((run, None, None) for run in runs if run.trace_key is None)
+        yield from self._traced.compare([run for run in runs if run.trace_key], key.value)
 
     def _never_reused(self, group: list[Check]) -> dict[str, str]:
         """Map each check that must run to the reason. Later checks must run too, since their input may be new."""

@@ -31,10 +31,12 @@ class Runs:
         if run.has_work:
             self._starting()
         run.run(self._id)
+        if (doubtful := run.doubtful()) and run.state.is_commit_intact:
+            run.defer_to(self.in_clean_checkout(self._commit, options._replace(names=doubtful)))
         return run
 
     def in_clean_checkout(self, commit: str, options: Options, label: str | None = None) -> CheckoutRun:
-        """Run checks on `commit`. Give a `label` for the progress display if that is not the candidate."""
+        """Run checks on `commit`. `options.clean` marks the candidate's main run. `label` names any other tree."""
         from gate.verify.clean_checkout import clean_checkout
 
         workspace = self.workspace.with_trunk(self.workspace.trunk)
@@ -44,7 +46,7 @@ class Runs:
         with clean_checkout(workspace, commit, self.registry) as clean:
             snapshot = Snapshot(clean.repo, freshen=True)
             run = CheckoutRun(clean, snapshot, self.registry, options._replace(clean=True), ())
-            if not label:
+            if options.clean:
                 self.latest = run
             run.run(self._id)
         return run

@@ -11,27 +11,28 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from checks.cache import digest
 from checks.config.registry import Check
 from checks.doctor.diagnosis import Diagnosis
-from checks.doctor.undeclared import undeclared_paths
 from checks.findings import Finding
 from checks.locks import try_lock
 from checks.results.report import Plan, Report
 from checks.run.bytecode import drop_stale_bytecode
 from checks.run.process import Outcome, tail
 from checks.run.runner import Job, Runner
+from checks.run.trace import Connection
 from checks.text import duration
 from gate.ledger import check_runs
 from gate.ledger.check_runs import CheckRun
 from gate.verify.attempt import Attempt, AttemptResult
 from gate.verify.cache_keys import Key
+from gate.verify.observer import Observer
 from gate.verify.reuse import Reuse, why_not_reused
 from gate.verify.stored_results import load_report, save_report
+from gate.verify.traced_passes import save_usage
 from gate.verify.verdicts import CheckResult, Reason, TestCounts
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
@@ -56,15 +57,16 @@ class CheckScheduler:
         state: WorktreeState,
         diagnosis: Diagnosis,
         reuse: Reuse,
+        observer: Observer,
+        tree: str,
     ) -> None:
         self._workspace, self._verification_id, self._results = workspace, verification_id, results
         self._state, self._contexts, self._reuse = state, diagnosis.contexts, reuse
+        self._observer, self._tree = observer, tree
         self._claims: list[tuple[set[str], int]] = []
         self._unfinished: dict[str, tuple[Job, Attempt]] = {}
         self._failures: Counter[str] = Counter()
         self._unsettled: list[str] = []
-        self._rewrites: list[str] = []
-        self._undeclared: dict[str, dict[str, str]] = {}
         self._settle_at = 0.0
         self.findings: list[Finding] = []
         self.reports: dict[str, Report | None] = {}
@@ -74,7 +76,6 @@ class CheckScheduler:
     def run(self, groups: list[list[Check]]) -> None:
         """Fill in the verification's results for these groups."""
         waiting = [_Group(checks, self._reuse.failures(checks), time.time()) for checks in groups]
-        self._undeclared = {check.name: undeclared_paths(self._contexts[check.name]) for check in chain(*groups)}
         drop_stale_bytecode(self._state.checkout)
         try:
             with Runner(self._workspace.locks, self._workspace.settings.jobs, self._report) as runner:
@@ -91,7 +92,7 @@ class CheckScheduler:
                     for _, lock in self._claims:
                         os.utime(lock)
                     if self._unsettled and (waiting or runner.busy) and time.monotonic() >= self._settle_at:
-                        self._settle()
+                        self._settle(is_final=False)
             self._settle()
         except KeyboardInterrupt:
             with contextlib.suppress(Exception):
@@ -107,7 +108,7 @@ class CheckScheduler:
         """Reuse or queue the group's checks. Return False to keep waiting for an identical run elsewhere."""
         # After a failure there is no pass to wait for, so each waiter runs the checks itself.
         if self._reuse.is_shareable(group.checks) and self._reuse.failures(group.checks) == group.failures_seen:
-            identity = [(self._reuse.keys[check.name].value, self._undeclared[check.name]) for check in group.checks]
+            identity = [self._reuse.keys[check.name].value for check in group.checks]
             path = self._workspace.locks / "runs" / digest(identity)[:_LOCK_NAME_LENGTH]
             if (lock := try_lock(path)) is not None:
                 os.utime(lock)
@@ -132,15 +133,18 @@ class CheckScheduler:
         for check in checks:
             result = self._results[check.name]
             result.why = result.why or why_not_reused(self._reuse.keys[check.name], last[check.name])
-            jobs.append(self._job(check, priorities[check.name], self._plan(last[check.name])))
-            self._rewrites += check.rewrites
+            jobs.append(
+                self._job(
+                    check, priorities[check.name], self._plan(last[check.name]), traced=self._observer.traces(check)
+                )
+            )
         return jobs
 
-    def _job(self, check: Check, priority: float, plan: Plan) -> Job:
+    def _job(self, check: Check, priority: float, plan: Plan, *, traced: bool) -> Job:
         label = "".join(each if each.isalnum() and each.isascii() else "-" for each in check.name)
         log = self._workspace.new_log(f"{self._verification_id}-{label}-{os.urandom(3).hex()}")
         self._results[check.name].log = str(log)
-        attempt = Attempt(self._contexts[check.name], log, plan)
+        attempt = Attempt(self._contexts[check.name], log, plan, traced=traced)
         job = Job(check, attempt.request, priority)
         self._unfinished[check.name] = job, attempt
         return job
@@ -170,17 +174,29 @@ class CheckScheduler:
                 message = f"The check could not start: {outcome.error}"
                 self.findings.append(Finding("missing-program", message, True, name))
                 self.not_run[name] = "not-ready"
-            elif (found := attempt.result(outcome)).status == "failed" and self._failures[name] < job.check.retries:
-                self._failures[name] += 1
-                result.why = f"retry {self._failures[name]} of {job.check.retries}"
-                runner.add([self._job(job.check, job.priority, attempt.plan)])
-                return
             else:
+                found = attempt.result(outcome)
+                self._observer.add(job.check, outcome.trace, attempt.folder, passed=found.status == "passed")
+                if again := self._run_again(job, attempt, outcome, found):
+                    runner.add([again])
+                    return
                 self._record(name, outcome, found)
         runner.finish(name, passed=result.status == "passed")
         took = f" in {duration(result.duration_ms)}" if result.exit_code is not None else ""
         self._workspace.progress.step(name, "done" if result.status == "passed" else "failed", f"{result.status}{took}")
         self._release()
+
+    def _run_again(self, job: Job, attempt: Attempt, outcome: Outcome, found: AttemptResult) -> Job | None:
+        """Return another job for a check that did not pass, if tracing may be the cause or it has retries left."""
+        check, result = job.check, self._results[job.check.name]
+        if found.status != "passed" and outcome.trace and outcome.trace.may_have_interfered:
+            result.why = "tracing may have caused its failure"
+            return self._job(check, job.priority, attempt.plan, traced=False)
+        if found.status == "failed" and self._failures[check.name] < check.retries:
+            self._failures[check.name] += 1
+            result.why = f"retry {self._failures[check.name]} of {check.retries}"
+            return self._job(check, job.priority, attempt.plan, traced=attempt.request.trace)
+        return None
 
     def _record(self, name: str, outcome: Outcome, found: AttemptResult) -> None:
         result = self._results[name]
@@ -188,50 +204,66 @@ class CheckScheduler:
         result.cpu_ms, result.peak_memory_bytes = outcome.cpu_ms, outcome.peak_memory_bytes
         result.output_tail = tail(Path(str(result.log)))
         result.tests = TestCounts.of(found.report) if found.report else None
+        result.traced = bool(outcome.trace and outcome.trace.complete)
         self.findings += found.findings
         self.reports[name] = found.report
         save_report(self._workspace.cache, str(result.log), found.report)
         if found.reason:
             self.not_run[name] = found.reason
-        if found.reason == "not-ready":
-            return
+        if server := self._observer.foreign_server(self._contexts[name].check):
+            self._refuse_foreign(name, *_foreign_server(*server))
         if not self._unsettled:
             self._settle_at = max(self._settle_at, time.monotonic() + _SETTLE_SECONDS)
         self._unsettled.append(name)
 
-    def _settle(self) -> None:
+    def _refuse_foreign(self, name: str, message: str, fix: str, path: str | None = None) -> None:
+        self._results[name].status, self.not_run[name] = "not-run", "not-ready"
+        self.findings.append(Finding("foreign-code", message, True, name, path, fix=fix))
+
+    def _settle(self, *, is_final: bool = True) -> None:
         """Store the finished checks' results. They are reusable only if nothing changed while they ran."""
         began = time.monotonic()
-        has_failure = any(result.failed for result in self._results.values())
-        sound = self._state.is_unchanged(self._rewrites, failed=has_failure)
-        keys_now = self._reuse.current_keys() if sound and self._unsettled else {}
-        with self._workspace.ledger.transaction():
-            for name in self._unsettled:
-                key = self._reuse.keys[name]
-                # A failure cancels a pass even if the failing run changed a dependency.
-                counts = keys_now.get(name) == key or (sound and self._results[name].failed)
-                self._store_run(name, key, counts)
-        self._unsettled.clear()
-        self._release()
-        self._settle_at = time.monotonic() + 5 * (time.monotonic() - began)
+        if self._observer.settle(self._unsettled, is_final=is_final):
+            sound = self._state.is_sound
+            keys_now = self._reuse.current_keys() if sound and self._unsettled else {}
+            with self._workspace.ledger.transaction():
+                for name in self._unsettled:
+                    self._store_run(name, keys_now.get(name))
+            self._unsettled.clear()
+            self._release()
+        self._settle_at = time.monotonic() + max(5 * (time.monotonic() - began), _SETTLE_SECONDS)
 
-    def _store_run(self, name: str, key: Key, counts: bool) -> None:
-        result, ledger = self._results[name], self._workspace.ledger
+    def _store_run(self, name: str, key_now: Key | None) -> None:
+        result, ledger, key = self._results[name], self._workspace.ledger, self._reuse.keys[name]
+        doubts = self._observer.doubts
+        if name in doubts and self._reuse.options.clean:
+            fix = "Make the check use only this checkout's files"
+            self._refuse_foreign(name, f"Even in the clean checkout, {doubts[name].message}", fix, doubts[name].path)
+        if self.not_run.get(name) == "not-ready":
+            return
+        if inherited := next((doubts[each] for each in self._contexts[name].check.after if each in doubts), None):
+            doubts.setdefault(name, inherited)
+        # A failure cancels a pass even if the failing run changed a dependency.
+        counts = name not in doubts and (key_now == key or (self._state.is_sound and result.failed))
         result.key = key.value if counts else None
         run = CheckRun(
             verification_id=self._verification_id,
             name=name,
             key=result.key,
             key_parts=key.parts,
-            undeclared=self._undeclared[name],
             passed=result.status == "passed",
             clean=self._reuse.options.clean,
             duration_ms=result.duration_ms,
             log=result.log,
             worktree=str(self._workspace.repo.root),
         )
+        if counts and not run.passed:
+            self._reuse.cancel_passes(name)
         if self._failures[name] and run.passed:  # the failure before a retry makes the check flaky
             check_runs.insert(ledger, replace(run, passed=False))
+        if counts and run.passed and (usage := self._observer.usages.get(name)):
+            save_usage(self._workspace.cache, str(run.log), self._tree, usage)
+            run.trace_key = key.traced
         check_runs.insert(ledger, run)
         result.flaky = counts and check_runs.is_flaky(ledger, key.value)
 
@@ -253,3 +285,10 @@ def _priorities(checks: list[Check], last: dict[str, CheckRun | None], *, fail_f
             own += failed_ms
         totals[check.name] = own + max((totals[each.name] for each in checks if check.name in each.after), default=0)
     return totals
+
+
+def _foreign_server(connection: Connection, owner: Path) -> tuple[str, str]:
+    """Return the message and the fix for a connection to a server that runs from the checkout `owner`."""
+    address = f"port {connection.port}" if connection.port else connection.address
+    message = f"The check talked to {connection.server} (pid {connection.pid}) on {address}, which runs from {owner}"
+    return message, "Stop that server or use another port. If every checkout may share it, list it in `shared_ports`"

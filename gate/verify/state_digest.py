@@ -4,7 +4,6 @@ import os
 
 from checks.cache import digest
 from checks.doctor.diagnosis import diagnose
-from checks.doctor.undeclared import undeclared_paths
 from checks.errors import GateError
 from gate.git.content import Content
 from gate.registry import active_registry
@@ -23,7 +22,6 @@ def state_digest(workspace: Workspace) -> str:
         diagnosis = diagnose(checkout, registry, checks, os.environ)
         contexts = [diagnosis.contexts[check.name] for check in checks]
         keys = compute_cache_keys(checkout, contexts, content, None)
-        ignored = undeclared_paths(contexts[0]) if contexts else None  # what this leaves out is in that check's key
-        return digest(snapshot.head, content.whole(), registry.policy, diagnosis.findings, keys, ignored)
+        return digest(snapshot.head, content.whole(), registry.policy, diagnosis.findings, keys)
     except (GateError, OSError) as error:
         return str(error)

@@ -111,6 +111,7 @@ class CheckResult:
     flaky: bool = False
     """Whether it has both passed and failed with the same cache key."""
     key: str | None = None
+    traced: bool = False
     tests: TestCounts | None = None
     """None if the check gave no test report."""
     fails_on_trunk: bool = False

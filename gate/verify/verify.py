@@ -1,6 +1,7 @@
 """`verify`: verifies this worktree's HEAD with the active registry."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from checks.config.registry import Registry
 from checks.errors import GateError
@@ -10,7 +11,7 @@ from gate.git.snapshot import Snapshot
 from gate.ledger.changesets import Changeset
 from gate.registry import ActiveRegistry, active_registry, candidate_registry, registry_at
 from gate.verify.pipeline import Candidate, run_verification
-from gate.verify.protected import find_protected, review_changes, review_uncommitted
+from gate.verify.protected import find_protected, review_changes, review_scripts, review_uncommitted
 from gate.verify.reuse import Options
 from gate.verify.verdicts import Reason, Verification
 from gate.work.changesets import changeset_for, ensure_observed, require_current
@@ -43,9 +44,7 @@ def verify(
     changeset = named or changeset_for(workspace, head)
     # With no commits of its own, only uncommitted changes differ from HEAD. A shallow clone may have no merge base.
     base = (changeset.base_ref or active.trunk.commit) if changeset else head.commit
-    candidate = candidate._replace(changeset=changeset, base=base)
-    if candidate.reasons:
-        candidate = candidate._replace(override_reason=allow_protected_because)
+    candidate = candidate._replace(changeset=changeset, base=base, override_reason=allow_protected_because)
     return run_verification(workspace, snapshot, candidate, options)
 
 
@@ -83,4 +82,7 @@ def _review(
     elif active.registry.checks:
         reasons.add("registry-uncommitted")
     root = str(workspace.repo.root)
-    return Candidate(head, active, root, None, frozenset(reasons), findings, protected=protected.as_patterns())
+    candidate = Candidate(head, active, root, None, frozenset(reasons), findings, protected=protected.as_patterns())
+    return candidate._replace(
+        review_scripts=partial(review_scripts, workspace, base, head.commit) if on_trunk else None
+    )

@@ -63,6 +63,7 @@ def test_two_changes_that_fail_only_together(main):
     assert failure(drops).reason == "checks-failed"
 
 
+@pytest.mark.usefixtures("untraced")
 def test_one_culprit_among_eight(team, tmp_path):
     main = team(test=f"echo >> {tmp_path}/runs; {TEST}")
     changes = [offer(main, f"c{number}", DROPS_LIB if number == 5 else None) for number in range(8)]
@@ -119,6 +120,7 @@ def test_a_failing_target_takes_its_fix_and_blames_nobody(main):
     assert landed(main) == {"repair": DELIVERED, "other": DELIVERED, "bad": refused("checks-failed")}
 
 
+@pytest.mark.usefixtures("untraced")
 def test_simultaneous_calls_are_checked_as_one_batch(team, tmp_path, monkeypatch):
     hold, runs = tmp_path / "go", tmp_path / "runs"
     hold.touch()

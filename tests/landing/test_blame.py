@@ -7,9 +7,9 @@ def test_a_check_that_fails_once_is_run_again(project, tmp_path):
     hiccup = tmp_path / "hiccup"
     main = project(f'[checks.test]\ncommand = "! rm {hiccup}"\n')
     agent = main.worktree("agent", {"notes.txt": "new\n"})
-    assert agent.run("accept").code == 0
+    accepted = agent.run("accept").data["id"]
     hiccup.touch()
-    assert agent.run("land").code == 0
+    assert agent.run("land", accepted).code == 0
     assert not hiccup.exists()
 
 

@@ -76,6 +76,7 @@ def test_a_blocked_checkout_does_not_undo_a_delivery(main):
     assert (main.root / "notes.txt").read_text() == "mine\n"
 
 
+@pytest.mark.usefixtures("untraced")
 def test_a_commit_on_the_target_during_the_checks_is_merged_and_checked_too(project, tmp_path):
     once = tmp_path / "once"
     once.touch()

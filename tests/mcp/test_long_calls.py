@@ -98,7 +98,6 @@ CHANGES = {
     "a commit": lambda agent: agent.commit({"state.txt": "bad\n"}),
     "an edit": lambda agent: agent.write({"state.txt": "bad\n"}),
     "a .env": lambda agent: agent.write({".env": "bad\n"}),
-    "another ignored file": lambda agent: agent.write({"data": "bad\n"}),
 }
 
 
@@ -136,8 +135,8 @@ def test_a_failure_that_nobody_waited_for_is_returned_once(project, tmp_path):
         call.begin("accept")
         held.release()
         call.settle()
-        assert (call("accept")["error"]["code"], len(held.pids)) == ("CHECK_FAILED", 1)
-        assert (call("accept")["error"]["code"], len(held.pids)) == ("CHECK_FAILED", 2)
+        assert (call("accept")["error"]["code"], len(held.pids)) == ("CHECK_FAILED", 2)  # with the base's run
+        assert (call("accept")["error"]["code"], len(held.pids)) == ("CHECK_FAILED", 3)
 
 
 def test_a_check_that_always_edits_the_worktree_still_gets_its_verdict(project, tmp_path):

@@ -4,16 +4,15 @@ from tests.support.processes import eventually, lines, until_exists
 
 
 class Held:
-    """A worktree whose check notes its pid, reads state.txt and two ignored files, and ends once it is released."""
+    """A worktree whose check notes its pid, reads state.txt and .env, and ends once it is released."""
 
     def __init__(self, project, folder, first=":"):
         self._pids, self._go = folder / "pids", folder / "go"
-        read = "state=$(cat state.txt .env data || :)"
+        read = "state=$(cat state.txt .env || :)"
         script = f"{first}; {read}; echo $$ >> {self._pids}; {until_exists(self._go)}; [ $state = good ]"
-        files = {"state.txt": "good\n", ".gitignore": ".env\ndata\n"}
+        files = {"state.txt": "good\n", ".gitignore": ".env\n"}
         self.main = project(f"[checks.test]\ncommand = '{script}'\n", files)
         self.agent = self.main.worktree("agent", {"feature.txt": "new\n"})
-        self.agent.write({"data": ""})
         self.here = {"worktree": str(self.agent.root)}
 
     @property

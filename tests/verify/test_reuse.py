@@ -27,6 +27,7 @@ def test_the_same_content_after_an_amend_or_in_another_worktree(main, agent):
     assert not reused(twin.verify("--fresh"))
 
 
+@pytest.mark.usefixtures("untraced")
 def test_whatever_a_check_depends_on_makes_it_run_again_and_is_named(project, tmp_path):
     tool = tmp_path / "bin/tool"
     registry = f'[checks.test]\ncommand = ["{tool}"]\npass_env = ["MODE"]\n[dependencies."deps"]\n'
@@ -91,6 +92,7 @@ def test_a_failure_is_not_shared(held, tmp_path):
     assert {str(tmp_path / f"agent{number}") for number in range(3)} <= set(lines(tmp_path / "ran"))
 
 
+@pytest.mark.usefixtures("untraced")
 def test_a_later_failure_cancels_the_pass_and_shows_as_flaky(held, tmp_path):
     (tmp_path / "go").touch()
     assert held.verify().outcome == VERIFIED
@@ -102,6 +104,7 @@ def test_a_later_failure_cancels_the_pass_and_shows_as_flaky(held, tmp_path):
     assert "flaky: test" in held.run("log", text=True).stdout
 
 
+@pytest.mark.usefixtures("untraced")
 def test_inputs_narrow_what_a_pass_is_reused_for(project):
     registry = '[checks.test]\ncommand = ["sh", "ci/run.sh"]\ninputs = ["./src/", "!*.md"]\n'
     main = project(registry, {"src/a.py": "", "ci/run.sh": "true"})
@@ -113,6 +116,7 @@ def test_inputs_narrow_what_a_pass_is_reused_for(project):
         assert reused(main.verify()) == expected, path
 
 
+@pytest.mark.usefixtures("untraced")
 def test_a_mistyped_input_does_not_let_one_pass_be_reused_for_every_edit(project):
     main = project('[checks.test]\ncommand = ["true"]\ninputs = ["scr/", "tests/"]\n', {"src/a": "", "tests/a": ""})
     main.verify()
@@ -197,19 +201,15 @@ def test_nobody_waits_for_a_suspended_runner(held, tmp_path, monkeypatch):
     assert finish(suspended).outcome == VERIFIED
 
 
-def test_a_pass_with_an_ignored_file_is_reused_only_where_that_file_is(project):
+@pytest.mark.parametrize("trace", ["true", "false"])
+def test_a_pass_that_rests_on_an_ignored_file_is_decided_by_the_clean_checkout(project, trace):
     registry = '[checks.test]\ncommand = "grep -q good data/fixture.json"\n'
     main = project(registry, {".gitignore": "*.json\n", "data/README": ""})
     agent = main.worktree("agent")
     agent.write({"data/fixture.json": "good"})
-    assert agent.verify().outcome == VERIFIED
-    agent.write({"later.json": "came after the pass"})
-    assert reused(agent.verify())
-    elsewhere = main.verify()
-    assert (elsewhere.outcome, elsewhere.checks["test"]["why"]) == (
-        FAILED,
-        "it passed beside the ignored data/fixture.json",
-    )
+    reply = agent.verify(env={"FOREMERGE_TRACE": trace})
+    assert (reply.outcome, reply.findings("clean-checkout")[0]["path"]) == (FAILED, "data/fixture.json")
+    assert main.verify().outcome == FAILED
 
 
 def test_an_install_elsewhere_that_links_to_the_same_files_changes_nothing(project, tmp_path):

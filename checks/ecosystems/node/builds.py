@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from checks.commands.analysis import package_scripts
 from checks.context import CheckContext
-from checks.ecosystems.catalog import ECOSYSTEMS
+from checks.ecosystem_catalog import ECOSYSTEMS
 from checks.ecosystems.node.project import is_install, project_near
 from checks.files.checkout import Checkout, is_within, joined
 from checks.files.kinds import is_test_file

@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from checks.commands.analysis import Invocation
 from checks.context import CheckContext
-from checks.ecosystems.catalog import ECOSYSTEMS
+from checks.ecosystem_catalog import ECOSYSTEMS
 from checks.ecosystems.python import environments, imports, site_packages
 from checks.ecosystems.python.environments import Environment, InlineInstall, tool_of
 from checks.ecosystems.python.project import Project, normalised

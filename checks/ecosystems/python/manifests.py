@@ -9,7 +9,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from checks.ecosystems.catalog import ECOSYSTEMS
+from checks.ecosystem_catalog import ECOSYSTEMS
 from checks.ecosystems.python.project import Project, name_of, normalised
 from checks.files.checkout import Checkout, joined, parent_folders
 from checks.files.memo import Reads, items, table

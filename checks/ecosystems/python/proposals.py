@@ -2,7 +2,7 @@
 
 import posixpath
 
-from checks.config.pytest_config import effective_selection
+from checks.commands.pytest_config import effective_selection
 from checks.config.registry import Command
 from checks.ecosystems.python.manifests import read_ini
 from checks.ecosystems.python.project import Project

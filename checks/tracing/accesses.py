@@ -1,0 +1,106 @@
+"""Resolves the links in a trace's paths, and sorts the paths by where they are."""
+
+import os
+import re
+import stat
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from checks.files.checkout import Checkout
+from checks.run.trace import EXEC, FRESH, LIST, READ, STAT, Trace
+
+_MAX_LINKS = 40
+_HISTORY = re.compile(r"/(?:objects|refs|logs|reftable)(?:/|$)|/(?:index|HEAD|packed-refs|shallow)$")
+
+
+class Access(NamedTuple):
+    flags: int
+    status: os.stat_result | None
+    """As the run left it. None if nothing is there."""
+
+    @property
+    def is_folder(self) -> bool:
+        return self.status is not None and stat.S_ISDIR(self.status.st_mode)
+
+
+class Accesses(NamedTuple):
+    own: dict[str, Access]
+    """By path from the checkout's root."""
+    foreign: dict[tuple[Path, str], Access]
+    """By another checkout's root, and the path from there."""
+    outside: dict[str, Access]
+    may_use_any_file: bool
+    """Whether it read the repository's objects, refs or index, or a signal kept a call from the tracer."""
+
+
+def locate(trace: Trace, checkout: Checkout, git_folder: Path, ours: Sequence[Path]) -> Accesses:
+    """Sort a trace's paths. `ours` has the folders of the files that the gate itself gave the check."""
+    own, foreign, outside, reads_history = {}, {}, {}, False
+    skipped = tuple(f"{os.path.realpath(folder)}/" for folder in ours)
+    roots = sorted((checkout.root, *checkout.others), key=lambda root: -len(root.parts))  # the innermost first
+    owners = {f"{root}/": root for root in roots}
+    prefixes, git_prefix = tuple(owners), f"{git_folder}/"
+    for path, access in _Resolver().resolve_all(trace.paths).items():
+        folder = f"{path}/"
+        if folder.startswith(skipped):
+            continue
+        if folder.startswith(git_prefix):
+            reads_history |= bool(access.flags & (READ | LIST | EXEC) and _HISTORY.search(path, len(git_prefix) - 1))
+        elif not folder.startswith(prefixes):
+            outside[path or "/"] = access
+        else:
+            prefix = next(prefix for prefix in prefixes if folder.startswith(prefix))
+            relative = path[len(prefix) :] or "."
+            if relative == ".git":
+                continue
+            if owners[prefix] == checkout.root:
+                own[relative] = access
+            else:
+                foreign[owners[prefix], relative] = access
+    return Accesses(own, foreign, outside, reads_history or trace.may_have_interfered)
+
+
+class _Resolver:
+    """Like `realpath`, but it resolves each folder once, and counts every link on the way as read."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, Access] = {}
+        self._folders = {"": ""}
+
+    def resolve_all(self, paths: dict[str, int]) -> dict[str, Access]:
+        for path, flags in paths.items():
+            self._resolve(path, flags, 0)
+        return self._found
+
+    def _resolve(self, path: str, flags: int, links: int) -> str:
+        parent, _, name = path.rpartition("/")
+        if parent not in self._folders:
+            self._folders[parent] = parent  # in case a link leads back here
+            self._folders[parent] = self._resolve(parent, 0, links)
+        folder = self._folders[parent]
+        real = {"": folder, ".": folder, "..": folder.rpartition("/")[0]}.get(name, f"{folder}/{name}")
+        known = self._found.get(real)
+        status = known.status if known else _lstat(real or "/")
+        if status and stat.S_ISLNK(status.st_mode) and links < _MAX_LINKS:
+            self._add(real, flags | READ, status)
+            # FRESH was about the link. Its target may be older than the run.
+            return self._resolve(
+                os.path.join(f"{folder}/", os.readlink(real)), flags and flags & ~FRESH | STAT, links + 1
+            )
+        if flags:
+            self._add(real, flags, status)
+        return real
+
+    def _add(self, path: str, flags: int, status: os.stat_result | None) -> None:
+        known = self._found.get(path)
+        if known:  # FRESH is true only if it is for each of the file's names
+            flags = (flags | known.flags) & ~FRESH | flags & known.flags & FRESH
+        self._found[path] = Access(flags, status)
+
+
+def _lstat(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except (OSError, ValueError):
+        return None

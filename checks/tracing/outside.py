@@ -1,0 +1,59 @@
+"""Describes the files outside the repository that a pass depends on, so that a change to one is noticed."""
+
+import os
+import posixpath
+import stat
+from collections.abc import Iterable
+
+from checks.files.fingerprint import shared_stamp
+from checks.run.trace import FRESH, LIST, METADATA, READ, WRITE
+from checks.tracing.accesses import Access
+
+Described = tuple[bool, object]
+"""Whether a folder's listing counts, and what `describe` returned."""
+
+
+def describe(path: str, *, is_listed: bool) -> object:
+    try:
+        status = os.lstat(path)
+        if not stat.S_ISDIR(status.st_mode):
+            return shared_stamp(status) if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode) else "special"
+        return sorted(set(os.listdir(path)) - {"__pycache__"}) if is_listed else "folder"
+    except (OSError, ValueError):
+        return None
+
+
+def first_changed(described: dict[str, Described]) -> str | None:
+    return next(
+        (path for path, (is_listed, was) in described.items() if describe(path, is_listed=is_listed) != was), None
+    )
+
+
+def describe_inputs(
+    accesses: dict[str, Access], root: str, env: dict[str, str], started_ns: int
+) -> dict[str, Described]:
+    """Describe each input among these outside paths. What the check wrote, and its scratch folders, are no inputs."""
+    written = {path for path, access in accesses.items() if access.flags & (WRITE | METADATA)}
+    written_in = {posixpath.dirname(path) for path in written}
+    scratch = _scratch_roots(env)
+    # pytest, for one, numbers its folders under /tmp/pytest-of-USER, and looks at those of other runs.
+    parents = {posixpath.dirname(path) for path in written if accesses[path].is_folder and accesses[path].flags & FRESH}
+    shared_scratch = tuple(f"{path}/" for path in parents if path.startswith(scratch))
+    described: dict[str, Described] = {}
+    for path, (flags, status) in accesses.items():
+        if path in written or "/__pycache__" in path or (path.startswith(shared_scratch) and not flags & READ):
+            continue
+        is_folder = accesses[path].is_folder
+        if status and flags & READ and not is_folder and status.st_nlink == 1 and status.st_ctime_ns >= started_ns:
+            if not path.startswith(scratch):  # another run fills a tool's cache at any time
+                described[path] = False, "changed during the run"
+            continue
+        # Tools list the folders above a checkout in search of their settings, and new worktrees appear there.
+        is_listed = bool(flags & LIST) and path not in written_in and not f"{root}/".startswith(f"{path.rstrip('/')}/")
+        described[path] = is_listed, describe(path, is_listed=is_listed)
+    return described
+
+
+def _scratch_roots(env: dict[str, str]) -> tuple[str, ...]:
+    folders: Iterable[str] = ("/tmp", env.get("TMPDIR", ""), env.get("XDG_CACHE_HOME") or f"{env.get('HOME')}/.cache")
+    return tuple(f"{os.path.realpath(folder)}/" for folder in folders if folder)

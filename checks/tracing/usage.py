@@ -1,0 +1,198 @@
+"""Works out what a traced run depended on, and whether it used anything that its commit does not provide."""
+
+import filecmp
+import os
+import stat
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from checks.context import CheckContext
+from checks.files.checkout import is_within, joined, parent_folders
+from checks.files.fingerprint import ExternalInput, Fingerprints
+from checks.files.kinds import is_cache
+from checks.files.outputs import Outputs
+from checks.run.trace import EXEC, FRESH, LIST, READ, SCRIPT, STAT, WRITE, Connection
+from checks.tracing.accesses import Access, Accesses
+from checks.tracing.ignored import CACHE, IgnoredFiles, is_private
+from checks.tracing.outside import Described, describe, describe_inputs
+
+_CONTENT = READ | EXEC
+
+
+class Usage(NamedTuple):
+    """What a pass depends on, besides its cache key."""
+
+    paths: set[str]
+    """The project's paths that it used or looked for, with the folders above them."""
+    listed: set[str]
+    installs: dict[str, str]
+    """The fingerprint of each install that it used and that its cache key does not cover."""
+    outside: dict[str, Described]
+    scripts: set[str]
+    """The project's files that its shell or make started."""
+    whole_tree: bool = False
+    """Whether it may depend on any file, through Git or a process that was not traced."""
+    own_server: bool = False
+    """Whether it talked to a server that runs from this worktree, and so is not valid for landing."""
+
+    def merged(self, other: "Usage") -> "Usage":
+        return Usage(*(mine | theirs for mine, theirs in zip(self, other, strict=True)))  # type: ignore[operator]
+
+
+class Doubt(NamedTuple):
+    path: str
+    """From the checkout's root, or absolute."""
+    message: str
+    is_foreign: bool = False
+    """Whether it is another checkout's code."""
+
+
+class UsageReader:
+    """Reads one run's accesses. `earlier` has the outputs from before the run, and `ignored.outputs` those now."""
+
+    def __init__(self, context: CheckContext, ignored: IgnoredFiles, earlier: Outputs, started_ns: int) -> None:
+        self._context, self._checkout, self._root = context, context.checkout, str(context.checkout.root)
+        self._ignored, self._earlier, self._started_ns = ignored, earlier, started_ns
+        self._usage = Usage(set(), set(), {}, {}, set())
+        self._installs: dict[str, bool] = {}
+        self._outputs_used: dict[str, int] = {}
+        self.doubts: list[Doubt] = []
+
+    def read(
+        self, accesses: Accesses, connections: list[Connection], before: Collection[Usage], *, passed: bool
+    ) -> Usage:
+        """`before` has the usage of the checks that this one comes `after`, whose output it may depend on."""
+        usage = self._usage
+        for path, access in [*accesses.own.items(), *self._listed_entries(accesses.own)]:
+            self._read_own(path, access)
+        for (owner, path), access in accesses.foreign.items():
+            self._read_foreign(owner, path, access)
+        usage.outside.update(describe_inputs(accesses.outside, self._root, self._context.env, self._started_ns))
+        self._fingerprint_installs()
+        for earlier in before:
+            usage = usage.merged(earlier)
+        sources = self._sources_of_outputs(usage, passed=passed)
+        paths = {folder for path in (*usage.paths, *(sources or ())) for folder in parent_folders(path)}
+        whole_tree = usage.whole_tree or accesses.may_use_any_file or bool(connections) or sources is None
+        own_server = usage.own_server or any(is_within(path, self._root) for each in connections for path in each.paths)
+        return usage._replace(paths=paths, whole_tree=whole_tree, own_server=own_server)
+
+    def _listed_entries(self, own: dict[str, Access]) -> Iterator[tuple[str, Access]]:
+        """Yield the entries of listed folders that a fresh clone might lack, as if the check had looked at each."""
+        for folder, access in own.items():
+            if (
+                access.flags & LIST
+                and access.is_folder
+                and not (folder in self._ignored and self._ignored.provider(folder) is not None)
+            ):
+                for entry in os.scandir(f"{self._root}/{folder}"):
+                    path = joined(folder, entry.name)
+                    is_checkout = path == ".git" or Path(entry.path) in self._checkout.others
+                    if (
+                        path not in own
+                        and not is_checkout
+                        and (entry.is_dir(follow_symlinks=False) or path in self._ignored)
+                    ):
+                        yield path, Access(STAT, entry.stat(follow_symlinks=False))
+
+    def _read_own(self, path: str, access: Access) -> None:
+        flags, usage = access.flags, self._usage
+        if path not in self._ignored:
+            usage.paths.add(path)
+            if flags & LIST:
+                usage.listed.add(path)
+            if flags & SCRIPT:
+                usage.scripts.add(path)
+            if path not in self._earlier and not (access.is_folder and _has_no_file(f"{self._root}/{path}")):
+                return
+        elif (provider := self._ignored.provider(path)) is not None:
+            if provider != CACHE:
+                is_edited = bool(flags & WRITE) and not any(map(is_cache, path.split("/")))
+                self._installs[provider] = self._installs.get(provider, False) or is_edited
+            return
+        if not (
+            flags & FRESH or (flags & WRITE and not flags & _CONTENT) or (access.status is None and not flags & WRITE)
+        ):
+            self._read_uncommitted(path, access)
+
+    def _read_uncommitted(self, path: str, access: Access) -> None:
+        """Account for a file or folder that was there before the check used it, and that is in no commit."""
+        outputs = self._ignored.outputs
+        if outputs.is_unchanged(path) or (access.flags & WRITE and path in self._earlier):
+            if not access.is_folder:
+                self._outputs_used[path] = access.flags
+        elif (is_private(path) and not (access.flags & _CONTENT and not access.is_folder)) or (
+            access.is_folder and not any(self._ignored.unexplained([path]))
+        ):
+            return
+        elif path in self._ignored:
+            self.doubts.append(Doubt(path, f"it used {path}, which Git ignores"))
+        elif access.is_folder and not any(self._checkout.tracked.under(path)) and path not in self._checkout.tracked:
+            self.doubts.append(Doubt(path, f"it used the empty folder {path}, which no commit can contain"))
+
+    def _read_foreign(self, owner: Path, path: str, access: Access) -> None:
+        full = f"{owner}/{path}"
+        is_file = access.status is not None and stat.S_ISREG(access.status.st_mode)
+        if (
+            not is_file
+            or access.flags & FRESH
+            or not access.flags & (_CONTENT | STAT)
+            or any(map(is_cache, path.split("/")))
+        ):
+            return
+        ours = f"{self._root}/{path}"
+        if path not in self._ignored and os.path.isfile(ours) and filecmp.cmp(ours, full, shallow=False):
+            self._usage.paths.add(path)
+            self._usage.outside[full] = False, describe(full, is_listed=False)
+        else:
+            self.doubts.append(Doubt(full, f"it used {full}, from another checkout", is_foreign=True))
+
+    def _fingerprint_installs(self) -> None:
+        """An install that the check itself updates, as tox does, is its output and not its input."""
+        keyed = [os.path.relpath(each.path, self._root) for each in self._context.external_inputs]
+        fingerprints = Fingerprints(self._checkout)
+        for path, is_edited in self._installs.items():
+            is_keyed = os.path.basename(path).startswith(".env") or any(is_within(path, each) for each in keyed)
+            if not is_keyed and not is_edited:
+                self._usage.installs[path] = fingerprints.of(ExternalInput(self._checkout.root / path))
+
+    def _sources_of_outputs(self, usage: Usage, *, passed: bool) -> set[str] | None:
+        """Return the files that the outputs it read were made from, and doubt those that may be stale."""
+        sources: set[str] | None = set()
+        seen = set()
+        for path, flags in self._outputs_used.items():
+            outputs = self._earlier if flags & WRITE else self._ignored.outputs
+            producer, is_read = outputs.producer_of(path), bool(flags & _CONTENT)
+            if (producer.started_ns, is_read, flags & WRITE) in seen:
+                continue
+            seen.add((producer.started_ns, is_read, flags & WRITE))
+            if cause := self._why_stale(producer.sources, producer.started_ns, usage if is_read else None):
+                self.doubts.append(Doubt(path, f"it used {path}, an earlier run's output, and {cause} since"))
+            elif is_read and not producer.passed and not flags & WRITE and path in self._earlier:
+                self.doubts.append(Doubt(path, f"it used {path}, which a failed run left"))
+            elif is_read and not passed and (missing := outputs.missing_beside(path)):
+                self.doubts.append(Doubt(path, f"it used the stale build state {path}, though {missing} is gone"))
+            if is_read:
+                sources = None if sources is None or producer.sources is None else sources | set(producer.sources)
+        return sources
+
+    def _why_stale(self, sources: list[str] | None, made_ns: int, reader: Usage | None) -> str | None:
+        """Say why an output may be stale. A reader that looks at an edited source is trusted to have rebuilt it."""
+        if sources is None:
+            return "its sources may have changed" if reader and made_ns < self._started_ns else None
+        for source in sources:
+            try:
+                changed_ns = os.lstat(f"{self._root}/{source}").st_ctime_ns
+            except OSError:
+                return f"{source} was deleted"
+            if reader and changed_ns >= made_ns and source not in reader.paths:
+                return f"{source} has changed"
+        return None
+
+
+def _has_no_file(folder: str) -> bool:
+    try:
+        return all(entry.is_dir(follow_symlinks=False) and _has_no_file(entry.path) for entry in os.scandir(folder))
+    except OSError:
+        return False

@@ -1,0 +1,84 @@
+"""Decides whether a traced pass is valid here: whether everything that it used is the same."""
+
+import posixpath
+from collections.abc import Iterator
+
+from checks.cache import Cache
+from checks.files.checkout import parent_folders
+from checks.files.fingerprint import ExternalInput, Fingerprints
+from checks.tracing.outside import first_changed
+from checks.tracing.usage import Usage
+from gate.git.tree_diffs import changed_entries
+from gate.ledger.check_runs import CheckRun
+from gate.verify.worktree_state import WorktreeState
+from gate.workspace import Workspace
+
+_Changes = list[tuple[str, bool]]
+
+
+def save_usage(cache: Cache, log: str, tree: str, usage: Usage) -> None:
+    """Store what the run that wrote `log` used, and the tree that it ran on."""
+    cache.put(("usage", log), tuple(usage))
+    cache.put(("usage tree", log), tree)
+
+
+def load_usage(cache: Cache, log: str | None) -> Usage | None:
+    stored = cache.get(("usage", log))
+    return Usage(*stored) if stored else None
+
+
+class TracedPasses:
+    def __init__(self, workspace: Workspace, state: WorktreeState, tree: str, *, clean: bool) -> None:
+        """`tree` is the id of the worktree's content, whether or not that is committed."""
+        self._workspace, self._state, self._tree, self._clean = workspace, state, tree, clean
+        self._fingerprints = Fingerprints(state.checkout)
+
+    def compare(self, runs: list[CheckRun], key: str) -> Iterator[tuple[CheckRun, Usage, str | None]]:
+        """Yield each pass with what it used and why it is not valid here, or None if it is. `key` is the cache key."""
+        cache = self._workspace.cache
+        trees = [cache.get(("usage tree", run.log)) for run in runs]
+        changes: dict[str, _Changes] | None = None
+        for run, tree in sorted(zip(runs, trees, strict=True), key=lambda pair: pair[1] != self._tree):
+            if tree is None or (usage := load_usage(cache, run.log)) is None:
+                continue
+            why = None
+            if usage.own_server and self._clean and not run.clean:
+                why = "it passed against a server in another checkout"
+            elif tree != self._tree and usage.whole_tree:
+                why = None if run.key == key else "files changed"
+            elif tree != self._tree:
+                changes = self._changes_since({each for each in trees if each}) if changes is None else changes
+                why = _first_used(usage, [*changes[tree], *self._uncommitted()]) if tree in changes else "files changed"
+            yield run, usage, why or self._changed_outside_git(usage)
+
+    def _changes_since(self, trees: set[str]) -> dict[str, _Changes]:
+        cache, head = self._workspace.cache, self._state.snapshot.head.tree
+        known = {tree: changes for tree in trees if (changes := cache.get(("entries", tree, head))) is not None}
+        if unknown := trees - known.keys():
+            for tree, changes in changed_entries(self._workspace.repo, unknown, head).items():
+                known[tree] = changes
+                cache.put(("entries", tree, head), changes)
+        return known
+
+    def _uncommitted(self) -> Iterator[tuple[str, bool]]:
+        """A file that came or went may have taken the folders above it along."""
+        snapshot = self._state.snapshot
+        for path, entry in self._state.uncommitted.items():
+            yield path, entry is None or path not in snapshot.edited
+            if entry is None or path not in snapshot.edited:
+                yield from ((folder, True) for folder in parent_folders(path)[1:-1])
+
+    def _changed_outside_git(self, usage: Usage) -> str | None:
+        root = self._state.checkout.root
+        installs = (
+            path for path, was in usage.installs.items() if self._fingerprints.of(ExternalInput(root / path)) != was
+        )
+        path = next(installs, None) or first_changed(usage.outside)
+        return f"{path} changed" if path else None
+
+
+def _first_used(usage: Usage, changes: _Changes) -> str | None:
+    for path, came_or_went in changes:
+        if path in usage.paths or (came_or_went and (posixpath.dirname(path) or ".") in usage.listed):
+            return f"{path} changed"
+    return None
