@@ -12,7 +12,7 @@ _LOOP = 'for tree; do git -C "$tree" rebase -q main; (cd "$tree"; sh check.sh); 
 def _eight_changes(bench, files):
     repo = inputs.generated(bench, files)
     quick = repo.root.with_name("quick")
-    repo.write({"check.sh": f"test -e {quick} || sleep 2\n"})
+    repo.write({"check.sh": f"cat *.txt >/dev/null; test -e {quick} || sleep 2\n"})
     inputs.register(repo, {"test": ["sh", "check.sh"]})
     fleet = [repo.worktree(f"agent{number}") for number in range(8)]
 

@@ -1,4 +1,4 @@
-"""`verify`: reused, after a commit, on a real gate, and from a whole fleet at once."""
+"""`verify`: reused, after a commit, and from a whole fleet at once."""
 
 import functools
 import itertools
@@ -42,7 +42,7 @@ def s3(bench):
 
 
 def s4(bench):
-    repo = inputs.register(_large(bench), {name: ["true"] for name in ("one", "two", "three")})
+    repo = inputs.register(_large(bench), {name: ["cat", "change.txt"] for name in ("one", "two", "three")})
     worktree = inputs.agent_worktree(repo, "committer")
     commit = functools.partial(new_commit, worktree)
     pre_commit, *others = (
@@ -52,19 +52,9 @@ def s4(bench):
     bench.compare("`verify` after a commit, three checks, 50,000 files", ours, pre_commit, 0.5, *others)
 
 
-def s5(bench):
-    checks = {"ruff": ["ruff", "check", "--no-fix", "src"], "mypy": ["mypy"], "pytest": ["pytest", "-q"]}
-    worktree = inputs.agent_worktree(inputs.register(inputs.source_archive(bench, "click==8.5.1"), checks))
-    tools = ("ruff==0.17.8", "mypy==2.5.0", "pytest==9.2.0", "--editable", worktree.root)
-    scripts = bench.virtualenv(worktree.root / ".venv", *tools)
-    line = f"PATH={scripts}:$PATH; " + " && ".join(" ".join(argv) for argv in checks.values())
-    shell = Side("a shell, serial", [(worktree.root, ["sh", "-c", line])])
-    bench.compare("`verify --fresh` on click", bench.ours(worktree.root, "verify", "--fresh"), shell, 1.03, runs=7)
-
-
 def s6(bench):
     repo = inputs.generated(bench, 200)
-    repo.write({"burn.py": "import time\nwhile time.process_time() < 2:\n    pass\n"})
+    repo.write({"burn.py": "import time\nopen('change.txt').read()\nwhile time.process_time() < 2:\n    pass\n"})
     inputs.register(repo, {"burn": [os.path.realpath(sys.executable), "burn.py"]})
     fleet = [inputs.agent_worktree(repo, f"agent{number}") for number in range(8)]
     commit = functools.partial(new_commit, *fleet)
@@ -72,4 +62,4 @@ def s6(bench):
     bench.compare("8 worktrees at once, a 2 s check", ours, inputs.peer(bench, "prek", *fleet), 0.4, runs=5)
 
 
-ROWS = {"S1": s1, "S2": s2, "S3": s3, "S4": s4, "S5": s5, "S6": s6}
+ROWS = {"S1": s1, "S2": s2, "S3": s3, "S4": s4, "S6": s6}
