@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from checks.commands.invocations import Files
+from checks.files.nesting import parse_toml, shallow_yaml
 
 _JSON_COMMENTS = r'(?s)("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/'
 _JSON_TRAILING_COMMAS = r'("(?:\\.|[^"\\])*")|,(?=\s*[}\]])'
@@ -53,10 +54,8 @@ def _parse(name: str, text: str) -> Any:
     if name.endswith((".yml", ".yaml")):
         import yaml
 
-        return _plain(yaml.load(text, yaml.BaseLoader), iter(range(_MAX_VALUES)))
-    import tomllib
-
-    return _plain(tomllib.loads(text), iter(range(_MAX_VALUES)))
+        return _plain(yaml.load(shallow_yaml(text), yaml.BaseLoader), iter(range(_MAX_VALUES)))
+    return _plain(parse_toml(text), iter(range(_MAX_VALUES)))
 
 
 def _plain(value: Any, budget: Iterator[int]) -> Any:

@@ -3,7 +3,6 @@
 import difflib
 import json
 import re
-import tomllib
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from checks.errors import GateError
+from checks.files.nesting import parse_toml
 
 _EXPECTED = {
     "bool_type": "true or false",
@@ -24,12 +24,10 @@ _EXPECTED = {
 
 def read_toml(content: bytes, source: str, code: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
+        return parse_toml(content.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise GateError(code, f"{source} is not UTF-8 text", "Save it as UTF-8.") from None
-    except RecursionError:
-        raise GateError(code, f"{source} is nested too deeply") from None
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         raise GateError(code, f"{source} is not valid TOML: {error}{_quoted_line(content, str(error))}") from None
 
 

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from checks.files.checkout import Checkout
 from checks.files.fingerprint import CLOCK_TICK_NS, Stamp, stamp
+from checks.files.nesting import parse_toml, shallow_yaml
 
 T = TypeVar("T")
 
@@ -37,15 +38,13 @@ class Reads:
 
     def json(self, path: str | Path) -> dict[str, Any]:
         """Return an empty dict if the file is malformed. The check's own tool will give a better error."""
-        with contextlib.suppress(ValueError, TypeError):
+        with contextlib.suppress(ValueError, TypeError, RecursionError):
             return dict(json.loads(self.text(path)))
         return {}
 
     def toml(self, path: str | Path) -> dict[str, Any]:
-        import tomllib
-
         with contextlib.suppress(ValueError):
-            return tomllib.loads(self.text(path))
+            return parse_toml(self.text(path))
         return {}
 
     def yaml(self, path: str | Path) -> dict[str, Any]:
@@ -54,8 +53,8 @@ class Reads:
             return {}
         import yaml
 
-        with contextlib.suppress(yaml.YAMLError, ValueError):
-            documents = yaml.load_all(self.text(path), yaml.CSafeLoader)
+        with contextlib.suppress(yaml.YAMLError, ValueError, RecursionError):
+            documents = yaml.load_all(shallow_yaml(self.text(path)), yaml.CSafeLoader)
             return {key: value for document in documents for key, value in table(document).items()}
         return {}
 

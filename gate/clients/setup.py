@@ -1,12 +1,10 @@
 """`setup`: gives a client the MCP server, the skill and the stop hook, in the project's own files."""
 
-import json
 import os
 import re
 import shlex
 import shutil
 import sys
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -15,6 +13,7 @@ from checks.cache import digest
 from checks.config import toml_edits
 from checks.config.user_files import UserFile
 from checks.errors import GateError
+from checks.files.nesting import parse_toml
 from gate.clients import jsonc
 from gate.clients.supported import Client, StopHook
 from gate.workspace import Workspace
@@ -36,8 +35,8 @@ class ConfigFile(UserFile):
     def get(self, *path: str) -> Any:
         """Return the value at `path`, or None."""
         try:
-            value = tomllib.loads(self.text) if self._is_toml else jsonc.loads(self.text.strip() or "{}")
-        except (json.JSONDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
+            value = parse_toml(self.text) if self._is_toml else jsonc.loads(self.text.strip() or "{}")
+        except (ValueError, RecursionError) as error:
             raise self.malformed(str(error)) from None
         for depth, key in enumerate(path):
             if not isinstance(value, dict):
