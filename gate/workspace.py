@@ -84,7 +84,8 @@ class Workspace:
 
     def lock_common_dir(self, step: str = "worktree") -> AbstractContextManager[int]:
         """Serialize Git commands that add or remove a worktree or write the config, which fail if concurrent."""
-        return locked(self.locks / "shared-git-folder", lambda: self.progress.waiting(step, "another worktree"))
+        holder = "another worktree"
+        return locked(self.locks / "shared-git-folder", lambda: self.progress.waiting(step, holder), holder=holder)
 
     def checkout(self, ignored: tuple[str, ...] | None = None) -> Checkout:
         checkout = describe(self.repo, self.cache, ignored)

@@ -1,7 +1,5 @@
 """Edits foremerge.toml on disk. Comments, order, line endings and a byte-order mark are preserved."""
 
-import fcntl
-import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +12,7 @@ from checks.config.toml_edits import put
 from checks.config.user_files import UserFile
 from checks.config.validation import nearest, read_toml
 from checks.errors import GateError
+from checks.locks import locked
 from checks.text import bounded
 
 
@@ -47,9 +46,7 @@ def set_policy(root: Path, policy: Policy) -> None:
 def _editing(root: Path) -> Iterator[tuple[UserFile, dict[str, Any]]]:
     """Yield the file and the checks in it, and save it only if the result is a valid registry."""
     path = root / FILE_NAME
-    folder = os.open(root, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)  # otherwise concurrent edits would overwrite each other
+    with locked(root, holder=f"another edit of {FILE_NAME}"):  # concurrent edits would overwrite each other
         refuse_oversize(path.stat().st_size if path.exists() else 0, FILE_NAME)
         file = UserFile(path)
         checks = read_toml(file.content, FILE_NAME, "INVALID_REGISTRY").get("checks", {})
@@ -58,5 +55,3 @@ def _editing(root: Path) -> Iterator[tuple[UserFile, dict[str, Any]]]:
         yield file, checks
         validate(file.content, f"{FILE_NAME} was not changed, because the result is invalid")
         file.save()
-    finally:
-        os.close(folder)

@@ -11,7 +11,7 @@ from checks.findings import Finding
 from gate.git import config
 from gate.git.command import git_version
 from gate.git.repository import Worktree
-from gate.ledger.events import last_seq
+from gate.ledger.integrity import check_quickly
 from gate.registry import ActiveRegistry, active_registry, differs_on_disk
 from gate.workspace import Workspace
 
@@ -115,6 +115,6 @@ def _repository_findings(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("repository", message, True, path=str(nearest), fix="Make it writable, or pass --database")
     elif nearest == database:
         try:
-            last_seq(workspace.ledger)
+            check_quickly(workspace.ledger)
         except GateError as error:
             yield Finding("repository", error.message, True, path=str(database), fix=error.hint)

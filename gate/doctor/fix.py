@@ -15,7 +15,7 @@ from checks.files.kinds import is_cache, is_generated
 from checks.files.memo import Reads
 from checks.files.package_managers import LOCKFILES
 from checks.findings import Finding, Fix
-from checks.install.provisioning import apply_fix, aside_path, move_aside, shared_installs
+from checks.install.provisioning import SETUP_TIMEOUT_SECONDS, apply_fix, aside_path, move_aside, shared_installs
 from checks.locks import locked
 from checks.setups import Record, Setups, content_of, input_contents, left_at
 from gate.git.checkouts import restore_files
@@ -41,7 +41,8 @@ class Provisioner:
     def run(self) -> Diagnosis:
         """Apply each fix once, and return the final diagnosis. One fix may resolve or reveal other findings."""
         lock_file = self._workspace.locks / f"setup-{digest(str(self._root))[:4]}"
-        with locked(lock_file, lambda: self._progress.waiting("setup", "another doctor --fix")) as lock:
+        holder, limit = "another doctor --fix", 2 * SETUP_TIMEOUT_SECONDS
+        with locked(lock_file, lambda: self._progress.waiting("setup", holder), holder=holder, seconds=limit) as lock:
             while True:
                 checkout = self._workspace.checkout()
                 diagnosis = self._diagnose(checkout)

@@ -1,9 +1,14 @@
 """Runs Git in an explicit folder, without a calling hook's variables, and reports failures as `GateError`."""
 
+import contextlib
 import os
+import signal
 import subprocess
+import sys
+import threading
 from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
+from typing import IO
 
 from checks.errors import GateError
 from checks.run.environment import GIT_REPOSITORY_VARIABLES
@@ -14,6 +19,9 @@ _DROPPED = GIT_REPOSITORY_VARIABLES - {"GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETER
 }
 ANY_EXIT = range(-64, 256)
 GIT = ("git", "--no-optional-locks", "--no-replace-objects", "-c", "core.fsmonitor=false")
+TIMEOUT_SECONDS = 1800
+# Keeps the descriptors that it inherits until the command exits, and passes none of them on.
+_LOCK_HOLDER = (sys.executable, "-I", "-S", "-c", "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))")
 
 
 def git_environment() -> dict[str, str]:
@@ -34,23 +42,27 @@ class Git:
     ) -> None:
         """Start the command. An exit code outside `ok` raises when the result is read.
 
-        `finish_under` lists locks for a write that must complete. Git holds them, even if our process group is killed.
+        `finish_under` lists locks for a write that must complete. They stay held until Git exits, even if our
+        process group is killed. Git does not inherit them, because a hook's background job would keep them.
         """
         self._args, self._stdin, self._ok = args, stdin, ok
         self._stdout = self._stderr = b""
-        self._finished = False
+        self._finished = self._timed_out = False
+        # Not a pipe: hooks write here, and a job that one leaves in the background would keep a pipe open.
+        self._errors = _unnamed_file()
         try:
             self._process = subprocess.Popen(
-                [*GIT, *args],
+                [*(_LOCK_HOLDER if finish_under else ()), *GIT, *args],
                 cwd=cwd,
                 env={**git_environment(), **(env or {})},
                 stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
+                stderr=self._errors,
                 pass_fds=finish_under,
                 start_new_session=bool(finish_under),
             )
         except OSError as error:
+            self._errors.close()
             if error.filename == "git":
                 raise GateError("GIT_ERROR", "git is not on PATH", "Install Git 2.38 or newer.") from None
             raise GateError("IO_ERROR", f"Cannot run git in {cwd}: {error.strerror}") from None
@@ -58,13 +70,36 @@ class Git:
     def wait(self) -> int:
         """Wait for Git to exit and return its exit code."""
         if not self._finished:
-            self._stdout, self._stderr = self._process.communicate(self._stdin)
+            timer = threading.Timer(TIMEOUT_SECONDS, self._stop)  # `communicate(timeout=)` polls, which is slower
+            timer.daemon = True
+            try:
+                timer.start()
+                self._stdout = self._process.communicate(self._stdin)[0]
+            finally:
+                timer.cancel()
+            with self._errors as errors:
+                self._stderr = os.pread(errors.fileno(), os.fstat(errors.fileno()).st_size, 0)
             self._finished = True
-        if (code := self._process.returncode) not in self._ok:
+        if (code := self._process.returncode) not in self._ok or self._timed_out:
             verb = next(word for word in self._args if not word.startswith("-") and "=" not in word)
+            if self._timed_out:
+                message = f"git {verb} was stopped after {TIMEOUT_SECONDS:g}s"
+                raise GateError("GIT_ERROR", message, "Look for a Git hook or filter that does not end.")
             reason = os.fsdecode(self._stderr).strip().removeprefix("fatal: ") or f"exit code {code}, and no message"
             raise GateError("GIT_ERROR", f"git {verb} failed: {reason}", exit_code=code)
         return code
+
+    def _stop(self) -> None:
+        """End Git and its hooks. SIGTERM lets Git remove its lock files, and SIGCONT wakes a suspended process."""
+        import psutil
+
+        self._timed_out = True
+        with contextlib.suppress(psutil.Error):
+            first = psutil.Process(self._process.pid)
+            for process in [first, *first.children(recursive=True)]:
+                with contextlib.suppress(psutil.Error):
+                    process.terminate()
+                    process.send_signal(signal.SIGCONT)
 
     def output(self) -> bytes:
         self.wait()
@@ -80,6 +115,14 @@ class Git:
     def fields(self) -> list[str]:
         """Return the NUL-separated fields of a `-z` command."""
         return os.fsdecode(self.output()).split("\0")[:-1]
+
+
+def _unnamed_file() -> IO[bytes]:
+    if sys.platform == "linux":  # needs no writable folder, and no slow import
+        return open(os.memfd_create("git-stderr"), "r+b", buffering=0)
+    import tempfile
+
+    return tempfile.TemporaryFile()
 
 
 def git_version() -> str:

@@ -1,7 +1,5 @@
 """Reads and moves a target branch, local or remote, under the landing lock."""
 
-import fcntl
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -18,21 +16,15 @@ from gate.workspace import Workspace
 @contextmanager
 def landing_lock(workspace: Workspace, waiting: Callable[[], None] = lambda: None) -> Iterator[list[int]]:
     """Hold the repository's landing lock. While blocked, call `waiting`, which may raise to give up."""
-    began = time.monotonic()
 
     def wait() -> None:
         waiting()
-        if time.monotonic() - began > (limit := workspace.settings.landing_wait_seconds):
-            message = f"Another landing has held the lock for more than {limit:g}s"
-            raise GateError("LOCK_TIMEOUT", message, "Try again once it has ended.")
         workspace.progress.waiting("queue", "another landing")
 
+    limit = workspace.settings.landing_wait_seconds
     try:
-        with locked(workspace.locks / "landing", wait) as lock:
-            try:
-                yield [lock]
-            finally:
-                fcntl.flock(lock, fcntl.LOCK_UN)  # a hook may have left a daemon with a copy of it
+        with locked(workspace.locks / "landing", wait, holder="another landing", seconds=limit) as lock:
+            yield [lock]
     finally:
         workspace.forget_trunk()  # whoever held the lock may have moved or fetched it
 

@@ -144,9 +144,13 @@ class Ledger:
             cause = error.strerror if isinstance(error, OSError) else str(error)
             hint = "Check that the disk has room and that the folder can be written to."
             if type(error) in (sqlite3.DatabaseError, json.JSONDecodeError):
-                cause = f"it is damaged ({cause})"
-                hint = "Restore it from a backup, or move it aside to start a new one. It contains no commits."
+                raise damaged(self.path, str(error)) from None
             raise GateError("LEDGER_ERROR", f"Cannot use the ledger {self.path}: {cause}", hint) from None
+
+
+def damaged(path: Path, cause: str) -> GateError:
+    hint = "Restore it from a backup, or move it aside to start a new one. It contains no commits."
+    return GateError("LEDGER_ERROR", f"Cannot use the ledger {path}: it is damaged ({cause})", hint)
 
 
 def within_span(column: str) -> str:
@@ -178,7 +182,7 @@ def ensure_current(connection: sqlite3.Connection, path: Path, migrations: Path 
     if supported_version(connection, path, latest) == latest:
         return
     # SQLite does not wait for its own lock when it first switches to WAL.
-    with locked(path.with_name(f"{path.name}.lock")):
+    with locked(path.with_name(f"{path.name}.lock"), holder="another command that is upgrading the ledger"):
         version = supported_version(connection, path, latest)
         if 0 < version < latest:
             backup = path.with_name(f"{path.name}.v{version}.backup")

@@ -7,6 +7,7 @@ from typing import Any
 from checks.cache import digest
 from gate.documents import to_json
 from gate.ledger.events import Audit, audit_chain, record
+from gate.ledger.integrity import scan
 from gate.ledger.store import Ledger, page_size
 
 Record = dict[str, Any]
@@ -62,7 +63,8 @@ def of_intents(ledger: Ledger, intent_ids: list[str]) -> Iterator[Record]:
 
 
 def audit(ledger: Ledger) -> Audit:
-    """Check the event chain, and compare each finished verification with the digest in its event."""
+    """Check the file and the event chain, and compare each finished verification with the digest in its event."""
+    scan(ledger, compare_indexes=True)
     result, after = audit_chain(ledger), 0
     query = (
         "SELECT events.seq, subject, payload, verdict, CAST(record AS TEXT) AS text FROM events"
