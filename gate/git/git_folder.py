@@ -19,6 +19,7 @@ _OPERATIONS = {
     "sequencer": ("cherry-pick or revert", []),
     "BISECT_START": ("bisection", ["BISECT_START"]),
 }
+_REF_MARKERS = ("CHERRY_PICK_HEAD", "REVERT_HEAD")  # MERGE_HEAD is a file even with a reftable
 # Reflog actions that create work. A rebase only rewrites commits, and a checkout or reset only moves HEAD.
 _MAKES_A_COMMIT = ("commit", "cherry-pick", "revert", "am:")
 _REPLAYS = re.compile(r"(rebase|pull)[^(]*\((pick|reword|edit|squash|fixup|continue)\)")
@@ -36,8 +37,29 @@ def git_dirs(repo: Repository) -> dict[Path, Path]:
     return found
 
 
+def uses_reftable(git_dir: Path) -> bool:
+    """Whether refs and reflogs are in a reftable, which only Git can read, and not in files."""
+    return (git_dir / "reftable").is_dir()
+
+
 def operation_in_progress(git_dir: Path) -> str | None:
-    return next((name for marker, (name, _) in _OPERATIONS.items() if (git_dir / marker).exists()), None)
+    for marker, (name, _) in _OPERATIONS.items():
+        if marker in _REF_MARKERS and uses_reftable(git_dir):
+            if _git(git_dir, "show-ref", "--exists", marker, ok=(0, 2)).wait() == 0:
+                return name
+        elif (git_dir / marker).exists():
+            return name
+    return None
+
+
+def head_history(git_dir: Path) -> list[str]:
+    """Return the commits in HEAD's reflog, oldest first."""
+    return [commit for commit, _ in reversed(_reflog(git_dir, "HEAD"))]
+
+
+def head_position(git_dir: Path) -> str:
+    """Return text that names HEAD's commit and branch."""
+    return _git(git_dir, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD", "--", ok=(0, 128)).text()
 
 
 def operation_on_branch(repo: Repository, branch: str) -> str | None:
@@ -97,7 +119,8 @@ def unpushed_commits(git_dir: Path) -> list[str]:
     """Return the commits made in a repository, such as a submodule, that no remote is known to have."""
     tips = _git(git_dir, "for-each-ref", "--format=%(objectname)", "refs/heads", "refs/stash").text().split()
     # With a reflog, a commit that was only checked out is not local work, even if no remote branch contains it.
-    tips += commits_made(git_dir, "--all") if (git_dir / "logs").exists() else ["HEAD"]
+    has_reflog = _git(git_dir, "reflog", "exists", "HEAD", ok=(0, 1)).wait() == 0
+    tips += commits_made(git_dir, "--all") if has_reflog else ["HEAD"]
     return _beyond(git_dir, tips, "--remotes")
 
 
@@ -134,6 +157,6 @@ def _beyond(git_dir: Path, revisions: list[str], *refs: str) -> list[str]:
     return _git(git_dir, "rev-list", "--ignore-missing", "--stdin", "--not", *refs, stdin=request).text().split()
 
 
-def _git(git_dir: Path, *args: str, stdin: bytes | None = None) -> Git:
+def _git(git_dir: Path, *args: str, stdin: bytes | None = None, ok: tuple[int, ...] = (0,)) -> Git:
     # A submodule's core.worktree may name a folder that is gone.
-    return Git(git_dir, *args, stdin=stdin, env={"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(git_dir)})
+    return Git(git_dir, *args, stdin=stdin, ok=ok, env={"GIT_DIR": str(git_dir), "GIT_WORK_TREE": str(git_dir)})

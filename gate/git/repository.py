@@ -2,6 +2,9 @@
 
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -31,6 +34,9 @@ class Worktree(NamedTuple):
     locked: str | None
     """The lock's reason, which may be empty. None if it is not locked."""
     is_primary: bool
+
+
+_fixed_listing: ContextVar[tuple[Path, list[Worktree]] | None] = ContextVar("worktrees", default=None)
 
 
 class Repository(NamedTuple):
@@ -119,8 +125,19 @@ class Repository(NamedTuple):
         listing = Git(self.root, "rev-list", "--no-commit-header", "--format=%s", f"--max-count={limit}", span, "--")
         return listing.output().decode(errors="replace").splitlines()
 
+    @contextmanager
+    def listing_worktrees_once(self) -> Iterator[None]:
+        """Make `worktrees` reuse one listing on this thread, for a report that visits them all and changes none."""
+        token = _fixed_listing.set((self.common_dir, self.worktrees()))
+        try:
+            yield
+        finally:
+            _fixed_listing.reset(token)
+
     def worktrees(self) -> list[Worktree]:
         """Return all worktrees, even those whose folder is gone. The primary checkout or bare repository is first."""
+        if (fixed := _fixed_listing.get()) and fixed[0] == self.common_dir:
+            return fixed[1]
         found: list[Worktree] = []
         command = ("worktree", "list", "--porcelain", "-z")
         try:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from checks.errors import GateError
 from checks.files.fingerprint import stamp
 from gate.git.command import Git
+from gate.git.head_log import commits_since, log_position
 from gate.git.listings import outermost, start_ignored, start_untracked
 from gate.git.repository import Head, Repository
 from gate.git.stat_index import StatIndex, on_index, racy_cutoff_ns
@@ -48,8 +49,7 @@ class Snapshot:
         """`freshen` touches files that changed but kept an old mtime, which make and caches would miss."""
         repo.require_worktree()
         self.repo = repo
-        self._reflog = repo.git_dir / "logs" / "HEAD"
-        self._reflog_size = self._reflog.stat().st_size if self._reflog.exists() else 0
+        self._log_position = log_position(repo)
         self.head = head or repo.head()
         earlier = StatIndex.load(repo)
         self.index, survey = _survey(repo, self.head.tree, earlier)
@@ -156,11 +156,7 @@ class Snapshot:
     def _head_moved(self) -> bool:
         if self.repo.resolve("HEAD") != self.head.commit:
             return True
-        if not self._reflog.exists():
-            return False
-        with self._reflog.open("rb") as reflog:  # shows whether HEAD moved away and back
-            reflog.seek(self._reflog_size)
-            return any(line.split(b" ")[1:2] != [self.head.commit.encode()] for line in reflog)
+        return bool(commits_since(self.repo, self._log_position) - {self.head.commit})  # it moved away and back
 
 
 def _start_changed(repo: Repository, index: StatIndex) -> Git:

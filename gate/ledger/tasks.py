@@ -47,6 +47,13 @@ def open_tasks(ledger: Ledger) -> list[Task]:
     return ledger.records(Task, "SELECT * FROM tasks WHERE state IN ('open', 'removing') ORDER BY seq")
 
 
+def names_targeting(ledger: Ledger, branch: str) -> list[str]:
+    """Return the names of the open tasks whose parent is `branch`."""
+    return ledger.column(
+        "SELECT name FROM tasks WHERE state IN ('open', 'removing') AND parent = ? ORDER BY seq", branch
+    )
+
+
 def task_at(ledger: Ledger, worktree: Path, branch: str | None) -> Task | None:
     """Return the open task that has this branch, or else this worktree."""
     query = "SELECT * FROM tasks WHERE state = 'open' AND (branch = ?1 OR worktree = ?2) ORDER BY branch = ?1 DESC"

@@ -48,7 +48,7 @@ def copy_client_config(workspace: Workspace, task: Task, sources: list[Path]) ->
             copied.append(path)
     if exposed := _not_ignored(workspace.repo, copied):
         with workspace.lock_common_dir():
-            exclude_here(workspace.repo, exposed)
+            exclude_here(workspace.repo, exposed, task.id)
     # Left there, these would count as the agent's uncommitted work.
     exposed = _not_ignored(workspace.repo, exposed)
     for path in exposed:
@@ -73,6 +73,9 @@ def write_briefing(workspace: Workspace, task: Task, details: Sequence[str] = ()
     texts = {CONTEXT_FILE: context, PARENT_FILE: task.parent}
     with workspace.lock_common_dir():
         exclude_everywhere(repo, texts)
+        copies = [path for path in task.copies if path not in texts]
+        if _not_ignored(repo, copies):  # the repository was moved, to another machine or by an older version
+            exclude_here(repo, copies, task.id)
     writable = [name for name in texts if not os.path.lexists(repo.root / name) or is_as_copied(repo, task, name)]
     for name in writable:
         (repo.root / name).write_bytes(os.fsencode(f"{texts[name]}\n"))

@@ -48,7 +48,8 @@ def cleanup(workspace: Workspace, *, dry_run: bool = False, only: Container[str]
     primary = primary_workspace(workspace)
     trees = all_worktrees(primary)
     chosen = [tree for tree in trees if not tree.is_primary and (only is None or str(tree.root) in only)]
-    results = [clean_up_worktree(primary, tree, dry_run=dry_run) for tree in chosen]
+    with primary.repo.listing_worktrees_once() if dry_run else contextlib.nullcontext():
+        results = [clean_up_worktree(primary, tree, dry_run=dry_run) for tree in chosen]
     listed = {tree.task.id for tree in trees if tree.task}
     for task in [] if dry_run else open_tasks(primary.ledger):
         if task.id not in listed:  # removed with plain Git, or still being created and therefore locked
@@ -68,7 +69,9 @@ def clean_up_worktree(
     try:
         if task:
             with task_lock(primary, task.name):
-                reasons, branch_remains = remove_task(primary, task, finished=finished, dry_run=dry_run)
+                reasons, branch_remains = remove_task(
+                    primary, task, finished=finished, preview=tree if dry_run else None
+                )
         else:
             hint = f"; if its folder is gone for good: git worktree remove {shlex.quote(str(tree.root))}"
             reasons = [Blocker("not-ours", f"`foremerge task` did not make it{hint if was_gone else ''}")]
@@ -84,21 +87,23 @@ def clean_up_worktree(
 
 
 def remove_task(
-    primary: Workspace, task: Task, *, finished: bool = False, unused: bool = False, dry_run: bool = False
+    primary: Workspace, task: Task, *, finished: bool = False, unused: bool = False, preview: TaskWorktree | None = None
 ) -> tuple[list[Blocker], bool]:
     """Remove a locked task. Return the blockers, if any, and whether the branch remains.
 
-    A task with no work is removed only if it is `finished`, `unused` or old.
+    A task with no work is removed only if it is `finished`, `unused` or old. `preview` is its worktree as
+    already listed, and makes this a dry run.
     """
+    dry_run = preview is not None
     aside = removal_path(task)
     if task.state == "open" and aside.exists() and not dry_run:  # an earlier removal was killed during its final check
         _put_back(aside, Path(task.worktree))
-    if (tree := worktree_of(primary, task)) is None:
+    if (tree := preview or worktree_of(primary, task)) is None:
         return [Blocker("changed-meanwhile", "Git no longer lists it")], True
     is_half_deleted = task.state == "removing"
     is_there = not (tree.is_gone or is_half_deleted)
     tip = primary.repo.branch_tip(task.branch)
-    history = _git_state(tree)
+    history = None if dry_run else _git_state(tree)
     stats = stat_tree(tree.root) if is_there else {}
 
     reasons = list(blockers.in_git_folder(tree, task))
@@ -138,8 +143,9 @@ def _delete_folder(folder: Path) -> None:
 
 def _git_state(tree: TaskWorktree) -> object:
     """Return a value that changes after a commit, a switch, a `git add` or a lock."""
-    files = [tree.git_dir / name for name in ("HEAD", "logs/HEAD", "locked")]
-    return [file.read_bytes() for file in files if file.exists()], git_folder.staged_paths(tree.git_dir)
+    git_dir = tree.git_dir
+    head = git_folder.head_position(git_dir), git_folder.head_history(git_dir)
+    return head, (git_dir / "locked").exists(), git_folder.staged_paths(git_dir)
 
 
 def _set_aside(tree: TaskWorktree, aside: Path, stats: TreeStats, history: object) -> list[Blocker]:
@@ -177,7 +183,7 @@ def _delete(primary: Workspace, tree: TaskWorktree, task: Task, landed_tip: str 
         if not tree.is_gone:
             raise GateError("IO_ERROR", f"Something new has been put at {tree.root}", "Move it away.")
         remove_worktree_entry(repo, tree.root)
-        stop_excluding(repo, tree.git_dir)
+        stop_excluding(repo, tree.git_dir, task.id)
         if landed_tip and all(worktree.branch != task.branch for worktree in repo.worktrees()):
             delete_branch(repo, task.branch, landed_tip)
         if not (remains := repo.resolve(ref) is not None):

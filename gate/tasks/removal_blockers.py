@@ -14,7 +14,7 @@ from gate.git import git_folder
 from gate.git.history import commits_between
 from gate.git.listings import is_dirty
 from gate.git.repository import Repository
-from gate.ledger.tasks import Task, open_tasks
+from gate.ledger.tasks import Task, names_targeting
 from gate.tasks.contents import Contents, TreeStats
 from gate.tasks.merge_status import base_of_unlanded, find_parent, has_landed
 from gate.tasks.worktrees import TaskWorktree
@@ -75,7 +75,7 @@ def in_commits(primary: Workspace, tree: TaskWorktree, task: Task, commits: Iter
                     f" put a branch there, or drop them with `foremerge sync {task.name}`"
                 )
                 yield Blocker("stray-commits", message)
-    if children := [each.name for each in open_tasks(primary.ledger) if each.parent == task.branch]:
+    if children := names_targeting(primary.ledger, task.branch):
         yield Blocker("parent-of-task", f"other tasks target its branch: {format_list(children)}")
 
 
@@ -113,7 +113,8 @@ def in_folder(workspace: Workspace, task: Task, stats: TreeStats, *, unused: boo
     # A repository can be deep inside a dependency or a cache, where nothing else looks.
     nested = {path.rstrip("/").removesuffix("/.git") for path in stats if path.endswith(("/.git", "/.git/"))}
     at_risk = {path for path in nested if _has_local_work(root / path, workspace.repo)}
-    at_risk |= {str(other.relative_to(root)) for other in contents.checkout.others if other.is_relative_to(root)}
+    inside = f"{root}/"
+    at_risk |= {other.removeprefix(inside) for other in map(str, contents.checkout.others) if other.startswith(inside)}
     yield from about_paths("nested-repository", "another checkout lies inside it", sorted(at_risk))
     device = root.stat().st_dev
     mounts = [path for path, mark in stats.items() if path.endswith("/") and mark != device]

@@ -4,7 +4,9 @@ Ancestry cannot tell: a squash is not an ancestor, and a reverted merge is. So t
 again, over its base. If that alters nothing, the tip contains all of it.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Literal, NamedTuple
 
 from gate.git import history, merges, trees
@@ -136,16 +138,33 @@ def reverted_paths(
         altered = {n for hunk in hunks_between(repo, edit.old_blob, later.new_blob) for n in hunk.old_numbers}
         if step := latest.get(later.new_path):
             afterwards += hunks_between(repo, step.old_blob, step.new_blob)
+        was_deleted = _deletion_test(afterwards)
         for hunk in _smallest(hunks_between(repo, edit.old_blob, edit.new_blob)):
             if hunk.removed:
                 is_back = altered.isdisjoint(hunk.old_numbers) and written.issuperset(hunk.removed)
             else:
-                removals = (each for each in afterwards if set(hunk.added) <= set(each.removed))
-                # The added lines were removed, with nothing in their place.
-                is_back = any(len(each.added) in (0, len(each.removed) - len(hunk.added)) for each in removals)
+                is_back = was_deleted(frozenset(hunk.added), len(hunk.added))
             if is_back and gone.issuperset(hunk.new_numbers):
                 found.add(later.new_path)
+                break
     return found
+
+
+def _deletion_test(hunks: list[Hunk]) -> Callable[[frozenset[bytes], int], bool]:
+    """Return a test of whether one of `hunks` removes some lines, `count` in all, and puts nothing in their place."""
+    # By a removed line, and by how many lines the hunk loses: None if it adds nothing.
+    removals: dict[tuple[bytes, int | None], set[frozenset[bytes]]] = defaultdict(set)
+    for hunk in hunks:
+        removed = frozenset(hunk.removed)
+        for line in removed:
+            removals[line, len(hunk.removed) - len(hunk.added) if hunk.added else None].add(removed)
+
+    @cache
+    def was_deleted(lines: frozenset[bytes], count: int) -> bool:
+        rarest = (min((removals[line, lost] for line in lines), key=len) for lost in (None, count))
+        return any(lines <= removed for candidates in rarest for removed in candidates)
+
+    return was_deleted
 
 
 def could_bring(repo: Repository, base: str, commit: str, steps: list[history.Step], paths: list[str]) -> bool:

@@ -1,0 +1,75 @@
+"""Copied files after a move, and how the work of `list` and `cleanup` grows."""
+
+import cProfile
+import shutil
+from pathlib import Path
+
+from gate.reports.worktrees import _line, list_worktrees
+from gate.workspace import Workspace
+from tests.support.repos import Repo
+
+CONFIG = {".mcp.json": '{"mcpServers": {"x": {"env": {"TOKEN": "fake-0123456789"}}}}'}
+
+
+def new_task(main, name):
+    assert main.run("task", name, "--no-launch").code == 0
+    paths = [line[9:] for line in main.git("worktree", "list", "--porcelain").split("\n") if line[:9] == "worktree "]
+    return Repo(Path(next(path for path in paths if path.endswith(name))))
+
+
+def test_copies_stay_ignored_after_a_move(project, tmp_path, home):
+    main = project('[checks.t]\ncommand = "true"\n')
+    main.write(CONFIG)
+    task = new_task(main, "a")
+    main = Repo(main.root.rename(tmp_path / "moved"))
+    main.git("worktree", "repair")
+    assert task.git("status", "--porcelain") == ""
+    main.git("worktree", "move", task.root, tmp_path / "elsewhere")
+    task = Repo(tmp_path / "elsewhere")
+    assert task.git("status", "--porcelain") == "" and main.git("status", "--porcelain") == "?? .mcp.json"
+    shutil.rmtree(home / ".local/state")  # as on another machine
+    assert main.run("attach", "a", "--", "sh", "-c", "echo 1 > f; git add -A; git commit -qm f").code == 0
+    assert main.git("ls-tree", "--name-only", "main").split() == ["README.md", "f", "foremerge.toml"]
+    assert not list((home / ".local/state/foremerge/excludes").iterdir())
+
+
+def calls(function, *args, **options):
+    with cProfile.Profile() as profile:
+        function(*args, **options)
+    return sum(entry.callcount for entry in profile.getstats())
+
+
+def test_list_is_linear_in_conflicting_hunks(project, monkeypatch):
+    counts = []
+    monkeypatch.setattr("gate.reports.worktrees._line", lambda *args: counts.append(calls(_line, *args)))
+    totals = []
+    for size in (300, 1200):
+        ours, theirs, base = (
+            {
+                "lock": "".join(
+                    f"p{n}\na{n}\n{side and f'{side}{n} '}\nb{n}\n".replace("\n\n", "\n") for n in range(size)
+                )
+            }
+            for side in ("x", "y", "")
+        )
+        main = project('[checks.t]\ncommand = "true"\n', base, name=f"main{size}")
+        main.worktree(f"agent{size}", ours)
+        main.commit(theirs)
+        assert main.run("list").data["worktrees"][1]["conflicts"] == ["lock"]
+        with Workspace(main.root) as workspace:
+            shutil.rmtree(workspace.cache.folder)
+            vars(workspace)["settings"] = workspace.settings._replace(jobs=0)  # one thread, so one profiler
+            list_worktrees(workspace)
+        totals.append(counts[-1])
+    assert totals[1] < 4.5 * totals[0]
+
+
+def test_a_dry_run_lists_the_worktrees_a_fixed_number_of_times(project, tmp_path):
+    main, counts = project('[checks.t]\ncommand = "true"\n'), []
+    for names in (["one"], ["two", "three"]):
+        for name in names:
+            new_task(main, name)
+        trace = tmp_path / f"trace-{name}"
+        reply = main.run("cleanup", "--dry-run", env={"GIT_TRACE": str(trace)})
+        counts.append((len(reply.data["results"]), trace.read_text().count("worktree list")))
+    assert counts == [(1, counts[0][1]), (3, counts[0][1])]
