@@ -1,15 +1,19 @@
 """Works out which of a candidate's failures also happen on its base, and so are not the change's fault."""
 
 import re
+from collections import Counter
 from pathlib import Path
 
 from checks.findings import Finding
 from checks.run.process import tail
-from checks.text import count, format_list
+from checks.text import format_list
 from gate.verify.checkout_run import CheckoutRun
 from gate.verify.runs import Runs
 from gate.verify.stored_results import TreeResult
 from gate.verify.verdicts import CheckResult
+
+_MAX_LOG_BYTES = 1 << 20
+_VARYING_PARTS = re.compile(r"(?<![\w.])/\S{0,1000}/|\d[\d.]*")
 
 
 def mark_base_failures(runs: Runs, own: CheckoutRun, base: str, branch: str) -> list[Finding]:
@@ -31,16 +35,21 @@ def _compare(result: CheckResult, on_base: TreeResult, branch: str) -> str | Non
         result.fails_on_trunk = len(shared) == result.tests.failed
         if not shared:
             return None
-        which = (
-            "Every failing test" if result.fails_on_trunk else f"Of {count(result.tests.failed, 'failing test')}, this"
-        )
-        return f"{which} fails on {branch} already: {format_list(shared)}"
-    log = Path(on_base.log or "")
-    result.fails_on_trunk = log.is_file() and _lines(result.output_tail) <= _lines(tail(log))
+        if result.fails_on_trunk:
+            return f"Every failing test fails on {branch} already: {format_list(shared)}"
+        new = [test.id for test in result.tests.failures if not test.on_trunk]
+        return f"Failing on {branch} already: {format_list(shared)}. New in this change: {format_list(new)}"
+    own, base = _lines(result.log), _lines(on_base.log)
+    result.fails_on_trunk = own is not None and base is not None and own <= base
     how = "in the same way" if result.fails_on_trunk else "though with other output"
     return f"{result.name} fails on {branch} already, {how}"
 
 
-def _lines(output: str) -> set[str]:
-    """Return the output's lines without what differs between two runs: numbers, and the folders of absolute paths."""
-    return set(re.sub(r"(?<![\w.])/\S*/|[\d.]*\d", "", output).split("\n"))
+def _lines(log: str | None) -> Counter[str] | None:
+    """Count a log's lines, without what differs between two runs: numbers, and the folders of absolute paths.
+
+    They are counted because a linter's new error can differ from an old one only in its line number.
+    """
+    if not log or not Path(log).is_file():
+        return None
+    return Counter(_VARYING_PARTS.sub("", tail(Path(log), _MAX_LOG_BYTES)).split("\n"))

@@ -1,7 +1,8 @@
 """Lets the base's tests judge a change: each test that passes on the base must pass, unedited, on the candidate.
 
 A check that passed on the candidate is compared with its result on the base. If the candidate changed test files, the
-check also runs on the candidate's code with the base's test files.
+check also runs on the candidate's code with the base's test files. So does a check that only has the base's failures,
+because a person may waive those, and would land a hidden failure with them.
 """
 
 import re
@@ -27,7 +28,7 @@ _NO_TESTS = Report([], finished=False)
 # New code is covered by new tests, so the base's tests alone may rightly miss a coverage threshold.
 _COVERAGE_THRESHOLD = r"(?i)coverage.*(?:threshold|not reached|less than|does not meet)|fail[-_]under"
 _DESCRIPTIONS = {
-    "fails": "passes on the base, and fails as the base wrote it",
+    "fails": "passes on the base, and the base's version of it fails on this code",
     "skipped": "passes on the base, and is now skipped",
     "gone": "passes on the base, and no longer runs",
     "edited": "is inside a product file, and was edited or removed",
@@ -45,7 +46,7 @@ def run_base_tests(runs: Runs, own: CheckoutRun, base: str, commit: str, *, fres
     comparison = _Comparison(runs, own, base, commit, fresh)
     changed = comparison.changed_tests()
     is_blocking = runs.registry.tests.changes == "review"
-    findings = [_finding(test, is_blocking) for test in changed[:_MAX_FINDINGS]]
+    findings = list(_findings(changed[:_MAX_FINDINGS], is_blocking))
     if len(changed) > _MAX_FINDINGS:
         message = f"The same applies to {count(len(changed) - _MAX_FINDINGS, 'more test')}"
         findings.append(Finding("tests-changed", message, is_blocking))
@@ -63,7 +64,9 @@ def run_base_tests(runs: Runs, own: CheckoutRun, base: str, commit: str, *, fres
 class _Comparison:
     def __init__(self, runs: Runs, own: CheckoutRun, base: str, commit: str, fresh: bool) -> None:
         self._runs, self._own, self._base, self._commit, self._fresh = runs, own, base, commit, fresh
-        self._checks = [check for check in own.checks if own.results[check.name].status == "passed"]
+        self._passed = {name for name, result in own.results.items() if result.status == "passed"}
+        waivable = {name for name, result in own.results.items() if result.fails_on_trunk and result.tests}
+        self._checks = [check for check in own.checks if check.name in self._passed | waivable]
         self.on_base = runs.results_on(base, list(filter(self._has_tests, self._checks)), "base")
         self.not_run: dict[str, str] = {}
         """Why a check could not run with the base's test files."""
@@ -72,14 +75,37 @@ class _Comparison:
         self._suite: SuiteChanges = find_suite_changes(runs.workspace, runs.registry, base, commit, reported)
         tested = [check for check in self._checks if not is_linter(own.diagnosis.contexts[check.name])]
         self._with_tests = self._run_on(self._suite.with_base_tests, tested, "base's tests")
-        self._with_config = self._run_on(self._suite.with_base_config, self._checks, "base's config")
+        passed = [check for check in self._checks if check.name in self._passed]
+        self._with_config = self._run_on(self._suite.with_base_config, passed, "base's config")
 
     def changed_tests(self) -> list[ChangedTest]:
-        """A result from an agent's worktree is enough to clear a change. To object, the base must have run clean."""
+        """Return the changed tests, failures first.
+
+        The base's result from any worktree is enough to clear a change. Blaming one takes a clean checkout's result.
+        """
         suspects = [check for check in self._checks if self._is_suspect(check)]
         self.on_base |= self._runs.results_on(self._base, suspects, "base", clean_only=True)
+        self._require_clean_passes(suspects)
         changed = {(test.check, test.id): test for check in suspects for test in reversed([*self._compare(check)])}
         return sorted(changed.values(), key=lambda test: (test.change != "fails", test.check, test.id))
+
+    def _require_clean_passes(self, suspects: Sequence[Check]) -> None:
+        """Record the checks that pass only in a worktree. With no pass on the base, they would clear any change."""
+        unproven = [
+            check
+            for check in suspects
+            if check.name in self._passed and not self._own.tree_result(check).clean and self._lacks_passes(check)
+        ]
+        for name, result in self._runs.results_on(self._commit, unproven, "clean checkout", clean_only=True).items():
+            if result.status != "passed":
+                self.not_run[name] = f"{name} passes only in this worktree. `foremerge verify --clean` shows why"
+
+    def _lacks_passes(self, check: Check) -> bool:
+        """Whether nothing passed on the base, and the run with the base's test files did not pass either."""
+        on_base, rerun = self.on_base[check.name], self._with_tests.get(check.name)
+        if on_base.status == "passed" or (on_base.report and on_base.report.with_status("passed")):
+            return False
+        return rerun is not None and rerun.status != "passed"
 
     def _has_tests(self, check: Check) -> bool:
         """Whether the check reports tests, or would have if the change had not kept its runner from starting."""
@@ -99,7 +125,7 @@ class _Comparison:
         self.not_run |= {
             name: result.problem for name, result in results.items() if result.status == "not-run" and result.problem
         }
-        return {name: result for name, result in results.items() if not result.problem}
+        return {name: result for name, result in results.items() if name not in self.not_run}
 
     def _is_suspect(self, check: Check) -> bool:
         reruns = (results[check.name] for results in (self._with_tests, self._with_config) if check.name in results)
@@ -110,17 +136,23 @@ class _Comparison:
         if (on_base := self.on_base.get(name)) is None:
             return
         rerun, own = self._with_tests.get(name), self._own.tree_result(check).report or _NO_TESTS
+        if name not in self._passed and (not rerun or rerun.problem):
+            return  # The candidate's run may have stopped at a failure, so a test that it lacks proves nothing.
         lost: list[ChangedTest] = []
         if on_base.report:
-            as_written = (rerun.report or _NO_TESTS) if rerun else own
-            lost = list(stopped_passing(name, on_base.report, as_written, () if rerun else self._suite.files))
-            yield from (test for test in lost if not self._was_moved_with_its_code(test))
+            # A rerun has a problem if a check that it runs `after` failed. `_failures_without_tests` reports that.
+            as_written = (rerun.report or _NO_TESTS) if rerun and not rerun.problem else own
+            stopped = stopped_passing(name, on_base.report, as_written, () if rerun else self._suite.files)
+            lost = [test for test in stopped if not self._was_moved_with_its_code(test)]
+            yield from lost
             inline = edited_inline_tests(
                 self._runs.workspace, self._base, self._commit, on_base.report.with_status("passed")
             )
             yield from (ChangedTest(name, test.id, "edited", test.file) for test in inline)
-            yield from dropped(name, on_base.report, own)
-        if on_base.status == "passed" and not lost:
+            if name in self._passed:
+                yield from dropped(name, on_base.report, own, self._suite.files)
+        # A base that could not run is taken to pass, so that a failure with its tests still gets a review.
+        if (on_base.status == "passed" or on_base.problem) and not lost:
             yield from self._failures_without_tests(name, rerun, self._with_config.get(name))
 
     def _was_moved_with_its_code(self, test: ChangedTest) -> bool:
@@ -136,18 +168,36 @@ class _Comparison:
     def _failures_without_tests(self, name: str, *reruns: TreeResult | None) -> Iterator[ChangedTest]:
         """Blame the changed files if the check fails with the base's versions, and no reported test says why."""
         for rerun in reruns:
-            if rerun and rerun.status != "passed":
+            if rerun and rerun.status != "passed" and not _were_expected_to_fail(rerun, self.on_base[name]):
                 from checks.run.process import tail
 
-                output = tail(Path(rerun.log)) if rerun.log and Path(rerun.log).exists() else ""
-                if not re.search(_COVERAGE_THRESHOLD, output):
+                output = tail(Path(rerun.log)) if rerun.log and Path(rerun.log).exists() else rerun.problem
+                if not (_every_test_passed(rerun.report) and re.search(_COVERAGE_THRESHOLD, output)):
                     message = "\n".join(output.strip().splitlines()[-8:])[-1000:]
                     yield from (ChangedTest(name, path, "fails", path, message) for path in self._suite.files)
 
 
-def _finding(test: ChangedTest, is_blocking: bool) -> Finding:
-    if test.id == test.file and test.change == "fails":
-        summary = f"{test.check} fails with the base's version of {test.id}"
-    else:
-        summary = f"{test.id} {_DESCRIPTIONS[test.change]}"
-    return Finding("tests-changed", f"{summary}\n{test.message}".strip(), is_blocking, test.check, test.file)
+def _were_expected_to_fail(rerun: TreeResult, on_base: TreeResult) -> bool:
+    """Whether only tests that the base skipped failed. A strict `xfail` fails once its bug is fixed."""
+    if not (rerun.report and rerun.report.finished and on_base.report):
+        return False
+    failed = {test.id for test in rerun.report.with_status("failed")}
+    return bool(failed) and failed <= {test.id for test in on_base.report.with_status("skipped")}
+
+
+def _every_test_passed(report: Report | None) -> bool:
+    return bool(report and report.finished and report.with_status("passed") and not report.with_status("failed"))
+
+
+def _findings(changed: Sequence[ChangedTest], is_blocking: bool) -> Iterator[Finding]:
+    """Yield a finding for each test. A cause that several tests share, such as an import error, is given once."""
+    previous = ""
+    for test in changed:
+        if test.id == test.file and test.change == "fails":
+            message = f"{test.check} fails with the base's version of {test.id}"
+        else:
+            message = f"{test.id} {_DESCRIPTIONS[test.change]}"
+        if test.message not in ("", previous):
+            message += f"\n{test.message}"
+        previous = test.message
+        yield Finding("tests-changed", message, is_blocking, test.check, test.file)

@@ -1,58 +1,95 @@
 """Compares two test reports, to find the tests that passed on the base and no longer do."""
 
 import re
-from collections import Counter
-from collections.abc import Container, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Container, Iterable, Iterator
 
 from checks.results.report import Report, TestResult
 from gate.verify.verdicts import ChangedTest
+
+_PYTEST_PARAMETERS = re.compile(r"(?s)(.*?\.py::[\w:]+)\[.*\]")
+_VARYING_PARTS = re.compile(r"(?s)\[.*\]$|\w*\d[\w.:-]*")
 
 
 def stopped_passing(check: str, base: Report, now: Report, edited_files: Container[str]) -> Iterator[ChangedTest]:
     """Yield the base's passing tests that fail, are skipped or are absent in `now`, which ran the same tests.
 
-    An id can differ between runs, as with a random parameter. So an absent test is matched with a new passing one
-    of the same file or, if that file is one of `edited_files`, with a new one of nearly the same name.
+    An id can differ between runs, as with a random parameter. So an absent test takes the result of a new one of
+    its family, if there is one.
     """
-
-    def family(test: TestResult) -> str:
-        if test.file and test.file not in edited_files:
-            return test.file
-        return re.sub(r"(?s)\[.*\]$|\w*\d[\w.:-]*", "", test.id)
-
     not_passed = {test.id: test for status in ("skipped", "failed") for test in now.with_status(status)}
     broken_files = {test.id: test for test in now.with_status("failed") if test.id == test.file}
-    base_ids = {test.id for test in base.tests}
-    replacements = Counter(family(test) for test in now.with_status("passed") if test.id not in base_ids)
+    new_by_family = defaultdict(list)
+    for test in _new_tests(base, now, "skipped", "failed", "passed"):  # The last are taken first.
+        new_by_family[_family(test, edited_files)].append(test)
     for test in missing_passes(base, now):
-        if result := not_passed.get(test.id) or broken_files.get(test.file or ""):
-            yield ChangedTest(
-                check, test.id, "fails" if result.status == "failed" else "skipped", test.file, result.message
-            )
-        elif replacements[family(test)] > 0:
-            replacements[family(test)] -= 1
-        else:
+        result = not_passed.get(test.id) or broken_files.get(test.file or "")
+        if not result and (relatives := new_by_family[_family(test, edited_files)]):
+            result = relatives.pop()
+        if not result:
             yield ChangedTest(check, test.id, "gone", test.file)
+        elif result.status == "failed":
+            yield ChangedTest(check, test.id, "fails", test.file, result.message)
+        elif result.status == "skipped":
+            yield ChangedTest(check, test.id, "skipped", test.file, result.message)
 
 
-def dropped(check: str, base: Report, own: Report) -> Iterator[ChangedTest]:
+def dropped(check: str, base: Report, own: Report, edited_files: Container[str]) -> Iterator[ChangedTest]:
     """Yield the base's passing tests that the candidate's own suite skips and, if fewer tests pass, those it lacks.
 
     While as many tests pass as before, a missing one is taken to be renamed or moved.
     """
     skipped = {test.id: test for test in own.with_status("skipped")}
-    has_fewer = len(own.with_status("passed")) < len(base.with_status("passed"))
+    absent = []
     for test in missing_passes(base, own):
         if test.id in skipped:
             yield ChangedTest(check, test.id, "skipped", test.file, skipped[test.id].message)
-        elif has_fewer:
-            yield ChangedTest(check, test.id, "gone", test.file)
+        else:
+            absent.append(test)
+    if len(own.with_status("passed")) < len(base.with_status("passed")):
+        absent, new = _unpaired(absent, _new_tests(base, own, "passed"), _name_without_file)
+        absent, _ = _unpaired(absent, new, lambda test: _family(test, edited_files))
+        yield from (ChangedTest(check, test.id, "gone", test.file) for test in absent)
 
 
-def missing_passes(base: Report, now: Report) -> Iterator[TestResult]:
-    """Yield the base's passes that `now` lacks. Several tests can have one id, so passes are counted."""
-    passes = Counter(test.id for test in now.with_status("passed"))
-    for test in base.with_status("passed"):
-        passes[test.id] -= 1
-        if passes[test.id] < 0:
-            yield test
+def missing_passes(base: Report, now: Report) -> list[TestResult]:
+    """Return the base's passes that `now` lacks. Several tests can have one id, so passes are counted."""
+    return _without(base.with_status("passed"), now.with_status("passed"), lambda test: test.id)
+
+
+def _new_tests(base: Report, now: Report, *statuses: str) -> list[TestResult]:
+    known = {test.id for test in base.tests}
+    return [test for status in statuses for test in now.with_status(status) if test.id not in known]
+
+
+def _family(test: TestResult, edited_files: Container[str]) -> str:
+    """Return what stays the same about a test whose id differs between runs."""
+    if function := _PYTEST_PARAMETERS.fullmatch(test.id):
+        return f"{function[1]}[]"
+    if test.file and test.file not in edited_files:
+        return test.file
+    return _VARYING_PARTS.sub("", test.id)
+
+
+def _name_without_file(test: TestResult) -> str:
+    return test.id.removeprefix(test.file or "")
+
+
+def _unpaired(
+    left: list[TestResult], right: list[TestResult], key: Callable[[TestResult], str]
+) -> tuple[list[TestResult], list[TestResult]]:
+    """Pair tests that have the same key, and return what remains of each list."""
+    return _without(left, right, key), _without(right, left, key)
+
+
+def _without(
+    tests: Iterable[TestResult], others: Iterable[TestResult], key: Callable[[TestResult], str]
+) -> list[TestResult]:
+    """Return `tests`, less one for each of `others` that has the same key."""
+    available = Counter(map(key, others))
+    remaining = []
+    for test in tests:
+        available[key(test)] -= 1
+        if available[key(test)] < 0:
+            remaining.append(test)
+    return remaining

@@ -41,6 +41,8 @@ def build_base_trees(
             is_named_config = not names.is_code(path) and path in on_base.loaded
             if (names.is_lint_config(path) or is_named_config) and not _is_in_other_package(change, old, new):
                 lint[path] = change.old
+        elif path not in chosen and _ignores_more_tracked_files(path, old, new):
+            tests[path] = lint[path] = change.old
 
     needs_run = not _only_add_tests(repo, [change for change in changes if change.path in tests], old)
     with_tests = write_edited_tree(repo, commit, tests) if needs_run else None
@@ -56,6 +58,22 @@ def _chosen_by_registry(registry: Registry, changes: list[Change]) -> dict[str, 
         matching = GitIgnoreSpec.from_lines([pattern.removeprefix("!")]).match_files(each.path for each in changes)
         chosen |= dict.fromkeys(map(str, matching), not pattern.startswith("!"))
     return chosen
+
+
+def _ignores_more_tracked_files(path: str, old: Sources, new: Sources) -> bool:
+    """Whether an ignore file now covers committed source. Ruff, Prettier and others skip it, though Git does not."""
+    folder, name = posixpath.split(path)
+    if name not in (".gitignore", ".ignore"):
+        return False
+    from pathspec import GitIgnoreSpec
+
+    prefix = posixpath.join(folder, "")
+    files = [each.removeprefix(prefix) for each in new.paths if each.startswith(prefix) and names.is_code(each)]
+    try:
+        was, now = (GitIgnoreSpec.from_lines(each.read([path]).get(path, "").splitlines()) for each in (old, new))
+    except ValueError:  # Git and the linters skip a malformed pattern, and apply the others.
+        return True
+    return not set(now.match_files(files)) <= set(was.match_files(files))
 
 
 def _is_in_other_package(change: Change, old: Sources, new: Sources) -> bool:
