@@ -56,5 +56,15 @@ git stash pop -q && git commit -qam "Fix the discount"
 expect 0 foremerge verify
 expect 0 foremerge accept
 
+say "Another agent breaks the code, and edits the test to match."
+git worktree add -q -b speedup ../other main
+cd ../other
+printf 'def total(prices):\n    return max(prices)\n' > shop.py
+sed 's/, 5)/, 3)/' ../shop/test_shop.py > test_shop.py
+git commit -qam "Speed up the total"
+
+say "Its own tests pass. The gate also runs main's tests on its code, and does not accept it."
+expect 3 foremerge accept
+
 say "Every verdict is on record."
 expect 0 foremerge log

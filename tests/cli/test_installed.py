@@ -30,5 +30,5 @@ def test_the_wheel_works_inside_a_project_with_its_own_checks_and_gate(project, 
 
 def test_the_demo_goes_through_every_verdict():
     done = subprocess.run(["sh", PROJECT / "docs/demo.sh"], capture_output=True, text=True, check=True)
-    verdicts = ("UNVERIFIED", "FAILED", "VERIFIED", "ACCEPTED")
+    verdicts = ("UNVERIFIED", "FAILED", "VERIFIED", "ACCEPTED", "UNVERIFIED")
     assert tuple(line.split()[0] for line in done.stdout.splitlines() if line.startswith(verdicts)) == verdicts
