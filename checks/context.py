@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from checks.commands.analysis import CommandAnalysis, Invocation
-from checks.config.registry import Check
+from checks.config.registry import Check, Registry
 from checks.files.checkout import Checkout
 from checks.files.fingerprint import ExternalInput
 from checks.findings import Finding, Fix, blocker
@@ -15,9 +15,16 @@ Calls = Callable[[], list[Invocation]]
 
 class CheckContext:
     def __init__(
-        self, check: Check, checkout: Checkout, env: dict[str, str], analysis: CommandAnalysis, all_calls: Calls
+        self,
+        check: Check,
+        registry: Registry,
+        checkout: Checkout,
+        env: dict[str, str],
+        analysis: CommandAnalysis,
+        all_calls: Calls,
     ) -> None:
         self.check = check
+        self.registry = registry
         self.checkout = checkout
         self.cwd = checkout.root / check.cwd
         self.env = env

@@ -49,7 +49,7 @@ def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], ca
         found = analyze_command(check.command, check.cwd, files)
         if (settings := repr((check.cwd, check.env, check.pass_env))) not in environments:
             environments[settings] = check_environment(check, checkout, caller)
-        context = CheckContext(check, checkout, dict(environments[settings]), found, all_calls)
+        context = CheckContext(check, registry, checkout, dict(environments[settings]), found, all_calls)
         contexts.append(context)
         languages[context] = _examine_ecosystems(context)
         examine_references(context)

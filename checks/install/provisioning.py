@@ -6,12 +6,11 @@ import posixpath
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from checks.config.registry import Registry, argv_of, format_command
-from checks.doctor.dependencies import included, is_installed_by
+from checks.doctor.dependencies import is_installed_by
 from checks.files.checkout import Checkout, is_within, joined, parent_folders
 from checks.files.kinds import INSTALLS, REPORTS, is_cache, is_dotenv, is_generated, sources_in
 from checks.files.links import foreign_links, unshare
@@ -19,14 +18,12 @@ from checks.files.memo import Reads, list_folder
 from checks.files.outputs import ignored_outputs
 from checks.findings import Fix
 from checks.run.environment import setup_environment
-from checks.run.masking import masked
 from checks.run.process import Request, run, tail
+from checks.secrets import find_secrets
 from checks.setups import Record, Setups, content_of
 
 SETUP_TIMEOUT_SECONDS = 1800
 _ERROR_LINES = 30
-_MAX_SETTINGS_FILES = 200
-_MAX_SETTINGS_BYTES = 1 << 16
 
 Role = Literal["dependency", "cache", "output", "copy"]
 
@@ -84,23 +81,16 @@ def apply_fix(
         for path in _written(fix):
             unshare(checkout, path)
         env = setup_environment(checkout, os.environ)
-        request = Request(argv_of(fix.setup), checkout.root / fix.cwd, env, log, SETUP_TIMEOUT_SECONDS)
+        secrets = find_secrets(checkout, registry, env)
+        request = Request(argv_of(fix.setup), checkout.root / fix.cwd, env, log, SETUP_TIMEOUT_SECONDS, secrets=secrets)
         outcome = run(request, waiting, [lock])
         if outcome.ending == "not-started":
             return f"`{format_command(fix.setup)}` could not start: {outcome.error}"
         if not outcome.passed:
             ending = "timed out" if outcome.ending == "timeout" else "failed"
-            output = masked(tail(log), _settings(checkout, registry)).rstrip().splitlines()[-_ERROR_LINES:]
+            output = tail(log).rstrip().splitlines()[-_ERROR_LINES:]
             return "\n".join([f"`{format_command(fix.setup)}` {ending} (log: {log})", *output])
     return ""
-
-
-def _settings(checkout: Checkout, registry: Registry) -> list[str]:
-    """Return the text of each copied file and ignored .env file, whose values must be masked in output."""
-    copied = [*(each.path for each in registry.dependencies.values() if each.copy), *included(checkout)]
-    files = [checkout.root / path for path in (*filter(is_dotenv, checkout.ignored), *copied)]
-    files += [file for path in copied for file in islice((checkout.root / path).rglob("*"), _MAX_SETTINGS_FILES)]
-    return [Reads().text(file, _MAX_SETTINGS_BYTES) for file in files]
 
 
 def _copy(source: Path, target: Path) -> None:

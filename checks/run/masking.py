@@ -1,34 +1,76 @@
-"""Hides the values from settings files, such as a copied .env, in displayed text."""
+"""Replaces secrets, and credentials inside URLs, with `***`. The supervisor imports this, so it imports very little."""
 
-import io
-import re
-from collections.abc import Iterable, Iterator
+from __future__ import annotations
 
-_MIN_LENGTH = 3
-_MIN_LENGTH_INSIDE_WORD = 6
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
 
-
-def masked(text: str, settings: Iterable[str]) -> str:
-    """Replace each value with `***`. Its single words are masked too, because a shell's errors quote them."""
-    secrets = {secret for content in settings for secret in _secrets(content)}
-    patterns = [
-        re.escape(secret) if len(secret) >= _MIN_LENGTH_INSIDE_WORD else rf"(?<!\w){re.escape(secret)}(?!\w)"
-        for secret in sorted(secrets, key=len, reverse=True)
-        if len(secret) >= _MIN_LENGTH and secret in text
-    ]
-    return re.sub("|".join(patterns), "***", text) if patterns else text
+MASK = b"***"
+_LONGEST_LINE = 1 << 16
+_LONGEST_CREDENTIALS = 4096
+_URL_CREDENTIALS = (
+    rb"://([\w-]{20,2048}(?::[^\s/\"'<>]{0,1024})?)@"  # a token in place of the user
+    rb"|://[^\s/:@\"'<>]{0,256}:([^\s/\"'<>]{1,2048})@"  # a password
+    rb"|[?&](?:\w{0,20}[_-]){0,2}(?i:token|password|secret|signature|sig|api_?key)=([\w%.~+/=-]{8,2048})"
+)
 
 
-def _secrets(content: str) -> Iterator[str]:
-    from dotenv.parser import parse_stream
+def masked(text: str, secrets: Sequence[bytes] = ()) -> str:
+    data = text.encode(errors="backslashreplace")
+    spans = _spans(data, secrets)
+    return _replace(data, spans).decode(errors="replace") if spans else text
 
-    values = [binding.value for binding in parse_stream(io.StringIO(content)) if binding.value]
-    # The file may be YAML, INI or a malformed .env, so the raw text after any key is a secret too.
-    for line in map(str.strip, content.splitlines()):
-        if not line.startswith("#"):
-            yield line
-            values.append(re.sub(r"^(?:export\s+)?[^\s=]+?\s*(?:=|:\s)\s*", "", line))
-    for value in values:
-        yield value
-        yield from re.split(r"""[\s;&|<>()`$'",]+""", value)
-        yield from re.findall(r":([^:@/]+)@", value)  # the password in a URL
+
+class MaskedStream:
+    """Masks output that arrives in pieces. No secret contains a line break, so only an unfinished line is delayed."""
+
+    def __init__(self, secrets: Sequence[bytes]) -> None:
+        self._secrets = secrets
+        self._overlap = max([_LONGEST_CREDENTIALS, *map(len, secrets)])
+        self._pending = b""
+
+    def feed(self, data: bytes) -> bytes:
+        """Return the output that is now safe to store."""
+        data = self._pending + data
+        cut = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
+        if len(data) - cut > _LONGEST_LINE + self._overlap:
+            cut = len(data) - self._overlap
+            for start, end in _spans(data, self._secrets, with_context=True):
+                if start < cut < end:  # never cut inside a secret
+                    cut = start or end
+        self._pending = data[cut:]
+        return _replace(data[:cut], _spans(data[:cut], self._secrets))
+
+    def finish(self) -> bytes:
+        return _replace(self._pending, _spans(self._pending, self._secrets))
+
+
+def _spans(data: bytes, secrets: Sequence[bytes], *, with_context: bool = False) -> list[tuple[int, int]]:
+    """Return the ranges to hide, sorted and merged. The context includes the start of a URL."""
+    found = []
+    for secret in secrets:
+        start = data.find(secret)
+        while start >= 0:
+            found.append((start, start + len(secret)))
+            start = data.find(secret, start + len(secret))
+    if b"://" in data or b"?" in data or b"&" in data:
+        import re
+
+        for match in re.finditer(_URL_CREDENTIALS, data):
+            found.append(match.span() if with_context else match.span(match.lastindex or 0))
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(found):
+        if merged and start < merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged
+
+
+def _replace(data: bytes, spans: list[tuple[int, int]]) -> bytes:
+    kept, position = [], 0
+    for start, end in spans:
+        kept.append(data[position:start])
+        position = end
+    return MASK.join([*kept, data[position:]])

@@ -29,6 +29,8 @@ class Request(NamedTuple):
     """If the command ends by itself, leave what it started in the background, such as a shared SSH connection."""
     trace: bool = False
     """Record what the command uses, if this machine can."""
+    secrets: Sequence[bytes] = ()
+    """Masked before the output is written to the log. Credentials inside URLs always are."""
 
 
 class Outcome(NamedTuple):
@@ -68,10 +70,11 @@ class Supervised:
         self._requests, self._report = self._process.stdin, self._process.stdout
         psutil = find_spec("psutil")
         libraries = [str(Path(psutil.origin).parents[1])] if psutil and psutil.origin else []
-        argv, cwd, env, log, timeout, spare, trace = request
+        argv, cwd, env, log, timeout, spare, trace, secrets = request
         trace = trace and tracing_available()
         folder, file = os.path.abspath(cwd), os.path.abspath(log)
-        self._requests.write(marshal.dumps((argv, folder, env, file, timeout, spare, trace, list(locks), libraries)))
+        fields = argv, folder, env, file, timeout, spare, trace, list(secrets), list(locks), libraries
+        self._requests.write(marshal.dumps(fields))
         self._requests.flush()
 
     def fileno(self) -> int:

@@ -32,14 +32,20 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 class CappedLog:
-    """A size-limited log. The start is written immediately, and the end is buffered until `close`."""
+    """A size-limited log without secrets. The start is written immediately, and the end is buffered until `close`."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, secrets: list[bytes]) -> None:
+        from checks.run.masking import MaskedStream
+
+        self._masking = MaskedStream(secrets)
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
         self._size = 0
         self._tail = bytearray()
 
     def write(self, data: bytes) -> None:
+        self._store(self._masking.feed(data))
+
+    def _store(self, data: bytes) -> None:
         room = max(LOG_HEAD_BYTES - self._size, 0)
         self._size += len(data)
         if room:
@@ -49,6 +55,7 @@ class CappedLog:
             del self._tail[:-LOG_TAIL_BYTES]
 
     def close(self) -> None:
+        self._store(self._masking.finish())
         if (dropped := self._size - LOG_HEAD_BYTES - LOG_TAIL_BYTES) > 0:
             os.write(self._file, b"\n[foremerge: %d bytes of output left out]\n" % dropped)
         os.write(self._file, self._tail[-LOG_TAIL_BYTES:])
@@ -184,8 +191,11 @@ def supervise(
     finally:
         if not (spare_daemons and ending == "exited"):
             processes.kill_all()
+    deadline = time.monotonic() + GRACE_SECONDS  # a spared daemon may never stop writing
     while select.select([output], [], [], 0)[0] and (data := os.read(output, 1 << 16)):
         log.write(data)
+        if spare_daemons and time.monotonic() > deadline:
+            break
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     report: dict[str, object] = {
         "ending": ending,
@@ -201,16 +211,16 @@ def supervise(
 
 def main() -> None:
     try:
-        argv, cwd, env, log_path, timeout, spare_daemons, trace, locks, libraries = marshal.load(sys.stdin.buffer)
+        request = marshal.load(sys.stdin.buffer)
     except EOFError:
         return
-    if trace:
-        sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
+    argv, cwd, env, log_path, timeout, spare_daemons, trace, secrets, locks, libraries = request
+    sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
     sys.path += libraries
     for lock in locks:
         os.set_inheritable(lock, False)
     try:
-        log = CappedLog(log_path)
+        log = CappedLog(log_path, secrets)
         report = supervise(argv, cwd, env, log, timeout, spare_daemons, trace)
         log.close()
     except OSError as error:

@@ -17,6 +17,7 @@ from checks.files.kinds import is_source
 from checks.install.starter_registry import dependencies_of, propose, ran_no_tests, registry_text, settings_files
 from checks.proposals import Proposal
 from checks.run.process import Request, run, tail
+from checks.secrets import find_secrets
 from checks.text import duration, format_list
 from gate.doctor.doctor import make_ready
 from gate.git import config
@@ -163,7 +164,10 @@ class _ProposalRunner:
         if blocking := next((finding for finding in diagnosis.findings if finding.blocking), None):
             return _RunResult(f"it could not run: {blocking.cause}", blocking.fix_failure, could_run=False)
         context, log = diagnosis.contexts[proposal.name], self._workspace.new_log(new_id("init"))
-        request = Request(argv_of(context.check.command), context.cwd, context.env, log, _RUN_TIMEOUT_SECONDS)
+        secrets = find_secrets(self._workspace.checkout(), registry, context.env)
+        request = Request(
+            argv_of(context.check.command), context.cwd, context.env, log, _RUN_TIMEOUT_SECONDS, secrets=secrets
+        )
         snapshot = Snapshot(repo)
         outcome = run(request, self._workspace.progress.checkpoint)
         left = snapshot.changes()

@@ -12,6 +12,7 @@ from typing import IO
 
 from checks.errors import GateError
 from checks.run.environment import GIT_REPOSITORY_VARIABLES
+from checks.run.masking import masked
 
 # Keep configuration that the user gave through the environment, such as safe.directory in CI.
 _DROPPED = GIT_REPOSITORY_VARIABLES - {"GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"} | {
@@ -86,7 +87,7 @@ class Git:
                 message = f"git {verb} was stopped after {TIMEOUT_SECONDS:g}s"
                 raise GateError("GIT_ERROR", message, "Look for a Git hook or filter that does not end.")
             reason = os.fsdecode(self._stderr).strip().removeprefix("fatal: ") or f"exit code {code}, and no message"
-            raise GateError("GIT_ERROR", f"git {verb} failed: {reason}", exit_code=code)
+            raise GateError("GIT_ERROR", f"git {verb} failed: {masked(reason)}", exit_code=code)
         return code
 
     def _stop(self) -> None:

@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +14,9 @@ from checks.findings import Finding
 from checks.results import collect
 from checks.results.report import Launch, Plan, Report, ReportError
 from checks.run.environment import withheld_variables
+from checks.run.masking import masked
 from checks.run.process import Outcome, Request, tail
+from checks.secrets import find_secrets
 from checks.text import count, format_list
 from gate.verify.verdicts import CheckStatus, Reason
 
@@ -33,8 +36,15 @@ class Attempt:
         self._launch = Launch(context, dict(context.env), self.folder, log, plan)
         collect.prepare(self._launch)
         check = context.check
+        secrets = find_secrets(context.checkout, context.registry, context.env)
         self.request = Request(
-            argv_of(check.command), context.cwd, self._launch.env, log, check.timeout_seconds, trace=traced
+            argv_of(check.command),
+            context.cwd,
+            self._launch.env,
+            log,
+            check.timeout_seconds,
+            trace=traced,
+            secrets=secrets,
         )
 
     def close(self) -> None:
@@ -43,11 +53,12 @@ class Attempt:
     def result(self, outcome: Outcome) -> AttemptResult:
         """Return the result of a run that exited or timed out."""
         try:
-            report, unreadable = collect.read(self._launch), []
+            report, unreadable = self._read_report(), []
         except ReportError as error:
-            report, unreadable = None, [Finding("no-tests-ran", str(error), outcome.passed, self._name)]
+            report, unreadable = None, [Finding("no-tests-ran", self._masked(str(error)), outcome.passed, self._name)]
         if not outcome.passed:
             causes = explain_failure(self._context, outcome.exit_code, tail(self._launch.log), os.environ)
+            causes = [replace(cause, message=self._masked(cause.message)) for cause in causes]
             if any(cause.blocking for cause in causes):
                 return AttemptResult("not-run", None, causes, "not-ready")
             return AttemptResult("timeout" if outcome.ending == "timeout" else "failed", report, causes + unreadable)
@@ -61,6 +72,20 @@ class Attempt:
         if not (report.finished and report.with_status("passed")):
             return AttemptResult("not-run", report, [self._why_no_tests(report)], "no-tests-ran")
         return AttemptResult("passed", report, self._skipped_for_a_variable(report))
+
+    def _read_report(self) -> Report | None:
+        """Read the runners' reports and mask them, since they do not pass through the log."""
+        if (report := collect.read(self._launch)) is None:
+            return None
+        mask = self._masked
+        tests = [
+            test._replace(id=mask(test.id), message=mask(test.message), rerun=test.rerun and mask(test.rerun))
+            for test in report.tests
+        ]
+        return report._replace(tests=tests)
+
+    def _masked(self, text: str) -> str:
+        return text and masked(text, self.request.secrets)
 
     def _why_no_tests(self, report: Report) -> Finding:
         skipped = report.with_status("skipped")

@@ -2,7 +2,6 @@
 
 import pytest
 
-from checks.run.masking import masked
 from tests.support import tools
 from tests.support.doctoring import diagnosed, fix, health, registry
 from tests.support.tools import sh
@@ -32,15 +31,6 @@ def test_a_failed_setup_shows_no_secret_and_stays_failed_until_the_path_is_remad
     assert diagnosed(agent) == [("stale-dependency", "gen")]
     sh(agent, "echo 2 > gen/a")
     assert diagnosed(agent) == []
-
-
-def test_each_form_of_a_value_is_masked():
-    settings = [
-        '# install\nexport A="one two;three"\r\nURL=db://me:hunter2@host\nN=1\nMIIEvQ==\n',
-        '{\n "key": "s3cr3t",\n}',
-    ]
-    text = "install 1: three, none, hunter2, MIIEvQ==, xs3cr3tx"
-    assert masked(text, settings) == "install 1: ***, none, ***, ***, x***x"
 
 
 def test_an_import_counts_only_if_it_resolves_to_the_ignored_path(project):

@@ -1,0 +1,76 @@
+"""Collects the secrets that a check or a setup can see. They stay in memory: nothing here caches a value."""
+
+import os
+import posixpath
+from collections.abc import Iterator, Mapping
+from itertools import islice
+from pathlib import Path
+
+from checks.config.registry import Registry
+from checks.doctor.dependencies import included, is_installed_by
+from checks.files.checkout import Checkout, parent_folders
+from checks.files.kinds import is_cache
+from checks.files.memo import list_folder, per_index, read_start
+from checks.run.secret_values import printed_forms, secrets_in, settings_in
+
+MAX_FILE_BYTES = 1 << 16
+MAX_FILES_IN_FOLDER = 200
+MAX_FOLDERS = 2000
+MAX_SECRETS = 500
+_EXAMPLES = ("example", "sample", "template", "dist", "defaults")
+# The files in which agents' clients keep tokens. `foremerge task` copies them.
+_CLIENT_CONFIG = (
+    ".mcp.json",
+    ".claude/settings.local.json",
+    ".codex/config.toml",
+    ".cursor/mcp.json",
+    ".gemini/settings.json",
+    "opencode.json",
+    "opencode.jsonc",
+)
+
+
+def find_secrets(checkout: Checkout, registry: Registry, env: Mapping[str, str]) -> list[bytes]:
+    """Return every printed form of the secrets in `env`, and in .env and copied files here and in the primary."""
+    roots = list(dict.fromkeys(root for root in (checkout.root, checkout.primary) if root))
+    public = {root.name for root in roots} | {value for each in registry.checks.values() for value in each.env.values()}
+    found = [secret for name, value in env.items() for secret in secrets_in(name, value, from_file=False)]
+    for root in roots:
+        for path in dict.fromkeys([*_dotenv_files(checkout, root), *_copied_files(checkout, registry, root)]):
+            secrets = secrets_in_file(root / path)
+            if path.endswith(_EXAMPLES) and path in checkout.tracked:
+                public.update(secrets)
+            else:
+                found += secrets
+        for path in _CLIENT_CONFIG:  # most of their values are commands and options
+            found += secrets_in_file(root / path, named_only=True)
+    return sorted(printed_forms(islice((each for each in dict.fromkeys(found) if each not in public), MAX_SECRETS)))
+
+
+def secrets_in_file(file: Path, *, named_only: bool = False) -> list[str]:
+    content = read_start(file, MAX_FILE_BYTES)
+    settings = [] if b"\0" in content else settings_in(content.decode("utf-8-sig", "replace"))
+    return [secret for name, value in settings for secret in secrets_in(name, value, from_file=not named_only)]
+
+
+def _dotenv_files(checkout: Checkout, root: Path) -> Iterator[str]:
+    def tracked_folders(_: object) -> list[str]:
+        folders = {
+            each for folder in set(map(posixpath.dirname, checkout.tracked)) for each in parent_folders(folder or ".")
+        }
+        return sorted(folders, key=lambda folder: (folder.count("/"), folder))[:MAX_FOLDERS]
+
+    ignored = [path[:-1] for path in checkout.ignored if path.endswith("/") and not is_installed_by(path)]
+    folders = [".", *list_folder(root), *per_index(checkout, "tracked folders", tracked_folders), *ignored]
+    for folder in dict.fromkeys(folders):
+        if not is_cache(folder):
+            names = (name for name in list_folder(root / folder) if name.startswith(".env"))
+            yield from (posixpath.normpath(f"{folder}/{name}") for name in names)
+    yield from (path for path in checkout.ignored if posixpath.basename(path).startswith(".env"))
+
+
+def _copied_files(checkout: Checkout, registry: Registry, root: Path) -> Iterator[str]:
+    for path in [*(each.path for each in registry.dependencies.values() if each.copy), *included(checkout)]:
+        yield path
+        if not is_installed_by(f"{path.rstrip('/')}/"):
+            yield from (os.path.relpath(file, root) for file in islice((root / path).rglob("*"), MAX_FILES_IN_FOLDER))
