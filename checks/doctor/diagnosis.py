@@ -88,7 +88,12 @@ def _files_of(checkout: Checkout) -> Files:
     def read(path: str) -> str | None:
         file = checkout.root / path
         is_script = not is_installed_by(path) and os.path.isfile(file) and file.stat().st_size < _MAX_SCRIPT_BYTES
-        return checkout.read_text(path) if is_script else None
+        text = checkout.read_text(path) if is_script else None
+        if text and ".env" in file.name and any(is_within(path, each) for each in checkout.ignored):
+            from checks.run.secret_values import without_secrets
+
+            return without_secrets(text)  # a check sources it, and parsed scripts are cached on disk
+        return text
 
     def named(name: str) -> list[str]:
         return per_index(checkout, ("named", name), lambda _: list(checkout.tracked.named(name)))

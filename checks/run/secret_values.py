@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, quote_plus, unquote
 
+from checks.run.masking import masked
+
 MIN_LENGTH = 6
 _MIN_UNNAMED_LENGTH = 8
 _MIN_UNNAMED_WORDS_LENGTH = 16
@@ -43,6 +45,17 @@ def settings_in(text: str) -> Iterator[tuple[str, str]]:
     from dotenv.parser import parse_stream
 
     yield from ((each.key, each.value) for each in parse_stream(io.StringIO(text)) if each.key and each.value)
+    yield from _lines_in(text)
+
+
+def without_secrets(dotenv: str) -> str:
+    """Return the text of a .env file with its secrets masked. It imports only the standard library."""
+    settings = (each for each in _lines_in(dotenv) if not each[0].endswith("PATH"))
+    secrets = (secret for name, value in settings for secret in secrets_in(name, value, from_file=True))
+    return masked(dotenv, [secret.encode() for secret in secrets])
+
+
+def _lines_in(text: str) -> Iterator[tuple[str, str]]:
     for line in map(str.strip, text.splitlines()):
         if line.startswith(("#", "[")):
             continue

@@ -55,16 +55,16 @@ def test_a_secret_is_masked_wherever_the_output_is_split(size):
     assert output + stream.finish() == shown * times + b"\n***"
 
 
-def test_no_secret_is_shown_or_stored(project, tmp_path):
+def test_no_secret_is_shown_or_stored(project):
     test = (
         "import os, pathlib, pytest\n"
         "@pytest.mark.parametrize('key', [os.environ['SHOP_TOKEN']])\n"
         "def test_it(key):\n"
-        f"    files = ['.env', 'keys.json', '{tmp_path}/main/api/v1/.env.local']\n"
+        "    files, key = ['.env', 'keys.json'], key + ' plan' + 'ted-333'  # only the primary checkout has that one\n"
         "    pytest.fail(' '.join([key, *(pathlib.Path(name).read_text() for name in files)]), pytrace=False)\n"
     )
     registry = (
-        f'[checks.t]\ncommand = ["{sys.executable}", "-m", "pytest", "-q"]\npass_env = ["SHOP_TOKEN"]\n'
+        f'[checks.t]\ncommand = ". ./.env; {sys.executable} -m pytest -q"\npass_env = ["SHOP_TOKEN"]\n'
         '[dependencies.".env"]\ncopy = true\n[dependencies."keys.json"]\ncopy = true\n'
         '[dependencies.gen]\nsetup = "echo $SETUP_SECRET; mkdir gen; touch gen/a"\n'
     )
