@@ -1,4 +1,7 @@
-"""Finds source code that Git ignores: files here that are in no commit, or files that only the primary checkout has."""
+"""Finds ignored code that tracked code imports: files that are in no commit, or that only the primary checkout has.
+
+This only gives early, specific advice. If a check uses any other ignored file, the clean checkout decides its result.
+"""
 
 import os
 import posixpath
@@ -11,7 +14,6 @@ from checks.context import CheckContext
 from checks.ecosystem_catalog import ECOSYSTEMS, of_file
 from checks.files.checkout import Checkout, is_within, joined
 from checks.files.kinds import INSTALLS, is_auto_loaded, is_cache, is_generated, is_source, sources_in
-from checks.files.links import find_foreign_link
 from checks.files.memo import Reads, per_index
 from checks.files.outputs import ignored_outputs
 from checks.files.package_managers import NODE_MANAGERS, PYTHON_MANAGERS
@@ -20,12 +22,6 @@ from checks.findings import Finding, Fix, blocker
 # At a project's top level these are build output. Deeper down, `build/` may be a package that a broad rule ignores.
 _BUILDS = frozenset("build _build dist out target vendor coverage site public storybook-static".split())  # noqa: SIM905
 _NODE_BUILDS = frozenset(["lib", "es", "esm", "cjs", "types"])
-_PERSONAL = ("local_settings.", "settings_local.")
-_TOOL_FOLDERS = frozenset(
-    """.agents .angular .astro .bundle .cargo .claude .codex .contentlayer .cursor .direnv .docusaurus .eggs .expo
-    .gemini .git .github .husky .idea .next .nuxt .output .pnpm-store .react-router .source .svelte-kit .terraform
-    .vercel .vscode .worktrees .wrangler .yarn""".split()  # noqa: SIM905
-)
 _MAX_SEARCHES = 50
 
 
@@ -35,37 +31,40 @@ def examine_ignored_sources(
     """Report ignored source to each check whose `languages` may load it. `provided` paths are copied or set up."""
     accounted = [*declared, *provided]
     outputs = ignored_outputs(checkout)
-    entries = [entry for entry in checkout.ignored if entry not in outputs and _may_contain_source(entry)]
+    paths = [entry.rstrip("/") for entry in checkout.ignored if entry not in outputs and _may_contain_source(entry)]
+    # Build backends write these during an install, whoever runs it, so they count as part of the install.
+    versions = [path for path in paths if path.endswith("_version.py")]
 
-    def scan(reads: Reads) -> list[tuple[str, str | None, str, str, str | None]]:
-        found: list[tuple[str, str | None, str, str, str | None]] = []
-        for entry in entries:
-            link = find_foreign_link(checkout, entry.rstrip("/"), reads, only_source=True)
-            if files := sources_in(checkout.root, link or entry, reads):
-                classified = _classify(checkout, entry, files, accounted, reads, may_search=len(found) < _MAX_SEARCHES)
-                is_loaded = link and (classified[2] == "build" or _importer(checkout, entry.rstrip("/"), classified[1]))
-                found.append((*classified, link if is_loaded else None))
-        return [each for each in found if each[2] != "unused"]
+    def scan(reads: Reads) -> list[tuple[str, str | None, str | None]]:
+        """Return each link to another checkout's source, and each uncommitted source with its ignore rule."""
+        found: list[tuple[str, str | None, str | None]] = []
+        for path in paths[:_MAX_SEARCHES]:
+            files = sources_in(checkout.root, path, reads)
+            files = [file for file in files if not any(is_within(file, each) for each in accounted)]
+            language = next(filter(None, map(of_file, files)), None)
+            if files and checkout.foreign_owner(path) and os.path.islink(checkout.root / path):
+                found += [] if path in ("target", "vendor") else [(path, language, None)]  # left to their ecosystems
+            elif file := _uncommitted_source(checkout, path, files, language, reads):
+                found.append((path, language, checkout.git.ignore_rule(file) or ""))
+        return found
 
-    key = ("hidden", entries, accounted, checkout.others)
-    for entry, language, role, rule, link in per_index(checkout, key, scan) if entries else ():
-        path = entry.rstrip("/")
+    for path, language, rule in (
+        per_index(checkout, ("ignored", paths, accounted, checkout.others), scan) if paths else ()
+    ):
         for context in (context for context, used in languages.items() if language is None or language in used):
-            if link or (os.path.islink(checkout.root / path) and checkout.foreign_owner(path)):
-                if role != "accounted" and path not in ("target", "vendor"):  # their ecosystems handle these
-                    context.foreign(path, link or path, "has a link to" if link else "is a link to", Fix(path), path)
-            elif language == "node" and role in ("build", "accounted") and path not in declared:
-                from checks.ecosystems.node.builds import examine_build
-
-                if role == "build" or _is_build(checkout, path, Reads()):
-                    examine_build(context, path)
-            elif role == "stray" or (role == "idle" and path in context.analysis.scripts):
+            if rule is None:
+                context.foreign(path, path, "is a link to", Fix(path), path)
+            else:
                 message = f"{path} is in no commit, and Git ignores it" + (f" because of {rule}" if rule else "")
                 advice = f"git add -f {shlex.quote(path)}  # or, if it is generated, declare it in {FILE_NAME}"
                 context.add(blocker("ignored-source", path, message, advice=advice))
-            if role != "build" or language == "node":  # only Node tests import build output
-                context.loads(path)
     for context, used in languages.items():
+        for path in (each.rstrip("/") for each in provided if "node" in used):
+            if path not in declared and (checkout.root / path).is_dir() and _is_build(checkout, path, Reads()):
+                from checks.ecosystems.node.builds import examine_build
+
+                examine_build(context, path)
+        context.loads(*versions if "python" in used else ())
         for path, importer in _absent_imports(checkout, context, used):
             if not any(is_within(path, each) for each in accounted):
                 # A build backend writes some such files, so an install that is needed anyway may fix this too.
@@ -81,51 +80,23 @@ def absent_source(checkout: Checkout, path: str, importer: str) -> Finding:
 
 def _may_contain_source(entry: str) -> bool:
     parts = entry.rstrip("/").split("/")
-    if is_cache(entry) or not (INSTALLS | _TOOL_FOLDERS).isdisjoint(parts) or any(map(is_cache, parts)):
+    if any(part.startswith(".") or part in INSTALLS or is_cache(part) for part in parts):
         return False
-    is_folder = entry.endswith("/") or "." not in parts[-1][1:]  # or a link to a folder
+    is_folder = entry.endswith("/") or "." not in parts[-1]  # or a link to a folder
     return is_folder or is_source(entry) or entry.endswith((".so", ".node"))
 
 
-def _is_personal(file: str, entry: str) -> bool:
-    """Whether a file has personal settings. A `local.py` does only if it is ignored by name, not with its folder."""
-    name = posixpath.basename(file)
-    return name.startswith(_PERSONAL) or ".local." in name or (name.startswith("local.") and file == entry)
-
-
-def _classify(
-    checkout: Checkout, entry: str, files: list[str], accounted: list[str], reads: Reads, *, may_search: bool
-) -> tuple[str, str | None, str, str]:
-    """Return an ignored entry with its ecosystem, its role and its ignore rule.
-
-    The roles are `accounted` (declared or set up), `build` (build output), `known` (generated, personal, or also in
-    the primary checkout), `unused` (a tool's folder), `idle` (source that nothing seems to load) and `stray` (source
-    that is probably loaded). A `stray` entry blocks the check.
-    """
-    path, root = entry.rstrip("/"), checkout.root
-    language = next(filter(None, map(of_file, files)), None)
-    if all(any(is_within(file, each) for each in accounted) for file in files):
-        return entry, language, "accounted", ""
-    # Most folders with a leading dot belong to a tool, and only Node can import from one.
-    is_dotted = "/." in "/" + (posixpath.dirname(path) if path in files else path)
-    if is_dotted and not (language == "node" and may_search and _importer(checkout, path, language)):
-        return entry, language, "unused", ""
-    if _is_build(checkout, path, reads) or reads.watch(root / path / ".git"):
-        return entry, language, "build", ""
-    is_linked = checkout.primary not in (None, root)
+def _uncommitted_source(
+    checkout: Checkout, path: str, files: list[str], language: str | None, reads: Reads
+) -> str | None:
+    """Return one of `files` that was written by hand in this checkout, if the code loads the ignored `path`."""
+    if not files or _is_build(checkout, path, reads) or reads.watch(checkout.root / path / ".git"):
+        return None
+    is_linked = checkout.primary not in (None, checkout.root)
     local = (file for file in files if not (is_linked and reads.watch(f"{checkout.primary}/{file}")))
-    own = [file for file in local if not _is_personal(file, entry) and not is_generated(root, file, reads)]
-    if not own:
-        return entry, language, "known", ""
-    # Scratch files collect in the primary checkout and at any root. There, a file counts only if it is loaded.
-    parent, suffix = posixpath.dirname(path), posixpath.splitext(own[0])[1]
-    is_beside_source = bool(parent) and any(each.endswith(suffix) for each in checkout.tracked.under(parent))
-    is_stray = (
-        (is_linked and is_beside_source)
-        or (path in own and is_auto_loaded(path) and (is_beside_source or not parent))
-        or (may_search and _importer(checkout, path, language) is not None)
-    )
-    return entry, language, "stray" if is_stray else "idle", checkout.git.ignore_rule(own[0]) or ""
+    file = next((file for file in local if not is_generated(checkout.root, file, reads)), None)
+    is_automatic = file == path and is_auto_loaded(path)
+    return file if file and (is_automatic or _importer(checkout, path, language)) else None
 
 
 def _is_build(checkout: Checkout, path: str, reads: Reads) -> bool:
@@ -141,10 +112,10 @@ def _is_build(checkout: Checkout, path: str, reads: Reads) -> bool:
     return parent in ("", "docs", "doc") or any(os.path.exists(folder / manifest) for manifest in manifests)
 
 
-def _importer(checkout: Checkout, path: str, language: str | None, *, indented: bool = True) -> str | None:
+def _importer(checkout: Checkout, path: str, language: str | None) -> str | None:
     from checks.ecosystems.importers import importers
 
-    return next(importers(checkout, path, language, indented=indented), None)
+    return next(importers(checkout, path, language, indented=False), None)
 
 
 def _absent_imports(checkout: Checkout, context: CheckContext, used: list[str]) -> Iterator[tuple[str, str]]:
@@ -169,8 +140,7 @@ def _absent_imports(checkout: Checkout, context: CheckContext, used: list[str]) 
                 continue
             if any(of_file(file) == used[0] for file in sources_in(primary, path, reads)):
                 is_wanted = is_within(path, context.check.cwd) and not _is_build(checkout, path, reads)
-                # An indented import is likely inside a `try`.
-                found.append((path, (is_wanted and _importer(checkout, path, used[0], indented=False)) or ""))
+                found.append((path, (is_wanted and _importer(checkout, path, used[0])) or ""))
         return [(path, importer) for path, importer in found if importer and not _is_shadowed(checkout, path)]
 
     yield from per_index(checkout, ("absent", used[0], context.check.cwd), scan)

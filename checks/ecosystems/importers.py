@@ -19,7 +19,7 @@ def importers(checkout: Checkout, path: str, language: str | None, *, indented: 
     base = posixpath.basename(path)
     name = _loose_pattern(base.partition(".")[0] or base)
     if language == "python":
-        for file, modules in _python_files(checkout, [name], indented=indented, tried=True):
+        for file, modules in _python_files(checkout, [name], indented=indented):
             if any(_python_import_matches(checkout, file, module, path) for module in modules):
                 yield file
     elif language == "node":
@@ -27,18 +27,14 @@ def importers(checkout: Checkout, path: str, language: str | None, *, indented: 
             specifiers = node_specifiers(checkout, file, indented=indented)
             if any(_node_import_matches(file, each, path) for each in specifiers):
                 yield file
-    else:
-        indent = "[[:space:]]*" if indented else ""
-        expressions = {"rust": f"^{indent}(pub[^ ]* )?mod {name};", "go": f'/{name}(/[^"]*)?"$'}
-        expression = expressions.get(language or "", f"""[/"' ]{_loose_pattern(base if "." in base else path)}[/"']""")
-        globs = _globs(language) if language else ["*.sh", "*.c", "*.cc", "*.cpp", "*.h", "*Makefile"]
-        yield from checkout.git.files_matching(expression, globs)
+    elif language == "go":
+        yield from checkout.git.files_matching(f'/{name}(/[^"]*)?"$', _globs("go"))
 
 
 def python_importers(checkout: Checkout, names: Collection[str], *, indented: bool = True) -> Iterator[tuple[str, str]]:
     """Yield (file, module) for each file that requires one of these top-level modules."""
     patterns = [_loose_pattern(name) for name in names]
-    for file, modules in _python_files(checkout, patterns, indented=indented, tried=False) if names else ():
+    for file, modules in _python_files(checkout, patterns, indented=indented) if names else ():
         yield from ((file, top) for top in sorted({module.partition(".")[0] for module in modules}) if top in names)
 
 
@@ -56,16 +52,14 @@ def _globs(language: str) -> list[str]:
     return [f"*{suffix}" for suffix in ECOSYSTEMS[language].suffixes]
 
 
-def _python_files(
-    checkout: Checkout, names: Iterable[str], *, indented: bool, tried: bool
-) -> Iterator[tuple[str, list[str]]]:
-    """Yield the files that seem to import one of `names`, with all their imports. `tried` counts those after `try:`."""
+def _python_files(checkout: Checkout, names: Iterable[str], *, indented: bool) -> Iterator[tuple[str, list[str]]]:
+    """Yield the files that seem to import one of `names`, with all their imports except those right after `try:`."""
     choices = f"({'|'.join(names)})"
     expression = f"^[[:space:]]*((from|import) (.*[ .,(])?{choices}([^[:alnum:]_]|$)|{choices}( as .*)?,?[[:space:]]*$)"
     for file in checkout.git.files_matching(expression, ["*.py", "*.pyi"]):
         modules = []
         for attempt, indent, origin, listed in re.findall(_PYTHON_IMPORT, checkout.read_text(file) or ""):
-            if (indented or not indent) and (tried or not attempt):
+            if (indented or not indent) and not attempt:
                 prefix = origin if origin.endswith(".") or not origin else f"{origin}."
                 names_listed = re.findall(r"([\w.*]+)(?:\s+as\s+\w+)?", re.sub("#.*", "", listed))
                 modules += [prefix + each for each in names_listed]

@@ -42,8 +42,8 @@ def test_an_import_counts_only_if_it_resolves_to_the_ignored_path(project):
     main.write(dict.fromkeys(["config/mine.py", "tmp/a.py", "src/app/lib/thread_local.py", "web/.old/a.js"], ""))
     main.write({"web/.internal/h.js": "", "web/tmp/config/a.js": ""})
     assert (diagnosed(main), diagnosed(main.worktree("agent"))) == ([], [])
-    main.commit({"src/app/a.py": "from app import (\n    lib,\n)\n", "web/a.js": "import './.internal/h.js'\n"})
-    assert diagnosed(main) == [("ignored-source", "src/app/lib"), ("ignored-source", "web/.internal")]
+    main.commit({"src/app/a.py": "from app import (\n    lib,\n)\n"})
+    assert diagnosed(main) == [("ignored-source", "src/app/lib")]
 
 
 def test_a_check_that_could_not_run_has_not_failed_unless_the_project_lost_its_own_module(project, monkeypatch):

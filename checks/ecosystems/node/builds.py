@@ -1,4 +1,7 @@
-"""Detects stale build output that the tests import and that the check does not rebuild."""
+"""Detects a stale build that a setup made or copied, that the tests import, and that the check does not rebuild.
+
+Tracing trusts what a setup provides. If a check uses any other build, the clean checkout decides its result.
+"""
 
 import posixpath
 import re

@@ -145,8 +145,11 @@ def _copied_files(site: str, metadata: str, reads: Reads) -> tuple[str, dict[str
 
 
 def examine_extensions(context: CheckContext, project: Project, venv: str) -> None:
+    """Report a stale extension module that a setup built in place. Tracing trusts what a setup provides."""
     checkout = context.checkout
-    built = [path for path in checkout.ignored if path.endswith(".so") and is_within(path, project.folder)]
+    setups = Setups(checkout)
+    made = {*setups.products, *setups.records}.intersection(checkout.ignored)
+    built = [path for path in made if path.endswith(".so") and is_within(path, project.folder)]
     builds = any(not _BUILDERS.isdisjoint([call.program, *call.operands[:3]]) for call in context.invocations)
     if not built or not project.is_installable or context.check.after or builds:
         return
@@ -158,7 +161,6 @@ def examine_extensions(context: CheckContext, project: Project, venv: str) -> No
             pip = ["uv", "pip", "install", "--reinstall", "--python", python]
         inputs = tuple(joined(project.folder, f"**/*.{suffix}") for suffix in _COMPILED)
         fix = Fix(path, [*pip, "--no-deps", "-e", "."], project.folder, inputs)
-        setups = Setups(checkout)
         context.installs[path] = lambda: fix
         if not setups.is_incomplete(path) and (finding := setups.outdated(fix, ())):
             context.add(replace(finding, misleads=True))

@@ -130,44 +130,39 @@ def test_the_clean_checkout_makes_its_own_install_beside_an_active_editable_one(
     assert (active / SITE.removeprefix(".venv/") / "app.pth").read_text() == f"{main.root}/src"
 
 
+@pytest.mark.parametrize("trace", ["true", "false"])
 @pytest.mark.parametrize(("build", "link"), [("dist", "cp -Rs"), (".build", "ln -s")])
-def test_a_build_that_tests_import_must_be_current_and_in_this_checkout(project, monkeypatch, build, link):
-    tools.use(monkeypatch, "node", "npm")
-    script = f"mkdir -p {build} && cp src/a.js {build}"
-    files = {"src/a.js": "1", "test.js": f"require('./{build}/a.js')\n", ".gitignore": f"{build}\n"}
-    files["package.json"] = json.dumps({"scripts": {"build": script, "test": "node test.js"}})
-    main = project(registry("npm test"), files)
-    sh(main, script)
-    agent = main.worktree("agent", {"src/a.js": "2"})
-    sh(agent, f"{link} {main.root}/{build} {build}")
-    assert (diagnosed(main), diagnosed(agent)) == ([], [("foreign-code", build)])
-
-    main.commit({"src/a.test.js": "", "README.md": "new"})
-    sh(main, "touch src/a.js")
-    assert diagnosed(main) == []
-    main.commit({"src/a.js": "3"})
-    assert diagnosed(main) == [("stale-dependency", build)]
-    assert under(main, "npm run build && npm test") == []
-    assert under(main, "npm test") == [("stale-dependency", build)]
-    sh(main, script)
-    assert diagnosed(main) == []
-    if build == "dist":
-        main.commit({"src/a.js": "4"})
-        fix(main)
-        assert (main.root / "dist/a.js").read_text() == "4"
-
-
-def test_a_stale_build_is_found_when_its_workspace_package_is_imported_by_name(project, monkeypatch):
+def test_a_stale_or_linked_build_does_not_pass(project, monkeypatch, build, link, trace):
     tools.use(monkeypatch, "node")
+    monkeypatch.setenv("FOREMERGE_TRACE", trace)
+    files = {"src/a.js": "1", "test.js": f"require('./{build}/a.js')\n", ".gitignore": f"{build}\n"}
+    main = project(registry("node test.js"), files)
+    sh(main, f"mkdir -p {build} && cp src/a.js {build}")
+    agent = main.worktree("agent", {"src/a.js": "throw 1"})
+    sh(agent, f"{link} {main.root}/{build} {build}")
+    main.commit({"src/a.js": "throw 2"})
+    for each in (main, agent):
+        sh(each, "node test.js")  # passes on the wrong code
+        assert each.verify().code in (1, 3)
+
+
+def test_a_build_that_a_setup_made_must_be_current(project, monkeypatch):
+    tools.use(monkeypatch, "node", "npm")
+    script = "mkdir -p lib/dist node_modules && cp lib/src/a.js lib/dist"
+    scripts = {"build": "cp src/a.js dist"}
     files = {
-        "lib/package.json": json.dumps({"name": "@shop/lib", "exports": {".": "./dist/a.js"}}),
+        "lib/package.json": json.dumps({"name": "@shop/lib", "exports": {".": "./dist/a.js"}, "scripts": scripts}),
         "lib/src/a.js": "1",
         "app/index.js": "require('@shop/lib')\n",
         "app/test.js": "require('./index.js')\n",
-        ".gitignore": "dist\n",
+        ".gitignore": "dist\nnode_modules\n",
     }
-    main = project(registry(["node", "--test", "app/test.js"]), files)
-    main.write({"lib/dist/a.js": "1"})
+    main = project(registry("node --test app/test.js", f'[dependencies.node_modules]\nsetup = "{script}"'), files)
+    fix(main)
+    main.commit({"lib/src/a.test.js": "", "README.md": "new"})
+    sh(main, "touch lib/src/a.js")
     assert diagnosed(main) == []
     main.commit({"lib/src/a.js": "2"})
     assert diagnosed(main) == [("stale-dependency", "lib/dist")]
+    fix(main)
+    assert (main.root / "lib/dist/a.js").read_text() == "2"
