@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from checks.cache import digest
-from checks.files.checkout import Checkout
+from checks.files.checkout import Checkout, parent_folders
 from checks.files.fingerprint import ExternalInput, Fingerprints
 from checks.files.memo import Reads, per_index
 from checks.findings import Finding, Fix, blocker
+from checks.install.sources import changed_sources, record_sources, recorded_sources, states_of
 from checks.text import format_list
 
 _MAX_PATHS_ASKED = 200
@@ -25,7 +26,7 @@ class Record(NamedTuple):
     """The digest of the path, as the setup left it."""
     error: str = ""
     products: tuple[str, ...] = ()
-    """The ignored paths that appeared while it ran."""
+    """The other ignored paths that it wrote."""
     survivors: tuple[str, ...] = ()
     """The ids of the findings that remained after it ran."""
     is_by_setup: bool = False
@@ -90,6 +91,25 @@ class Setups:
             return blocker("stale-dependency", path, f"{path} was made before {format_list(changed)} changed", fix)
         self.save(path, (record or Record("done", {}))._replace(inputs=now, content=content))
         return None
+
+    def changed_sources(self, path: str) -> list[str]:
+        """Return the changed files among those that the setup of `path` read, unless it was remade by hand since."""
+        checkout, record = self._checkout, self.records.get(path)
+        sources = recorded_sources(checkout).get(path)
+        if not (record and record.status == "done" and sources):
+            return []
+        if not (changed := changed_sources(checkout, sources.direct)):
+            return []
+        # For a deleted file or a listing, the nearest folder has the time of the change.
+        present = (next(each for each in parent_folders(name) if (checkout.root / each).exists()) for name in changed)
+        changed_at = max(os.stat(checkout.root / name).st_ctime_ns for name in present)
+        times = _write_times(checkout.root / path) or [0]
+        content = content_of(checkout, path)
+        if min(times) <= changed_at and (max(times) <= changed_at or content == record.content):
+            return changed
+        record_sources(checkout, path, sources._replace(direct=states_of(checkout, sources.direct)))
+        self.save(path, record._replace(content=content))
+        return []
 
     def _changed_without_record(
         self, fix: Fix, content: str, now: dict[str, str], newer: list[str], made_at: int

@@ -58,6 +58,19 @@ def examine_declared(
     return unneeded
 
 
+def examine_sources(context: CheckContext, setups: Setups) -> None:
+    """Report each install or dependency of a check whose setup read a tracked file that has changed since."""
+    root = context.checkout.root
+    for path, find_fix in context.installs.items():
+        if any(finding.fixed_path == path for finding in context.findings) or not os.path.exists(root / path):
+            continue
+        if (changed := setups.changed_sources(path)) and (fix := find_fix()):
+            message = f"{path} was made before {format_list(changed)} changed"
+            # In an existing virtualenv, uv and Poetry would not build the project again.
+            aside = path if (root / path / "pyvenv.cfg").exists() else None
+            context.add(blocker("stale-dependency", path, message, fix, aside=aside, misleads=True))
+
+
 def examine_included(
     checkout: Checkout, registry: Registry, contexts: list[CheckContext]
 ) -> tuple[list[str], list[Finding]]:

@@ -9,10 +9,17 @@ from typing import NamedTuple
 from checks.commands.analysis import Files, Invocation, analyze_command
 from checks.config.registry import Check, Registry, format_command
 from checks.context import CheckContext, uncertain
-from checks.doctor.dependencies import examine_declared, examine_included, examine_layout, is_installed_by
+from checks.doctor.dependencies import (
+    examine_declared,
+    examine_included,
+    examine_layout,
+    examine_sources,
+    is_installed_by,
+)
 from checks.doctor.ignored_sources import examine_ignored_sources
 from checks.doctor.pipes import examine_hidden_failures
 from checks.doctor.references import examine_programs, examine_references
+from checks.doctor.tool_caches import bypass_result_caches
 from checks.ecosystem_catalog import ECOSYSTEMS
 from checks.ecosystems.usage import calls_by_ecosystem, load_ecosystem
 from checks.files.checkout import Checkout, is_within
@@ -52,6 +59,7 @@ def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], ca
         context = CheckContext(check, registry, checkout, dict(environments[settings]), found, all_calls)
         contexts.append(context)
         languages[context] = _examine_ecosystems(context)
+        bypass_result_caches(context, files)
         examine_references(context)
         examine_hidden_failures(context, files)
     incomplete = examine_layout(checkout, contexts)
@@ -62,6 +70,7 @@ def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], ca
     harmless = [*([] if registry.checks else incomplete), *unneeded, *uncopied]
     findings = [_finalize(checkout, setups, replace(finding, blocking=False)) for finding in harmless]
     for context in contexts:
+        examine_sources(context, setups)
         for path, fix in context.installs.items():
             if os.path.exists(checkout.root / path) and setups.is_incomplete(path):
                 # The unfinished setup explains every other finding about this install.

@@ -8,6 +8,7 @@ from checks.config.registry import FILE_NAME, Registry
 from checks.doctor.diagnosis import diagnose
 from checks.errors import GateError
 from checks.findings import Finding
+from checks.setups import Setups
 from gate.git import config
 from gate.git.command import git_version
 from gate.git.repository import Worktree
@@ -56,7 +57,9 @@ def make_ready(workspace: Workspace, registry: Registry) -> list[Finding]:
     """Do what `doctor --fix` does. Return the findings that still block a check, with any failed setup's output."""
     from gate.doctor.fix import Provisioner
 
-    return [finding for finding in Provisioner(workspace, registry).run().findings if finding.blocking]
+    checkout = workspace.checkout()
+    provisioner = Provisioner(workspace, registry, is_unattended=not Setups(checkout).records)
+    return [finding for finding in provisioner.run(checkout).findings if finding.blocking]
 
 
 def _examine(workspace: Workspace, branch: str | None, rules: ActiveRegistry, health: Health, *, fix: bool) -> None:

@@ -2,35 +2,36 @@
 
 import contextlib
 import os
-import posixpath
-import shutil
-from collections.abc import Iterator
+from collections.abc import Collection
 
 from checks.cache import digest
 from checks.config.registry import Registry, format_command
 from checks.doctor.dependencies import is_installed_by
 from checks.doctor.diagnosis import Diagnosis, diagnose
-from checks.files.checkout import Checkout, is_within
-from checks.files.kinds import is_cache, is_generated
-from checks.files.memo import Reads
-from checks.files.package_managers import LOCKFILES
+from checks.files.checkout import Checkout, is_within, parent_folders
+from checks.files.kinds import is_cache
+from checks.files.memo import read_start
 from checks.findings import Finding, Fix
-from checks.install.provisioning import SETUP_TIMEOUT_SECONDS, apply_fix, aside_path, move_aside, shared_installs
+from checks.install.generation import sources_of
+from checks.install.products import SetupRun, files_in, record_files, recorded_files, stamps_in
+from checks.install.provisioning import SETUP_TIMEOUT_SECONDS, Applied, apply_fix, move_aside, shared_installs
+from checks.install.sources import record_sources
 from checks.locks import locked
 from checks.setups import Record, Setups, content_of, input_contents, left_at
-from gate.git.checkouts import restore_files
-from gate.git.excludes import exclude_everywhere
-from gate.git.listings import list_files, pattern_for
+from gate.doctor.by_products import IGNORE_EVERYTHING, ByProducts
 from gate.ledger.store import new_id
 from gate.workspace import Workspace
 
 _STAGES = ("checkout", "copy", "install", "declared")
-_UNTRACKED = ("--others", "--exclude-standard", "--directory", "--no-empty-directory")
-_BY_PRODUCTS = ("build", ".eggs", ".bundle", ".yarn", ".pnp.cjs", ".pnp.loader.mjs", ".pdm-python", ".pdm-build")
 
 
 class Provisioner:
-    def __init__(self, workspace: Workspace, registry: Registry) -> None:
+    def __init__(
+        self, workspace: Workspace, registry: Registry, *, is_private: bool = False, is_unattended: bool = False
+    ) -> None:
+        """`is_private`: nobody else ever writes in this checkout. `is_unattended`: nobody has started work in it."""
+        self._is_private = is_private
+        self._is_unattended = is_unattended
         self._workspace = workspace
         self._registry = registry
         self._root = workspace.repo.root
@@ -38,13 +39,13 @@ class Provisioner:
         self._tried: set[tuple[str, bool]] = set()
         self.actions: list[str] = []
 
-    def run(self) -> Diagnosis:
+    def run(self, checkout: Checkout | None = None) -> Diagnosis:
         """Apply each fix once, and return the final diagnosis. One fix may resolve or reveal other findings."""
         lock_file = self._workspace.locks / f"setup-{digest(str(self._root))[:4]}"
         holder, limit = "another doctor --fix", 2 * SETUP_TIMEOUT_SECONDS
         with locked(lock_file, lambda: self._progress.waiting("setup", holder), holder=holder, seconds=limit) as lock:
+            checkout = checkout or self._workspace.checkout()
             while True:
-                checkout = self._workspace.checkout()
                 diagnosis = self._diagnose(checkout)
                 due = [each for each in diagnosis.findings if each.auto_fix and self._is_untried(each.auto_fix)]
                 if not due:
@@ -56,6 +57,7 @@ class Provisioner:
                     if place := move_aside(checkout, path):
                         self.actions.append(f"moved {path} to {place}")
                 self._apply(checkout, fix, lock)
+                checkout = self._workspace.checkout()
             if not self._tried:
                 return diagnosis
             self._note_survivors(checkout, diagnosis.findings)
@@ -86,15 +88,16 @@ class Provisioner:
         doing = format_command(fix.setup) if fix.setup and not copies else f"copy from {checkout.primary}"
         earlier = setups.records[path].products if path in setups.records else ()
         setups.save(path, Record("unfinished", {}, products=earlier))
-        with contextlib.ExitStack() as stack:
-            if fix.stage == "checkout":  # two at once would compete for the lock on .git/config
-                stack.enter_context(self._workspace.lock_common_dir(path))
-            self._progress.step(path, "running", doing)
-            stack.enter_context(self._leaving_nothing_uncommitted(checkout, fix))
-            log = self._workspace.new_log(new_id("setup"))
-            error = apply_fix(checkout, self._registry, fix, log, self._progress.checkpoint, lock)
-        appeared = {*self._workspace.checkout().ignored} - {*checkout.ignored}
-        products = [each for each in appeared if not (is_within(path, each) or is_cache(each))]
+        before = stamps_in(checkout, path, *checkout.ignored)
+        still_ours = {file: it for file, it in recorded_files(checkout).get(path, {}).items() if before.get(file) == it}
+        error, run = self._run_fix(checkout, fix, doing, lock, still_ours)
+        after = self._workspace.checkout()
+        stamps = stamps_in(after, path, *after.ignored)
+        changed = [file for file, it in stamps.items() if before.get(file) != it and file not in after.tracked]
+        written = set() if copies else {file for file in changed if run.wrote(file) or self._is_ignore_file(file)}
+        written |= {file for file, it in still_ours.items() if stamps.get(file) == it}
+        record_files(checkout, path, {file: stamps[file] for file in written})
+        products = _products(checkout, after, path, written)
         record = Record(
             status="failed" if error else "done",
             inputs={} if copies else input_contents(checkout, fix.inputs),
@@ -104,10 +107,38 @@ class Provisioner:
             is_by_setup=not copies and fix.stage != "checkout",
             left_at=left_at(checkout, path) if error else 0,
         )
+        if record.is_by_setup and not error:
+            tree = self._workspace.repo.head().tree if self._is_private else ""
+            record_sources(checkout, path, sources_of(after, fix, run, record.products, tree))
         setups.save(path, record)
         self._progress.step(path, "failed" if error else "done")
         if not error:
             self.actions.append(f"{path}: {doing}")
+
+    def _run_fix(
+        self, checkout: Checkout, fix: Fix, doing: str, lock: int, earlier_files: Collection[str]
+    ) -> tuple[str, SetupRun]:
+        """Return the error, if any, and what the setup did."""
+        workspace = self._workspace
+        expected = [*earlier_files, fix.path] if self._is_unattended else [*earlier_files]
+        with contextlib.ExitStack() as stack:
+            if fix.stage == "checkout":  # two at once would compete for the lock on .git/config
+                stack.enter_context(workspace.lock_common_dir(fix.path))
+            self._progress.step(fix.path, "running", doing)
+            by_products, applied = ByProducts(workspace.repo, checkout, self._registry, fix), Applied()
+            try:
+                log, trace = workspace.new_log(new_id("setup")), workspace.settings.trace and fix.stage != "checkout"
+                applied = apply_fix(checkout, self._registry, fix, log, self._progress.checkpoint, lock, trace=trace)
+            finally:
+                run = SetupRun(
+                    checkout, applied.trace, workspace.repo.common_dir, ["."] if self._is_private else expected
+                )
+                by_products.tidy(run)
+                self.actions += by_products.actions
+        return applied.error, run
+
+    def _is_ignore_file(self, file: str) -> bool:
+        return file.endswith("/.gitignore") and read_start(self._root / file).endswith(IGNORE_EVERYTHING.encode())
 
     def _note_survivors(self, checkout: Checkout, findings: list[Finding]) -> None:
         setups = Setups(checkout)
@@ -116,42 +147,10 @@ class Provisioner:
                 survivors = (*record.survivors, setups.finding_id(finding))
                 setups.save(finding.auto_fix.path, record._replace(survivors=survivors))
 
-    @contextlib.contextmanager
-    def _leaving_nothing_uncommitted(self, checkout: Checkout, fix: Fix) -> Iterator[None]:
-        """Ignore or undo what a setup writes. Other files are left alone, since an agent may be working meanwhile."""
-        untracked, modified = self._listed(*_UNTRACKED), self._listed("--modified")
-        try:
-            yield
-        finally:
-            for path in sorted(self._listed(*_UNTRACKED) - untracked):
-                if is_within(fix.path, path) or is_within(path, fix.path):
-                    self._hide(fix.path if is_within(fix.path, path) else path)
-                elif posixpath.basename(path) in LOCKFILES:
-                    # If ignored, it could never be committed. If left, it would count as the agent's work.
-                    self.actions.append(f"moved the new {path} to {move_aside(checkout, path)}")
-                elif path in self._registry.dependencies or self._is_by_product(path):
-                    self._hide(path)
-            for path in sorted(self._listed("--modified") - modified):
-                is_metadata = any(map(is_cache, path.split("/"))) or path.endswith("_version.py")
-                if (is_metadata or posixpath.basename(path) in LOCKFILES) and (self._root / path).is_file():
-                    kept = shutil.copy2(self._root / path, aside_path(checkout, path))
-                    restore_files(self._workspace.repo, [path])
-                    self.actions.append(f"put back {path}, which the setup rewrote; that version is at {kept}")
 
-    def _is_by_product(self, path: str) -> bool:
-        is_known = is_cache(path) or is_installed_by(f"{path}/") or posixpath.basename(path) in _BY_PRODUCTS
-        return is_known or is_generated(self._root, path, Reads())
-
-    def _listed(self, *options: str) -> set[str]:
-        return {entry.rstrip("/") for entry in list_files(self._workspace.repo, *options)}
-
-    def _hide(self, path: str) -> None:
-        """Make Git ignore a path. A folder gets its own .gitignore; a file goes in the shared info/exclude."""
-        target = self._root / path
-        if target.is_dir() and not target.is_symlink():
-            with (target / ".gitignore").open("a") as rules:
-                rules.write("\n# Made by foremerge doctor --fix\n*\n")
-        elif os.path.lexists(target):
-            repo = self._workspace.repo
-            exclude_everywhere(repo, [path])
-            self.actions.append(f"added {pattern_for(path)} to {repo.common_dir / 'info/exclude'}")
+def _products(before: Checkout, after: Checkout, path: str, written: set[str]) -> list[str]:
+    """Return what the setup of `path` made elsewhere: each new ignored entry that is all its own, and other files."""
+    appeared = [each for each in {*after.ignored} - {*before.ignored} if not (is_within(path, each) or is_cache(each))]
+    whole = [entry for entry in appeared if written.issuperset(files_in(after, entry.rstrip("/")))]
+    covered = {path, *(entry.rstrip("/") for entry in whole)}
+    return [*whole, *(file for file in written if covered.isdisjoint(parent_folders(file)))]

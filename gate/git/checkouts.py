@@ -1,15 +1,18 @@
 """Commands that create, change or remove a worktree's files."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from checks.errors import GateError
 from checks.files.kinds import ALWAYS_IGNORED
+from checks.files.memo import read_start
 from gate.git import config
 from gate.git.command import ANY_EXIT, Git
-from gate.git.git_folder import operation_in_progress
+from gate.git.git_folder import git_dirs, operation_in_progress
 from gate.git.repository import CLEAN_CHECKOUT_LOCK, Repository
 
+_MAX_PATHS_COMPARED = 200
 _PLAIN_CHECKOUT = ("-c", "core.sparseCheckout=false", "-c", "core.hooksPath=/dev/null", "-c", "core.fileMode=true")
 # With some user settings, a rebase stashes, squashes, or moves other branches too.
 _REBASE = ("rebase", "--quiet", "--no-autostash", "--no-autosquash", "--no-update-refs", "--no-fork-point")
@@ -34,6 +37,26 @@ def remove_worktree_entry(repo: Repository, folder: Path) -> None:
 def add_clean_checkout(repo: Repository, folder: Path, commit: str) -> None:
     options = ("-q", "-f", "-f", "--detach", "--lock", "--reason", CLEAN_CHECKOUT_LOCK)
     Git(repo.root, *_PLAIN_CHECKOUT, "worktree", "add", *options, str(folder), commit).wait()
+
+
+def clean_checkout_entries(repo: Repository) -> dict[Path, Path]:
+    """Map each clean checkout's root to its Git folder, without starting Git."""
+    reason = CLEAN_CHECKOUT_LOCK.encode()
+    return {root: folder for root, folder in git_dirs(repo).items() if read_start(folder / "locked").strip() == reason}
+
+
+def is_linked_to(root: Path, git_dir: Path) -> bool:
+    """Whether the .git file in `root` names this Git folder."""
+    target = os.fsdecode(read_start(root / ".git")).removeprefix("gitdir: ").removesuffix("\n")
+    return os.path.realpath(root / target) == os.path.realpath(git_dir)
+
+
+def have_same_files(repo: Repository, one: str, other: str, paths: Sequence[str]) -> bool:
+    """Whether `paths` are the same in two commits. False if either commit has been pruned."""
+    if one == other or not paths:
+        return True
+    command = ("--literal-pathspecs", "diff-tree", "--quiet", "-r", one, other, "--", *paths[:_MAX_PATHS_COMPARED])
+    return Git(repo.root, *command, ok=ANY_EXIT).wait() == 0
 
 
 def reset_clean_checkout(repo: Repository, commit: str) -> None:

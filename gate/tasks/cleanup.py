@@ -5,15 +5,14 @@ renamed, which shuts out access by path. It is deleted only if the stats still m
 """
 
 import contextlib
-import os
 import shlex
-import shutil
 from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from checks.errors import GateError
+from checks.files.removal import delete_path
 from gate.git import config, git_folder
 from gate.git.checkouts import remove_worktree_entry
 from gate.git.excludes import stop_excluding
@@ -133,14 +132,6 @@ def removal_path(task: Task) -> Path:
     return Path(task.worktree).with_name(f".foremerge-removing-{task.id}")
 
 
-def _delete_folder(folder: Path) -> None:
-    if folder.exists():
-        for inner, _, _ in os.walk(folder):
-            if not os.access(inner, os.W_OK):  # Go's module cache is read-only
-                os.chmod(inner, 0o700)
-        shutil.rmtree(folder)
-
-
 def _git_state(tree: TaskWorktree) -> object:
     """Return a value that changes after a commit, a switch, a `git add` or a lock."""
     git_dir = tree.git_dir
@@ -178,7 +169,7 @@ def _delete(primary: Workspace, tree: TaskWorktree, task: Task, landed_tip: str 
     """Delete the folder, Git's entry, and the branch if it is at `landed_tip`. Return whether the branch remains."""
     repo, ref = primary.repo, f"refs/heads/{task.branch}"
     git_folder.preserve_reflogs(tree.git_dir, task.branch)
-    _delete_folder(removal_path(task))
+    delete_path(removal_path(task))
     with primary.lock_common_dir():
         if not tree.is_gone:
             raise GateError("IO_ERROR", f"Something new has been put at {tree.root}", "Move it away.")

@@ -11,7 +11,7 @@ from checks.files.fingerprint import Stamp, stamp
 from checks.files.kinds import is_cache
 from checks.files.memo import list_folder
 from checks.files.outputs import Outputs
-from checks.install.provisioning import role_of
+from checks.install.roles import role_of
 from gate.git.git_folder import staged_paths
 from gate.ledger.tasks import Task
 from gate.registry import active_registry

@@ -1,54 +1,69 @@
-"""Provides the gate's own reusable checkout. It never contains a user's work, so it can be reset."""
+"""Provides one of the gate's own reusable checkouts. They never contain a user's work, so they can be reset."""
 
 import contextlib
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from platformdirs import user_cache_dir
-
-from checks.cache import digest
 from checks.config.registry import Registry
 from checks.errors import GateError
-from checks.install.provisioning import clear_leftovers
-from checks.locks import locked
-from gate.doctor.doctor import make_ready
+from checks.files.checkout import Checkout
+from checks.files.removal import delete_path, make_writable
+from checks.install.stale_files import clear_stale_files
+from checks.setups import Setups
+from gate.doctor.fix import Provisioner
 from gate.git.checkouts import add_clean_checkout, reset_clean_checkout
 from gate.git.snapshot import Snapshot
+from gate.verify.pool import free_slot, record_use
 from gate.workspace import Workspace
 
 
 @contextlib.contextmanager
 def clean_checkout(workspace: Workspace, commit: str, registry: Registry) -> Iterator[Workspace]:
-    """Yield the clean checkout at `commit`, which may be on no branch, with its dependencies installed."""
-    progress = workspace.progress
-    with locked(workspace.locks / "clean-checkout", lambda: progress.waiting("clean checkout", "another run")):
-        progress.step("clean checkout", "running")
-        clean = _prepare(workspace, commit, registry)
-        progress.step("clean checkout", "done", str(clean.repo.root))
-        make_ready(clean, registry)  # the diagnosis reports whatever this cannot fix
+    """Yield a clean checkout at `commit`, which may be on no branch, with its dependencies installed."""
+    with free_slot(workspace, commit) as slot:
+        workspace.progress.step("clean checkout", "running")
+        clean, checkout = _reuse(workspace, slot.root, commit, registry) or _create(workspace, slot.root, commit)
+        workspace.progress.step("clean checkout", "done", str(slot.root))
+        Provisioner(clean, registry, is_private=True).run(checkout)  # the diagnosis reports what this cannot fix
+        inputs = {name for record in Setups(checkout).records.values() for name in record.inputs}
+        record_use(workspace, slot, commit, inputs)
         yield clean
 
 
-def _prepare(workspace: Workspace, commit: str, registry: Registry) -> Workspace:
-    common = workspace.repo.common_dir
-    name = (common.parent if common.name == ".git" else common).name.removesuffix(".git") or "checkout"
-    root = Path(user_cache_dir("foremerge"), "checkouts", digest(str(common))[:12], name).resolve()
-    if (root / ".git").is_file():
-        with contextlib.suppress(GateError):  # a killed run left it locked or half written: start over
-            clean = workspace.at(root)
-            if clean.repo.root == root and _reset(clean, commit, registry):
-                return clean
-    shutil.rmtree(root, ignore_errors=True)
-    root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+def _reuse(workspace: Workspace, root: Path, commit: str, registry: Registry) -> tuple[Workspace, Checkout] | None:
+    """Reset an existing checkout. Return None if it is missing, or a killed run left it locked or half written."""
+    if root.is_symlink() or not (root / ".git").is_file():
+        return None
+    with contextlib.suppress(GateError, OSError):
+        clean = workspace.at(root)
+        if clean.repo.root != root:
+            return None
+        try:
+            checkout = _reset(clean, commit, registry)
+        except (GateError, PermissionError):  # a check may have left a read-only folder
+            make_writable(root)
+            checkout = _reset(clean, commit, registry)
+        if checkout:
+            return clean, checkout
+    return None
+
+
+def _reset(clean: Workspace, commit: str, registry: Registry) -> Checkout | None:
+    """Reset to `commit`. Return None if the content still differs, as after a skip-worktree edit."""
+    reset_clean_checkout(clean.repo, commit)
+    snapshot = Snapshot(clean.repo, freshen=True)
+    if snapshot.edited or snapshot.untracked:
+        return None
+    checkout = clean.checkout(snapshot.ignored)
+    if clear_stale_files(checkout, registry, snapshot.head.tree):
+        return clean.checkout()
+    return checkout
+
+
+def _create(workspace: Workspace, root: Path, commit: str) -> tuple[Workspace, Checkout]:
+    delete_path(root)
+    root.parent.mkdir(exist_ok=True)
     with workspace.lock_common_dir("clean checkout"):
         add_clean_checkout(workspace.repo, root, commit)
-    return workspace.at(root)
-
-
-def _reset(workspace: Workspace, commit: str, registry: Registry) -> bool:
-    """Reset to `commit`. Return False if the content still differs, as after a skip-worktree edit."""
-    reset_clean_checkout(workspace.repo, commit)
-    snapshot = Snapshot(workspace.repo, freshen=True)
-    clear_leftovers(workspace.checkout(snapshot.ignored), registry)
-    return not (snapshot.edited or snapshot.untracked)
+    clean = workspace.at(root)
+    return clean, clean.checkout()

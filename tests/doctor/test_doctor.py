@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from checks.install.provisioning import role_of
+from checks.install.roles import role_of
 from gate.registry import active_registry
 from gate.workspace import Workspace
 from tests.support import tools

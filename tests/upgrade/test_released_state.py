@@ -147,9 +147,10 @@ def test_changeset_show_reads_old_changesets(shop):
     assert shown["overridden"]["override"]["reason"] == "The check is wrong"
 
 
-def test_land_delivers_accepted_work_through_the_old_clean_checkout(shop, origin, home):
+def test_land_delivers_accepted_work_and_replaces_the_old_clean_checkout(shop, origin, home):
     before = worktrees(shop)
-    [clean_checkout] = [Repo(path) for path in before if path.is_relative_to(home)]
+    [old] = [path for path in before if path.is_relative_to(home)]
+    clean_checkout = Repo(shop.root.with_name("shop-foremerge") / "1/shop")
 
     reply = shop.run("land", CHANGESETS["accepted"]["id"])
 
@@ -157,7 +158,8 @@ def test_land_delivers_accepted_work_through_the_old_clean_checkout(shop, origin
     assert changeset(shop, "accepted")["status"] == "DELIVERED"
     assert origin.git("show", "main:accepted.txt", "main:delivered.txt").split() == ["accepted", "delivered"]
     assert origin.head == shop.head == clean_checkout.head
-    assert worktrees(shop) == before
+    assert set(worktrees(shop)) == {*before, clean_checkout.root} - {old}
+    assert not old.exists()
 
 
 def test_an_old_override_still_lets_failed_work_land(shop, origin):
