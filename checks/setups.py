@@ -11,8 +11,8 @@ from checks.cache import digest
 from checks.files.checkout import Checkout, parent_folders
 from checks.files.fingerprint import ExternalInput, Fingerprints
 from checks.files.memo import Reads, per_index
+from checks.files.sources import changed_sources, record_sources, recorded_sources, states_of
 from checks.findings import Finding, Fix, blocker
-from checks.install.sources import changed_sources, record_sources, recorded_sources, states_of
 from checks.text import format_list
 
 _MAX_PATHS_ASKED = 200

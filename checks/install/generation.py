@@ -11,9 +11,9 @@ from checks.files.checkout import Checkout, is_within, joined, parent_folders
 from checks.files.kinds import is_cache, is_dotenv
 from checks.files.memo import Reads, list_folder
 from checks.files.package_managers import LOCKFILES
+from checks.files.sources import Sources, recorded_sources, states_of
 from checks.findings import Fix
 from checks.install.products import SetupRun, is_install
-from checks.install.sources import Sources, recorded_sources, states_of
 from checks.run.trace import EXEC, FRESH, LIST, READ, WRITE
 
 _MANIFESTS = {*LOCKFILES, "pnpm-workspace.yaml", *(name for each in ECOSYSTEMS.values() for name in each.manifests)}

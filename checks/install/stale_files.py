@@ -9,9 +9,9 @@ from checks.files.checkout import Checkout, is_within
 from checks.files.kinds import REPORTS, is_cache
 from checks.files.memo import list_folder
 from checks.files.removal import delete_path
+from checks.files.sources import changed_sources, recorded_sources
 from checks.install.generation import generates_code, is_built
 from checks.install.products import is_install, recorded_files, stamps_in
-from checks.install.sources import changed_sources, recorded_sources
 from checks.setups import Record, Setups
 
 # TypeScript's build state says that outputs exist, so it goes when they do.

@@ -11,11 +11,11 @@ from checks.doctor.diagnosis import Diagnosis, diagnose
 from checks.files.checkout import Checkout, is_within, parent_folders
 from checks.files.kinds import is_cache
 from checks.files.memo import read_start
+from checks.files.sources import record_sources
 from checks.findings import Finding, Fix
 from checks.install.generation import sources_of
 from checks.install.products import SetupRun, files_in, record_files, recorded_files, stamps_in
 from checks.install.provisioning import SETUP_TIMEOUT_SECONDS, Applied, apply_fix, move_aside, shared_installs
-from checks.install.sources import record_sources
 from checks.locks import locked
 from checks.setups import Record, Setups, content_of, input_contents, left_at
 from gate.doctor.by_products import IGNORE_EVERYTHING, ByProducts

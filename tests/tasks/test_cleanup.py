@@ -181,7 +181,7 @@ def test_a_change_between_the_inspection_and_the_removal(main, monkeypatch, scri
     assert (worktree.root / "done.txt").exists()
 
 
-@pytest.mark.parametrize("step", ["_set_aside", "update_task", "_delete_folder"])
+@pytest.mark.parametrize("step", ["_set_aside", "update_task", "delete_path"])
 def test_a_removal_that_was_killed_is_finished_by_the_next(main, monkeypatch, step):
     def die():
         raise SystemExit
