@@ -35,6 +35,10 @@ class Outputs:
         """Whether a check wrote this path, and nobody has since."""
         return path in self._files and self._files[path][0] == self._stamp(path)
 
+    def forget_edited(self) -> None:
+        """Drop from this object the outputs that somebody has changed or deleted. The stored record is unchanged."""
+        self._files = {path: entry for path, entry in self._files.items() if self.is_unchanged(path)}
+
     def producer_of(self, path: str) -> Producer:
         return self._producers[self._files[path][1]]
 

@@ -30,8 +30,10 @@ class Accesses(NamedTuple):
     foreign: dict[tuple[Path, str], Access]
     """By another checkout's root, and the path from there."""
     outside: dict[str, Access]
-    may_use_any_file: bool
-    """Whether it read the repository's objects, refs or index, or a signal kept a call from the tracer."""
+    reads_git: bool
+    """Whether it read the repository's objects, refs or index."""
+    may_have_gaps: bool
+    """Whether a signal may have kept a call from the tracer."""
 
 
 def locate(trace: Trace, checkout: Checkout, git_folder: Path, ours: Sequence[Path]) -> Accesses:
@@ -58,7 +60,7 @@ def locate(trace: Trace, checkout: Checkout, git_folder: Path, ours: Sequence[Pa
                 own[relative] = access
             else:
                 foreign[owners[prefix], relative] = access
-    return Accesses(own, foreign, outside, reads_history or trace.may_have_interfered)
+    return Accesses(own, foreign, outside, reads_history, trace.may_have_interfered)
 
 
 class _Resolver:
@@ -74,6 +76,7 @@ class _Resolver:
         return self._found
 
     def _resolve(self, path: str, flags: int, links: int) -> str:
+        """Record an access and return the real path. `flags` is 0 for a folder that is only on the way to a file."""
         parent, _, name = path.rpartition("/")
         if parent not in self._folders:
             self._folders[parent] = parent  # in case a link leads back here
@@ -85,9 +88,8 @@ class _Resolver:
         if status and stat.S_ISLNK(status.st_mode) and links < _MAX_LINKS:
             self._add(real, flags | READ, status)
             # FRESH was about the link. Its target may be older than the run.
-            return self._resolve(
-                os.path.join(f"{folder}/", os.readlink(real)), flags and flags & ~FRESH | STAT, links + 1
-            )
+            target_flags = (flags & ~FRESH) | STAT if flags else 0
+            return self._resolve(os.path.join(f"{folder}/", os.readlink(real)), target_flags, links + 1)
         if flags:
             self._add(real, flags, status)
         return real
@@ -95,7 +97,7 @@ class _Resolver:
     def _add(self, path: str, flags: int, status: os.stat_result | None) -> None:
         known = self._found.get(path)
         if known:  # FRESH is true only if it is for each of the file's names
-            flags = (flags | known.flags) & ~FRESH | flags & known.flags & FRESH
+            flags = ((flags | known.flags) & ~FRESH) | (flags & known.flags & FRESH)
         self._found[path] = Access(flags, status)
 
 

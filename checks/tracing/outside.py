@@ -14,6 +14,7 @@ Described = tuple[bool, object]
 
 
 def describe(path: str, *, is_listed: bool) -> object:
+    """Return a value that changes when the file does, or None if it is absent."""
     try:
         status = os.lstat(path)
         if not stat.S_ISDIR(status.st_mode):
@@ -43,10 +44,16 @@ def describe_inputs(
     for path, (flags, status) in accesses.items():
         if path in written or "/__pycache__" in path or (path.startswith(shared_scratch) and not flags & READ):
             continue
-        is_folder = accesses[path].is_folder
-        if status and flags & READ and not is_folder and status.st_nlink == 1 and status.st_ctime_ns >= started_ns:
-            if not path.startswith(scratch):  # another run fills a tool's cache at any time
-                described[path] = False, "changed during the run"
+        was_read = flags & READ and not accesses[path].is_folder
+        # A hard link's ctime changes with any install, and another run may fill a tool's cache at any time.
+        if (
+            status
+            and was_read
+            and status.st_nlink == 1
+            and not path.startswith(scratch)
+            and status.st_ctime_ns >= started_ns
+        ):
+            described[path] = False, "changed during the run"  # which matches nothing
             continue
         # Tools list the folders above a checkout in search of their settings, and new worktrees appear there.
         is_listed = bool(flags & LIST) and path not in written_in and not f"{root}/".startswith(f"{path.rstrip('/')}/")

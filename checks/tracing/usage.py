@@ -1,5 +1,6 @@
 """Works out what a traced run depended on, and whether it used anything that its commit does not provide."""
 
+import contextlib
 import filecmp
 import os
 import stat
@@ -35,6 +36,10 @@ class Usage(NamedTuple):
     """Whether it may depend on any file, through Git or a process that was not traced."""
     own_server: bool = False
     """Whether it talked to a server that runs from this worktree, and so is not valid for landing."""
+    old_output: bool = False
+    """Whether it read an earlier run's output. Its build tool may have kept that wrongly, so landing reruns it."""
+    uncommitted_git: bool = False
+    """Whether it read Git's data while files were uncommitted. Git would answer differently after the commit."""
 
     def merged(self, other: "Usage") -> "Usage":
         return Usage(*(mine | theirs for mine, theirs in zip(self, other, strict=True)))  # type: ignore[operator]
@@ -56,6 +61,7 @@ class UsageReader:
         self._ignored, self._earlier, self._started_ns = ignored, earlier, started_ns
         self._usage = Usage(set(), set(), {}, {}, set())
         self._installs: dict[str, bool] = {}
+        """Each install that the check used, and whether it edited it."""
         self._outputs_used: dict[str, int] = {}
         self.doubts: list[Doubt] = []
 
@@ -74,46 +80,55 @@ class UsageReader:
             usage = usage.merged(earlier)
         sources = self._sources_of_outputs(usage, passed=passed)
         paths = {folder for path in (*usage.paths, *(sources or ())) for folder in parent_folders(path)}
-        whole_tree = usage.whole_tree or accesses.may_use_any_file or bool(connections) or sources is None
-        own_server = usage.own_server or any(is_within(path, self._root) for each in connections for path in each.paths)
-        return usage._replace(paths=paths, whole_tree=whole_tree, own_server=own_server)
+        may_use_any_file = accesses.reads_git or accesses.may_have_gaps or bool(connections) or sources is None
+        own_server = any(is_within(path, self._root) for each in connections for path in each.paths)
+        old_output = any(
+            flags & _CONTENT and path in self._earlier and (flags & WRITE or self._earlier.is_unchanged(path))
+            for path, flags in self._outputs_used.items()
+        )
+        return usage._replace(
+            paths=paths,
+            whole_tree=usage.whole_tree or may_use_any_file,
+            own_server=usage.own_server or own_server,
+            old_output=usage.old_output or old_output,
+        )
 
     def _listed_entries(self, own: dict[str, Access]) -> Iterator[tuple[str, Access]]:
         """Yield the entries of listed folders that a fresh clone might lack, as if the check had looked at each."""
         for folder, access in own.items():
-            if (
-                access.flags & LIST
-                and access.is_folder
-                and not (folder in self._ignored and self._ignored.provider(folder) is not None)
-            ):
-                for entry in os.scandir(f"{self._root}/{folder}"):
-                    path = joined(folder, entry.name)
-                    is_checkout = path == ".git" or Path(entry.path) in self._checkout.others
-                    if (
-                        path not in own
-                        and not is_checkout
-                        and (entry.is_dir(follow_symlinks=False) or path in self._ignored)
-                    ):
+            if not (access.flags & LIST and access.is_folder) or self._provider(folder) is not None:
+                continue
+            for entry in os.scandir(f"{self._root}/{folder}"):
+                path = joined(folder, entry.name)
+                if path in own or path == ".git" or Path(entry.path) in self._checkout.others:
+                    continue
+                if entry.is_dir(follow_symlinks=False) or path in self._ignored:
+                    with contextlib.suppress(FileNotFoundError):  # another check may have just removed it
                         yield path, Access(STAT, entry.stat(follow_symlinks=False))
 
+    def _provider(self, path: str) -> str | None:
+        return self._ignored.provider(path) if path in self._ignored else None
+
     def _read_own(self, path: str, access: Access) -> None:
-        flags, usage = access.flags, self._usage
-        if path not in self._ignored:
-            usage.paths.add(path)
-            if flags & LIST:
-                usage.listed.add(path)
-            if flags & SCRIPT:
-                usage.scripts.add(path)
-            if path not in self._earlier and not (access.is_folder and _has_no_file(f"{self._root}/{path}")):
-                return
-        elif (provider := self._ignored.provider(path)) is not None:
-            if provider != CACHE:
-                is_edited = bool(flags & WRITE) and not any(map(is_cache, path.split("/")))
-                self._installs[provider] = self._installs.get(provider, False) or is_edited
+        flags, provider = access.flags, self._provider(path)
+        if provider is not None and provider != CACHE:
+            is_edited = bool(flags & WRITE) and not any(map(is_cache, path.split("/")))
+            self._installs[provider] = self._installs.get(provider, False) or is_edited
             return
-        if not (
-            flags & FRESH or (flags & WRITE and not flags & _CONTENT) or (access.status is None and not flags & WRITE)
-        ):
+        self._usage.paths.add(path)  # even if it is ignored, because a later commit may have a file there
+        if flags & LIST:
+            self._usage.listed.add(path)
+        if provider == CACHE:
+            return
+        if path not in self._ignored:
+            if flags & SCRIPT:
+                self._usage.scripts.add(path)
+            is_empty_folder = access.is_folder and _has_no_file(f"{self._root}/{path}")
+            if path not in self._earlier and not is_empty_folder:
+                return
+        only_written = flags & FRESH or (flags & WRITE and not flags & _CONTENT)
+        was_absent = access.status is None and not flags & WRITE
+        if not only_written and not was_absent:
             self._read_uncommitted(path, access)
 
     def _read_uncommitted(self, path: str, access: Access) -> None:
@@ -122,11 +137,11 @@ class UsageReader:
         if outputs.is_unchanged(path) or (access.flags & WRITE and path in self._earlier):
             if not access.is_folder:
                 self._outputs_used[path] = access.flags
-        elif (is_private(path) and not (access.flags & _CONTENT and not access.is_folder)) or (
-            access.is_folder and not any(self._ignored.unexplained([path]))
-        ):
             return
-        elif path in self._ignored:
+        is_explained_folder = access.is_folder and not any(self._ignored.unexplained([path]))
+        if is_explained_folder or (is_private(path) and not access.flags & _CONTENT):
+            return
+        if path in self._ignored:
             self.doubts.append(Doubt(path, f"it used {path}, which Git ignores"))
         elif access.is_folder and not any(self._checkout.tracked.under(path)) and path not in self._checkout.tracked:
             self.doubts.append(Doubt(path, f"it used the empty folder {path}, which no commit can contain"))
@@ -134,12 +149,8 @@ class UsageReader:
     def _read_foreign(self, owner: Path, path: str, access: Access) -> None:
         full = f"{owner}/{path}"
         is_file = access.status is not None and stat.S_ISREG(access.status.st_mode)
-        if (
-            not is_file
-            or access.flags & FRESH
-            or not access.flags & (_CONTENT | STAT)
-            or any(map(is_cache, path.split("/")))
-        ):
+        was_used = access.flags & (_CONTENT | STAT) and not access.flags & FRESH
+        if not is_file or not was_used or any(map(is_cache, path.split("/"))):
             return
         ours = f"{self._root}/{path}"
         if path not in self._ignored and os.path.isfile(ours) and filecmp.cmp(ours, full, shallow=False):
@@ -149,7 +160,7 @@ class UsageReader:
             self.doubts.append(Doubt(full, f"it used {full}, from another checkout", is_foreign=True))
 
     def _fingerprint_installs(self) -> None:
-        """An install that the check itself updates, as tox does, is its output and not its input."""
+        """Record each install's fingerprint. One that the check itself updates, as tox does, is not an input."""
         keyed = [os.path.relpath(each.path, self._root) for each in self._context.external_inputs]
         fingerprints = Fingerprints(self._checkout)
         for path, is_edited in self._installs.items():
@@ -164,17 +175,20 @@ class UsageReader:
         for path, flags in self._outputs_used.items():
             outputs = self._earlier if flags & WRITE else self._ignored.outputs
             producer, is_read = outputs.producer_of(path), bool(flags & _CONTENT)
-            if (producer.started_ns, is_read, flags & WRITE) in seen:
+            use = id(producer), is_read, flags & WRITE
+            if use in seen:  # one run's outputs all have the same sources
                 continue
-            seen.add((producer.started_ns, is_read, flags & WRITE))
+            seen.add(use)
             if cause := self._why_stale(producer.sources, producer.started_ns, usage if is_read else None):
                 self.doubts.append(Doubt(path, f"it used {path}, an earlier run's output, and {cause} since"))
             elif is_read and not producer.passed and not flags & WRITE and path in self._earlier:
                 self.doubts.append(Doubt(path, f"it used {path}, which a failed run left"))
             elif is_read and not passed and (missing := outputs.missing_beside(path)):
                 self.doubts.append(Doubt(path, f"it used the stale build state {path}, though {missing} is gone"))
-            if is_read:
-                sources = None if sources is None or producer.sources is None else sources | set(producer.sources)
+            if is_read and producer.sources is None:
+                sources = None
+            elif is_read and sources is not None:
+                sources.update(producer.sources or ())
         return sources
 
     def _why_stale(self, sources: list[str] | None, made_ns: int, reader: Usage | None) -> str | None:

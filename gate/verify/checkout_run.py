@@ -72,11 +72,8 @@ class CheckoutRun:
             for check in self.checks:
                 result = self.tree_result(check)
                 is_cut_short = self._options.fail_fast and result.status != "passed"
-                if (
-                    not is_cut_short
-                    and check.name not in self.doubtful()
-                    and self._not_run.get(check.name) != "interrupted"
-                ):
+                is_interrupted = self._not_run.get(check.name) == "interrupted"
+                if not (is_cut_short or is_interrupted or check.name in self.doubtful()):
                     save_result(self._workspace.cache, self.content.tree, check, result)
 
     def doubtful(self) -> list[str]:
@@ -97,9 +94,8 @@ class CheckoutRun:
     def scripts(self) -> set[str]:
         """Return the project's files that a traced check's shell or make started."""
         usages = self._reuse.usages | (self._observer.usages if self._observer else {})
-        return set().union(
-            *(usage.scripts for usage in usages.values()), self._decider.scripts() if self._decider else ()
-        )
+        scripts = {script for usage in usages.values() for script in usage.scripts}
+        return scripts | self._decider.scripts() if self._decider else scripts
 
     def tree_result(self, check: Check) -> TreeResult:
         if self._decider and check.name in self._decider.results:
@@ -112,7 +108,7 @@ class CheckoutRun:
         return TreeResult(result.status, result.log, report, self._options.clean, problem)
 
     def reasons(self) -> set[Reason]:
-        """Return what these results and the checkout's content have against VERIFIED."""
+        """Return the reasons, from these results and the checkout's content, why the verdict is not VERIFIED."""
         failures: dict[str, Reason] = {"failed": "check-failed", "timeout": "timeout"}
         failed = {failures[result.status] for result in self.results.values() if result.failed}
         return {

@@ -47,6 +47,7 @@ class Observer:
         self._checkout, self._clean = state.checkout, clean
         self._started_ns = time.time_ns() - CLOCK_TICK_NS
         self._earlier = Outputs(self._checkout)
+        self._earlier.forget_edited()
         self._runs: dict[str, _Run] = {}
         self.usages: dict[str, Usage] = {}
         self.doubts: dict[str, Doubt] = {}
@@ -60,8 +61,11 @@ class Observer:
         if self._clean:
             return None
         if self.traces(check):
-            *doubt, described = self._checkout.state.get(("doubt", tuple(check))) or [None]
-            return Doubt(*doubt) if doubt and self._describe(doubt[0]) == described else None
+            if not (stored := self._checkout.state.get(("doubt", tuple(check)))):
+                return None
+            *fields, described = stored
+            doubt = Doubt(*fields)
+            return doubt if self._describe(doubt.path) == described else None
         return self._untraced_doubt(self._ignored())
 
     def add(self, check: Check, trace: Trace | None, folder: Path, *, passed: bool) -> None:
@@ -77,7 +81,7 @@ class Observer:
     def settle(self, names: list[str], *, is_final: bool) -> bool:
         """Compare the checkout with its snapshot, and work out the usage and doubt of the checks in `names`.
 
-        While other checks run, a new file may be theirs. So unless `is_final`, return False in place of an objection.
+        While other checks run, a new file may be theirs. So unless `is_final`, return False and record no doubt.
         """
         changes = self._state.snapshot.changes()
         ignored = self._ignored(changes)
@@ -94,18 +98,14 @@ class Observer:
             known = self._workspace.cache.get("output names") or set()
             self._workspace.cache.put("output names", outputs if len(known) > _MAX_OUTPUT_NAMES else known | outputs)
 
-        found = {}
-        for name in names:
-            if doubt := self._doubt(name, ignored, strays):
-                found[name] = doubt
+        found = {name: doubt for name in names if (doubt := self._doubt(name, ignored, strays))}
         if not is_final and (found or not self._state.is_sound):
             return False
         self.doubts |= found
         for name, doubt in found.items():
             if self._runs[name].accesses and not self._clean:
-                self._checkout.state.put(
-                    ("doubt", tuple(self._contexts[name].check)), (*doubt, self._describe(doubt.path))
-                )
+                check = self._contexts[name].check
+                self._checkout.state.put(("doubt", tuple(check)), (*doubt, self._describe(doubt.path)))
         return True
 
     def foreign_server(self, check: Check) -> tuple[Connection, Path] | None:
@@ -127,7 +127,10 @@ class Observer:
         reader = UsageReader(context, ignored, self._earlier, self._started_ns)
         unknown = Usage(set(), set(), {}, {}, set(), whole_tree=True)
         before = [self.usages.get(earlier, unknown) for earlier in context.check.after]
-        self.usages[name] = reader.read(run.accesses, run.connections, before, passed=run.passed)
+        usage = reader.read(run.accesses, run.connections, before, passed=run.passed)
+        if run.accesses.reads_git and self._state.uncommitted:
+            usage = usage._replace(uncommitted_git=True)
+        self.usages[name] = usage
         # Whatever is ignored in the clean checkout was put there by a setup or by this run.
         doubts = [doubt for doubt in reader.doubts if doubt.is_foreign or not self._clean]
         return min(
@@ -145,9 +148,9 @@ class Observer:
                 return Doubt(path, f"it may use {path}, which Git ignores")
         repo, now = self._workspace.repo, self._state.snapshot.head.tree
         for tree, path in trees.items():
-            if tree != now and (
-                not repo.resolve(tree, "tree") or any(not each.new for each in changes_between(repo, tree, now))
-            ):
+            if tree == now:
+                continue
+            if not repo.resolve(tree, "tree") or any(not each.new for each in changes_between(repo, tree, now)):
                 return Doubt(path, f"it may use {path}, an earlier run's output, and a file was deleted since")
         return None
 
@@ -166,21 +169,29 @@ class Observer:
         for path, (flags, _) in accesses.own.items():
             if flags & WRITE and (flags & FRESH or path in self._earlier) and self._changed_in_run(path):
                 is_loose = ignored.provider(path) is None if path in ignored else path not in self._checkout.tracked
-                outputs += [path] if is_loose else []
+                if is_loose:
+                    outputs.append(path)
         return outputs
 
     def _producer(self, name: str, ignored: IgnoredFiles) -> Producer:
         run, tree = self._runs[name], self._state.snapshot.head.tree
         if run.accesses is None:
             return Producer(self._started_ns, run.passed, None, tree)
-        own = run.accesses.own.items()
-        sources = [path for path, each in own if each.status and not each.is_folder and not each.flags & WRITE]
-        return Producer(
-            self._started_ns,
-            run.passed,
-            [path for path in sources if path not in ignored and path not in self._earlier],
-            tree,
-        )
+        return Producer(self._started_ns, run.passed, sorted(self._sources(name, ignored)), tree)
+
+    def _sources(self, name: str, ignored: IgnoredFiles) -> set[str]:
+        """Return the project's files that a traced check used, with the sources of the outputs that it used."""
+        accesses, sources = self._runs[name].accesses, set[str]()
+        producers = {}
+        for path, access in accesses.own.items() if accesses else ():
+            if not access.status or access.is_folder or access.flags & WRITE:
+                continue
+            if path in ignored.outputs:
+                producer = ignored.outputs.producer_of(path)
+                producers[id(producer)] = producer
+            elif path not in ignored:
+                sources.add(path)
+        return sources.union(*(producer.sources or () for producer in producers.values()))
 
     def _update_state(self, changes: SnapshotChanges, outputs: set[str]) -> None:
         traced = [run.accesses.own for run in self._runs.values() if run.accesses]

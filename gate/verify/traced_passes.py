@@ -41,15 +41,35 @@ class TracedPasses:
         for run, tree in sorted(zip(runs, trees, strict=True), key=lambda pair: pair[1] != self._tree):
             if tree is None or (usage := load_usage(cache, run.log)) is None:
                 continue
-            why = None
-            if usage.own_server and self._clean and not run.clean:
-                why = "it passed against a server in another checkout"
-            elif tree != self._tree and usage.whole_tree:
-                why = None if run.key == key else "files changed"
-            elif tree != self._tree:
-                changes = self._changes_since({each for each in trees if each}) if changes is None else changes
-                why = _first_used(usage, [*changes[tree], *self._uncommitted()]) if tree in changes else "files changed"
+            why = self._why_not_portable(run, usage)
+            if not why and tree != self._tree:
+                if usage.whole_tree:
+                    why = None if run.key == key else "files changed"
+                else:
+                    if changes is None:  # one Git process compares every pass's tree
+                        changes = self._changes_since(set(filter(None, trees)))
+                    why = self._first_used(usage, changes.get(tree))
             yield run, usage, why or self._changed_outside_git(usage)
+
+    def _why_not_portable(self, run: CheckRun, usage: Usage) -> str | None:
+        """Say how a pass depends on the worktree that it ran in, if that matters here."""
+        if usage.uncommitted_git:
+            return "it used Git while files were uncommitted"
+        if self._clean and not run.clean:
+            if usage.own_server:
+                return "it passed against a server in another checkout"
+            if usage.old_output:
+                return "it passed on an earlier run's output"
+        return None
+
+    def _first_used(self, usage: Usage, committed: _Changes | None) -> str | None:
+        """Name the first changed path that the pass used. `committed` is None if Git does not have the pass's tree."""
+        if committed is None:
+            return "files changed"
+        for path, came_or_went in [*committed, *self._uncommitted()]:
+            if path in usage.paths or (came_or_went and (posixpath.dirname(path) or ".") in usage.listed):
+                return f"{path} changed"
+        return None
 
     def _changes_since(self, trees: set[str]) -> dict[str, _Changes]:
         cache, head = self._workspace.cache, self._state.snapshot.head.tree
@@ -61,11 +81,11 @@ class TracedPasses:
         return known
 
     def _uncommitted(self) -> Iterator[tuple[str, bool]]:
-        """A file that came or went may have taken the folders above it along."""
-        snapshot = self._state.snapshot
+        """Yield each uncommitted path, and whether it came or went. If it did, so may the folders above it."""
         for path, entry in self._state.uncommitted.items():
-            yield path, entry is None or path not in snapshot.edited
-            if entry is None or path not in snapshot.edited:
+            came_or_went = entry is None or path not in self._state.snapshot.edited
+            yield path, came_or_went
+            if came_or_went:
                 yield from ((folder, True) for folder in parent_folders(path)[1:-1])
 
     def _changed_outside_git(self, usage: Usage) -> str | None:
@@ -75,10 +95,3 @@ class TracedPasses:
         )
         path = next(installs, None) or first_changed(usage.outside)
         return f"{path} changed" if path else None
-
-
-def _first_used(usage: Usage, changes: _Changes) -> str | None:
-    for path, came_or_went in changes:
-        if path in usage.paths or (came_or_went and (posixpath.dirname(path) or ".") in usage.listed):
-            return f"{path} changed"
-    return None

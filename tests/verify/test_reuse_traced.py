@@ -1,0 +1,98 @@
+"""A traced pass is valid wherever everything that it used is the same."""
+
+import sys
+
+import pytest
+
+import checks
+from tests.support.repos import FAILED, VERIFIED, unverified
+from tests.support.tracing import needs_tracing, one_check, runs
+
+pytestmark = needs_tracing
+
+
+def result(repo, *args, **options):
+    check = repo.verify(*args, **options).checks["test"]
+    return "reused" if check["reused"] else check["why"]
+
+
+def test_verify_then_land_runs_a_check_once(project, home):
+    main = project(one_check("grep -q good state"), {"state": "good"})
+    agent = main.worktree("agent", {"state": "still good"})
+    assert agent.verify().checks["test"]["traced"]
+    main.commit({"README.md": "The trunk has moved\n"})
+    assert (agent.run("land").code, runs(home)) == (0, [str(agent.root)])
+    check = main.verify().checks["test"]
+    assert (check["reused"], check["traced"]) == (True, True)
+
+
+def test_only_what_a_check_used_makes_it_run_again_and_is_named(project, tmp_path):
+    outside = tmp_path / "outside"
+    command = f"cat read link {outside}; ls listed; test -e absent || test -s sized"
+    files = dict.fromkeys(["read", "target", "listed/a", "sized", outside], "1")
+    main = project(one_check(command), files)
+    (main.root / "link").symlink_to("target")
+    main.commit()
+    main.verify()
+    main.commit({"README.md": "New\n", "listed/a": "2", "docs/new": ""})
+    assert result(main) == "reused"
+    for path in ("read", "target", "listed/b", "sized", "absent", outside):
+        main.commit({path: "2"})
+        assert result(main) == f"{path} changed"
+
+
+def test_a_file_that_is_committed_in_an_ignored_folder_is_noticed(project):
+    main = project(one_check("mkdir -p out; echo > out/log; test ! -e out/flag"), {".gitignore": "out/\n"})
+    assert main.verify().outcome == VERIFIED
+    main.write({"out/flag": ""})
+    main.git("add", "-f", "out/flag")
+    main.commit()
+    assert main.verify().outcome == FAILED
+
+
+def test_a_check_that_reads_git_depends_on_the_whole_tree_and_on_what_is_committed(project):
+    main = project(one_check("if git grep -q TODO -- src; then exit 1; fi"), {"src/a": ""})
+    main.verify()
+    main.commit({"README.md": "New\n"})
+    assert (result(main), result(main)) == ("files changed", "reused")
+    main.write({"src/b": "TODO"})
+    assert main.verify().outcome == unverified("uncommitted-changes")  # Git does not know the file yet
+    main.commit()
+    assert main.verify().outcome == FAILED
+
+
+def test_an_outside_file_that_changed_during_the_run_is_still_an_input(project, home):
+    main = project(one_check("sleep 0.1; grep -q good $HOME/state"))
+    running = main.start("verify")
+    while running.poll() is None:
+        (home / "next").write_text("good")
+        (home / "next").rename(home / "state")
+    assert running.communicate()[0].count('"VERIFIED"')
+    (home / "state").write_text("bad")
+    assert main.verify().outcome == FAILED
+
+
+def test_a_later_failure_cancels_a_pass_from_another_tree(project, home):
+    main = project(one_check('[ "$(wc -l < $HOME/runs)" != 2 ]'))
+    assert main.verify().outcome == VERIFIED
+    main.commit({"README.md": "Second\n"})
+    assert main.verify("--fresh").outcome == FAILED
+    main.commit({"README.md": "Third\n"})
+    assert (result(main) != "reused", len(runs(home))) == (True, 3)
+
+
+def test_a_failure_that_tracing_may_have_caused_is_run_again_untraced(project, home):
+    needs_listener = "from checks.run.tracer.seccomp import can_install; assert can_install()"
+    source = checks.__path__[0]
+    main = project(one_check(f"{sys.executable} -SB -c '{needs_listener}'", f'env.PYTHONPATH = "{source}/.."'))
+    reply = main.verify()
+    assert (reply.outcome, reply.checks["test"]["traced"], len(runs(home))) == (VERIFIED, False, 2)
+
+
+@pytest.mark.parametrize(("key", "env"), [("trace = false", {}), ("", {"FOREMERGE_TRACE": "false"})])
+def test_tracing_can_be_turned_off(project, key, env):
+    main = project(one_check("true", key))
+    assert main.verify(env=env).checks["test"]["traced"] is False
+    assert result(main, env=env) == "reused"
+    main.commit({"README.md": "New\n"})
+    assert result(main, env=env) == "files changed"
