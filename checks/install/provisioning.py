@@ -1,5 +1,6 @@
 """Applies one fix: copies a path or runs its setup, without writing into another checkout."""
 
+import contextlib
 import os
 import posixpath
 import shutil
@@ -12,6 +13,7 @@ from checks.config.registry import Registry, argv_of, format_command
 from checks.files.checkout import Checkout, joined, parent_folders
 from checks.files.kinds import INSTALLS, is_cache
 from checks.files.links import foreign_links, unshare
+from checks.files.sources import recorded_sources
 from checks.findings import Fix
 from checks.install.products import is_install
 from checks.run.environment import setup_environment
@@ -81,6 +83,8 @@ def apply_fix(
             return Applied(f"providing it could write into {checkout.foreign_owner(stuck[-1])}, through {stuck[-1]}")
         for path in _written(fix):
             unshare(checkout, path)
+        if fix.path.endswith("venv") and fix.path in recorded_sources(checkout):
+            _expire_built_wheels(checkout)
         env = setup_environment(checkout, os.environ)
         secrets = find_secrets(checkout, registry, env)
         argv, cwd = argv_of(fix.setup), checkout.root / fix.cwd
@@ -96,6 +100,14 @@ def apply_fix(
             return Applied("\n".join([f"`{format_command(fix.setup)}` {ending} (log: {log})", *output]), outcome.trace)
         return Applied(trace=outcome.trace)
     return Applied()
+
+
+def _expire_built_wheels(checkout: Checkout) -> None:
+    """Make uv build the project again. It reuses the last build until the ctime of a manifest changes."""
+    for manifest in (*checkout.tracked.named("pyproject.toml"), *checkout.tracked.named("setup.py")):
+        with contextlib.suppress(OSError):
+            status = os.lstat(checkout.root / manifest)
+            os.utime(checkout.root / manifest, ns=(status.st_atime_ns, status.st_mtime_ns), follow_symlinks=False)
 
 
 def _copy(source: Path, target: Path) -> None:
