@@ -35,6 +35,10 @@ class Accesses(NamedTuple):
     may_have_gaps: bool
     """Whether a signal may have kept a call from the tracer."""
 
+    @property
+    def may_use_any_file(self) -> bool:
+        return self.reads_git or self.may_have_gaps
+
 
 def locate(trace: Trace, checkout: Checkout, git_folder: Path, ours: Sequence[Path]) -> Accesses:
     """Sort a trace's paths. `ours` has the folders of the files that the gate itself gave the check."""

@@ -80,7 +80,7 @@ class UsageReader:
             usage = usage.merged(earlier)
         sources = self._sources_of_outputs(usage, passed=passed)
         paths = {folder for path in (*usage.paths, *(sources or ())) for folder in parent_folders(path)}
-        may_use_any_file = accesses.reads_git or accesses.may_have_gaps or bool(connections) or sources is None
+        may_use_any_file = accesses.may_use_any_file or bool(connections) or sources is None
         own_server = any(is_within(path, self._root) for each in connections for path in each.paths)
         old_output = any(
             flags & _CONTENT and path in self._earlier and (flags & WRITE or self._earlier.is_unchanged(path))
