@@ -75,7 +75,7 @@ class SetupRun:
             relevant = {path: flags for path, flags in paths.items() if not _is_installed(path.removeprefix(root))}
             accesses = locate(self.trace._replace(paths=relevant), checkout, git_folder, ())
             self.used = {path: access.flags for path, access in accesses.own.items()}
-            self.may_use_any_file = accesses.may_use_any_file
+            self.may_use_any_file = accesses.reads_git or accesses.may_have_gaps
             written = (path for path, flags in relevant.items() if flags & WRITE)
             self._moved_names = {posixpath.basename(path) for path in written if not os.path.lexists(path)}
 
