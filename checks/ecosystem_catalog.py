@@ -22,7 +22,7 @@ ECOSYSTEMS = {
         "pyproject.toml setup.py setup.cfg requirements.txt requirements-dev.txt pytest.ini tox.ini Pipfile",
         ".py .pyi .pth .so",
         """python python3 pypy pypy3 pytest py.test coverage mypy dmypy pyright basedpyright ty ruff black isort flake8
-        pylint tox nox pip pip3 uv poetry pdm pipenv hatch rye sphinx-build django-admin""",
+        pylint tox nox pip pip3 uv poetry pdm pipenv hatch sphinx-build django-admin""",
     ),
     "node": _traits(
         "package.json",

@@ -20,6 +20,11 @@ from checks.run.environment import withheld_variables
 from checks.text import format_list
 
 _NOT_FOUND = 127
+# Runtimes suggest these after any failure, and they change only how it is shown.
+_DEBUGGING = frozenset(
+    """RUST_BACKTRACE RUST_LIB_BACKTRACE RUST_LOG GOTRACEBACK PYTHONTRACEMALLOC PYTHONFAULTHANDLER DEBUG_PRINT_LIMIT
+    NO_COLOR FORCE_COLOR""".split()  # noqa: SIM905
+)
 _PYTHON_MODULE = r"No module named '?([\w.]+)"
 _NODE_MODULE = r"Cannot find (?:module|package) '([^'\n\0]+)'"
 
@@ -27,7 +32,8 @@ _NODE_MODULE = r"Cannot find (?:module|package) '([^'\n\0]+)'"
 def likely_causes(context: CheckContext, status: int | None, output: str, caller: Mapping[str, str]) -> list[Finding]:
     found = [*_absent_programs(context, status, output), *_absent_tools(context, output)]
     found = found or list(_absent_modules(context, output))
-    if withheld := withheld_variables(output, context.env, caller):
+    withheld = [name for name in withheld_variables(output, context.env, caller) if name not in _DEBUGGING]
+    if withheld:
         message = f"The output names {format_list(withheld)}, which is set here but is not passed to checks"
         fix = f"Add it to pass_env of checks.{context.check.name} in the trunk's {FILE_NAME}"
         found.append(Finding("withheld-variable", message, fix=fix))

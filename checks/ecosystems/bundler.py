@@ -10,11 +10,12 @@ from pathlib import Path
 from checks.commands.analysis import Invocation
 from checks.context import CheckContext, uncertain
 from checks.files.checkout import Checkout, joined
-from checks.files.memo import list_folder, read_start
+from checks.files.memo import Reads, list_folder, memoised, read_start
 from checks.findings import Fix, blocker
-from checks.programs import locate
+from checks.programs import locate, output_of
 from checks.proposals import Proposal
-from checks.text import format_list
+
+_SETTINGS = ("Gemfile", "Gemfile.lock", ".bundle/config")
 
 
 def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
@@ -51,7 +52,7 @@ def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
         elif not context.foreign(fix.path, fix.path, "is a link to", fix, aside=fix.path):
             context.installs[fix.path] = partial(install_fix, checkout, folder)
             context.loads(fix.path)
-            _examine_gems(context, fix, lock)
+            _examine_gems(context, fix)
 
 
 def _configured_path(folder: Path) -> str | None:
@@ -60,16 +61,21 @@ def _configured_path(folder: Path) -> str | None:
     return named[1] if named else None
 
 
-def _examine_gems(context: CheckContext, fix: Fix, lock: str) -> None:
-    path = fix.path
-    if not (context.checkout.root / path).exists():
+def _examine_gems(context: CheckContext, fix: Fix) -> None:
+    path, base = fix.path, context.checkout.root / fix.cwd
+    store = context.checkout.root / path
+    if not store.exists():
         context.add(blocker("missing-dependency", path, f"{path} is missing", fix))
         return
-    installed = [spec.stem for spec in (context.checkout.root / path).glob("*/*/specifications/*.gemspec")]
-    gems = "".join(re.findall(r"(?ms)^GEM\n(.*?)(?=^\S|\Z)", lock))
-    locked = {f"{name}-{version}" for name, version in re.findall(r"(?m)^    (\S+) \(([^-)]+)", gems)}
-    if absent := sorted(gem for gem in locked if not any(f"{each}-".startswith(f"{gem}-") for each in installed)):
-        message = f"{path} does not satisfy Gemfile.lock: it lacks {format_list(absent, 3)}"
+    bundle = context.which(uncertain("bundle", fix.cwd))
+
+    def is_satisfied(reads: Reads) -> bool:
+        for each in (*(base / name for name in _SETTINGS), store, *store.glob("*/*/specifications"), str(bundle)):
+            reads.watch(each)
+        return bool(output_of([str(bundle), "check", "--dry-run"], base, context.env))
+
+    if bundle and not memoised(context.checkout, ("bundle check", bundle, path), is_satisfied):
+        message = f"{path} does not satisfy Gemfile.lock, according to `bundle check`"
         context.add(blocker("stale-dependency", path, message, fix, inferred=True))
 
 

@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -30,6 +31,8 @@ def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
         start = checkout.root / cwd
         homes = [*(folder / ".cargo" for folder in (start, *start.parents)), home]
         configs = [str(folder / name) for folder in homes for name in ("config.toml", "config")]
+        configs += [str(start / value) for call in calls for value in _config_values(call) if value.endswith(".toml")]
+        configs = memoised(checkout, ("cargo-includes", configs), partial(_with_includes, configs))
         build_folders, dependencies = _read(checkout, configs)
         for manifest, paths in dependencies.items():
             context.depends_on(manifest, paths)
@@ -46,11 +49,31 @@ def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
     for call in calls:
         words += [(f"={word}", call.cwd) for flag, word in pairwise(call.argv) if flag == "--target-dir"]
         words += [(word, call.cwd) for word in call.argv if word.startswith("--target-dir=")]
+        for value in _config_values(call):  # these take precedence over the variables
+            files = _with_includes([str(checkout.root / call.cwd / value)], Reads()) if value.endswith(".toml") else []
+            named = re.findall(r"""^build\.(?:target|build)-dir *= *["'](.+)["']""", value)
+            words += [(f"={folder}", call.cwd) for folder in named or (_read(checkout, files)[0] if files else [])]
     for folder in (joined(cwd, word.partition("=")[2]) for word, cwd in words if "$" not in word):
         if checkout.others and not _is_own(checkout, folder):
             message = f"The check builds in {folder}, where other checkouts build too"
             advice = "Remove the target folder from the command: each worktree then gets its own"
             context.add(blocker("foreign-code", folder, message, advice=advice, misleads=True))
+
+
+def _config_values(call: Invocation) -> list[str]:
+    values = [word for flag, word in pairwise(call.argv) if flag == "--config"]
+    return values + [word.removeprefix("--config=") for word in call.argv if word.startswith("--config=")]
+
+
+def _with_includes(configs: list[str], reads: Reads) -> list[str]:
+    """Return the configuration files together with all that they `include`."""
+    found = list(configs)
+    for config in found:
+        included = reads.toml(config).get("include")
+        for entry in [included] if isinstance(included, str) else items(included):
+            path = joined(os.path.dirname(config), str(table(entry).get("path", entry)))
+            found += [] if path in found else [path]
+    return found
 
 
 def _read(checkout: Checkout, configs: list[str]) -> tuple[list[str], dict[str, list[str]]]:
@@ -65,6 +88,7 @@ def _read(checkout: Checkout, configs: list[str]) -> tuple[list[str], dict[str, 
             build = table(settings, "build") if file in configs else {}
             folders += [joined(base, str(build[key])) for key in ("target-dir", "build-dir") if key in build]
             named = re.findall(r"""(?m)^[^#\n]*\bpath\s*=\s*["']([^"']+)""", reads.text(checkout.root / file))
+            named = [path for path in named if not path.endswith(".toml")]  # an `include` has a `path` too
             if paths := [joined(base, str(path)) for path in (*named, *items(settings.get("paths")))]:
                 dependencies[file] = paths
         return folders, dependencies

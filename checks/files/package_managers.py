@@ -1,13 +1,14 @@
 """The package managers that the gate knows, and their lockfiles."""
 
 NODE_MANAGERS = frozenset(["npm", "pnpm", "yarn", "bun"])
-PYTHON_MANAGERS = frozenset(["uv", "poetry", "pdm", "pipenv", "hatch", "rye"])
+PYTHON_MANAGERS = frozenset(["uv", "poetry", "pdm", "pipenv", "hatch"])
 
 # Each lockfile with the manager that writes it. If a project has several, the first one listed here is used.
 LOCKFILES = {
     "uv.lock": "uv",
     "poetry.lock": "poetry",
     "pdm.lock": "pdm",
+    "Pipfile.lock": "pipenv",
     "pnpm-lock.yaml": "pnpm",
     "yarn.lock": "yarn",
     "bun.lock": "bun",

@@ -193,12 +193,13 @@ def _dropped_but_used(context: CheckContext, project: Project, calls: list[Invoc
 
 def _examine_install(context: CheckContext, project: Project, calls: list[Invocation], *, is_renewed: bool) -> None:
     checkout, install = context.checkout, project.install
-    if not install.endswith("node_modules"):
-        return  # with Plug'n'Play, Yarn itself refuses to run on a stale install
 
     def compare(reads: Reads) -> tuple[list[str], list[str], list[str]]:
+        from checks.ecosystems.node import plug_n_play
         from checks.ecosystems.node.freshness import differing_copies, extras, unmet
 
+        if install.endswith(".pnp.cjs"):
+            return sorted(set(plug_n_play.unmet(checkout, project, reads))), [], []
         problems, copies = unmet(checkout, project, reads), differing_copies(checkout, project, reads)
         return problems, copies, extras(checkout, project, reads)
 

@@ -1,5 +1,7 @@
 """Compares node_modules with the lockfile, the manifests and the project's own packages."""
 
+import contextlib
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -7,7 +9,8 @@ from pathlib import Path
 
 from checks.ecosystems.node.project import Project, packages_in
 from checks.files.checkout import Checkout, joined, parent_folders
-from checks.files.memo import Reads, table
+from checks.files.memo import Reads, items, table
+from checks.programs import output_of
 
 
 def unmet(checkout: Checkout, project: Project, reads: Reads) -> list[str]:
@@ -17,6 +20,12 @@ def unmet(checkout: Checkout, project: Project, reads: Reads) -> list[str]:
         problems += _against_npm(base, table(reads.json(checkout.root / project.lock)), reads)
     elif project.lock and project.manager == "pnpm":
         problems += _against_pnpm(base, checkout.root / project.lock, reads)
+    elif project.lock and project.lock.endswith("bun.lockb"):
+        reads.watch(checkout.root / project.lock)
+        as_yarn = output_of(["bun", "bun.lockb"], base, dict(os.environ))
+        problems += _against_yarn(checkout, project, as_yarn, reads) if as_yarn else ["Bun cannot read the lockfile"]
+    elif project.lock and project.manager == "bun":
+        problems += _against_bun(checkout, project, reads)
     elif project.lock and project.manager == "yarn":
         problems += _against_yarn(checkout, project, reads.text(checkout.root / project.lock), reads)
     return sorted(set(problems))
@@ -108,7 +117,10 @@ def _against_pnpm(base: Path, lock: Path, reads: Reads) -> Iterator[str]:
     """Compare the lockfile with the copy that pnpm saved when it installed, and with the installed versions."""
 
     def packages(path: Path) -> set[str]:
-        return {str(key).removeprefix("/") for key in table(reads.yaml(path), "packages")}
+        # If there are two documents, the first locks pnpm itself.
+        document = reads.text(path).rpartition("\n---\n")[2]
+        section = "".join(re.findall(r"(?ms)^packages:\n(.*?)(?=^\S|\Z)", document))
+        return set(re.findall(r"""(?m)^  ['"]?/?([^\s'"].*?)['"]?:(?: \{\})?$""", section))
 
     wanted = packages(lock)
     if reads.watch(installed := base / "node_modules/.pnpm/lock.yaml"):
@@ -138,3 +150,39 @@ def _against_yarn(checkout: Checkout, project: Project, lock: str, reads: Reads)
         if versions and not package.is_symlink() and (version := _version(package, reads)) not in versions:
             name = str(package).rpartition("node_modules/")[2]
             yield f"{name} is {version or 'incomplete'}, not {' or '.join(sorted(versions))}"
+
+
+def _against_bun(checkout: Checkout, project: Project, reads: Reads) -> Iterator[str]:
+    """Compare bun.lock with what Node would resolve. Its key `a/b` is the package `b` as `a` sees it."""
+    lock: object = None
+    with contextlib.suppress(ValueError):  # it is JSON with trailing commas
+        lock = json.loads(re.sub(r",(\s*\n\s*[}\]])", r"\1", reads.text(checkout.root / str(project.lock))))
+    if lock is None:
+        yield "the lockfile is malformed"
+    base = checkout.root / project.folder
+    store = reads.names(base / "node_modules/.bun")  # only an isolated install has one
+    for key, fields in table(lock, "packages").items():
+        locked = re.fullmatch(r"(.+)@(\d[\w.+-]*)", str(next(iter(items(fields)), "")))
+        names = re.findall(r"(?:@[^/]+/)?[^/]+", key)
+        if not locked:
+            continue  # a workspace, a path or a URL
+        folder = checkout.root / project.members.get(names[0], project.folder)
+        package = _find_from(folder, names[1:] if names[0] in project.members else names, base, reads)
+        if package and (version := _version(package, reads)) != locked[2]:
+            yield f"{names[-1]} is {version or 'incomplete'}, not {locked[2]}"
+        elif not package:
+            prefix = f"{locked[1].replace('/', '+')}@"
+            stored = [name.removeprefix(prefix).partition("+")[0] for name in store if name.startswith(prefix)]
+            # A package that is absent altogether may be optional. If it is not, the check can only fail.
+            if stored and locked[2].partition("+")[0] not in stored:
+                yield f"{locked[1]} is {' or '.join(stored)}, not {locked[2]}"
+
+
+def _find_from(folder: Path, names: list[str], top: Path, reads: Reads) -> Path | None:
+    """Follow a chain of dependencies as Node does, without leaving `top`."""
+    for name in names:
+        homes = (each / "node_modules" / name for each in (folder, *folder.parents) if each.is_relative_to(top))
+        if (found := next((home for home in homes if reads.watch(home)), None)) is None:
+            return None
+        folder = found.resolve()
+    return folder

@@ -24,7 +24,7 @@ from checks.text import format_list
 # These tools read code as text or build their own environment, so they do not import the installed packages.
 _IMPORT_NOTHING = frozenset(
     """ruff black isort flake8 pyflakes pycodestyle codespell yamllint pre-commit pre_commit compileall py_compile venv
-    pip pip3 uv poetry pdm pipenv hatch rye tox nox build""".split()  # noqa: SIM905
+    pip pip3 uv poetry pdm pipenv hatch tox nox build""".split()  # noqa: SIM905
 )
 _TEST_RUNNERS = frozenset(["pytest", "py.test", "coverage", "nose2"])
 _TOOLS = _TEST_RUNNERS | {"mypy", "dmypy", "pyright", "ruff", "black", "isort", "flake8", "pylint", "tox", "nox"}
@@ -288,7 +288,7 @@ class _Call:
         def compare(reads: Reads) -> list[tuple[str, str]]:
             from checks.ecosystems.python.requirements import unmet
 
-            return unmet(checkout, project.folder, environment.sites, reads, is_ours=is_ours)
+            return unmet(checkout, project.folder, environment, reads, is_ours=is_ours)
 
         problems = memoised(checkout, ("unmet-requirements", project.folder, environment.sites, is_ours), compare)
         if module := self._unimportable(environment):

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from checks.ecosystems.python.project import Project, name_of
 from checks.files.checkout import Checkout, joined
 from checks.files.memo import Reads, table
-from checks.files.package_managers import PYTHON_MANAGERS
+from checks.files.package_managers import LOCKFILES, PYTHON_MANAGERS
 from checks.findings import Fix
 
 _PURPOSES = (("test", "tests", "testing"), ("dev", "develop", "development"), ("testenv",))
@@ -21,14 +21,19 @@ def installer(checkout: Checkout, project: Project, venv: str, tools: Collection
     bundles = bundles_for(project, packages)
     files = [bundle.removeprefix("file:") for bundle in bundles if bundle.startswith("file:")]
     inputs = [joined(project.folder, name) for name in (*project.manifests, *files)]
-    locked_by = posixpath.basename(project.lock or "").removesuffix(".lock")
+    locked_by = LOCKFILES.get(posixpath.basename(project.lock or ""))
+    if not locked_by and (checkout.root / project.folder / "Pipfile").exists():
+        locked_by = "pipenv"
     manager = next((name for name in (locked_by, *sorted(set(tools) & PYTHON_MANAGERS)) if name), None)
     is_managed = manager and shutil.which(manager) and venv == joined(project.workspace, ".venv")
-    if is_managed and manager in ("uv", "poetry", "pdm") and "pyproject.toml" in project.manifests:
+    has_manifest = manager in ("uv", "poetry", "pdm") and "pyproject.toml" in project.manifests
+    if is_managed and (has_manifest or manager == locked_by == "pipenv"):
+        inputs += [joined(project.folder, "Pipfile")] if manager == "pipenv" else []
         command = _managed(checkout, project, str(manager), bundles)
         inputs += [project.lock] if project.lock else []
         if unlisted := [name for name in packages if name not in _names_in(project, bundles)]:
             adder = "uv pip install --python .venv" if manager == "uv" else f"{manager} run python -m pip install"
+            command += " && .venv/bin/python -m ensurepip" if manager == "pdm" else ""
             command += f" && {adder} {shlex.join(unlisted)}"
         folder = project.workspace
     else:
@@ -47,7 +52,12 @@ def bundles_for(project: Project, packages: Collection[str]) -> list[str]:
         for words in _PURPOSES:
             fitting = [name for name, listed in project.bundles.items() if listed and words_in[name] & {*words}]
             if fitting:
-                chosen.append(min(fitting, key=lambda name: (not name.startswith(("group:", "poetry:")), len(name))))
+                chosen.append(
+                    min(
+                        fitting,
+                        key=lambda name: (not name.startswith(("group:", "poetry:", "pdm:", "pipenv:")), len(name)),
+                    )
+                )
                 break
     for package in packages:
         containing = [name for name, listed in project.bundles.items() if package in map(name_of, listed)]
@@ -65,7 +75,11 @@ def _named(bundles: list[str], *kinds: str) -> list[str]:
 
 
 def _managed(checkout: Checkout, project: Project, manager: str, bundles: list[str]) -> str:
-    extras, groups = _named(bundles, "extra"), [name for name in _named(bundles, "group", "poetry") if name != "dev"]
+    # Even `dev` is named, since it may be optional or left out of the default groups.
+    extras, groups = _named(bundles, "extra"), _named(bundles, "group", "poetry", "pdm")
+    if manager == "pipenv":
+        action = ["sync"] if project.lock else ["install", "--skip-lock"]
+        return "PIPENV_VENV_IN_PROJECT=1 " + shlex.join(["pipenv", *action, "--dev"])
     if manager == "poetry":
         options = [*(f"--extras={name}" for name in extras), *(f"--with={name}" for name in groups)]
         # A virtualenv inside the worktree is deleted with it.
@@ -93,7 +107,7 @@ def _archived_version(checkout: Checkout, project: Project) -> str:
 
 def _with_pip(project: Project, venv: str, bundles: list[str], packages: list[str], prefix: str, *, keep: bool) -> str:
     extras, groups = _named(bundles, "extra"), _named(bundles, "group")
-    expanded = [bundle for bundle in bundles if bundle.startswith(("poetry:", "tox:"))]
+    expanded = [bundle for bundle in bundles if bundle.startswith(("poetry:", "pdm:", "pipenv:", "tox:"))]
     if project.is_installable:
         wanted = ["-e", f".[{','.join(extras)}]" if extras else "."]
     else:

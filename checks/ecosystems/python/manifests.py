@@ -40,6 +40,12 @@ def read_project(checkout: Checkout, folder: str, reads: Reads) -> Project:
         bundles["poetry:dev"] = legacy
     for group, fields in table(poetry, "group").items():
         bundles[f"poetry:{group}"] = _from_poetry(table(fields, "dependencies"))
+    for group, listed in table(pyproject, "tool", "pdm", "dev-dependencies").items():
+        bundles[f"pdm:{group}"] = _strings(listed)
+    pipfile = reads.toml(base / "Pipfile")
+    runtime += list(table(pipfile, "packages"))
+    if listed := list(table(pipfile, "dev-packages")):
+        bundles["pipenv:dev"] = listed
     files = _requirement_files(base, reads)
     bundles |= {f"file:{file}": _listed_in(base, file, reads, ()) for file in files}
     tox = table(read_ini(reads.text(base / "tox.ini")), "testenv").get("deps")

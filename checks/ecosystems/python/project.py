@@ -17,7 +17,7 @@ class Project(NamedTuple):
     manifests: list[str]
     runtime: list[str]
     bundles: dict[str, list[str]]
-    """Its other requirements, under `extra:NAME`, `group:NAME`, `poetry:NAME`, `file:PATH` or `tox:testenv`."""
+    """Its other requirements, under `extra:NAME`, `group:NAME`, `file:PATH`, or a tool's own group, as `pdm:NAME`."""
     mentions: list[str]
     """The name of every package in `runtime` and `bundles`."""
 

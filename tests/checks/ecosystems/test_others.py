@@ -1,11 +1,11 @@
-"""Rust and Go with their real toolchains; Composer and Bundler by their manifests."""
+"""Rust, Go, Composer and Bundler, with their real tools."""
 
 import json
 
 import pytest
 
 from tests.support import tools
-from tests.support.doctoring import diagnosed, health, registry
+from tests.support.doctoring import diagnosed, fix, health, registry
 from tests.support.repos import FAILED, VERIFIED, Repo
 from tests.support.tools import sh
 
@@ -24,15 +24,18 @@ MODULE = {
 }
 
 
-@pytest.mark.parametrize("how", ["config", "link", "copy"])
+@pytest.mark.parametrize("how", ["config", "include", "link", "copy"])
 def test_a_shared_cargo_target_folder_is_not_used(project, home, tmp_path, monkeypatch, how):
     tools.use(monkeypatch, "cargo")
     main = project(registry(["cargo", "run", "-q"]), CRATE)
     agent = main.worktree("agent", {"src/main.rs": "fn main() { assert_eq!(42, 0); }\n"})
     if how == "config":
         Repo(home).write({".cargo/config.toml": f'[build]\ntarget-dir = "{tmp_path}/shared"\n'})
+    elif how == "include":
+        files = {"config.toml": 'include = ["a.toml"]', "a.toml": 'include = [{ path = "more/b.toml" }]'}
+        Repo(home / ".cargo").write(files | {"more/b.toml": f'build.target-dir = "{tmp_path}/shared"'})
     sh(main, "cargo run -q")
-    sh(agent, {"config": "true", "link": "ln -s ../main/target .", "copy": "cp -R ../main/target ."}[how])
+    sh(agent, {"link": "ln -s ../main/target .", "copy": "cp -R ../main/target ."}.get(how, "true"))
     sh(agent, "cargo run -q")  # passes on the wrong code
     assert agent.verify().outcome == FAILED
 
@@ -67,33 +70,55 @@ def test_go_in_a_nested_worktree_ignores_the_primary_checkouts_workspace(project
     assert diagnosed(agent) == [("foreign-code", "go.mod")]
 
 
-def test_composer_vendor_folder_is_compared_with_the_lockfile(project):
-    def listing(version):
-        return json.dumps({"packages": [{"name": "phpunit/phpunit", "version": version}]})
+def test_composer_vendor_folder_is_compared_with_the_lockfile(project, monkeypatch):
+    tools.use(monkeypatch, "composer")
+    monkeypatch.setenv("COMPOSER_DISABLE_NETWORK", "1")
 
-    files = {"composer.json": '{"require-dev": {"phpunit/phpunit": "*"}}', "composer.lock": listing("1")}
-    main = project(registry(["vendor/bin/phpunit"]), files | {".gitignore": "/vendor\n"})
-    installed = {"autoload.php": "", "composer/installed.json": listing("1"), "bin/phpunit": "#!/bin/sh\n"}
-    Repo(main.root / "vendor").write(installed)
+    def install(version):
+        source = {"type": "path", "url": "lib", "options": {"symlink": False}}
+        manifest = {"require-dev": {"a/lib": version}, "repositories": [source, {"packagist.org": False}]}
+        library = {"name": "a/lib", "version": version}
+        main.write({"composer.json": json.dumps(manifest), "lib/composer.json": json.dumps(library)})
+        sh(main, "composer update -qn --no-audit")
+        main.commit()
+
+    main = project(registry(["php", "vendor/autoload.php"]), {".gitignore": "/vendor\n"})
+    install("1.0.0")
     assert diagnosed(main) == []
     agent = main.worktree("agent")
     assert diagnosed(agent) == [("missing-dependency", "vendor")]
     assert "composer install" in health(agent).findings[0].fix
     sh(agent, "ln -s ../main/vendor .")
     assert diagnosed(agent) == [("foreign-code", "vendor")]
-    main.commit({"composer.lock": listing("2")})
-    assert diagnosed(main) == [("stale-dependency", "vendor")]
+    fix(agent)
+    assert agent.verify().outcome == VERIFIED
+    install("2.0.0")
+    agent.git("merge", "-q", "main")
+    assert diagnosed(agent) == [("stale-dependency", "vendor")]
 
 
-def test_bundler_gems_are_compared_with_the_lockfile(project):
-    lock = "GEM\n  specs:\n    rspec (%s)\n      other (~> 1)\n\nPLATFORMS\n  ruby\n"
-    files = {"Gemfile": "", "Gemfile.lock": lock % "3.1", "bin/rspec": "#!/bin/sh\n", ".gitignore": "vendor\n.bundle\n"}
-    main = project(registry(["bin/rspec"]), files)
+def test_bundler_is_asked_whether_the_gems_match_the_lockfile(project, monkeypatch):
+    tools.use(monkeypatch, "bundle", "gem")
+
+    def lock(version):
+        spec = f'Gem::Specification.new("lib", "{version}") {{ |s| s.summary = "a"; s.authors = ["a"] }}'
+        main.write({"Gemfile": f'gem "lib", "{version}"\n', "vendor/cache/spec": spec})
+        sh(
+            main,
+            "(cd vendor/cache && gem build -q spec); bundle install --local",
+            BUNDLE_PATH="../gems",
+            BUNDLE_IGNORE_CONFIG="1",
+        )
+        main.commit()
+
+    main = project(registry("bundle exec ruby -e 0"), {".gitignore": "vendor/bundle\n.bundle\n"})
+    lock("3.1")
     agent = main.worktree("agent")
     assert diagnosed(agent) == []
-    gem = "vendor/bundle/ruby/3.3.0/specifications/rspec-3.1.gemspec"
-    main.write({".bundle/config": '---\nBUNDLE_PATH: "vendor/bundle"\n', gem: ""})
+    sh(main, "bundle config set --local path vendor/bundle && bundle install --local")
     assert (diagnosed(main), diagnosed(agent)) == ([], [("missing-dependency", "vendor/bundle")])
     assert "bundle config set --local path vendor/bundle && bundle install" in health(agent).findings[0].fix
-    main.commit({"Gemfile.lock": lock % "3.2"})
+    fix(agent)
+    assert agent.verify().outcome == VERIFIED
+    lock("3.2")
     assert diagnosed(main) == [("stale-dependency", "vendor/bundle")]

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support import tools
-from tests.support.doctoring import APP, BROKEN, GOOD, diagnosed, fix, health, pyproject, registry
+from tests.support.doctoring import APP, BROKEN, GOOD, diagnosed, fix, health, pyproject, registry, write_wheel
 from tests.support.repos import FAILED, VERIFIED, unverified
 from tests.support.tools import sh
 
@@ -226,18 +226,23 @@ def test_a_changed_lockfile_is_stale_and_a_changed_time_is_not(app):
     assert "extra is not installed" in health(agent).findings[0].message
 
 
-def test_a_hand_made_virtualenv_is_not_stale_until_the_lockfile_changes(app):
+def test_a_hand_made_virtualenv_is_not_stale_until_the_lockfile_changes(app, wheels):
     names = ["extra", "docs", "lint", "release"]
+    for name in names:
+        for version in "234":
+            write_wheel(wheels, name, version)
 
-    def lock(extra):
-        needs = ", ".join(f'{{ name = "{name}" }}' for name in names)
-        own = f'[[package]]\nname = "app"\nsource = {{ editable = "." }}\ndev-dependencies.dev = [{needs}]\n'
-        return {"uv.lock": own + "".join(f'[[package]]\nname = "{name}"\nversion = "{extra}"\n' for name in names)}
+    def lock(version):
+        pins = [f"{name}=={version}" for name in names]
+        main.write({"pyproject.toml": f"{pyproject()}[dependency-groups]\ndev = {pins}\n"})
+        sh(main, "uv lock -q")
+        main.commit()
 
-    main = app(files=lock(3), install=f"{INSTALL} extra==2")
+    main = app(install=f"{INSTALL} extra==2")
+    lock(3)
     assert diagnosed(main) == []
-    main.commit(lock(2))
-    main.commit(lock(4))
+    lock(2)
+    lock(4)
     assert health(main).findings[0].message.endswith("extra is 2, not 4")
 
 

@@ -1,0 +1,98 @@
+"""The settings of uv, Poetry, PDM, Pipenv and conda that decide what an install contains, with the real tools."""
+
+import os
+import shutil
+import sys
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests.support import tools
+from tests.support.doctoring import diagnosed, fix, health, registry, write_wheel
+from tests.support.repos import FAILED, VERIFIED
+from tests.support.tools import sh
+
+PROJECT = '[project]\nname = "app"\nversion = "1"\nrequires-python = ">=3.11"\n'
+FILES = {".gitignore": ".venv\n.pdm-python\n", "tests/check.py": ""}
+
+
+@pytest.fixture
+def index(wheels):
+    """Serve `wheels` as a package index, and return its address."""
+    for wheel in list(wheels.iterdir()):
+        folder = wheels / wheel.name.partition("-")[0]
+        folder.mkdir(exist_ok=True)
+        shutil.copy(wheel, folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=wheels)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_uv_overrides_and_default_groups_decide_what_is_stale(project, wheels):
+    write_wheel(wheels, "docs", "1")
+    settings = '[tool.uv]\noverride-dependencies = ["extra==2"]\ndefault-groups = ["ci"]\n'
+    groups = '[dependency-groups]\nci = ["runner"]\ndev = ["docs"]\n'
+    main = project(
+        registry("runner"), FILES | {"pyproject.toml": f'{PROJECT}dependencies = ["extra==1"]\n{settings}{groups}'}
+    )
+    sh(main, "uv sync -q")
+    main.commit()
+    assert diagnosed(main) == []
+    main.write({"pyproject.toml": (main.root / "pyproject.toml").read_text().replace('["ci"]', '"all"')})
+    assert health(main).findings[0].message.endswith("docs is not installed")
+
+
+def test_poetrys_optional_dev_group_is_installed(project, index, monkeypatch):
+    tools.use(monkeypatch, "poetry")
+    monkeypatch.setenv("POETRY_VIRTUALENVS_OPTIONS_NO_PIP", "true")
+    settings = "[tool.poetry]\npackage-mode = false\n[tool.poetry.group.dev]\noptional = true\n"
+    settings += 'dependencies.runner = "1"\n'
+    settings += f'[[tool.poetry.source]]\nname = "local"\nurl = "{index}"\n'
+    main = project(registry("poetry run runner"), FILES | {"pyproject.toml": PROJECT + settings})
+    sh(main, "poetry lock -q")
+    main.commit()
+    agent = main.worktree("agent")
+    fix(agent)
+    assert agent.verify().outcome == VERIFIED
+
+
+@pytest.mark.parametrize("manager", ["pdm", "pipenv"])
+def test_development_packages_are_installed_and_compared_with_the_lockfile(project, index, monkeypatch, manager):
+    tools.use(monkeypatch, manager)
+    monkeypatch.setenv("PDM_CHECK_UPDATE", "false")
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+
+    def lock(version):
+        source = f'name = "pypi"\nurl = "{index}"\n'
+        if manager == "pdm":
+            settings = f'[tool.pdm]\ndistribution = false\ndev-dependencies.dev = ["runner", "extra=={version}"]\n'
+            main.write({"pyproject.toml": f"{PROJECT}{settings}[[tool.pdm.source]]\n{source}"})
+        else:
+            main.write({"Pipfile": f'[[source]]\n{source}[dev-packages]\nrunner = "*"\nextra = "=={version}"\n'})
+        sh(main, f"{manager} lock -q", PIPENV_VENV_IN_PROJECT="1")
+        main.commit()
+
+    main = project(registry(f"{manager} run runner"), FILES)
+    lock(1)
+    agent = main.worktree("agent")
+    assert diagnosed(agent) == [("missing-dependency", ".venv")]
+    fix(agent)
+    assert agent.verify().outcome == VERIFIED
+    lock(2)
+    agent.git("merge", "-q", "main")
+    assert health(agent).findings[0].message.endswith("extra is 1, not 2")
+
+
+def test_the_environment_that_conda_runs_in_is_diagnosed(project, tmp_path, monkeypatch):
+    tools.use(monkeypatch, "conda")
+    prefix = tmp_path / "environment"
+    main = project(registry(f"conda run -p {prefix} python -c 'import app'"), {"src/app.py": ""})
+    sh(main, f"conda create -qy --offline -p {prefix} && {sys.executable} -m venv --without-pip {prefix}")
+    (next(prefix.glob("lib/*/site-packages")) / "app.pth").write_text(f"{main.root}/src")
+    assert main.verify().outcome == VERIFIED
+    assert diagnosed(main.worktree("agent")) == [("foreign-code", os.fspath(prefix))]
+    main.commit({"src/app.py": "raise SystemExit(1)"})
+    assert main.verify().outcome == FAILED
