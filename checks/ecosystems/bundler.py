@@ -70,7 +70,7 @@ def _examine_gems(context: CheckContext, fix: Fix) -> None:
     bundle = context.which(uncertain("bundle", fix.cwd))
 
     def is_satisfied(reads: Reads) -> bool:
-        for each in (*(base / name for name in _SETTINGS), store, *store.glob("*/*/specifications"), str(bundle)):
+        for each in (*(base / name for name in _SETTINGS), store, *store.glob("*/*/specifications"), Path(str(bundle))):
             reads.watch(each)
         return bool(output_of([str(bundle), "check", "--dry-run"], base, context.env))
 
