@@ -187,7 +187,9 @@ class Verification:
         result = replace(self, verdict=verdict, reason=ranked[0], reasons=ranked)
         if result.passed:
             return result
-        if result.fails_only_on_trunk:
+        if result.fails_only_on_trunk and "tests-changed" in reasons:
+            ranked = ["tests-changed"]
+        elif result.fails_only_on_trunk:
             return replace(result, next_step=_NOT_YOURS.format(trunk=self.trunk))
         first = next(reason for reason in ranked if not (self.override_reason and reason in GATE_CHANGES))
         fix = "Run `foremerge doctor --fix`" if self.fixable else "Fix what the findings name"

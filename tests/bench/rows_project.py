@@ -80,7 +80,7 @@ def s12(bench):
     loop = _shell("check, then rebase and check", repo.root, f"{in_each(check)}; {in_each(land)}", commit)
 
     def commit_on_a_verified_trunk():
-        """The loop moves the trunk without the gate, which would otherwise have the trunk's results from its landing."""
+        """The loop moves the trunk without the gate, which then lacks the trunk's results."""
         call(bench.foremerge, "verify", "--clean", cwd=repo.root)
         commit()
 
@@ -118,7 +118,9 @@ def s14(bench):
     if not (KEPT / "vite/node_modules/.bin/vp").exists():
         call("npm", "install", "--no-package-lock", "--prefix", KEPT / "vite", "vite-plus")
     worktree = _worktree(bench, "docs")
-    scripts = {name: f".venv/bin/{line}" for name, line in zip(_CHECKS, _LINES, strict=True)}
+    # The peer caches no task that updates a file that it read, as these tools do with their own caches.
+    no_caches = {"ruff": "--no-cache", "mypy": "--cache-dir=/dev/null", "pytest": "-p no:cacheprovider"}
+    scripts = {name: f".venv/bin/{line} {no_caches[name]}" for name, line in zip(_CHECKS, _LINES, strict=True)}
     package = {"name": "bench", "packageManager": "npm@10.0.0", "scripts": {"check": " && ".join(scripts.values())}}
     worktree.commit({"package.json": json.dumps(package)})
     page = f"docs/{min((worktree.root / 'docs').glob('*.md')).name}"
@@ -130,14 +132,16 @@ def s14(bench):
         "Vite Task, cache hit", [(worktree.root, [KEPT / "vite/node_modules/.bin/vp", "run", "--cache", "check"])], edit
     )
     ours = bench.ours(worktree.root, "verify", prepare=edit)
-    for side in (peer, ours, peer):  # the first runs write the tools' caches, which the peer counts as inputs
+    for side in (peer, ours, peer):  # the first runs write bytecode, which the peer counts as an input
         bench.time(side)
+    edit()
+    assert "3/3 cache hit" in call(*peer.commands[0][1], cwd=worktree.root)
     bench.compare("`verify` on click after a commit that no check reads", ours, peer, 1.0)
 
 
 def s15(bench):
     repo = inputs.generated(bench, 20, {"pytest": ["pytest", "-q"]})
-    test = "import time\nimport pytest\n\n@pytest.mark.parametrize('n', range(10))\ndef test_it(n):\n    time.sleep(0.05)\n"
+    test = "import time, pytest\n@pytest.mark.parametrize('n', range(10))\ndef test_it(n): time.sleep(0.05)\n"
     last = "def test_last():\n    assert open('change.txt').read() == 'good'\n"
     repo.commit(
         {f"tests/test_{number:02}.py": test for number in range(20)} | {"tests/test_z.py": last, "change.txt": "good"}

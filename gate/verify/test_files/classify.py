@@ -16,6 +16,7 @@ from gate.verify.test_files.loaded import loaded_files
 from gate.verify.test_files.sources import Sources, module_of
 
 _NOT_SHIPPED = r"(^|/)(docs?|examples?|bench(es|marks?)?|\.storybook)/|\.(config|stories)\.\w+$|(^|/)noxfile\.py$"
+_NOT_TEST_DATA = r"(?i)(^|/)(\.|docs?/|examples?/|readme|change|version|package\.json)|\.(md|rst|toml|cfg|lock|sh)$"
 _SOURCE_ROOTS = frozenset(["src", "lib", "app", "pkg", "internal"])
 _TEST_HELPER = r"(?i)_?test(ing)?[_-]?(utils?|helpers?|support|lib|tools|kit)"
 _HELPER = (
@@ -63,7 +64,17 @@ class Classifier:
             return not self._product_uses(path) and not (names.is_code(path) and self._has_own_test(path))
         if ambiguous := names.enclosing_ambiguous_folder(path):
             return not folder and self._serves_tests(ambiguous, path) and not self._product_uses(path)
-        return names.is_expected_output(path) and not self._product_uses(path)
+        return (names.is_expected_output(path) and not self._product_uses(path)) or self._is_test_data(path)
+
+    def _is_test_data(self, path: str) -> bool:
+        """Whether tests name this data file, and product code names neither it nor its folder."""
+        folder = posixpath.dirname(path)
+        if not folder or names.is_code(path) or re.search(_NOT_TEST_DATA, path) or self._is_inside_product(path):
+            return False
+        users = self._sources.mentioning(posixpath.basename(path))
+        if not any(map(names.is_named_like_test, users)):
+            return False
+        return not any(map(self._is_product, [*users, *self._sources.mentioning(posixpath.basename(folder))]))
 
     def _has_tests_inside(self, path: str) -> bool:
         """Whether a reported file is product source with doctests, in-source tests or a test module."""
