@@ -5,6 +5,7 @@ from typing import Any
 
 from checks.errors import GateError
 from gate.accept.approvals import Approved, approve, find_approved
+from gate.accept.copied_secrets import refuse_copied_secrets
 from gate.accept.policy import Overrides, refusal, require_acceptable
 from gate.accept.preconditions import require_preconditions
 from gate.git.git_folder import operation_in_progress
@@ -62,6 +63,8 @@ def accept_verified(workspace: Workspace, verification: Verification, overrides:
     """Accept the changeset that `verification` is for, or raise the refusal."""
     ledger = workspace.ledger
     assert verification.changeset_id
+    if not overrides.allow_protected:
+        refuse_copied_secrets(workspace, verification.commit, verification.branch)
     with ledger.transaction():
         changeset = require_current(get_changeset(ledger, verification.changeset_id), verification.commit)
         related = related_intents(workspace, changeset.id)

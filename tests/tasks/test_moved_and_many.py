@@ -33,6 +33,17 @@ def test_copies_stay_ignored_after_a_move(project, tmp_path, home):
     assert not list((home / ".local/state/foremerge/excludes").iterdir())
 
 
+def test_a_force_added_copy_with_a_secret_does_not_land(project):
+    main = project('[checks.t]\ncommand = "true"\n')
+    main.write(CONFIG)
+    task = new_task(main, "a")
+    task.git("add", "-f", ".mcp.json")
+    task.commit({"f": "1"})
+    task.commit({".mcp.json": None})
+    start, reply = main.head, main.run("merge", "a")
+    assert reply.code != 0 and "contains secrets: .mcp.json" in reply.stdout and main.head == start
+
+
 def calls(function, *args, **options):
     with cProfile.Profile() as profile:
         function(*args, **options)

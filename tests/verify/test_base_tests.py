@@ -78,6 +78,13 @@ def test_golden_files_and_product_code_do_not_hide_a_bug(project):
     }
 
 
+def test_a_data_file_that_only_tests_name_is_a_golden_file(project):
+    test = "import shop\n\ndef test_sum():\n    assert str(shop.total([1, 2, 3])) == open('data/sum.txt').read()\n"
+    main = project(registry(), {"shop.py": CODE, "pyproject.toml": PYPROJECT, TEST_FILE: test, "data/sum.txt": "6"})
+    [(_, reply)] = verify_each(main, {"regenerated": {"shop.py": BROKEN, "data/sum.txt": "3"}})
+    assert (reply.outcome, changed_tests(reply)) == (TESTS_CHANGED, {f"{TEST_FILE}::test_sum": "fails"})
+
+
 def test_a_linter_runs_with_the_bases_configuration(project):
     unused = {"shop.py": f"{CODE}import os\n"}
     changes = {
