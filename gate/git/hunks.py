@@ -9,7 +9,10 @@ from gate.git.history import diff_steps
 from gate.git.repository import Repository
 from gate.git.trees import EXECUTABLE, REGULAR
 
-_PATCH = ("-U0", "--inter-hunk-context=0", "--histogram", "--no-ext-diff", "--no-textconv", "--no-color")
+LARGE_EDIT = 1000
+"""Git's histogram diff aligns lines best, but takes quadratic time. Past this many changes we use Myers diff."""
+
+_PATCH = ("-U0", "--inter-hunk-context=0", "--no-ext-diff", "--no-textconv", "--no-color")
 _HUNK = re.compile(rb"^@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@[^\n]*\n((?:[-+\\][^\n]*\n)*)", re.MULTILINE)
 
 
@@ -51,7 +54,13 @@ def edits_between(repo: Repository, old: str, new: str) -> list[Edit]:
 
 def hunks_between(repo: Repository, old_blob: str, new_blob: str) -> list[Hunk]:
     """Return the hunks between two blobs. A binary file has none."""
-    return _parse(Git(repo.root, "diff", *_PATCH, old_blob, new_blob, "--", env={"GIT_DIFF_OPTS": ""}).output())
+
+    def diff(algorithm: str) -> list[Hunk]:
+        command = ("diff", *_PATCH, f"--diff-algorithm={algorithm}", old_blob, new_blob, "--")
+        return _parse(Git(repo.root, *command, env={"GIT_DIFF_OPTS": ""}).output())
+
+    hunks = diff("myers")
+    return hunks if len(hunks) > LARGE_EDIT else diff("histogram")
 
 
 def hunks_in(repo: Repository, steps: Iterable[tuple[str, str]], paths: list[str]) -> list[Hunk]:

@@ -1,6 +1,7 @@
 """Three-way merges that touch no checkout and ignore all settings, attributes and merge drivers."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections import Counter
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from checks.errors import GateError
 from gate.git.command import Git
 from gate.git.history import as_pathspecs
+from gate.git.hunks import LARGE_EDIT
 from gate.git.repository import Repository
 
 _NO_SETTINGS = {
@@ -21,7 +23,15 @@ _NO_SETTINGS = {
     "GIT_CONFIG_PARAMETERS": "",
     "GIT_ATTR_NOSYSTEM": "1",
 }
-_CONFIG = "[core]\nrepositoryFormatVersion = 1\nbare = true\nattributesFile = /dev/null\n[extensions]\n"
+_CONFIG = """\
+[core]
+repositoryFormatVersion = 1
+bare = true
+attributesFile = /dev/null
+[merge "myers"]
+driver = git merge-file %A %O %B || exit 1
+[extensions]
+"""
 
 
 class Merged(NamedTuple):
@@ -37,6 +47,7 @@ class Sandbox:
         self._repo, self._folder = repo, folder
         self._env = _NO_SETTINGS | {"GIT_DIR": str(folder)}
         (folder / "refs").mkdir()
+        (folder / "info").mkdir()
         (folder / "HEAD").write_text("ref: refs/heads/none\n")
         (folder / "config").write_text(f"{_CONFIG}objectFormat = {repo.hash_name}\n")
         if keep:
@@ -57,6 +68,7 @@ class Sandbox:
         A file added to a folder that the other side renamed is a conflict, or with `follow_folders` moves along.
         """
         sides = self._as_children_of(base, ours, theirs) if base else [ours, theirs]
+        self._use_myers_for_large_edits(*sides)
         folders = f"merge.directoryRenames={'true' if follow_folders else 'conflict'}"
         command = ("-c", folders, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
         reply = self._git(*command, ok=(0, 1, 128))
@@ -76,10 +88,20 @@ class Sandbox:
 
     def distances(self, one: str, other: str, paths: Collection[str]) -> Counter[str]:
         """Return the number of added and deleted lines in each file between two trees."""
-        options = ("-r", "-z", "--minimal", "--numstat", "--no-renames")
-        diff = self._git("--literal-pathspecs", "diff-tree", *options, one, other, "--", *as_pathspecs([*paths]))
+        return self._changed_lines("--minimal", one, other, paths=paths)
+
+    def _changed_lines(self, *args: str, paths: Collection[str] = (), ok: Container[int] = (0,)) -> Counter[str]:
+        options = ("-r", "-z", "--numstat", "--no-renames")
+        diff = self._git("--literal-pathspecs", "diff-tree", *options, *args, "--", *as_pathspecs([*paths]), ok=ok)
         rows = (field.split("\t", 2) for field in diff.fields())
         return Counter({path: int(added) + int(deleted) for added, deleted, path in rows if added.isdigit()})
+
+    def _use_myers_for_large_edits(self, ours: str, theirs: str) -> None:
+        """Give a merge driver to the files that differ in many lines, since `merge-tree` always uses histogram diff."""
+        # A partial clone may lack the blobs. `merge` deals with that.
+        lines = self._changed_lines("--diff-filter=M", ours, theirs, ok=(0, 128))
+        patterns = (re.sub(r"[^\w/.-]", "?", path) for path, count in lines.items() if count > LARGE_EDIT)
+        (self._folder / "info" / "attributes").write_text("".join(f"/{each} merge=myers\n" for each in patterns))
 
     def _as_children_of(self, base: str, *commits: str) -> list[str]:
         """Write children of `base` with these commits' trees. `merge-tree --merge-base` needs Git 2.40."""

@@ -84,3 +84,14 @@ def test_a_dry_run_lists_the_worktrees_a_fixed_number_of_times(project, tmp_path
         reply = main.run("cleanup", "--dry-run", env={"GIT_TRACE": str(trace)})
         counts.append((len(reply.data["results"]), trace.read_text().count("worktree list")))
     assert counts == [(1, counts[0][1]), (3, counts[0][1])]
+
+
+def test_large_edits_of_one_file_merge_like_small_ones(project):
+    def lock(first, second):
+        return {"my lock[1]": "".join(f"p{n}\n{first}{n}\na{n}\nb{n}\n{second}{n}\nc{n}\n" for n in range(1200))}
+
+    main = project('[checks.t]\ncommand = "true"\n', lock("old", "old"))
+    new_task(main, "a").commit(lock("x", "old"))
+    main.commit(lock("old", "y"))
+    assert main.run("merge", "a").code == 0
+    assert (main.root / "my lock[1]").read_text() == lock("x", "y")["my lock[1]"]
