@@ -41,8 +41,8 @@ def unmet(
         pending = pending_installs(checkout.root / folder, environment.prefix)
         if pending is None:
             return [(project.lock, "unusable, according to `uv sync --frozen --dry-run`")]
-        required = sorted((locked.keys() & versions.keys() - {project.name}) | pending.keys())
-        for name in pending.keys() & versions.keys() - _PACKAGING if is_ours or _is_by_uv(environment) else ():
+        required = sorted((locked.keys() & versions.keys() - {project.name}) | pending)
+        for name in pending & versions.keys() - _PACKAGING if is_ours or _is_by_uv(environment) else ():
             differing.setdefault(name, f"{versions[name]}, but not the locked build")
     else:
         required = _required(locked, has_dev=not _is_dev_optional(checkout, project, reads))

@@ -145,11 +145,11 @@ def _copied_files(site: str, metadata: str, reads: Reads) -> tuple[str, dict[str
 
 
 def examine_extensions(context: CheckContext, project: Project, venv: str) -> None:
-    """Report a stale extension module that a setup built in place. Tracing trusts what a setup provides."""
+    """Report a stale extension module that was copied here. A setup's trace covers those that it built."""
     checkout = context.checkout
     setups = Setups(checkout)
-    made = {*setups.products, *setups.records}.intersection(checkout.ignored)
-    built = [path for path in made if path.endswith(".so") and is_within(path, project.folder)]
+    built = [path for path in setups.records if path.endswith(".so") and is_within(path, project.folder)]
+    built = [path for path in built if path in checkout.ignored]
     builds = any(not _BUILDERS.isdisjoint([call.program, *call.operands[:3]]) for call in context.invocations)
     if not built or not project.is_installable or context.check.after or builds:
         return

@@ -14,8 +14,8 @@ def uv_program(path: str | None = None) -> str:
     return shutil.which("uv", path=path) or find_uv_bin()
 
 
-def pending_installs(folder: Path, prefix: str) -> dict[str, str] | None:
-    """Return the version of each package that `uv sync` would install at `prefix`. None if uv refuses the project."""
+def pending_installs(folder: Path, prefix: str) -> set[str] | None:
+    """Return the packages that `uv sync` would install at `prefix`. None if uv refuses the project."""
     from uv import find_uv_bin
 
     options = ["--frozen", "--inexact", "--dry-run", "--offline", "--no-install-local", "--output-format=json"]
@@ -25,5 +25,5 @@ def pending_installs(folder: Path, prefix: str) -> dict[str, str] | None:
     for program in dict.fromkeys([find_uv_bin(), uv_program()]):
         if answer := output_of([program, "sync", *options], folder, env):
             changes = json.loads(answer)["sync"].get("changes", [])
-            return {each["name"]: each.get("version", "") for each in changes if each["action"] != "uninstalled"}
+            return {each["name"] for each in changes if each["action"] in ("installed", "reinstalled")}
     return None

@@ -310,7 +310,7 @@ def test_an_extension_built_in_place_is_stale_once_its_source_changes(app):
     agent = app(files=files).worktree("agent")
     fix(agent)
     agent.commit({"native/fast.c": "2"})
-    assert diagnosed(agent) == [("stale-dependency", "src/app/fast.so")]
+    assert diagnosed(agent) == [("stale-dependency", ".venv")]
     fix(agent)
     assert (agent.root / "src/app/fast.so").read_text() == "2"
 
