@@ -5,7 +5,7 @@ from typing import Any
 
 from checks.errors import GateError
 from gate.accept.approvals import Approved, approve, find_approved
-from gate.accept.copied_secrets import refuse_copied_secrets
+from gate.accept.content import require_safe_content
 from gate.accept.policy import Overrides, refusal, require_acceptable
 from gate.accept.preconditions import require_preconditions
 from gate.git.git_folder import operation_in_progress
@@ -63,8 +63,8 @@ def accept_verified(workspace: Workspace, verification: Verification, overrides:
     """Accept the changeset that `verification` is for, or raise the refusal."""
     ledger = workspace.ledger
     assert verification.changeset_id
-    if not overrides.allow_protected:
-        refuse_copied_secrets(workspace, verification.commit, verification.branch)
+    # This reads much history, so it runs before the ledger is locked.
+    allowed = require_safe_content(workspace, get_changeset(ledger, verification.changeset_id), verification, overrides)
     with ledger.transaction():
         changeset = require_current(get_changeset(ledger, verification.changeset_id), verification.commit)
         related = related_intents(workspace, changeset.id)
@@ -76,6 +76,7 @@ def accept_verified(workspace: Workspace, verification: Verification, overrides:
             message = f"Not accepted: a {operation} is in progress, so HEAD is not the finished work"
             raise GateError("REFUSED", message, f"Finish or abort the {operation}, and run `foremerge accept` again.")
         flags += require_preconditions(workspace, changeset, related, verification, overrides)
+        flags += [flag for flag in allowed if flag not in flags]
         override = _override(verification, flags, overrides.reason or approved.reason) if flags else None
         outcome = (verification.verdict, verification.reason, override)
         unchanged = outcome == (changeset.acceptance_verification, changeset.acceptance_reason, changeset.override)

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import termios
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,10 +51,19 @@ def find_launcher(client: str | None, argv: Sequence[str], cwd: Path) -> Launche
     return installed[0]
 
 
-def run_agent(launcher: Launcher, prompt: str, cwd: Path, env: Mapping[str, str], *, quiet_stdout: bool) -> int:
+def run_agent(
+    launcher: Launcher,
+    prompt: str,
+    cwd: Path,
+    env: Mapping[str, str],
+    on_start: Callable[[int], None],
+    *,
+    quiet_stdout: bool,
+) -> int:
     """Run the agent, and return its exit code or negated signal. `quiet_stdout` sends its output to stderr.
 
-    The agent handles Ctrl-C. SIGTERM and SIGHUP are passed on to it, and raised here once it has ended.
+    `on_start` gets its pid. The agent handles Ctrl-C. SIGTERM and SIGHUP are passed on to it, and raised here once it
+    has ended.
     """
     name, *args = launcher.argv
     # `python` or `./agent.sh` means the worktree's copy, if there is one.
@@ -78,6 +87,7 @@ def run_agent(launcher: Launcher, prompt: str, cwd: Path, env: Mapping[str, str]
         except OSError as error:
             cause = "its interpreter is missing" if isinstance(error, FileNotFoundError) else error.strerror
             raise GateError("AGENT_NOT_STARTED", f"{argv[0]} could not be started: {cause}") from None
+        on_start(process.pid)
         if stops:
             process.send_signal(stops[0])
         code = process.wait()

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from checks.errors import GateError
 from gate.accept.accept import accept
 from gate.accept.by_changeset import accept_changeset
+from gate.landing.live_agents import is_work_of, require_no_other_agent, running_tasks
 from gate.landing.outcomes import ALREADY_INTEGRATED, Failure, fail, was_dropped_by_target
 from gate.landing.queue import batch, journal, order, verifier
 from gate.landing.queue.train import AlreadyThere, MergeTrain
@@ -17,6 +18,7 @@ from gate.ledger.changesets import Changeset, changesets_with_status, get_change
 from gate.ledger.landings import Landing, Route, get_landing, in_state, last_landing
 from gate.ledger.statuses import Status
 from gate.ledger.store import Ledger
+from gate.ledger.tasks import task_at
 from gate.verify.verdicts import Verification
 from gate.verify.verifications import get_verification
 from gate.work.changesets import preview_changeset
@@ -77,12 +79,15 @@ def land(workspace: Workspace, request: Request | None = None) -> Report:
     sent_back = [each.id for each in chosen if request.all and was_dropped_by_target(ledger, each.id)]
     routed = assign_routes(workspace, request, chosen)
     if request.dry_run:
+        unfinished, routed = _set_aside_unfinished(workspace, routed)
         results = [_result(ledger, *each) for each in _predict(workspace, routed)]
     else:
         landings, routed = _set_aside_delivered(workspace, routed)
+        unfinished, routed = _set_aside_unfinished(workspace, routed)
         earlier = [each for each in recovered if all(each.changeset_id != r.changeset.id for r in routed)]
         landings = (earlier if request.all else []) + landings + _queue_and_wait(workspace, routed)
         results = [_result(ledger, each, get_changeset(ledger, each.changeset_id)) for each in landings]
+    results += unfinished
     nothing = "nothing to land" if request.all else "nothing to accept"
     return Report(results, request.dry_run, None if results else nothing, sent_back)
 
@@ -96,6 +101,8 @@ def _chosen(workspace: Workspace, request: Request) -> list[Changeset]:
     worktrees = [workspace.at(path) for path in request.worktrees]
     for each in worktrees if chosen or worktrees else [workspace]:
         each.repo.require_worktree()
+        if not request.dry_run:
+            require_no_other_agent(each, task_at(each.ledger, each.repo.root, each.repo.head().branch))
         own = preview_changeset(each, each.repo.head()) if request.dry_run else accept(each, request.overrides)
         if isinstance(own, Changeset):
             chosen.append(own)
@@ -125,6 +132,23 @@ def _set_aside_delivered(workspace: Workspace, routed: list[Routed]) -> tuple[li
                 raise GateError("INVALID_TRANSITION", f"{id} has been delivered to {landing.route}", hint)
             done.append(replace(landing, reason=ALREADY_INTEGRATED, message=None))
     return done, [each for each in routed if each.changeset.id not in {landing.changeset_id for landing in done}]
+
+
+def _set_aside_unfinished(workspace: Workspace, routed: list[Routed]) -> tuple[list[Result], list[Routed]]:
+    """Split off the work of live agents, and work that needs it. Only the caller can tell, so it is never queued."""
+    tasks, refused, ready = running_tasks(workspace), [], []
+    for each in routed:
+        changeset = each.changeset
+        needed = [changeset, *order.prerequisites_of(workspace, changeset).every] if tasks else []
+        if task := next((task for task in tasks for work in needed if is_work_of(workspace, work, task)), None):
+            message = (
+                f"It is or needs work of the task {task.name}, whose agent is running. Land it once that has ended."
+            )
+            landing = Landing(changeset.id, *each.route, changeset.status, reason="not-ready", message=message)
+            refused.append(_result(workspace.ledger, landing, changeset))
+        else:
+            ready.append(each)
+    return refused, ready
 
 
 def _queue_and_wait(workspace: Workspace, routed: list[Routed]) -> list[Landing]:

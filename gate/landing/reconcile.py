@@ -125,6 +125,16 @@ class _Survey:
         return target.tip() if route.remote else target.local_tip()
 
 
+def _is_lost(workspace: Workspace, changeset: Changeset, tip: str | None, found: delivery.DeliveryStatus) -> bool:
+    """Whether the target no longer shows work that the ledger records as landed."""
+    if found.counts or not workspace.repo.resolve(changeset.git_ref):
+        return False
+    if tip is None:  # a local parent may have been merged and deleted, but a remote without the branch has nothing
+        return changeset.status == "DELIVERED"
+    # If the content cannot tell, the record is valid only while the target has the commit that landed.
+    return found.content == "missing" or not delivery.has_landing_commit(workspace, changeset, tip)
+
+
 def _settle(
     workspace: Workspace, changeset: Changeset, route: Route, tip: str | None, found: delivery.DeliveryStatus
 ) -> Reconciled:
@@ -138,9 +148,10 @@ def _settle(
             earlier = changeset.integration_commit
             commit = earlier if earlier and workspace.repo.is_ancestor(earlier, tip) else found.present_at or tip
             succeed(ledger, begin(ledger, changeset, route, base=base), commit, reason=ALREADY_INTEGRATED)
-        elif unchanged and tip and found.content == "missing" and before in LANDED:
+        elif unchanged and before in LANDED and _is_lost(workspace, changeset, tip, found):
             move_changeset(ledger, changeset.id, "ACCEPTED", integration_commit=None)
-            lost = f"It was recorded as {before}, but {route} lacks its changes to {format_list(found.paths)}."
+            files = format_list(found.paths or changeset.files)
+            lost = f"It was recorded as {before}, but {route} lacks its changes to {files}."
             landing = begin(ledger, get_changeset(ledger, changeset.id), route)
             fail(ledger, landing, Failure("content-missing", f"{lost} {discard_hint(changeset.id)}", found.paths))
         status = get_changeset(ledger, changeset.id).status

@@ -10,6 +10,7 @@ from gate.git.git_folder import commits_made, operation_in_progress
 from gate.git.history import commits_between
 from gate.git.refs import branch_name, branch_tips
 from gate.landing.land import Result, land
+from gate.landing.live_agents import require_no_other_agent
 from gate.landing.routes import rebase_advice
 from gate.landing.selection import Request
 from gate.ledger.changesets import get_changeset
@@ -59,6 +60,7 @@ def merge(
     if into is not None:
         into = branch_name(inside.repo, into)
         _require_another_branch(inside, tree, into)
+    require_no_other_agent(workspace, task)
     with lock_unless_own_agent(workspace, task):
         head, parent = inside.repo.head(), into or (task.parent if task else None)
         try:

@@ -9,6 +9,7 @@ from gate.accept.accept import NothingToAccept, accept
 from gate.accept.by_changeset import accept_changeset
 from gate.accept.policy import Overrides
 from gate.landing.land import Report, land
+from gate.landing.live_agents import require_no_other_agent
 from gate.landing.selection import Request
 from gate.ledger.changesets import Changeset, get_changeset, newest_changeset_id
 from gate.ledger.intents import intents_on_branches
@@ -63,6 +64,7 @@ def accept_named(
     work = find_work(workspace, name)
     if isinstance(work, Changeset):
         return accept_changeset(workspace, work.id, overrides, clean=clean)
+    require_no_other_agent(workspace, work.task)
     with lock_unless_own_agent(workspace, work.task):
         return accept(work.enter(workspace), overrides, clean=clean)
 

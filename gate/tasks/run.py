@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import sys
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,21 +14,25 @@ from checks.config.registry import FILE_NAME, Check
 from checks.errors import GateError
 from checks.findings import Finding
 from checks.run.environment import check_environment
-from checks.text import bounded
+from checks.text import bounded, format_list
 from gate.clients.launch import Launcher, find_launcher, run_agent
 from gate.doctor.doctor import make_ready
 from gate.git.repository import GATE_FOLDER
+from gate.landing.live_agents import TASK_VARIABLE, agent_recorded, require_no_other_agent
 from gate.ledger.approvals import Approval, insert_approval
 from gate.ledger.conflicts import MAX_LISTED, Conflict, open_conflicts_of, with_parties
 from gate.ledger.intents import get_intent
 from gate.ledger.scope import Scope
 from gate.ledger.tasks import Task, update_task
 from gate.registry import active_registry
+from gate.tasks.aftermath import changes_since, processes_left, read_primary
 from gate.tasks.agent_files import write_briefing
 from gate.tasks.create import create_task, ensure_intent, plan_task, undo_task, undone_on_failure
 from gate.tasks.merge import MergeResult, merge
+from gate.tasks.merge_status import landed_changeset
 from gate.tasks.names import find_worktree
 from gate.tasks.worktrees import task_lock, tasks_hint
+from gate.work.base import base_of_head
 from gate.workspace import Workspace
 
 _CONFLICTS_IN_BRIEFING = 5
@@ -51,6 +56,10 @@ class TaskRun:
     not_merged: str | None = None
     """Why no merge was attempted."""
     next_step: str | None = None
+    left_running: list[str] = field(default_factory=list)
+    """The agent's processes that outlived it."""
+    primary_changes: str | None = None
+    """What changed in the primary checkout while the agent ran, other than by landings."""
 
 
 class Launch(NamedTuple):
@@ -107,6 +116,7 @@ def attach(workspace: Workspace, name: str | None, prompt: str | None, how: Laun
     else:
         launcher = find_launcher(task.client or workspace.settings.agent, task.argv, inside.repo.root)
     with task_lock(workspace, task.name):
+        require_no_other_agent(workspace, task)
         run, context = _prepare(inside, task, launcher)
         if not how.proceed(run):
             raise GateError("REFUSED", "No agent was started")
@@ -146,8 +156,12 @@ def _launch(workspace: Workspace, task: Task, run: TaskRun, launcher: Launcher, 
         program = launcher.found_at  # `attach` may be called from another folder
     client = launcher.client and launcher.client.name
     update_task(workspace.ledger, task, client=client, argv=[] if client else [program, *args])
-    env = _environment(workspace) | {"FOREMERGE_TASK": task.id, "FOREMERGE_PROMPT": prompt}
-    run.agent_exit_code = run_agent(launcher, prompt, workspace.repo.root, env, quiet_stdout=how.quiet_stdout)
+    env = _environment(workspace) | {TASK_VARIABLE: task.id, "FOREMERGE_PROMPT": prompt}
+    root, primary, started = workspace.repo.root, read_primary(workspace), time.time()
+    with agent_recorded(workspace, task) as on_start:
+        run.agent_exit_code = run_agent(launcher, prompt, root, env, on_start, quiet_stdout=how.quiet_stdout)
+    run.left_running = processes_left(task, root, started)
+    run.primary_changes = changes_since(primary)
 
 
 def _environment(workspace: Workspace) -> dict[str, str]:
@@ -174,6 +188,12 @@ def _merge_after_exit(workspace: Workspace, inside: Workspace, run: TaskRun, how
         run.not_merged = f"{run.agent} {ending}, so its work may be unfinished"
     elif how.merge and inside.repo.root.is_dir() and inside.repo.head().branch != run.branch:
         run.not_merged = f"{run.agent} left the branch {run.branch}"
+    elif run.left_running:
+        run.not_merged = f"{run.agent} left processes running, which may still be working"
+    elif run.primary_changes and inside.repo.root.is_dir() and _has_no_commits(inside, run.parent):
+        run.not_merged = f"{run.agent} committed nothing in its worktree, and may have worked in the primary checkout"
+    if run.left_running:
+        run.not_merged = f"{run.not_merged}. Still running: {format_list(run.left_running, 10)}"
     run.next_step = f"Carry on with `foremerge attach {name}`, or land what is there with `foremerge merge {name}`."
     if run.not_merged or not how.merge:
         return run
@@ -181,12 +201,18 @@ def _merge_after_exit(workspace: Workspace, inside: Workspace, run: TaskRun, how
         run.merge = _merge_with_approval(workspace, run, how)
     except GateError as error:
         error.details |= {field: getattr(run, field) for field in ("worktree", "branch", "parent", "intent_id")}
+        error.hint = "\n".join(filter(None, (run.primary_changes, error.hint))) or None
         raise
     except KeyboardInterrupt as interruption:
         interruption.add_note(run.next_step)
         raise
     run.next_step = run.merge.next_step
     return run
+
+
+def _has_no_commits(inside: Workspace, parent: str) -> bool:
+    head = inside.repo.head()
+    return base_of_head(inside, head, parent) == head.commit and not landed_changeset(inside, head.commit)
 
 
 def _merge_with_approval(workspace: Workspace, run: TaskRun, how: Launch) -> MergeResult:

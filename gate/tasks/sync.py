@@ -13,6 +13,7 @@ from gate.git.checkouts import rebase
 from gate.git.git_folder import operation_in_progress
 from gate.git.history import commits_between, has_merge_commits
 from gate.git.trees import changes_between, changes_in
+from gate.landing.live_agents import require_no_other_agent
 from gate.landing.routes import is_unpushed, rebase_advice
 from gate.ledger.tasks import Task, update_task
 from gate.registry import active_registry
@@ -45,6 +46,7 @@ def sync(workspace: Workspace, named: str | None = None) -> Synced:
     """Rebase the named worktree on its task's parent, or on the trunk if it has no task."""
     tree = find_worktree(workspace, named)
     inside, task = tree.enter(workspace), tree.task
+    require_no_other_agent(workspace, task)
     with lock_unless_own_agent(workspace, task):
         head, parent = inside.repo.head(), find_parent(inside, task.parent if task else inside.trunk.name)
         if operation := operation_in_progress(tree.git_dir):

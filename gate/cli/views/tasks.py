@@ -24,6 +24,7 @@ def show_opening(console: Console, run: TaskRun) -> None:
 
 def show_run(console: Console, run: TaskRun) -> None:
     """Show how a task ended. If an agent ran, `show_opening` was called before it started."""
+    console.notes(run.primary_changes)
     if run.merge:
         show_merge(console, run.merge)
         return

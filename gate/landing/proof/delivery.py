@@ -1,10 +1,12 @@
 """Answers "has this change landed?". `delivery_status` is the only answer; `gate.work.base` finds its `base`."""
 
+from collections import Counter
 from collections.abc import Container
 from typing import Literal, NamedTuple
 
 from gate.git.commits import has_trailer
-from gate.git.history import commits_between, fork_point, steps_touching
+from gate.git.history import Step, commits_between, fork_point, steps_touching
+from gate.git.provenance import lines_by_step
 from gate.git.trees import Tree, changes_between
 from gate.landing.proof.presence import Content, Proof, compare, could_bring, reverted_paths
 from gate.ledger.changesets import Changeset, changesets_of_commits
@@ -27,6 +29,8 @@ class DeliveryStatus(NamedTuple):
     paths: list[str]
     present_at: str | None = None
     """The last commit that was proven to contain all of it."""
+    hit_limit: bool = False
+    """The search stopped at its limit, so the work may have arrived and been undone. It must not land."""
 
     @property
     def counts(self) -> bool:
@@ -72,16 +76,28 @@ def delivery_status(
     if proof.content == "missing" and not could_bring(repo, base, commit, steps, proof.paths):
         return absent
     try:
+        return _from_history(workspace, base, commit, tip, proof, landed=landed)
+    except _TooLongAgoError:
+        return DeliveryStatus("absent", "unknown", proof.paths, hit_limit=True)
+
+
+def _from_history(
+    workspace: Workspace, base: str, commit: str, tip: str, proof: Proof, *, landed: bool
+) -> DeliveryStatus:
+    """Return the status of work that `tip` is not proven to contain. Raise if a search reaches its limit."""
+    try:
         present_at, losses = _past(workspace, base, commit, tip, _MAX_LOOKBACK)
     except _TooLongAgoError:
         present_at, losses = None, []
+        # What became of work that did arrive can only be told from every edit since.
+        if (landed or proof.content == "unknown") and _find_arrival(workspace, base, commit, tip, proof.paths):
+            raise
     if present_at is None and proof.content == "missing":
         # It came and went long ago, or on a second-parent branch, which is where `git pull` puts the remote's history.
-        oldest = (step.commit for step in reversed(steps[-_MAX_LOOKBACK:]))
-        present_at = next((each for each in oldest if prove(workspace, base, commit, each).content == "present"), None)
+        present_at = _find_arrival(workspace, base, commit, tip, proof.paths)
         losses, landed = [(path, tip) for path in proof.paths], False
     if present_at is None or not _had_arrived(workspace, base, commit, present_at, tip):
-        return absent
+        return DeliveryStatus("absent", *proof)
     if undone := sorted(path for path, by in losses if not (landed and _was_landed(workspace, by))):
         return DeliveryStatus("undone", "missing", undone, present_at)
     return DeliveryStatus("replaced" if losses else "built-on", "unknown", proof.paths, present_at)
@@ -145,6 +161,30 @@ def _past(workspace: Workspace, base: str, commit: str, tip: str, depth: int) ->
     return workspace.cache.remember(("past", base, commit, tip), answer)
 
 
+def _find_arrival(workspace: Workspace, base: str, commit: str, tip: str, missing: list[str]) -> str | None:
+    """Return a commit at any depth in `base..tip` that contained the change. Raise if too many might have."""
+    repo = workspace.repo
+    paths = sorted({*missing, *(change.path for change in changes_between(repo, base, commit))})
+    steps = steps_touching(repo, base, tip, paths, merged_too=True)
+    candidates = [step.commit for step in reversed(steps)]
+    if len(candidates) > _MAX_LOOKBACK:
+        counts = Counter(lines_by_step(repo, [Step(commit, base)], paths).get(commit, ()))
+        # A line that only moved need not show in the target's diffs.
+        own = {line for line in counts if counts[line] > counts[(b"-" if line[:1] == b"+" else b"+") + line[1:]]}
+        if own:
+            shared = {id: own.intersection(lines) for id, lines in lines_by_step(repo, steps, paths).items()}
+            if own.difference(*shared.values()):
+                return None
+            candidates = sorted((id for id in candidates if shared.get(id)), key=lambda id: -len(shared[id]))
+    for each in candidates[:_MAX_LOOKBACK]:
+        workspace.progress.checkpoint()
+        if prove(workspace, base, commit, each).content == "present":
+            return each
+    if len(candidates) > _MAX_LOOKBACK:
+        raise _TooLongAgoError
+    return None
+
+
 def _had_arrived(workspace: Workspace, base: str, commit: str, present_at: str, tip: str) -> bool:
     """Whether the match at `present_at` is real. A revert also matches every commit from before the reverted work."""
     repo = workspace.repo
@@ -152,8 +192,12 @@ def _had_arrived(workspace: Workspace, base: str, commit: str, present_at: str, 
         if repo.is_ancestor(start, tip):
             return repo.is_ancestor(start, present_at)
     paths = [change.path for change in changes_between(repo, base, commit)]
-    steps = steps_touching(repo, base, present_at, paths, _MAX_LOOKBACK)
-    return any(prove(workspace, base, commit, step.parent).content == "missing" for step in steps)
+    steps = steps_touching(repo, base, present_at, paths, _MAX_LOOKBACK + 1)
+    if any(prove(workspace, base, commit, step.parent).content == "missing" for step in steps):
+        return True
+    if len(steps) > _MAX_LOOKBACK:
+        raise _TooLongAgoError
+    return False
 
 
 def _was_landed(workspace: Workspace, commit: str) -> bool:

@@ -64,6 +64,8 @@ class MergeTrain:
             return AlreadyThere(status.present_at, base)
         if unmet := [each for each in entry.prerequisites.needed if not self._is_met(each)]:
             return waits_for(unmet)
+        if status.hit_limit:
+            return _cannot_tell(str(route), status.paths)
         # The target lacks the content. If it has the commits anyway, they were reverted.
         if status.state == "undone" or fork == commit or delivery.has_landing_commit(workspace, changeset, self._tip):
             return _undone(entry, str(route), status.paths)
@@ -78,6 +80,9 @@ class MergeTrain:
         ]:
             message = f"It contains the commits of {_names(dropped)}, which {route.target} has dropped."
             return Failure("not-ready", f"{message} Rebase to leave them out, or land that by name first.")
+        for each in carried:
+            if (below := delivery.changeset_status(workspace, each, self.top, landed=False)).hit_limit:
+                return _cannot_tell(str(route), below.paths)
         outcome = self._merge(entry, start, fork, base, carried)
         if isinstance(outcome, MergeCandidate):
             self.candidates.append(outcome)
@@ -127,6 +132,8 @@ class MergeTrain:
         status = delivery.changeset_status(self._workspace, changeset, local, landed=landed)
         if status.state == "undone":
             return _undone(entry, f"The local {route.target}", status.paths)
+        if status.hit_limit and not landed:
+            return _cannot_tell(f"the local {route.target}", status.paths)
         earlier = landings.last_landing(self._workspace.ledger, changeset.id, "landed")
         if not (landed and earlier and earlier.target == route.target) or status.counts:
             return None
@@ -199,6 +206,11 @@ def _undone(entry: Entry, where: str, paths: list[str]) -> Failure:
     cause = f"{where} has had this work, and its changes to {format_list(paths)} were undone."
     fix = "To have them back, make them again in a new commit on top of it."
     return Failure("content-missing", f"{cause} {fix} {discard_hint(entry.changeset.id)}", paths)
+
+
+def _cannot_tell(where: str, paths: list[str]) -> Failure:
+    cause = f"It is unknown whether {where} has had this work and undone it: {format_list(paths)} changed too often."
+    return Failure("not-ready", f"{cause} If the work is still wanted, rebase it, and land it again.", paths)
 
 
 def waits_for(unmet: Sequence[Changeset]) -> Failure:
