@@ -18,7 +18,7 @@ from gate.ledger.tasks import Task
 from gate.workspace import Workspace
 
 _GRACE_SECONDS = 2
-_GIT_DAEMONS = {"fsmonitor--daemon", "credential-cache--daemon", "maintenance", "gc"}
+_SET_BY_GIT = "GIT_EXEC_PATH"
 
 
 class PrimaryState(NamedTuple):
@@ -79,7 +79,8 @@ def _processes_of(task: Task, root: Path, started: float) -> list[str]:
             is_descendant = os.getpgid(process.pid) == os.getpgrp() or process.ppid() == 1
             if not (is_marked(process, task) or (is_descendant and Path(process.cwd()).is_relative_to(root))):
                 continue
-            is_gits = process.name().startswith("git") and not _GIT_DAEMONS.isdisjoint(process.cmdline())
+            # Git's own daemons and its hooks' background jobs are not the agent's work.
+            is_gits = _SET_BY_GIT in process.environ() and _SET_BY_GIT not in os.environ
             if not is_gits and process.status() != psutil.STATUS_ZOMBIE:
                 found.append(f"{process.name()} (pid {process.pid})")
     return found

@@ -104,7 +104,8 @@ def test_no_saved_file_is_lost_and_no_printed_secret_is_kept(team, tmp_path, mon
     monkeypatch.setenv("SERVICE_URL", f"https://user:{in_url}@example.invalid/")
     own = f'{tmp_path}/"${{PWD##*/}}"'
     pause = f"case $PWD in *-agent-*) touch {own}.running; {until_exists(f'{own}.go')};; esac"
-    script = f"cat .env *.txt; echo printed $SERVICE_TOKEN $SERVICE_URL >&2; mkdir -p build; date > build/out; {pause}"
+    build = "test -e nothing.txt || { mkdir -p build; date > build/out; }"
+    script = f"cat .env *.txt; echo printed $SERVICE_TOKEN $SERVICE_URL >&2; {build}; {pause}"
     check = f"[checks.noisy]\ncommand = '''{script}; test ! -e bad.txt'''\npass_env = ['SERVICE_*']\n"
     main = team(more=f'{check}[dependencies.".env"]\ncopy = true\n')
     main.write({".env": f"PASSWORD={in_file}\n"})
@@ -127,8 +128,7 @@ def test_no_saved_file_is_lost_and_no_printed_secret_is_kept(team, tmp_path, mon
     for name, contents in saved.items():
         assert {path: (tasks[name].root / path).read_text() for path in contents} == contents
     assert {"ignored.txt", "nothing.txt"} <= files(main.origin)
-    if killed != "nothing":  # nothing shows who wrote a killed run's output
-        assert not tasks["nothing"].root.exists()
+    assert not tasks["nothing"].root.exists()
     output = "".join(reply.stdout + reply.stderr for reply in replies)
     stored = b"".join(path.read_bytes() for path in (main.root / ".git").rglob("*") if path.is_file())
     objects = main.git("cat-file", "--batch-all-objects", "--batch")
