@@ -63,6 +63,7 @@ class UsageReader:
         self._installs: dict[str, bool] = {}
         """Each install that the check used, and whether it edited it."""
         self._outputs_used: dict[str, int] = {}
+        self._used_deleted_package = False
         self.doubts: list[Doubt] = []
 
     def read(
@@ -90,7 +91,7 @@ class UsageReader:
             paths=paths,
             whole_tree=usage.whole_tree or may_use_any_file,
             own_server=usage.own_server or own_server,
-            old_output=usage.old_output or old_output,
+            old_output=usage.old_output or old_output or self._used_deleted_package,
         )
 
     def _listed_entries(self, own: dict[str, Access]) -> Iterator[tuple[str, Access]]:
@@ -139,12 +140,20 @@ class UsageReader:
                 self._outputs_used[path] = access.flags
             return
         is_explained_folder = access.is_folder and not any(self._ignored.unexplained([path]))
+        if is_explained_folder and os.path.isdir(f"{self._root}/{path}/__pycache__"):
+            self._used_deleted_package = True  # Python still imports its folder, as a namespace package
         if is_explained_folder or (is_private(path) and not access.flags & _CONTENT):
             return
         if path in self._ignored:
             self.doubts.append(Doubt(path, f"it used {path}, which Git ignores"))
-        elif access.is_folder and not any(self._checkout.tracked.under(path)) and path not in self._checkout.tracked:
+        elif access.is_folder and not self._has_submodule(path):
             self.doubts.append(Doubt(path, f"it used the empty folder {path}, which no commit can contain"))
+
+    def _has_submodule(self, empty_folder: str) -> bool:
+        """Whether a tracked path keeps the folder in a clone. One whose deletion is uncommitted does not."""
+        tracked = self._checkout.tracked
+        paths = [empty_folder] if empty_folder in tracked else tracked.under(empty_folder)
+        return any(os.path.isdir(f"{self._root}/{path}") for path in paths)
 
     def _read_foreign(self, owner: Path, path: str, access: Access) -> None:
         full = f"{owner}/{path}"

@@ -185,6 +185,20 @@ def test_an_empty_folder_is_in_doubt(project):
     (main.root / "uploads").mkdir()
     reply = main.verify()
     assert (reply.outcome, doubts(reply)) == (FAILED, ["uploads"])
+    main.commit({"uploads/keep": ""})
+    main.write({"uploads/keep": None})
+    assert main.verify().outcome == unverified("uncommitted-changes")
+    main.commit()
+    assert main.verify().outcome == FAILED
+
+
+@needs_tracing
+def test_the_bytecode_folder_of_a_deleted_package_does_not_get_work_landed(project):
+    main = project(one_check(f"{sys.executable} -Sc 'import shop'"), {"shop/__init__.py": ""})
+    agent = main.worktree("agent", {"shop/__init__.py": None})
+    agent.write({"shop/__pycache__/old.txt": ""})
+    before = main.head
+    assert (agent.run("land").code != 0, main.head) == (True, before)
 
 
 @both_modes

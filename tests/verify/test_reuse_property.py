@@ -14,7 +14,7 @@ import pytest
 from checks.run.trace import tracing_available
 
 SEEDS = int(os.environ.get("REUSE_SEEDS", "1"))
-STEPS = 16
+STEPS = 20
 COMMANDS = {
     "read": "grep -q ok read/a; test $MODE != bad; grep -q ok $OUTSIDE/a; test ! -e $OUTSIDE/b",
     "list": 'test "$(ls list | wc -l)" -eq 2',
@@ -131,7 +131,10 @@ def test_reuse_never_changes_a_verdict(project, monkeypatch, tmp_path, request, 
         history.append(
             [repo.root.name, *(edit(repo, chance, outside, monkeypatch) for _ in range(chance.randint(1, 2)))]
         )
-        if chance.random() < 0.25 and repo.git("status", "--porcelain"):
+        if mode == "untraced":  # only a trace shows that an empty folder was used
+            subprocess.run(["find", ".", "-type", "d", "-empty", "-delete"], cwd=repo.root, check=True)
+        # An ignored file counts as content only once it is committed.
+        if chance.random() < 0.25 and repo.git("status", "--porcelain", "--", ":!local"):
             history.append("verify before the commit")
             assert repo.verify().data["verdict"] != "VERIFIED", history
         expected = passes_in_fresh_clone(main, repo.commit())
