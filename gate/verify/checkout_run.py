@@ -131,7 +131,9 @@ class CheckoutRun:
                     "If the check needs that, commit it, or declare it under [dependencies]. If it is stale, delete it"
                 )
             findings.append(Finding("clean-checkout", message, False, name, doubt.path, fix=fix))
-        return findings + (self._decider.findings() if self._decider else [])
+        if self._decider:
+            findings += [finding for finding in self._decider.findings() if finding not in findings]
+        return findings
 
     def _schedule(self, verification_id: str) -> None:
         from gate.verify.scheduler import CheckScheduler

@@ -119,11 +119,12 @@ class Observer:
     def _doubt(self, name: str, ignored: IgnoredFiles, strays: list[str]) -> Doubt | None:
         run, context = self._runs[name], self._contexts[name]
         if run.accesses is None:
-            if self._clean or not run.passed:
+            if self._clean:
                 return None
-            if strays:
-                return Doubt(strays[0], f"{strays[0]} appeared while it ran, and it was not traced")
-            return self._untraced_doubt(ignored)
+            # After a failure, only a run in the clean checkout can show that a new report is not uncommitted work.
+            if stray := next((path for path in strays if run.passed or path not in ignored), None):
+                return Doubt(stray, f"{stray} appeared while it ran, and it was not traced")
+            return self._untraced_doubt(ignored) if run.passed else None
         reader = UsageReader(context, ignored, self._earlier, self._started_ns)
         unknown = Usage(set(), set(), {}, {}, set(), whole_tree=True)
         before = [self.usages.get(earlier, unknown) for earlier in context.check.after]

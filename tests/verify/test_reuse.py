@@ -10,6 +10,7 @@ from gate.verify.verify import verify
 from gate.workspace import Workspace
 from tests.support.processes import eventually, lines, until_exists
 from tests.support.repos import FAILED, VERIFIED, finish
+from tests.support.tracing import needs_tracing
 
 
 def reused(reply):
@@ -124,6 +125,7 @@ def test_a_mistyped_input_does_not_let_one_pass_be_reused_for_every_edit(project
     assert not reused(main.verify())
 
 
+@needs_tracing  # otherwise a new output causes a run in the clean checkout
 def test_a_check_that_runs_has_its_predecessors_output(project, tmp_path):
     registry = f"""
         [checks.build]
