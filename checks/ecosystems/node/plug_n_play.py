@@ -31,7 +31,7 @@ def unmet(checkout: Checkout, project: Project, reads: Reads) -> Iterator[str]:
         return
     lock = {key: table(entry) for key, entry in reads.yaml(base / "yarn.lock").items()}
     by_range = {each: entry for key, entry in lock.items() for each in str(key).split(", ")}
-    by_resolution = {entry.get("resolution"): entry for entry in lock.values()}
+    by_resolution = {entry.get("resolution"): entry for entry in lock.values() if "resolution" in entry}
     for name, reference, installed in json.loads(answer):
         entry = by_resolution.get(f"{name}@{_plain(reference)}")
         if entry is None:
@@ -41,7 +41,8 @@ def unmet(checkout: Checkout, project: Project, reads: Reads) -> Iterator[str]:
             locked, found = by_range.get(f"{dependency}@{wanted}", {}), installed.get(dependency)
             resolution = f"{dependency}@{_plain(found)}" if isinstance(found, str) else None
             version = by_resolution.get(resolution, {}).get("version")
-            if dependency not in installed and "conditions" not in locked:
+            # A package with peers lists its dependencies only in its instances, so only workspaces are sure to.
+            if reference.startswith("workspace:") and dependency not in installed and "conditions" not in locked:
                 yield f"{dependency} is not installed"
             elif locked and version and version != locked.get("version"):
                 yield f"{dependency} is {version}, not {locked.get('version')}"

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection
 
 from checks.commands.analysis import Invocation
+from checks.config.registry import format_command
 from checks.context import CheckContext
 from checks.ecosystem_catalog import ECOSYSTEMS
 from checks.ecosystems.python import environments, imports, site_packages
@@ -311,6 +312,10 @@ class _Call:
         sites = [site for site in environment.sites if site not in environment.shared_sites]
         programs = sorted({tool_of(call) for call in self.context.invocations})
         if used := imports.dropped_but_used(self.checkout, self.project, sites, programs):
+            declared = self.context.registry.dependencies.get(self.venv)
+            setup = format_command((declared and declared.setup) or self.fix().setup or "")
+            used = [name for name in used if name not in setup.split()]  # a new install would have it too
+        if used:
             message = f"{label} still has {format_list(used, 3)}, which the project has removed but still uses"
             fix, aside = (self.fix(anew=True), label) if label == self.venv else (None, None)
             self.context.add(

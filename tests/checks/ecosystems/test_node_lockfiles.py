@@ -27,6 +27,7 @@ def publish(url):
         listed = {}
         for version, wants in versions.items():
             manifest, packed = {"name": name, "version": version, "dependencies": wants}, io.BytesIO()
+            manifest["peerDependenciesMeta"] = {"peer": {"optional": True}}  # Yarn then makes virtual instances
             with tarfile.open(fileobj=packed, mode="w:gz") as archive:
                 for file, text in {"package.json": json.dumps(manifest), "index.js": f"exports.v='{version}'"}.items():
                     entry = tarfile.TarInfo(f"package/{file}")
@@ -93,14 +94,17 @@ def manifest(**wants):
 def test_an_install_that_the_lockfile_has_left_behind_is_stale(project, served, monkeypatch, tool, manager, files):
     use_version(monkeypatch, tool)
     files |= {"test.js": "require('assert').equal(require('answer').v, '1.0.0')"}
-    files |= {".gitignore": "node_modules\n.pnp.*\n.yarn\n", **manifest(answer="1.0.0", outer="1.0.0")}
+    files |= {
+        ".gitignore": "node_modules\n.pnp.*\n.yarn\n",
+        **manifest(answer="1.0.0", outer="1.0.0", alias="npm:outer@1.0.0"),
+    }
     main = project(registry([manager, "run", "test"]), files)
     sh(main, f"{manager} install")
     main.commit()
     agent = main.worktree("agent")
     fix(agent)
     assert agent.verify().outcome == VERIFIED
-    main.write(manifest(answer="2.0.0", outer="1.0.0"))
+    main.write(manifest(answer="2.0.0", outer="1.0.0", alias="npm:outer@1.0.0"))
     sh(main, f"{manager} install", CI="false")
     main.commit()
     agent.git("merge", "-q", "main")

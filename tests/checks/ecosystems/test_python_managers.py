@@ -96,3 +96,14 @@ def test_the_environment_that_conda_runs_in_is_diagnosed(project, tmp_path, monk
     assert diagnosed(main.worktree("agent")) == [("foreign-code", os.fspath(prefix))]
     main.commit({"src/app.py": "raise SystemExit(1)"})
     assert main.verify().outcome == FAILED
+
+
+def test_a_removed_tool_that_the_setup_installs_by_name_is_not_stale(project, wheels):
+    setup = '[dependencies.".venv"]\nsetup = "uv sync --frozen && uv pip install runner"\n'
+    main = project(registry(".venv/bin/runner", setup), FILES | {"pyproject.toml": PROJECT})
+    for line in ("uv add -q runner", "uv remove -q --no-sync runner"):
+        sh(main, line)
+        main.commit()
+    assert diagnosed(main) == []
+    main.commit({"foremerge.toml": registry(".venv/bin/runner", setup.replace(" && uv pip install runner", ""))})
+    assert diagnosed(main) == [("stale-dependency", ".venv")]
