@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checks.config.registry import Registry, argv_of, format_command
+from checks.ecosystems.python.uv import with_uv
 from checks.files.checkout import Checkout, joined, parent_folders
 from checks.files.kinds import INSTALLS, is_cache
 from checks.files.links import foreign_links, unshare
@@ -85,7 +86,7 @@ def apply_fix(
             unshare(checkout, path)
         if fix.path.endswith("venv") and fix.path in recorded_sources(checkout):
             _expire_built_wheels(checkout)
-        env = setup_environment(checkout, os.environ)
+        env = with_uv(format_command(fix.setup), setup_environment(checkout, os.environ), checkout.state.folder / "bin")
         secrets = find_secrets(checkout, registry, env)
         argv, cwd = argv_of(fix.setup), checkout.root / fix.cwd
         request = Request(argv, cwd, env, log, SETUP_TIMEOUT_SECONDS, trace=trace, secrets=secrets)

@@ -90,6 +90,7 @@ class _Call:
         calls = [self.call, *(call for call in self.context.all_calls() if is_within(call.cwd, self.project.workspace))]
         tools = {_PACKAGES.get(name, name) for name in map(tool_of, calls) if name in _TOOLS | PYTHON_MANAGERS}
         tools |= {name for name in map(tool_of, calls) if name in self.project.mentions}
+        tools |= {"pip" for name in map(tool_of, calls) if name in ("pip", "pip3")}  # uv's virtualenvs lack it
         keep = not anew and os.path.exists(self.checkout.root / self.venv / "pyvenv.cfg")
         return installer(self.checkout, self.project, self.venv, tools, keep=keep)
 
@@ -277,7 +278,7 @@ class _Call:
                 if self.inline_install.reinstalls(folder, prefix) and not build:
                     continue
                 message = f"The copy of {name} in {label} differs from the source in {format_list(differing)}"
-                advice = f"{label}/bin/python -m pip install -e {folder}"
+                advice = f"Install the project in {label} as editable, with `-e {folder}`"
                 fix = self._replacement()
                 context.add(blocker("stale-dependency", label, message, fix, advice, build, misleads=True))
 

@@ -16,7 +16,10 @@ _PURPOSES = (("test", "tests", "testing"), ("dev", "develop", "development"), ("
 
 
 def installer(checkout: Checkout, project: Project, venv: str, tools: Collection[str], *, keep: bool) -> Fix:
-    """Use the manager that the lockfile or check names, if installed, or else pip. `keep` reuses the virtualenv."""
+    """Use the manager that the lockfile or the check names, or else `uv pip`. `keep` reuses the virtualenv.
+
+    The command may go into a registry, so it names no path of this machine. Every setup finds uv on its PATH.
+    """
     packages = sorted(set(tools) - PYTHON_MANAGERS)
     bundles = bundles_for(project, packages)
     files = [bundle.removeprefix("file:") for bundle in bundles if bundle.startswith("file:")]
@@ -25,16 +28,15 @@ def installer(checkout: Checkout, project: Project, venv: str, tools: Collection
     if not locked_by and (checkout.root / project.folder / "Pipfile").exists():
         locked_by = "pipenv"
     manager = next((name for name in (locked_by, *sorted(set(tools) & PYTHON_MANAGERS)) if name), None)
-    is_managed = manager and shutil.which(manager) and venv == joined(project.workspace, ".venv")
+    is_managed = manager == "uv" or venv == joined(project.workspace, ".venv")
     has_manifest = manager in ("uv", "poetry", "pdm") and "pyproject.toml" in project.manifests
     if is_managed and (has_manifest or manager == locked_by == "pipenv"):
         inputs += [joined(project.folder, "Pipfile")] if manager == "pipenv" else []
-        command = _managed(checkout, project, str(manager), bundles)
+        relative = posixpath.relpath(venv, project.workspace)
+        command = _managed(checkout, project, str(manager), bundles, relative)
         inputs += [project.lock] if project.lock else []
         if unlisted := [name for name in packages if name not in _names_in(project, bundles)]:
-            adder = "uv pip install --python .venv" if manager == "uv" else f"{manager} run python -m pip install"
-            command += " && .venv/bin/python -m ensurepip" if manager == "pdm" else ""
-            command += f" && {adder} {shlex.join(unlisted)}"
+            command += f" && {_pip_install(relative, unlisted)}"
         folder = project.workspace
     else:
         folder = project.folder
@@ -74,26 +76,32 @@ def _named(bundles: list[str], *kinds: str) -> list[str]:
     return [name for kind, _, name in (bundle.partition(":") for bundle in bundles) if kind in kinds]
 
 
-def _managed(checkout: Checkout, project: Project, manager: str, bundles: list[str]) -> str:
+def _managed(checkout: Checkout, project: Project, manager: str, bundles: list[str], venv: str) -> str:
+    program = [manager] if shutil.which(manager) else ["uv", "tool", "run", manager]
     # Even `dev` is named, since it may be optional or left out of the default groups.
     extras, groups = _named(bundles, "extra"), _named(bundles, "group", "poetry", "pdm")
     if manager == "pipenv":
         action = ["sync"] if project.lock else ["install", "--skip-lock"]
-        return "PIPENV_VENV_IN_PROJECT=1 " + shlex.join(["pipenv", *action, "--dev"])
+        return "PIPENV_VENV_IN_PROJECT=1 " + shlex.join([*program, *action, "--dev"])
     if manager == "poetry":
         options = [*(f"--extras={name}" for name in extras), *(f"--with={name}" for name in groups)]
         # A virtualenv inside the worktree is deleted with it.
-        return "POETRY_VIRTUALENVS_IN_PROJECT=true " + shlex.join(["poetry", "install", "--no-interaction", *options])
+        return "POETRY_VIRTUALENVS_IN_PROJECT=true " + shlex.join([*program, "install", "--no-interaction", *options])
     if manager == "pdm":
         options = [f"--group={each}" for each in extras + groups]
-        return shlex.join(["pdm", "sync" if project.lock else "install", *options])
+        return shlex.join([*program, "sync" if project.lock else "install", *options])
     options = ["--frozen"] if project.lock else []
     if table(Reads().toml(checkout.root / project.workspace / "pyproject.toml"), "tool", "uv", "workspace"):
         options.append("--all-packages")
     options += [*(f"--extra={name}" for name in extras), *(f"--group={name}" for name in groups)]
     files = [word for name in _named(bundles, "file") if not project.lock for word in ("-r", name)]
-    more = f" && uv pip install --python .venv {shlex.join(files)}" if files else ""
-    return shlex.join(["uv", "sync", *options]) + more
+    steps = [shlex.join(["uv", "sync", *options]), *([_pip_install(venv, files)] if files else [])]
+    return ("" if venv == ".venv" else f"UV_PROJECT_ENVIRONMENT={shlex.quote(venv)} ") + " && ".join(steps)
+
+
+def _pip_install(venv: str, wanted: list[str]) -> str:
+    # uv finds .venv by itself, because a setup has no active environment.
+    return shlex.join(["uv", "pip", "install", *([] if venv == ".venv" else ["--python", f"./{venv}"]), *wanted])
 
 
 def _archived_version(checkout: Checkout, project: Project) -> str:
@@ -116,9 +124,6 @@ def _with_pip(project: Project, venv: str, bundles: list[str], packages: list[st
     wanted += [word for name in _named(bundles, "file") for word in ("-r", name)]
     wanted += [each for bundle in expanded for each in project.bundles[bundle]]
     wanted += [name for name in packages if name not in _names_in(project, bundles)]
-    python = f"{venv}/bin/python"
-    steps = [[python, "-m", "pip", "install", "--quiet", "pip>=25.1"]] if groups else []
-    steps += [[python, "-m", "pip", "install", *wanted]] if wanted else []
-    first = [python, "-m", "ensurepip"] if keep else ["python3", "-m", "venv", venv]
-    *earlier, last = map(shlex.join, [first, *steps])
-    return " && ".join([*earlier, prefix + last])
+    steps = [] if keep else [shlex.join(["uv", "venv", "--quiet", "--allow-existing", venv])]
+    steps += [prefix + _pip_install(venv, wanted)] if wanted else []
+    return " && ".join(steps) or "true"

@@ -11,7 +11,7 @@ from checks.context import CheckContext
 from checks.ecosystems.python.project import Project, normalised
 from checks.files.checkout import Checkout, is_within, joined
 from checks.files.kinds import is_generated
-from checks.files.memo import Reads, memoised, per_index, read_start, table
+from checks.files.memo import Reads, memoised, per_index, table
 from checks.files.outputs import ignored_outputs
 from checks.findings import Fix
 from checks.programs import interpreter_of
@@ -155,10 +155,7 @@ def examine_extensions(context: CheckContext, project: Project, venv: str) -> No
         return
     if path := min({*built} - ignored_outputs(checkout), default=None):  # one build makes them all
         python = posixpath.relpath(f"{venv}/bin/python", project.folder)
-        made_by_uv = b"\nuv = " in read_start(checkout.root / venv / "pyvenv.cfg")
-        pip = [python, "-m", "pip", "install"]
-        if made_by_uv:
-            pip = ["uv", "pip", "install", "--reinstall", "--python", python]
+        pip = ["uv", "pip", "install", "--reinstall", "--python", python]
         inputs = tuple(joined(project.folder, f"**/*.{suffix}") for suffix in _COMPILED)
         fix = Fix(path, [*pip, "--no-deps", "-e", "."], project.folder, inputs)
         context.installs[path] = lambda: fix

@@ -36,7 +36,7 @@ def test_pip_makes_a_fresh_worktree_ready_though_nothing_is_declared_or_ignored(
     assert reply.outcome == NOT_READY
     (finding,) = reply.data["findings"]
     assert (finding["kind"], finding["path"], finding["check"]) == ("missing-dependency", ".venv", "test")
-    assert "python3 -m venv .venv && .venv/bin/python -m pip install -e ." in finding["fix"]
+    assert "uv venv --quiet --allow-existing .venv && uv pip install -e ." in finding["fix"]
     assert agent.run("doctor").code == 3
     assert agent.run("doctor", "--fix").code == 0
     assert agent.git("status", "--porcelain") == ""

@@ -107,3 +107,30 @@ def test_a_removed_tool_that_the_setup_installs_by_name_is_not_stale(project, wh
     assert diagnosed(main) == []
     main.commit({"foremerge.toml": registry(".venv/bin/runner", setup.replace(" && uv pip install runner", ""))})
     assert diagnosed(main) == [("stale-dependency", ".venv")]
+
+
+@pytest.mark.parametrize("settings", ["pip.conf", "variables", "uv.lock"])
+def test_a_machine_without_uv_installs_from_pips_index_or_the_lockfile(
+    project, wheels, index, home, monkeypatch, settings
+):
+    files = FILES | {"pyproject.toml": f'{PROJECT}dependencies = ["runner", "extra"]\n'}
+    main = project(registry(".venv/bin/runner"), files)
+    if settings == "uv.lock":
+        sh(main, "uv lock -q --upgrade-package extra==1")
+        main.commit()
+    for name in [name for name in os.environ if name.startswith(("PIP_", "UV_"))]:
+        monkeypatch.delenv(name)
+    if settings == "pip.conf":
+        (home / "pip.conf").write_text(
+            f"[global]\nextra-index-url =\nindex-url = {index}/none\n[install]\nindex_url = {index}\n"
+        )
+        monkeypatch.setenv("PIP_CONFIG_FILE", str(home / "pip.conf"))
+    else:
+        monkeypatch.setenv("PIP_NO_INDEX", "1")
+        monkeypatch.setenv("PIP_FIND_LINKS", str(wheels))
+    folders = [each for each in os.environ["PATH"].split(os.pathsep) if not os.path.exists(f"{each}/uv")]
+    monkeypatch.setenv("PATH", os.pathsep.join([*folders, os.path.dirname(os.path.realpath(sys.executable))]))
+    assert str(sys.prefix) not in health(main).findings[0].fix
+    fix(main)
+    (installed,) = main.root.glob(".venv/lib/*/site-packages/extra-*")
+    assert installed.name == f"extra-{1 if settings == 'uv.lock' else 2}.dist-info"
