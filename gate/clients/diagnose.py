@@ -10,13 +10,15 @@ from typing import Any
 
 from checks.errors import GateError
 from checks.findings import Finding
-from checks.text import printable
-from gate.clients.setup import SERVER_NAME, ConfigFile, hook_commands, mcp_file, set_up
-from gate.clients.supported import Client
+from checks.text import format_list, printable
+from gate.clients import variables
+from gate.clients.config_file import ConfigFile
+from gate.clients.setup import SERVER_NAME, hook_commands, mcp_file, set_up
+from gate.clients.supported import Client, HookFile
 from gate.workspace import Workspace
 
 _START_SECONDS = 30
-_PARTS = {"mcp": "the MCP server", "skill": "the skill", "hook": "the stop hook"}
+_PARTS = {"mcp": "the MCP server", "skill": "the skill", "hook": "a hook"}
 
 
 def client_findings(workspace: Workspace, client: Client) -> list[Finding]:
@@ -39,15 +41,25 @@ def _problems(workspace: Workspace, client: Client) -> Iterator[tuple[str, str, 
     entry = file.get(client.mcp_table, SERVER_NAME)
     if isinstance(entry, dict) and (problem := _try_server(entry, root)):
         yield file.name, f"the MCP server in {file.name} {problem}", again
-    if hook := client.hook:
-        for _, command in hook_commands(ConfigFile(root, hook.file).get("hooks", hook.event)):
-            lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-            if "$" not in (program := lexer.get_token() or "") and "=" not in program and not shutil.which(program):
-                yield hook.file, f"the stop hook in {hook.file} runs {program}, which is not there", again
+    if isinstance(entry, dict) and client.forwards_variables:
+        withheld = variables.not_forwarded(workspace, client, entry.get(client.forwards_variables) or ())
+        if withheld := [name for name in withheld if name in os.environ]:
+            problem = f"the MCP server is not given {format_list(withheld)}, so its checks may fail"
+            yield file.name, problem, f"foremerge setup {client.name}"
+    if hook_file := client.hook_file:
+        file = ConfigFile(root, hook_file.name)
+        for program in _hook_programs(file, hook_file):
+            if "$" not in program and "=" not in program and not shutil.which(program):
+                yield file.name, f"a hook in {file.name} runs {program}, which is not there", again
     for name, key in client.off_switches:
         value = ConfigFile(root, name).get(key)
         if value is True or (isinstance(value, list) and SERVER_NAME in value):
             yield name, f"{key} in {name} turns the gate off", f"Change {key} in {name}"
+
+
+def _hook_programs(file: ConfigFile, hook_file: HookFile) -> list[str]:
+    found = [each for hook in hook_file.hooks for each in hook_commands(file.get("hooks", hook.event), hook)]
+    return sorted({shlex.shlex(command, posix=True, punctuation_chars=True).get_token() or "" for _, command in found})
 
 
 def _try_server(entry: dict[str, Any], root: Path) -> str | None:
@@ -64,7 +76,7 @@ def _try_server(entry: dict[str, Any], root: Path) -> str | None:
         return f"runs {program}, which is not there"
 
     async def tool_names(stderr: Any) -> set[str]:
-        env = entry.get("env") or entry.get("environment")
+        env = variables.resolved(entry.get("env") or entry.get("environment") or {})
         server = mcp.StdioServerParameters(command=program, args=args, cwd=root, env=env)
         with anyio.fail_after(_START_SECONDS):
             async with mcp.Client(mcp.stdio_client(server, errlog=stderr)) as session:

@@ -1,5 +1,6 @@
-"""`setup`: gives a client the MCP server, the skill and the stop hook, in the project's own files."""
+"""`setup`: gives a client the MCP server, the skill and the hooks, in the project's own files."""
 
+import json
 import os
 import re
 import shlex
@@ -7,53 +8,17 @@ import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from checks.cache import digest
-from checks.config import toml_edits
-from checks.config.user_files import UserFile
-from checks.errors import GateError
-from checks.files.nesting import parse_toml
-from gate.clients import jsonc
-from gate.clients.supported import Client, StopHook
+from gate.clients import variables
+from gate.clients.config_file import ConfigFile
+from gate.clients.supported import Client, Hook, HookFile
 from gate.workspace import Workspace
 
 SERVER_NAME = "foremerge"
 
 Action = Literal["added", "updated", "unchanged", "kept"]
-
-
-class ConfigFile(UserFile):
-    def __init__(self, root: Path, name: str) -> None:
-        if not (root / name).resolve().is_relative_to(root):
-            message = f"{name} leads out of the project, to {(root / name).resolve()}"
-            raise GateError("INVALID_INPUT", message, "Only a project's own files are edited.")
-        super().__init__(root / name)
-        self.name = name
-        self._is_toml = name.endswith(".toml")
-
-    def get(self, *path: str) -> Any:
-        """Return the value at `path`, or None."""
-        try:
-            value = parse_toml(self.text) if self._is_toml else jsonc.loads(self.text.strip() or "{}")
-        except (ValueError, RecursionError) as error:
-            raise self.malformed(str(error)) from None
-        for depth, key in enumerate(path):
-            if not isinstance(value, dict):
-                raise self.malformed(f"{'.'.join(path[:depth]) or 'the file'} should contain keys and values")
-            if key not in value:
-                return None
-            value = value[key]
-        return value
-
-    def put(self, path: list[str | int], value: object) -> None:
-        if self._is_toml:
-            self.text = toml_edits.put(self.text, [str(key) for key in path], value, self.name)
-        else:
-            self.text = jsonc.put(self.text if self.text.strip() else "{}\n", path, value)
-
-    def malformed(self, cause: str) -> GateError:
-        return GateError("INVALID_INPUT", f"{self.name} is malformed: {cause}", "Repair it; nothing was changed.")
 
 
 @dataclass
@@ -87,12 +52,19 @@ def set_up(
     steps = []
     for client in clients:
         if not skip_mcp:
-            name = mcp_file(root, client)
-            steps.append(SetupStep(client.name, "mcp", name, _add_server(opened(name), client, program, force)))
-        name = f"{client.skills}/{SERVER_NAME}/SKILL.md"
-        steps.append(SetupStep(client.name, "skill", name, _add_skill(opened(name), force)))
-        if hook := client.hook:
-            steps.append(SetupStep(client.name, "hook", hook.file, _add_hook(opened(hook.file), hook, program, force)))
+            file = opened(mcp_file(root, client))
+            actions = [_add_server(file, client, program, force), _add_variables(file, client, workspace)]
+            steps.append(SetupStep(client.name, "mcp", file.name, _overall([*actions, _add_defaults(file, client)])))
+        file = opened(f"{client.skills}/{SERVER_NAME}/SKILL.md")
+        action = _add_own_file(file, _template("SKILL.md"), "<!-- foremerge setup {} -->", force)
+        steps.append(SetupStep(client.name, "skill", file.name, action))
+        if hook_file := client.hook_file:
+            file = opened(hook_file.name)
+            actions = [_add_hook(file, hook_file, hook, program, force) for hook in hook_file.hooks]
+            steps.append(SetupStep(client.name, "hook", file.name, _overall(actions)))
+        if client.plugin:
+            action = _add_plugin(opened(client.plugin), opened(mcp_file(root, client)), client, program, force)
+            steps.append(SetupStep(client.name, "hook", client.plugin, action))
     for file in files.values():
         if file.changed and not dry_run:
             file.save()
@@ -114,56 +86,98 @@ def _own_command() -> str:
     return "foremerge" if not own.exists() or (found and Path(found).resolve() == own) else str(own)
 
 
+def _overall(actions: list[Action]) -> Action:
+    """Return the one action that describes several edits of a part."""
+    precedence: tuple[Action, ...] = ("added", "kept", "updated", "unchanged")
+    return min(actions, key=precedence.index)
+
+
+def _template(name: str) -> str:
+    return Path(__file__).with_name(name).read_text("utf-8")
+
+
 def _add_server(file: ConfigFile, client: Client, program: str, force: bool) -> Action:
     """Add the server's entry. Keys that the user added, such as `env`, are always kept."""
     ours, theirs = client.mcp_entry(program), file.get(client.mcp_table, SERVER_NAME)
     if not isinstance(theirs, dict):
         file.put([client.mcp_table, SERVER_NAME], ours)
         return "added"
-    differing = [key for key in ours if theirs.get(key) != ours[key]]
-    if not force:
-        return "kept" if {"command", "args"}.intersection(differing) else "unchanged"
-    for key in differing:
+    if not force and any(theirs.get(key) != ours.get(key) for key in ("command", "args")):
+        return "kept"
+    outdated = [key for key in ours if key not in theirs or (force and key != "tools" and theirs[key] != ours[key])]
+    for key in outdated:
         file.put([client.mcp_table, SERVER_NAME, key], ours[key])
-    return "updated" if differing else "unchanged"
+    return "updated" if outdated else "unchanged"
 
 
-def _add_skill(file: ConfigFile, force: bool) -> Action:
-    """Write the skill. Its last line is a digest of the rest, to tell an older version from an edited one."""
+def _add_variables(file: ConfigFile, client: Client, workspace: Workspace) -> Action:
+    """Make the client pass the checks' variables on to the server."""
+    if not (key := client.forwards_variables):
+        return "unchanged"
+    path = (client.mcp_table, SERVER_NAME, key)
+    theirs = file.get(*path)
+    if not isinstance(theirs, (list if key == "env_vars" else dict) | None):
+        raise file.malformed(f"{'.'.join(path)} has the wrong type")
+    missing = variables.not_forwarded(workspace, client, theirs or ())
+    if key == "env":
+        for name in missing:
+            file.put([*path, name], variables.reference_to(name))
+    elif missing:
+        file.put([*path], [*(theirs or ()), *missing])
+    return "updated" if missing else "unchanged"
+
+
+def _add_defaults(file: ConfigFile, client: Client) -> Action:
+    missing = {key: value for key, value in client.defaults if file.get(key) is None}
+    for key, value in missing.items():
+        file.put([key], value)
+    return "updated" if missing else "unchanged"
+
+
+def _add_own_file(file: ConfigFile, text: str, comment: str, force: bool) -> Action:
+    """Write a whole file. Its last line is `comment` with a digest, to tell an older version from an edited one."""
 
     def with_digest(text: str) -> str:
-        return f"{text}\n<!-- foremerge setup {digest(text)[:12]} -->\n"
+        return f"{text}\n{comment.format(digest(text)[:12])}\n"
 
-    ours, theirs = with_digest(Path(__file__).with_name("SKILL.md").read_text("utf-8")), file.text
+    ours, theirs = with_digest(text), file.text
     if theirs == ours:
         return "unchanged"
-    if theirs and not force and theirs != with_digest(theirs.rpartition("\n<!-- foremerge setup ")[0]):
+    if theirs and not force and theirs != with_digest(theirs.removesuffix("\n").rpartition("\n")[0]):
         return "kept"
     file.text = ours
     return "updated" if theirs else "added"
 
 
-def _add_hook(file: ConfigFile, hook: StopHook, program: str, force: bool) -> Action:
-    command, entries = shlex.join([program, "hook", "stop"]), file.get("hooks", hook.event)
-    if entries is not None and not isinstance(entries, list):
-        raise file.malformed(f"hooks.{hook.event} should be a list")
-    for place, theirs in hook_commands(entries or []):
+def _add_plugin(file: ConfigFile, config: ConfigFile, client: Client, program: str, force: bool) -> Action:
+    """Write OpenCode's plugin, and list it in the configuration."""
+    text = _template("opencode-plugin.js").replace('"foremerge"', json.dumps(program), 1)
+    action = _add_own_file(file, text, "// foremerge setup {}", force)
+    if f"./{client.plugin}" in config.get_list("plugin"):
+        return action
+    config.append(["plugin"], f"./{client.plugin}")
+    return _overall([action, "added"])
+
+
+def _add_hook(file: ConfigFile, hook_file: HookFile, hook: Hook, program: str, force: bool) -> Action:
+    command = shlex.join([program, "hook", hook.action])
+    for place, theirs in hook_commands(file.get_list("hooks", hook.event), hook):
         if theirs == command or not force:
             return "unchanged" if theirs == command else "kept"
         file.put(["hooks", hook.event, *place], command)
         return "updated"
-    if hook.version and file.get("version") is None:
-        file.put(["version"], hook.version)
-    if entries:
-        file.put(["hooks", hook.event, len(entries)], hook.entry(command))
-    else:
-        file.put(["hooks", hook.event], [hook.entry(command)])
+    if hook_file.version and file.get("version") is None:
+        file.put(["version"], hook_file.version)
+    file.append(["hooks", hook.event], hook_file.entry(hook, command))
     return "added"
 
 
-def hook_commands(value: object, *place: str | int) -> list[tuple[tuple[str | int, ...], str]]:
-    """Return the key path and text of each command in `value` that calls our stop hook."""
+def hook_commands(value: object, hook: Hook, *place: str | int) -> list[tuple[tuple[str | int, ...], str]]:
+    """Return the key path and text of each command in `value` that calls this hook of ours."""
     if isinstance(value, str):
-        return [(place, value)] if re.search(r"\b(?:foremerge|fmg)\b.*\bhook stop\b", value) else []
-    items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    return [found for key, item in items for found in hook_commands(item, *place, key)]
+        return [(place, value)] if re.search(rf"\b(?:foremerge|fmg)\b.*\bhook {hook.action}\b", value) else []
+    if isinstance(value, list):
+        value = dict(enumerate(value))
+    if not isinstance(value, dict):
+        return []
+    return [found for key, item in value.items() for found in hook_commands(item, hook, *place, key)]

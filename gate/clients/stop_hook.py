@@ -1,8 +1,6 @@
 """The stop hook: keeps an agent from saying "done" over work that fails, a few times at most."""
 
-import os
-from typing import Any
-
+from gate.clients.hook_event import HookEvent
 from gate.git.content import Content
 from gate.registry import active_registry
 from gate.verify.reuse import Options
@@ -15,22 +13,7 @@ MAX_BLOCKS = 3
 _SESSIONS_REMEMBERED = 20
 
 
-class StopEvent:
-    """The event that a client sends when its agent stops. Field names vary by client; unknown ones are ignored."""
-
-    def __init__(self, fields: dict[str, Any]) -> None:
-        roots = sorted(fields.get("workspace_roots") or ["."], key=lambda root: not os.path.exists(f"{root}/.git"))
-        self.cwd = str(fields.get("cwd") or roots[0])
-        self.session = str(fields.get("session_id") or fields.get("conversation_id"))[:200]
-        self.was_aborted = fields.get("status") in ("aborted", "error")
-        self.ends_a_new_turn = fields.get("loop_count", fields.get("stop_hook_active")) in (0, False)
-        self._is_cursor = "loop_count" in fields
-
-    def block(self, reason: str) -> dict[str, str]:
-        return {"followup_message": reason} if self._is_cursor else {"decision": "block", "reason": reason}
-
-
-def blocking_verification(workspace: Workspace, event: StopEvent) -> Verification | None:
+def blocking_verification(workspace: Workspace, event: HookEvent) -> Verification | None:
     """Return the verification that blocks the agent from stopping, or None."""
     repo = workspace.repo
     if event.was_aborted or not active_registry(workspace).registry.checks:
@@ -66,7 +49,7 @@ def has_failed(verification: Verification) -> bool:
     return verification.verdict == "FAILED" and not verification.fails_only_on_trunk
 
 
-def _report_changed_tests(workspace: Workspace, event: StopEvent, verification: Verification) -> bool:
+def _report_changed_tests(workspace: Workspace, event: HookEvent, verification: Verification) -> bool:
     """Return whether there are unapproved changed tests that this session has not been told of, and remember them."""
     if "tests-changed" not in verification.reasons:
         return False

@@ -7,6 +7,7 @@ from mcp.types import CallToolResult, TextContent
 
 from checks.text import format_list
 from gate.documents import to_json
+from gate.mcp.hints import HINT_FIELDS, with_tool_names
 from gate.service.calls import Document
 
 MAX_CHARACTERS = 24_000
@@ -54,6 +55,8 @@ def encodable(text: str) -> str:
 
 def _cut(value: Any, name: str, limits: _Limits, cuts: dict[str, None]) -> Any:
     if isinstance(value, str):
+        if name in HINT_FIELDS:
+            value = with_tool_names(value)
         if name in _OUTPUTS and len(value) > limits.output:
             cuts[name], value = None, f"…{value[-limits.output :]}"
         elif name not in (*_OUTPUTS, *_PATHS) and len(value) > limits.text:
@@ -69,6 +72,8 @@ def _cut(value: Any, name: str, limits: _Limits, cuts: dict[str, None]) -> Any:
     if value and name in _FREE_FORM and not limits.free_form:
         cuts[name] = None
         return {}
+    if name in _FREE_FORM:  # the caller's own data, in which a key such as `next` is no hint
+        return {encodable(key): _cut(each, name, limits, cuts) for key, each in value.items()}
     if name == "checks" and value.get("status") == "passed":
         value = value | {"output_tail": ""}
     return {encodable(key): _cut(each, key, limits, cuts) for key, each in value.items()}

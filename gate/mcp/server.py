@@ -14,10 +14,13 @@ from checks.config.validation import nearest
 from checks.errors import GateError
 from gate import __version__
 from gate.documents import failure
+from gate.mcp.definitions import definition
 from gate.mcp.replies import encodable, tool_result
+from gate.mcp.roots import current_worktree
 from gate.progress import State
 from gate.service.calls import Service
-from gate.service.operations import TOOLS, Operation, input_schema, outline
+from gate.service.operations import TOOLS
+from gate.service.requests import InWorktree
 from gate.service.runs import Caller
 
 WAIT_SECONDS = 45
@@ -32,6 +35,7 @@ A reply is {ok, data} or {ok, error: {code, message, hint}}. `ok` means an answe
 If data.status is "running", make the same call again. Act on `notices`: your open conflicts and unread messages."""
 
 _OPERATIONS = {operation.name: operation for operation in TOOLS}
+_CLIENT_ARGUMENTS = {"wait_for_previous"}  # Gemini CLI adds it to every tool, for its own scheduler
 # A cancel and a timeout send the same notification. For a timeout, the SDKs' reason says "timed out" or "timeout".
 _TIMED_OUT = re.compile(r"timed?[ _-]?out|deadline", re.IGNORECASE)
 
@@ -47,26 +51,31 @@ class _ToolCall(Caller):
         asyncio.run_coroutine_threadsafe(report, self._loop)
 
 
-def serve(service: Service) -> None:
+def serve(service: Service, *, follow_roots: bool) -> None:
     """Serve until stdin closes or a signal arrives. Either way, stop running checks first."""
     try:
-        asyncio.run(_serve(service))
+        asyncio.run(_serve(service, follow_roots))
     finally:
         service.close()
 
 
-async def _serve(service: Service) -> None:
+async def _serve(service: Service, follow_roots: bool) -> None:
     calls: dict[str, _ToolCall] = {}
 
     async def list_tools(_context: ServerRequestContext, _params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[_tool(operation) for operation in TOOLS])
+        return types.ListToolsResult(tools=[definition(operation) for operation in TOOLS])
 
     async def call_tool(context: ServerRequestContext, params: types.CallToolRequestParams) -> types.CallToolResult:
         if params.name not in _OPERATIONS:
             message = f"There is no tool {params.name[:80]!r}; {nearest(params.name[:80], _OPERATIONS)}"
             return tool_result(failure(GateError("NOT_FOUND", message)))
         call = calls[str(context.request_id)] = _ToolCall(context)
-        document = await service.call(_OPERATIONS[params.name], params.arguments or {}, call)
+        operation = _OPERATIONS[params.name]
+        arguments = {name: value for name, value in (params.arguments or {}).items() if name not in _CLIENT_ARGUMENTS}
+        needs_worktree = follow_roots and issubclass(operation.request, InWorktree) and not arguments.get("worktree")
+        if needs_worktree and (worktree := await current_worktree(context, service)):
+            arguments["worktree"] = worktree
+        document = await service.call(operation, arguments, call)
         calls.pop(str(context.request_id), None)  # a cancelled call stays, for `cancelled` to find
         return tool_result(document)
 
@@ -89,18 +98,3 @@ async def _serve(service: Service) -> None:
         await server.run(incoming, outgoing, server.create_initialization_options())
     for call in calls.values():
         call.leave(cancel=True)
-
-
-def _tool(operation: Operation) -> types.Tool:
-    reply = {"ok": {"type": "boolean"}, "data": outline(operation.result), "error": {"type": "object"}}
-    return types.Tool(
-        name=operation.name,
-        description=operation.description,
-        input_schema=input_schema(operation.request),
-        output_schema={"type": "object", "properties": reply, "required": ["ok"]},
-        annotations=types.ToolAnnotations(
-            read_only_hint=operation.method == "GET" or operation.name == "check_conflicts",
-            destructive_hint=operation.name in ("land", "discard_work"),
-            open_world_hint=operation.name in ("land", "doctor"),
-        ),
-    )

@@ -16,6 +16,7 @@ from checks.findings import Finding
 from checks.run.environment import check_environment
 from checks.text import bounded, format_list
 from gate.clients.launch import Launcher, find_launcher, run_agent
+from gate.clients.worktree_access import worktree_access
 from gate.doctor.doctor import make_ready
 from gate.git.repository import GATE_FOLDER
 from gate.landing.live_agents import TASK_VARIABLE, agent_recorded, require_no_other_agent
@@ -147,6 +148,8 @@ def _prepare(
     run.agent = launcher.title if launcher else None
     if rules.source != "trunk":
         run.notes = [f"{rules.trunk.name} has no {FILE_NAME}, so nothing can land. Run `foremerge init` and commit it."]
+    if launcher:
+        run.notes += worktree_access(launcher.argv, inside.repo).notes
     return run, write_briefing(inside, task, details)
 
 
@@ -156,7 +159,9 @@ def _launch(workspace: Workspace, task: Task, run: TaskRun, launcher: Launcher, 
         program = launcher.found_at  # `attach` may be called from another folder
     client = launcher.client and launcher.client.name
     update_task(workspace.ledger, task, client=client, argv=[] if client else [program, *args])
-    env = _environment(workspace) | {TASK_VARIABLE: task.id, "FOREMERGE_PROMPT": prompt}
+    access = worktree_access(launcher.argv, workspace.repo)
+    launcher = launcher._replace(argv=access.argv)
+    env = _environment(workspace) | access.env | {TASK_VARIABLE: task.id, "FOREMERGE_PROMPT": prompt}
     root, primary, started = workspace.repo.root, read_primary(workspace), time.time()
     with agent_recorded(workspace, task) as on_start:
         run.agent_exit_code = run_agent(launcher, prompt, root, env, on_start, quiet_stdout=how.quiet_stdout)

@@ -14,8 +14,9 @@ def test_a_client_is_ready_once_it_is_set_up(main):
 
 def test_a_server_that_does_not_start_is_reported_with_its_stderr(main):
     main.run("setup", "opencode")
+    config = json.loads((main.root / "opencode.json").read_text())
     for command, words in [(["/gone/foremerge"], "is not there"), (["sh", "-c", "echo no module >&2"], "no module")]:
-        main.write({"opencode.json": json.dumps({"mcp": {"foremerge": {"command": command}}})})
+        main.write({"opencode.json": json.dumps(config | {"mcp": {"foremerge": {"command": command}}})})
         [finding] = main.run("doctor", "--client", "opencode").findings("client")
         assert words in finding["message"]
         assert finding["fix"] == "foremerge setup opencode --force"

@@ -27,7 +27,14 @@ def test_every_client_gets_its_own_format_and_a_second_call_changes_nothing(main
     assert read("opencode.json")["mcp"]["foremerge"]["command"] == ["foremerge", "mcp"]
     assert tomllib.loads((main.root / ".codex/config.toml").read_text())["mcp_servers"]["foremerge"]["args"] == ["mcp"]
     hook = {"type": "command", "command": "foremerge hook stop", "timeout": 1800}
-    assert read(".claude/settings.json") == read(".codex/hooks.json") == {"hooks": {"Stop": [{"hooks": [hook]}]}}
+    stop, start = [{"hooks": [hook]}], [{"hooks": [hook | {"command": "foremerge hook start"}]}]
+    assert read(".codex/hooks.json") == {"hooks": {"SessionStart": start, "Stop": stop}}
+    assert read(".claude/settings.json")["hooks"] == read(".codex/hooks.json")["hooks"] | {
+        "SubagentStart": start,
+        "SubagentStop": stop,
+        "PostToolUse": [start[0] | {"matcher": "EnterWorktree"}],
+    }
+    assert read("opencode.json")["$schema"] and (main.root / read("opencode.json")["plugin"][0]).is_file()
     assert read(".gemini/settings.json")["hooks"]["AfterAgent"] == [{"hooks": [hook | {"timeout": 1_800_000}]}]
     assert read(".cursor/hooks.json")["version"] == 1
     for skills in (".claude/skills", ".agents/skills"):
@@ -54,8 +61,13 @@ def test_comments_line_endings_and_other_entries_stay(main):
     main.run("setup", "all")
     edited = (main.root / "opencode.jsonc").read_bytes().decode()
     assert edited.startswith(theirs[: theirs.index("\r\n\t}")] + '\r\n\t\t"foremerge": {\r\n\t\t\t"type"')
-    assert edited.endswith("\r\n\t\t}\r\n\t}\r\n}\r\n") and not (main.root / "opencode.json").exists()
-    assert (main.root / ".codex/config.toml").read_text().startswith("# mine\nmodel = 'x'\n\n[mcp_servers.other]  # k")
+    assert "\r\n\t\t}\r\n\t},\r\n" in edited and edited.endswith("\r\n\t]\r\n}\r\n")
+    assert not (main.root / "opencode.json").exists()
+    assert (
+        (main.root / ".codex/config.toml")
+        .read_text()
+        .startswith("# mine\nmodel = 'x'\nallow_login_shell = false\n\n[mcp_servers.other]  # k")
+    )
     settings = json.loads((main.root / ".claude/settings.json").read_text())
     assert (settings["permissions"], settings["hooks"]["Stop"][0]) == ({"allow": ["é"]}, stop)
 
@@ -109,3 +121,26 @@ def test_keys_that_follow_a_dotted_key_stay_at_the_top(main):
     main.run("setup", "codex")
     config = tomllib.loads((main.root / ".codex/config.toml").read_text())
     assert (config["sandbox_mode"], list(config["mcp_servers"])) == ("read-only", ["other", "foremerge"])
+
+
+def test_variables_that_checks_need_later_are_reported_and_added_to_the_users_own(main):
+    config = '[mcp_servers.foremerge]\ncommand = "foremerge"\nargs = ["mcp"]\nenv_vars = ["MINE"]\n'
+    main.write({".codex/config.toml": f"allow_login_shell = true\n{config}"})
+    main.run("setup", "all")
+    main.commit({"foremerge.toml": '[checks.test]\ncommand = ["true"]\npass_env = ["DB_*", "API_TOKEN"]\n'})
+    env = {"DB_URL": "x"}
+    [finding] = main.run("doctor", "--client", "gemini", env=env).findings("client")
+    assert "is not given DB_URL" in finding["message"]
+
+    changed = {key for key, action in actions(main.run("setup", "all", env=env)).items() if action != "unchanged"}
+    assert changed == {("codex", "mcp"), ("gemini", "mcp")}
+    codex = tomllib.loads((main.root / ".codex/config.toml").read_text())
+    assert {"MINE", "DB_URL", "API_TOKEN", "JAVA_HOME"} <= {*codex["mcp_servers"]["foremerge"]["env_vars"]}
+    assert codex["allow_login_shell"] is True and "land" not in codex["mcp_servers"]["foremerge"]["tools"]
+    gemini = json.loads((main.root / ".gemini/settings.json").read_text())["mcpServers"]["foremerge"]["env"]
+    assert gemini["DB_URL"].startswith("${DB_URL:-") and "DB_*" not in gemini
+
+
+def test_copilot_gets_the_files_of_claude_code(main):
+    assert set(actions(main.run("setup", "copilot")).values()) == {"added"}
+    assert set(actions(main.run("setup", "claude")).values()) == {"unchanged"}

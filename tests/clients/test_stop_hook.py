@@ -88,3 +88,11 @@ def test_running_no_tests_blocks_and_a_failure_of_the_trunk_does_not(project):
     assert stop(early, stop_hook_active=True)["decision"] == "block"
     main.commit({"shop.py": priced.shop(tax=3)})
     assert stop(main.worktree("innocent", {"notes.txt": "new\n"}), session_id="other") is None
+
+
+def test_a_subagent_is_blocked_only_in_a_worktree_of_its_own(main, agent):
+    own = main.worktree("own", {"state.txt": "bad"}, path=main.root / ".claude/worktrees/agent-a0123456789")
+    agent.write({"state.txt": "bad"})
+    event = {"hook_event_name": "SubagentStop", "agent_id": "a0123456789"}
+    assert stop(own, **event)["decision"] == "block"
+    assert stop(agent, **event) is None

@@ -5,6 +5,7 @@ import json
 import os
 
 import pytest
+from mcp import types
 
 from gate.mcp.replies import MAX_CHARACTERS, tool_result
 from gate.service.calls import Service
@@ -21,8 +22,14 @@ def test_the_whole_lifecycle_runs_through_every_tool(main, mode):
         listed = tools.listed()
         assert whole_lifecycle(tools, main) == {tool.name for tool in listed}
     assert len(listed) == 24
-    assert all(tool.output_schema and tool.input_schema["additionalProperties"] is False for tool in listed)
-    assert len(json.dumps([[tool.description, tool.input_schema] for tool in listed])) < 16_000
+    assert all(tool.output_schema for tool in listed)
+    sent_to_the_model = [[tool.name, tool.description, tool.input_schema] for tool in listed]
+    assert len(json.dumps(sent_to_the_model, separators=(",", ":"))) < 5900
+    for tool, operation in zip(listed, TOOLS, strict=True):
+        assert {*tool.input_schema.get("required", ())} <= tool.input_schema["properties"].keys()
+        assert tool.input_schema["properties"].keys() <= operation.request.model_fields.keys()
+    run_commands = {tool.name for tool in listed if tool.annotations.open_world_hint}
+    assert run_commands == {"doctor", "verify", "accept", "land", "run_verification", "accept_changeset"}
 
 
 def test_bad_calls_are_refused_and_change_nothing(main, agent, tmp_path):
@@ -100,3 +107,37 @@ def test_what_a_server_remembers_of_a_worktree_follows_git(main, agent):
     clone = main.clone("clone")
     clone.worktree("stranger", path=agent.root)
     assert Workspace(agent.root).repo.common_dir == clone.root / ".git"
+
+
+def test_a_call_that_names_no_worktree_follows_the_clients_roots(main, tmp_path):
+    agent = main.worktree("agent", {"state.txt": "bad"}, path=tmp_path / "with space")
+    roots = [main.root]
+
+    async def list_roots(_context):
+        return types.ListRootsResult(roots=[types.Root(uri=root.as_uri()) for root in roots])
+
+    with mcp_server(main.root, mode="legacy", list_roots_callback=list_roots) as tools:
+        assert tools("verify", wait_for_previous=True)["worktree"] == str(main.root)
+        roots[:] = [tmp_path, agent.root]
+        moved = tools("verify")
+        assert (moved["worktree"], data(moved)["verdict"]) == (str(agent.root), "FAILED") and moved["note"]
+        assert data(moved)["next_step"] == "Fix the failure, commit, and call the `verify` tool again."
+        assert tools("verify", worktree=main.root)["worktree"] == str(main.root)
+
+
+@pytest.mark.parametrize(
+    ("hint", "expected"),
+    [
+        ("Run `foremerge doctor --fix`, then", "Call the `doctor` tool (fix=true), then"),
+        ("foremerge verify --clean", "the `verify` tool (clean=true)"),
+        ("Land it: foremerge land chg_1", "Land it: the `land` tool (changesets=[chg_1])"),
+        ("Or: foremerge work discard i --reason old", "Or: the `discard_work` tool (intent_id=i, reason=old)"),
+        ("Ask a person to run `foremerge review`.", None),
+        ("Run `foremerge accept --allow-failed`.", None),
+        ("Run `foremerge init`.", None),
+    ],
+)
+def test_hints_name_tools_and_other_text_is_kept(hint, expected):
+    others = {"summary": hint, "output_tail": hint, "metadata": {"next": hint}}
+    reply = tool_result({"ok": False, "error": {"hint": hint, "details": others}}).structured_content
+    assert reply["error"] == {"hint": expected or hint, "details": others}

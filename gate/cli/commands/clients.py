@@ -1,14 +1,16 @@
 """The commands for agent clients: `setup`, and the `hook` and `mcp` that it installs."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
 from gate.cli.console import Console, Styled
 from gate.cli.options import Context, DryRun
-from gate.cli.stopping import run_stop_hook
+from gate.cli.stopping import run_start_hook, run_stop_hook
 from gate.clients.setup import Setup, set_up
 from gate.clients.supported import CLIENTS, ClientName
+from gate.clients.variables import drop_unset_variables
 
 
 def setup_command(
@@ -18,7 +20,7 @@ def setup_command(
     dry_run: DryRun = False,
     skip_mcp: Annotated[bool, Option("--skip-mcp", help="Do not add the MCP server.")] = False,
 ) -> None:
-    """Add the MCP server, skill and stop hook to an agent client."""
+    """Add the MCP server, skill and hooks to an agent client."""
     clients = [each for each in CLIENTS.values() if client in (each.name, "all")]
     ctx.obj.reply(set_up(ctx.obj.workspace, clients, force=force, dry_run=dry_run, skip_mcp=skip_mcp), _show_setup)
 
@@ -38,9 +40,16 @@ def _show_setup(console: Console, setup: Setup) -> None:
 
 
 hook_command = Typer(help="Run an agent client's hook. `setup` installs it.")
+_ANY_ARGUMENTS = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 
-@hook_command.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+@hook_command.command(context_settings=_ANY_ARGUMENTS)
+def start(ctx: Context) -> None:
+    """Tell an agent whether its worktree is ready, and what to run."""
+    run_start_hook(ctx.obj)
+
+
+@hook_command.command(context_settings=_ANY_ARGUMENTS)
 def stop(ctx: Context) -> None:
     """Keep an agent from stopping while its work fails the checks."""
     run_stop_hook(ctx.obj)
@@ -51,4 +60,5 @@ def mcp_command(ctx: Context) -> None:
     from gate.mcp.server import serve
     from gate.service.calls import Service
 
-    serve(Service(ctx.obj.cwd, ctx.obj.database))
+    drop_unset_variables()
+    serve(Service(ctx.obj.cwd, ctx.obj.database), follow_roots=ctx.obj.cwd.absolute() == Path.cwd())
