@@ -16,6 +16,7 @@ class HookEvent:
         self.session = f"{fields.get('session_id') or fields.get('conversation_id')}{self._subagent}"[:200]
         self.was_aborted = fields.get("status") in ("aborted", "error")
         self.ends_a_new_turn = fields.get("loop_count", fields.get("stop_hook_active")) in (0, False)
+        self._has_timestamp = "timestamp" in fields
         self._is_cursor = "loop_count" in fields or "cursor_version" in fields
 
     def shares_worktree(self, root: Path) -> bool:
@@ -33,4 +34,6 @@ class HookEvent:
     def add_context(self, text: str) -> dict[str, object]:
         if self._is_cursor:
             return {"additional_context": text}
-        return {"hookSpecificOutput": {"hookEventName": self._name, "additionalContext": text}}
+        answer: dict[str, object] = {"hookSpecificOutput": {"hookEventName": self._name, "additionalContext": text}}
+        # Copilot CLI reads only the top-level key. Codex, whose events have no timestamp, rejects an answer with it.
+        return answer | {"additionalContext": text} if self._has_timestamp else answer

@@ -15,30 +15,36 @@ from gate.workspace import Workspace
 _ANSWER_SECONDS = 5
 
 
-async def current_worktree(context: ServerRequestContext, service: Service) -> str | None:
-    """Return the first of the client's roots that is in this repository, unless it is the server's own worktree.
+async def ask_for_roots(
+    context: ServerRequestContext, params: types.CallToolRequestParams
+) -> list[types.Root] | types.InputRequiredResult:
+    """Return the client's roots, or the reply that makes it repeat the call with them."""
+    session = context.session
+    if not (session.client_capabilities and session.client_capabilities.roots):
+        return []
+    if session.can_send_request:
+        try:
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                return (await session.send_request(types.ListRootsRequest(), types.ListRootsResult)).roots
+        except (MCPError, TimeoutError, ValueError):
+            return []
+    # From protocol 2026-07-28 on, a server sends no requests.
+    if params.input_responses is None:
+        return types.InputRequiredResult(input_requests={"roots": types.ListRootsRequest()})
+    answer = params.input_responses.get("roots")
+    return answer.roots if isinstance(answer, types.ListRootsResult) else []
+
+
+def worktree_among(roots: list[types.Root], service: Service) -> str | None:
+    """Return the first root that is in this repository, unless it is the server's own worktree.
 
     The path is relative, so that the reply still warns that the caller named no worktree.
     """
-    session = context.session
-    if not (session.can_send_request and session.client_capabilities and session.client_capabilities.roots):
-        return None
-    try:
-        async with asyncio.timeout(_ANSWER_SECONDS):
-            answer = await session.send_request(types.ListRootsRequest(), types.ListRootsResult)
-        home = service.home
-    except (MCPError, GateError, TimeoutError, ValueError):
-        return None
-    folders = [Path(unquote(urlsplit(str(root.uri)).path)) for root in answer.roots]
-    return await asyncio.to_thread(_first_worktree, home, folders)
-
-
-def _first_worktree(home: Workspace, folders: list[Path]) -> str | None:
-    for folder in folders:
+    for root in roots:
         try:
-            repo = Workspace(folder).repo
+            home, repo = service.home, Workspace(Path(unquote(urlsplit(str(root.uri)).path))).repo
         except (GateError, OSError):
             continue
         if repo.common_dir == home.repo.common_dir:
-            return None if repo.root == home.repo.root else os.path.relpath(repo.root, home.cwd.resolve())
+            return None if repo.root == home.repo.root else os.path.relpath(repo.root, home.cwd)
     return None

@@ -16,7 +16,7 @@ from gate import __version__
 from gate.documents import failure
 from gate.mcp.definitions import definition
 from gate.mcp.replies import encodable, tool_result
-from gate.mcp.roots import current_worktree
+from gate.mcp.roots import ask_for_roots, worktree_among
 from gate.progress import State
 from gate.service.calls import Service
 from gate.service.operations import TOOLS
@@ -65,16 +65,20 @@ async def _serve(service: Service, follow_roots: bool) -> None:
     async def list_tools(_context: ServerRequestContext, _params: object) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[definition(operation) for operation in TOOLS])
 
-    async def call_tool(context: ServerRequestContext, params: types.CallToolRequestParams) -> types.CallToolResult:
+    async def call_tool(
+        context: ServerRequestContext, params: types.CallToolRequestParams
+    ) -> types.CallToolResult | types.InputRequiredResult:
         if params.name not in _OPERATIONS:
             message = f"There is no tool {params.name[:80]!r}; {nearest(params.name[:80], _OPERATIONS)}"
             return tool_result(failure(GateError("NOT_FOUND", message)))
-        call = calls[str(context.request_id)] = _ToolCall(context)
         operation = _OPERATIONS[params.name]
         arguments = {name: value for name, value in (params.arguments or {}).items() if name not in _CLIENT_ARGUMENTS}
-        needs_worktree = follow_roots and issubclass(operation.request, InWorktree) and not arguments.get("worktree")
-        if needs_worktree and (worktree := await current_worktree(context, service)):
-            arguments["worktree"] = worktree
+        if follow_roots and issubclass(operation.request, InWorktree) and not arguments.get("worktree"):
+            roots = await ask_for_roots(context, params)
+            if isinstance(roots, types.InputRequiredResult):
+                return roots
+            arguments["worktree"] = worktree_among(roots, service)
+        call = calls[str(context.request_id)] = _ToolCall(context)
         document = await service.call(operation, arguments, call)
         calls.pop(str(context.request_id), None)  # a cancelled call stays, for `cancelled` to find
         return tool_result(document)

@@ -22,6 +22,7 @@ def test_a_worktree_that_the_client_made_is_diagnosed(project):
     new.run("doctor", "--fix")
     context = start(new, cursor_version="1")["additional_context"]
     assert "foremerge verify" in context and "not ready" not in context
+    assert start(new, timestamp="now")["additionalContext"] == context  # Copilot CLI
 
 
 def test_it_is_silent_without_checks_or_a_repository(project):

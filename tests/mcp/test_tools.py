@@ -109,14 +109,15 @@ def test_what_a_server_remembers_of_a_worktree_follows_git(main, agent):
     assert Workspace(agent.root).repo.common_dir == clone.root / ".git"
 
 
-def test_a_call_that_names_no_worktree_follows_the_clients_roots(main, tmp_path):
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_a_call_that_names_no_worktree_follows_the_clients_roots(main, tmp_path, mode):
     agent = main.worktree("agent", {"state.txt": "bad"}, path=tmp_path / "with space")
     roots = [main.root]
 
     async def list_roots(_context):
         return types.ListRootsResult(roots=[types.Root(uri=root.as_uri()) for root in roots])
 
-    with mcp_server(main.root, mode="legacy", list_roots_callback=list_roots) as tools:
+    with mcp_server(main.root, mode=mode, list_roots_callback=list_roots) as tools:
         assert tools("verify", wait_for_previous=True)["worktree"] == str(main.root)
         roots[:] = [tmp_path, agent.root]
         moved = tools("verify")
