@@ -22,6 +22,7 @@ class CheckContext:
         env: dict[str, str],
         analysis: CommandAnalysis,
         all_calls: Calls,
+        resources: dict[str, str],
     ) -> None:
         self.check = check
         self.registry = registry
@@ -29,6 +30,8 @@ class CheckContext:
         self.cwd = checkout.root / check.cwd
         self.env = env
         """An ecosystem may edit this, to isolate the check from other checkouts."""
+        self.resources = resources
+        """The variables for this checkout's id, ports and `[worktree]` env."""
         self.analysis = analysis
         self.invocations = analysis.invocations
         self.all_calls = all_calls

@@ -8,6 +8,8 @@ from checks.config.registry import Command, Dependency
 Kind = Literal[
     "missing-program", "missing-dependency", "stale-dependency", "foreign-code", "ignored-source", "repository"
 ]
+PORT_IN_USE = "port-in-use"
+"""The kind of finding for a failure that says nothing about the code."""
 # Field metadata: `to_json` reads "json", and pydantic reads "exclude" for the OpenAPI schema.
 NOT_IN_JSON = {"json": False, "exclude": True}
 

@@ -11,6 +11,10 @@ FILE_NAME = "foremerge.toml"
 MAX_BYTES = 256 * 1024
 MAX_CHECKS = 200
 DEFAULT_TIMEOUT_SECONDS = 300
+ID_VARIABLE = "FOREMERGE_WORKTREE_ID"
+PLACEHOLDER = r"\{(?P<literal>\{[A-Za-z_]\w*\})\}|\{(?P<name>[A-Za-z_]\w*)\}"
+WORKTREE_SETUP = "[worktree]"
+"""What records and findings call the `[worktree]` setup, where a dependency's setup has its path."""
 
 Command = str | list[str]
 Policy = Literal["strict", "advisory"]
@@ -71,6 +75,15 @@ class Tests(NamedTuple):
     """Patterns that add to the detected test files or, with `!`, remove from them."""
 
 
+class Resources(NamedTuple):
+    """The `[worktree]` table."""
+
+    ports: tuple[str, ...] = ()
+    env: Mapping[str, str] = MappingProxyType({})
+    setup: Command | None = None
+    teardown: Command | None = None
+
+
 class Registry(NamedTuple):
     policy: Policy = "strict"
     protected: tuple[str, ...] = ()
@@ -78,13 +91,15 @@ class Registry(NamedTuple):
     dependencies: Mapping[str, Dependency] = MappingProxyType({})
     landing: Landing = Landing()
     tests: Tests = Tests()
+    worktree: Resources = Resources()
 
     @classmethod
     def from_validated(cls, data: dict[str, Any]) -> "Registry":
         checks = {name: Check(name, **fields) for name, fields in data["checks"].items()}
         dependencies = {path: Dependency(path, **fields) for path, fields in data["dependencies"].items()}
         landing, tests = Landing(**data["landing"]), Tests(data["tests"]["changes"], tuple(data["tests"]["paths"]))
-        return cls(data["policy"], tuple(data["protected"]), checks, dependencies, landing, tests)
+        worktree = Resources(**data["worktree"] | {"ports": tuple(data["worktree"]["ports"])})
+        return cls(data["policy"], tuple(data["protected"]), checks, dependencies, landing, tests, worktree)
 
     def needs_of(self, check: Check) -> list[Dependency]:
         return [self.dependencies[path] for path in (self.dependencies if check.needs is None else check.needs)]

@@ -7,7 +7,15 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, ValidationError, model_validator
 
-from checks.config.registry import DEFAULT_TIMEOUT_SECONDS, MAX_CHECKS, Command, Policy, refuse_oversize
+from checks.config.registry import (
+    DEFAULT_TIMEOUT_SECONDS,
+    ID_VARIABLE,
+    MAX_CHECKS,
+    PLACEHOLDER,
+    Command,
+    Policy,
+    refuse_oversize,
+)
 from checks.config.validation import first_problem, nearest, read_toml
 from checks.errors import GateError
 from checks.text import MAX_TEXT_BYTES
@@ -78,11 +86,29 @@ def _variable(value: str) -> str:
     return _text(value)
 
 
+def _shell_variable(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,79}", value):
+        raise ValueError(f"{value[:80]!r} should be the name of a variable, such as WEB_PORT")
+    if value in (ID_VARIABLE, "id", "PATH", "HOME"):
+        raise ValueError(f"{value} is reserved")
+    return value
+
+
+def _template(value: str) -> str:
+    if not value.replace("\n", "").isprintable():
+        raise ValueError("contains a control character")
+    if match := re.search(r"\$\{(\w+)\}", value):
+        raise ValueError(f"no shell expands {match[0]}; write {{id}}, or a name from `ports` in braces")
+    return _text(value)
+
+
 _Command = Annotated[Any, PlainValidator(_command)]
 _Folder = Annotated[str, AfterValidator(_folder)]
 _Name = Annotated[str, AfterValidator(_name)]
 _Path = Annotated[str, AfterValidator(_below_root)]
 _Pattern = Annotated[str, AfterValidator(_pattern)]
+_ShellVariable = Annotated[str, AfterValidator(_shell_variable)]
+_Template = Annotated[str, AfterValidator(_template)]
 _Text = Annotated[str, AfterValidator(_text)]
 _Variable = Annotated[str, AfterValidator(_variable)]
 
@@ -138,6 +164,25 @@ class _Tests(_Table):
     paths: list[_Pattern] = []
 
 
+class _Worktree(_Table):
+    ports: Annotated[list[_ShellVariable], Field(max_length=50)] = []
+    env: dict[_ShellVariable, _Template] = {}
+    setup: _Command = None
+    teardown: _Command = None
+
+    @model_validator(mode="after")
+    def _names_resolve(self) -> Self:
+        for name in self.ports:
+            if self.ports.count(name) > 1 or name in self.env:
+                raise ValueError(f"{name} is defined twice")
+        known = ["id", *self.ports]
+        for variable, template in self.env.items():
+            for match in re.finditer(PLACEHOLDER, template):
+                if match["name"] and match["name"] not in known:
+                    raise ValueError(f"env.{variable}: unknown {match[0][:80]}; {nearest(match['name'], known)}")
+        return self
+
+
 class _Registry(_Table):
     policy: Policy = "strict"
     protected: list[_Pattern] = []
@@ -145,6 +190,7 @@ class _Registry(_Table):
     dependencies: dict[_Path, _Dependency] = {}
     landing: _Landing = _Landing()
     tests: _Tests = _Tests()
+    worktree: _Worktree = _Worktree()
 
     @model_validator(mode="after")
     def _references_resolve(self) -> Self:

@@ -16,6 +16,7 @@ from checks.files.kinds import is_dotenv
 from checks.files.memo import Reads, list_folder
 from checks.findings import Finding
 from checks.programs import locate
+from checks.resources.ports_in_use import explain_ports
 from checks.run.environment import withheld_variables
 from checks.text import format_list
 
@@ -38,6 +39,7 @@ def likely_causes(context: CheckContext, status: int | None, output: str, caller
         fix = f"Add it to pass_env of checks.{context.check.name} in the trunk's {FILE_NAME}"
         found.append(Finding("withheld-variable", message, fix=fix))
     found += _absent_settings(context, output)
+    found += explain_ports(context, output)
     return [replace(finding, check=context.check.name) for finding in found]
 
 

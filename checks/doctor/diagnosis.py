@@ -25,6 +25,8 @@ from checks.ecosystems.usage import calls_by_ecosystem, load_ecosystem
 from checks.files.checkout import Checkout, is_within
 from checks.files.memo import per_index
 from checks.findings import Finding, Fix, blocker
+from checks.resources.lifecycle import examine_setup
+from checks.resources.variables import resource_variables
 from checks.run.environment import check_environment
 from checks.setups import Setups
 from checks.text import one_line
@@ -46,6 +48,8 @@ class Diagnosis(NamedTuple):
 def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], caller: Mapping[str, str]) -> Diagnosis:
     files, setups = _files_of(checkout), Setups(checkout)
     contexts, languages = [], {}
+    resources = resource_variables(checkout, registry.worktree)
+    not_set_up = examine_setup(checkout, registry, setups)
     environments: dict[str, dict[str, str]] = {}  # most checks share one, and each is slow to build
 
     def all_calls() -> list[Invocation]:
@@ -55,8 +59,8 @@ def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], ca
     for check in checks:
         found = analyze_command(check.command, check.cwd, files)
         if (settings := repr((check.cwd, check.env, check.pass_env))) not in environments:
-            environments[settings] = check_environment(check, checkout, caller)
-        context = CheckContext(check, registry, checkout, dict(environments[settings]), found, all_calls)
+            environments[settings] = check_environment(check, checkout, caller, resources)
+        context = CheckContext(check, registry, checkout, dict(environments[settings]), found, all_calls, resources)
         contexts.append(context)
         languages[context] = _examine_ecosystems(context)
         bypass_result_caches(context, files)
@@ -67,7 +71,7 @@ def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], ca
     included, uncopied = examine_included(checkout, registry, contexts)
     examine_ignored_sources(checkout, languages, registry.dependencies, [*included, *setups.products])
 
-    harmless = [*([] if registry.checks else incomplete), *unneeded, *uncopied]
+    harmless = [*([] if registry.checks else [*incomplete, *not_set_up]), *unneeded, *uncopied]
     findings = [_finalize(checkout, setups, replace(finding, blocking=False)) for finding in harmless]
     for context in contexts:
         examine_sources(context, setups)
@@ -78,6 +82,7 @@ def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], ca
                 context.add(blocker("stale-dependency", path, f"{path} is half installed", fix()))
         if not any(finding.blocking for finding in context.findings):
             examine_programs(context)
+        context.findings += not_set_up
         for finding in _deduplicate(context.findings, registry, setups):
             findings.append(_finalize(checkout, setups, replace(finding, check=context.check.name)))
     fixable = any(finding.blocking and finding.auto_fix and not finding.fix_failure for finding in findings)

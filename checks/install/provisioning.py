@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from checks.config.registry import Registry, argv_of, format_command
+from checks.config.registry import WORKTREE_SETUP, Command, Registry, argv_of, format_command
 from checks.ecosystems.python.uv import with_uv
 from checks.files.checkout import Checkout, joined, parent_folders
 from checks.files.kinds import INSTALLS, is_cache
@@ -17,8 +17,9 @@ from checks.files.links import foreign_links, unshare
 from checks.files.sources import recorded_sources
 from checks.findings import Fix
 from checks.install.products import is_install
-from checks.run.environment import setup_environment
-from checks.run.process import Request, run, tail
+from checks.resources.variables import resource_variables
+from checks.run.environment import setup_environment, worktree_environment
+from checks.run.process import Outcome, Request, run, tail
 from checks.run.trace import Trace
 from checks.secrets import find_secrets
 
@@ -86,21 +87,25 @@ def apply_fix(
             unshare(checkout, path)
         if fix.path.endswith("venv") and fix.path in recorded_sources(checkout):
             _expire_built_wheels(checkout)
-        env = with_uv(format_command(fix.setup), setup_environment(checkout, os.environ), checkout.state.folder / "bin")
+        environment = worktree_environment if fix.path == WORKTREE_SETUP else setup_environment
+        env = environment(checkout, os.environ, resource_variables(checkout, registry.worktree))
+        env = with_uv(format_command(fix.setup), env, checkout.state.folder / "bin")
         secrets = find_secrets(checkout, registry, env)
         argv, cwd = argv_of(fix.setup), checkout.root / fix.cwd
         request = Request(argv, cwd, env, log, SETUP_TIMEOUT_SECONDS, trace=trace, secrets=secrets)
         outcome = run(request, waiting, [lock])
         if outcome.ending == "exited" and not outcome.passed and outcome.trace and outcome.trace.may_have_interfered:
             outcome = run(request._replace(trace=False), waiting, [lock])
-        if outcome.ending == "not-started":
-            return Applied(f"`{format_command(fix.setup)}` could not start: {outcome.error}")
-        if not outcome.passed:
-            ending = "timed out" if outcome.ending == "timeout" else "failed"
-            output = tail(log).rstrip().splitlines()[-_ERROR_LINES:]
-            return Applied("\n".join([f"`{format_command(fix.setup)}` {ending} (log: {log})", *output]), outcome.trace)
-        return Applied(trace=outcome.trace)
+        return Applied("" if outcome.passed else describe_failure(fix.setup, outcome, log), outcome.trace)
     return Applied()
+
+
+def describe_failure(command: Command, outcome: Outcome, log: Path) -> str:
+    if outcome.ending == "not-started":
+        return f"`{format_command(command)}` could not start: {outcome.error}"
+    ending = "timed out" if outcome.ending == "timeout" else "failed"
+    output = tail(log).rstrip().splitlines()[-_ERROR_LINES:]
+    return "\n".join([f"`{format_command(command)}` {ending} (log: {log})", *output])
 
 
 def _expire_built_wheels(checkout: Checkout) -> None:

@@ -4,7 +4,7 @@ import os
 import posixpath
 from collections.abc import Collection, Iterable, Iterator
 
-from checks.config.registry import Registry
+from checks.config.registry import WORKTREE_SETUP, Registry
 from checks.files.checkout import Checkout, is_within
 from checks.files.kinds import REPORTS, is_cache
 from checks.files.memo import list_folder
@@ -26,6 +26,8 @@ def clear_stale_files(checkout: Checkout, registry: Registry, tree: str) -> bool
     stale = list(_unowned(checkout, registry, checkout.ignored, owned))
     for path in stale:
         delete_path(checkout.root / path)
+    if WORKTREE_SETUP in made and not registry.worktree.teardown:  # nothing can undo it, so it cannot be run again
+        del made[WORKTREE_SETUP]
     # Deleting one product can make another stale, if that was made from it.
     while outdated := [path for path, record in made.items() if not _is_current(checkout, path, record, tree)]:
         for path in outdated:

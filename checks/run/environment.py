@@ -46,12 +46,23 @@ _ACTIVE_ENVIRONMENTS = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT")
 VIRTUALENV_NAMES = (".venv", "venv")
 
 
-def check_environment(check: Check, checkout: Checkout, caller: Mapping[str, str]) -> dict[str, str]:
-    """Return the allowed variables, `pass_env` and `env`, with this worktree's tools first on PATH."""
+def check_environment(
+    check: Check, checkout: Checkout, caller: Mapping[str, str], resources: dict[str, str]
+) -> dict[str, str]:
+    """Return the allowed variables, `pass_env`, `resources` and `env`. A later one takes precedence."""
     allowed = {name for name in caller if any(fnmatchcase(name, pattern) for pattern in check.pass_env)} | _ALLOWED
     passed = {name: value for name, value in caller.items() if name in allowed}
-    env = _without_other_checkouts(passed, checkout) | check.env
-    folders = [checkout.root / folder for folder in parent_folders(check.cwd)]
+    return _with_own_tools(_without_other_checkouts(passed, checkout) | resources | check.env, checkout, check.cwd)
+
+
+def worktree_environment(checkout: Checkout, caller: Mapping[str, str], resources: dict[str, str]) -> dict[str, str]:
+    """Return every variable of the caller, with this worktree's tools and resources, and no other worktree's."""
+    return _with_own_tools(_without_other_checkouts(caller, checkout) | resources, checkout, ".")
+
+
+def _with_own_tools(env: dict[str, str], checkout: Checkout, cwd: str) -> dict[str, str]:
+    """Put the worktree's virtualenv and node_modules/.bin first on PATH."""
+    folders = [checkout.root / folder for folder in parent_folders(cwd)]
     tools = [folder / "node_modules/.bin" for folder in folders]
     candidates = (folder / name for folder in folders for name in VIRTUALENV_NAMES)
     if virtualenv := next((path for path in candidates if (path / "pyvenv.cfg").is_file()), None):
@@ -62,9 +73,9 @@ def check_environment(check: Check, checkout: Checkout, caller: Mapping[str, str
     return env | {"PATH": os.pathsep.join(dict.fromkeys(entries))}
 
 
-def setup_environment(checkout: Checkout, caller: Mapping[str, str]) -> dict[str, str]:
+def setup_environment(checkout: Checkout, caller: Mapping[str, str], resources: dict[str, str]) -> dict[str, str]:
     """Keep the caller's credentials, but no active environment: an install would point it at this worktree."""
-    return _deactivated(_without_other_checkouts(caller, checkout), list(_ACTIVE_ENVIRONMENTS))
+    return _deactivated(_without_other_checkouts(caller, checkout), list(_ACTIVE_ENVIRONMENTS)) | resources
 
 
 def withheld_variables(output: str, env: Mapping[str, str], caller: Mapping[str, str]) -> list[str]:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection
 
 from checks.cache import digest
-from checks.config.registry import Registry, format_command
+from checks.config.registry import WORKTREE_SETUP, Registry, format_command
 from checks.doctor.dependencies import is_installed_by
 from checks.doctor.diagnosis import Diagnosis, diagnose
 from checks.files.checkout import Checkout, is_within, parent_folders
@@ -17,8 +17,10 @@ from checks.install.generation import sources_of
 from checks.install.products import SetupRun, files_in, record_files, recorded_files, stamps_in
 from checks.install.provisioning import SETUP_TIMEOUT_SECONDS, Applied, apply_fix, move_aside, shared_installs
 from checks.locks import locked
+from checks.resources.variables import allocator_of
 from checks.setups import Record, Setups, content_of, input_contents, left_at
 from gate.doctor.by_products import IGNORE_EVERYTHING, ByProducts
+from gate.doctor.resources import tear_down
 from gate.ledger.store import new_id
 from gate.workspace import Workspace
 
@@ -56,7 +58,10 @@ class Provisioner:
                 for path in dict.fromkeys([*wrong, *shared_installs(checkout, fix)]):
                     if place := move_aside(checkout, path):
                         self.actions.append(f"moved {path} to {place}")
-                self._apply(checkout, fix, lock)
+                if fix.path == WORKTREE_SETUP:
+                    self._set_up_resources(checkout, fix, lock)
+                else:
+                    self._apply(checkout, fix, lock)
                 checkout = self._workspace.checkout()
             if not self._tried:
                 return diagnosis
@@ -78,6 +83,23 @@ class Provisioner:
 
     def _is_untried(self, fix: Fix) -> bool:
         return (fix.path, bool(fix.setup)) not in self._tried
+
+    def _set_up_resources(self, checkout: Checkout, fix: Fix, lock: int) -> None:
+        """Run the `[worktree]` setup. An earlier run is torn down first, unless somebody may have used what it made."""
+        allocator = allocator_of(checkout)
+        earlier = allocator.allocate()
+        is_in_use = earlier.was_ready and not self._is_private
+        error = tear_down(self._workspace, checkout, self._registry) if earlier.setup and not is_in_use else ""
+        setups = Setups(checkout)
+        record = setups.records.get(fix.path, Record("unfinished", {}))
+        if error and earlier.was_ready:  # after a failed setup, there may have been nothing to undo
+            setups.save(fix.path, record._replace(status="failed", error=f"its teardown {error}"))
+            return
+        setups.save(fix.path, record._replace(status="unfinished"))
+        allocator.record_setup(fix.setup, was_ready=is_in_use)
+        self._apply(checkout, fix, lock)
+        if Setups(checkout).records[fix.path].status == "done":
+            allocator.record_setup(fix.setup, was_ready=True)
 
     def _apply(self, checkout: Checkout, fix: Fix, lock: int) -> None:
         path, setups = fix.path, Setups(checkout)

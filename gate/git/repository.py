@@ -70,7 +70,7 @@ class Repository(NamedTuple):
     @property
     def state(self) -> Cache:
         """Per-worktree storage. It is in the worktree's Git folder, so it is removed with the worktree."""
-        return Cache(self.git_dir / GATE_FOLDER / "worktree", "1")
+        return state_in(self.git_dir)
 
     def require_worktree(self) -> None:
         if self.bare:
@@ -161,3 +161,7 @@ def _has_line(file: Path, line: str) -> bool:
         return file.read_bytes() == os.fsencode(f"{line}\n")
     except OSError:  # the ref is packed, or in a reftable
         return False
+
+
+def state_in(git_dir: Path) -> Cache:
+    return Cache(git_dir / GATE_FOLDER / "worktree", "1")

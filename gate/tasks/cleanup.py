@@ -13,11 +13,13 @@ from typing import Literal
 
 from checks.errors import GateError
 from checks.files.removal import delete_path
+from gate.doctor.resources import tear_down_at
 from gate.git import config, git_folder
 from gate.git.checkouts import remove_worktree_entry
 from gate.git.excludes import stop_excluding
 from gate.git.refs import delete_branch
 from gate.ledger.tasks import Task, open_tasks, update_task
+from gate.registry import active_registry
 from gate.tasks import removal_blockers as blockers
 from gate.tasks.contents import TreeStats, stat_tree
 from gate.tasks.removal_blockers import Blocker
@@ -93,6 +95,28 @@ def remove_task(
     A task with no work is removed only if it is `finished`, `unused` or old. `preview` is its worktree as
     already listed, and makes this a dry run.
     """
+    registry = active_registry(primary).registry
+    if registry.worktree.teardown and task.state == "open" and not preview:
+        # A worktree that stays must keep its database, so the teardown waits for an inspection. The removal then
+        # inspects it again, because the teardown takes time and may write files.
+        reasons, _ = _remove(primary, task, finished=finished, unused=unused, inspect_only=True)
+        if reasons:
+            return reasons, True
+        tree = worktree_of(primary, task)
+        if tree and (error := tear_down_at(primary, tree.root, tree.git_dir, registry)):
+            return [Blocker("teardown-failed", f"the teardown {error}")], True
+    return _remove(primary, task, finished=finished, unused=unused, preview=preview)
+
+
+def _remove(
+    primary: Workspace,
+    task: Task,
+    *,
+    finished: bool,
+    unused: bool,
+    preview: TaskWorktree | None = None,
+    inspect_only: bool = False,
+) -> tuple[list[Blocker], bool]:
     dry_run = preview is not None
     aside = removal_path(task)
     if task.state == "open" and aside.exists() and not dry_run:  # an earlier removal was killed during its final check
@@ -115,7 +139,7 @@ def remove_task(
         reasons += blockers.in_processes(tree.root, except_self=finished, wait=(finished or unused) and not reasons)
     elif aside.exists() and not is_half_deleted:
         reasons.append(Blocker("changed-meanwhile", f"a removal was stopped; `foremerge cleanup` puts {aside} back"))
-    if reasons or dry_run:
+    if reasons or dry_run or inspect_only:
         return reasons, bool(reasons or unmerged)
 
     if is_there:

@@ -36,6 +36,7 @@ Kind = Literal[
     "nested-repository",
     "submodule-commits",
     "changed-meanwhile",
+    "teardown-failed",
     "unreadable",
 ]
 

@@ -39,7 +39,7 @@ def compute_cache_keys(
         parts = {
             "files": content.whole() if always is None else _inputs(content, check.inputs, always),
             "definition": digest(tuple(check)),
-            "environment": digest(sorted((name, fingerprints.portable(value)) for name, value in context.env.items())),
+            "environment": _environment(fingerprints, context),
             "program": _installed(fingerprints, _programs(context)),
             "dependencies": _installed(fingerprints, context.external_inputs),
             "ignored files": ignored,
@@ -49,6 +49,14 @@ def compute_cache_keys(
             parts["earlier checks"] = digest([keys[name].value for name in check.after])
         keys[check.name] = Key(digest(parts), parts, traced)
     return keys
+
+
+def _environment(fingerprints: Fingerprints, context: CheckContext) -> str:
+    """Return a digest of the variables. The `[worktree]` table counts as it is written, without a worktree's values."""
+    shared = [(name, value) for name, value in context.env.items() if context.resources.get(name) != value]
+    variables = digest(sorted((name, fingerprints.portable(value)) for name, value in shared))
+    ports, env, setup, _ = context.registry.worktree
+    return digest(variables, sorted(ports), sorted(env.items()), setup) if ports or env or setup else variables
 
 
 def _inputs(content: Content, inputs: list[str] | None, always: list[str]) -> str:

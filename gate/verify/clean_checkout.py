@@ -11,7 +11,8 @@ from checks.files.removal import delete_path, make_writable
 from checks.install.stale_files import clear_stale_files
 from checks.setups import Setups
 from gate.doctor.fix import Provisioner
-from gate.git.checkouts import add_clean_checkout, reset_clean_checkout
+from gate.doctor.resources import tear_down_at
+from gate.git.checkouts import add_clean_checkout, clean_checkout_entries, reset_clean_checkout
 from gate.git.snapshot import Snapshot
 from gate.verify.pool import free_slot, record_use
 from gate.workspace import Workspace
@@ -20,9 +21,11 @@ from gate.workspace import Workspace
 @contextlib.contextmanager
 def clean_checkout(workspace: Workspace, commit: str, registry: Registry) -> Iterator[Workspace]:
     """Yield a clean checkout at `commit`, which may be on no branch, with its dependencies installed."""
-    with free_slot(workspace, commit) as slot:
+    with free_slot(workspace, commit, registry) as slot:
         workspace.progress.step("clean checkout", "running")
-        clean, checkout = _reuse(workspace, slot.root, commit, registry) or _create(workspace, slot.root, commit)
+        clean, checkout = _reuse(workspace, slot.root, commit, registry) or _create(
+            workspace, slot.root, commit, registry
+        )
         workspace.progress.step("clean checkout", "done", str(slot.root))
         Provisioner(clean, registry, is_private=True).run(checkout)  # the diagnosis reports what this cannot fix
         inputs = {name for record in Setups(checkout).records.values() for name in record.inputs}
@@ -60,7 +63,9 @@ def _reset(clean: Workspace, commit: str, registry: Registry) -> Checkout | None
     return checkout
 
 
-def _create(workspace: Workspace, root: Path, commit: str) -> tuple[Workspace, Checkout]:
+def _create(workspace: Workspace, root: Path, commit: str, registry: Registry) -> tuple[Workspace, Checkout]:
+    if git_dir := clean_checkout_entries(workspace.repo).get(root):
+        tear_down_at(workspace, root, git_dir, registry)  # it is unusable, so it is replaced even if this fails
     delete_path(root)
     root.parent.mkdir(exist_ok=True)
     with workspace.lock_common_dir("clean checkout"):

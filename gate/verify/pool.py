@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checks.cache import Cache
+from checks.config.registry import Registry
 from checks.errors import GateError
 from checks.locks import POLL_SECONDS, try_lock
+from gate.doctor.resources import tear_down_at
 from gate.git.checkouts import have_same_files
 from gate.verify.pool_folder import checkouts_elsewhere, pool_folder, project_name, retire
 from gate.workspace import Workspace
@@ -30,12 +32,12 @@ class Slot(NamedTuple):
 
 
 @contextlib.contextmanager
-def free_slot(workspace: Workspace, commit: str) -> Iterator[Slot]:
+def free_slot(workspace: Workspace, commit: str, registry: Registry) -> Iterator[Slot]:
     """Lock the free slot that suits `commit` best. Its checkout may not exist yet."""
     pool = pool_folder(workspace)
     number, lock = _acquire(workspace, _best_first(workspace, commit))
     try:
-        _retire_others(workspace, pool, number)
+        _retire_others(workspace, pool, number, registry)
         yield Slot(number, pool / str(number) / project_name(workspace.repo.common_dir))
     finally:
         os.close(lock)
@@ -78,8 +80,8 @@ def _acquire(workspace: Workspace, numbers: list[int]) -> tuple[int, int]:
         time.sleep(POLL_SECONDS)
 
 
-def _retire_others(workspace: Workspace, pool: Path, own_number: int) -> None:
-    """Remove the idle clean checkouts that are outside the pool."""
+def _retire_others(workspace: Workspace, pool: Path, own_number: int, registry: Registry) -> None:
+    """Remove the idle clean checkouts that are outside the pool. One whose teardown fails stays."""
     for root, git_dir in checkouts_elsewhere(workspace, pool).items():
         number = next((each for each in range(1, POOL_SIZE + 1) if root.parent.name == str(each)), 1)
         with contextlib.ExitStack() as held:
@@ -87,5 +89,7 @@ def _retire_others(workspace: Workspace, pool: Path, own_number: int) -> None:
                 if (lock := try_lock(_lock_file(workspace, number))) is None:
                     continue
                 held.callback(os.close, lock)
+            if tear_down_at(workspace, root, git_dir, registry):
+                continue
             with contextlib.suppress(OSError), workspace.lock_common_dir("clean checkout"):
                 retire(root, git_dir)
