@@ -42,7 +42,9 @@ while len(os.listdir(arrived)) < 2:
 
 
 def sql(query, database="postgres"):
-    return subprocess.run(["psql", "-At", "-d", database, "-c", query], check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        ["psql", "-At", "-d", database, "-c", query], check=True, capture_output=True, text=True
+    ).stdout
 
 
 def databases():
