@@ -1,5 +1,6 @@
 """A finding is something that the gate noticed. A fix is what `doctor --fix` does about one."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -9,7 +10,6 @@ Kind = Literal[
     "missing-program", "missing-dependency", "stale-dependency", "foreign-code", "ignored-source", "repository"
 ]
 PORT_IN_USE = "port-in-use"
-"""The kind of finding for a failure that says nothing about the code."""
 # Field metadata: `to_json` reads "json", and pydantic reads "exclude" for the OpenAPI schema.
 NOT_IN_JSON = {"json": False, "exclude": True}
 
@@ -58,6 +58,11 @@ class Finding:
     @property
     def fixed_path(self) -> str | None:
         return self.auto_fix.path if self.auto_fix else None
+
+
+def lacked_a_port(findings: Iterable[Finding], check: str) -> bool:
+    """Whether the check failed on a port in use. Such a failure says nothing about the code."""
+    return any(finding.kind == PORT_IN_USE and finding.check == check for finding in findings)
 
 
 def blocker(

@@ -1,5 +1,6 @@
 """Gives a checkout its id and ports, and stores them for as long as the checkout exists."""
 
+import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -79,7 +80,7 @@ class Allocator:
     def _free_port(self, own: Allocation) -> int:
         """Return a port that no process uses and no checkout has. The random start keeps repositories apart."""
         start = int.from_bytes(os.urandom(4)) % len(PORTS)
-        for port in [*PORTS[start:], *PORTS[:start]]:
+        for port in itertools.chain(PORTS[start:], PORTS[:start]):
             owner = self._owners.get(port)
             is_taken = port in own.ports.values() or (owner and os.path.exists(owner))
             if not is_taken and not _is_in_use(port):

@@ -35,7 +35,7 @@ class Usage(NamedTuple):
     whole_tree: bool = False
     """Whether it may depend on any file, through Git or a process that was not traced."""
     own_server: bool = False
-    """Whether it talked to a server that runs from this worktree, and so is not valid for landing."""
+    """Whether it talked to a server or a database of this worktree's own, and so is not valid for landing."""
     old_output: bool = False
     """Whether it read an earlier run's output. Its build tool may have kept that wrongly, so landing reruns it."""
     uncommitted_git: bool = False
@@ -83,6 +83,8 @@ class UsageReader:
         paths = {folder for path in (*usage.paths, *(sources or ())) for folder in parent_folders(path)}
         may_use_any_file = accesses.may_use_any_file or bool(connections) or sources is None
         own_server = any(is_within(path, self._root) for each in connections for path in each.paths)
+        if connections and self._context.registry.worktree.setup:  # its database may have been edited by hand
+            own_server = True
         old_output = any(
             flags & _CONTENT and path in self._earlier and (flags & WRITE or self._earlier.is_unchanged(path))
             for path, flags in self._outputs_used.items()

@@ -1,15 +1,20 @@
 """`env`, and the `[worktree]` teardown of a worktree that is about to be removed."""
 
 import contextlib
+import os
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from checks.config.registry import Registry, format_command
+from checks.config.registry import Registry, argv_of, format_command
 from checks.errors import GateError
 from checks.files.checkout import Checkout, TrackedPaths
-from checks.resources.lifecycle import needs_teardown, run_teardown
-from checks.resources.variables import resource_variables
+from checks.install.provisioning import SETUP_TIMEOUT_SECONDS, describe_failure
+from checks.resources.lifecycle import needs_teardown
+from checks.resources.variables import allocator_of, resource_variables
+from checks.run.environment import worktree_environment
+from checks.run.process import Request, run
+from checks.secrets import find_secrets
 from gate.git.checkouts import is_linked_to
 from gate.git.queries import CheckoutQueries
 from gate.git.repository import state_in
@@ -38,12 +43,19 @@ def show_environment(workspace: Workspace, *, teardown: bool = False) -> Worktre
 
 def tear_down(workspace: Workspace, checkout: Checkout, registry: Registry) -> str:
     """Run the checkout's teardown if it needs one. Return the error, or ""."""
-    if not needs_teardown(checkout, registry):
+    command = registry.worktree.teardown
+    if not (command and needs_teardown(checkout, registry)):
         return ""
-    workspace.progress.step("teardown", "running", format_command(registry.worktree.teardown or ""))
-    error = run_teardown(checkout, registry, workspace.new_log(new_id("teardown")), workspace.progress.checkpoint)
-    workspace.progress.step("teardown", "failed" if error else "done")
-    return error
+    env = worktree_environment(checkout, os.environ, resource_variables(checkout, registry.worktree))
+    log, secrets = workspace.new_log(new_id("teardown")), find_secrets(checkout, registry, env)
+    request = Request(argv_of(command), checkout.root, env, log, SETUP_TIMEOUT_SECONDS, secrets=secrets)
+    workspace.progress.step("teardown", "running", format_command(command))
+    outcome = run(request, workspace.progress.checkpoint)
+    workspace.progress.step("teardown", "done" if outcome.passed else "failed")
+    if not outcome.passed:
+        return describe_failure(command, outcome, log)
+    allocator_of(checkout).record_setup(None, was_ready=False)
+    return ""
 
 
 def tear_down_at(workspace: Workspace, root: Path, git_dir: Path, registry: Registry) -> str:

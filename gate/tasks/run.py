@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from checks.config.registry import FILE_NAME, Check
+from checks.config.registry import FILE_NAME
 from checks.errors import GateError
 from checks.findings import Finding
-from checks.run.environment import check_environment
+from checks.resources.variables import resource_variables
+from checks.run.environment import worktree_environment
 from checks.text import bounded, format_list
 from gate.clients.launch import Launcher, find_launcher, run_agent
 from gate.clients.worktree_access import worktree_access
@@ -170,9 +171,10 @@ def _launch(workspace: Workspace, task: Task, run: TaskRun, launcher: Launcher, 
 
 
 def _environment(workspace: Workspace) -> dict[str, str]:
-    """Return the environment of a check that gets every variable: this worktree's tools, and no other worktree's."""
-    everything = Check(**dict.fromkeys(Check._fields) | {"cwd": ".", "env": {}, "pass_env": ["*"]})  # type: ignore[arg-type]
-    env = check_environment(everything, workspace.checkout(()), os.environ) | {"PWD": str(workspace.repo.root)}
+    """Return the agent's variables: the caller's, with this worktree's tools and resources."""
+    checkout = workspace.checkout(())
+    resources = resource_variables(checkout, active_registry(workspace).registry.worktree)
+    env = worktree_environment(checkout, os.environ, resources) | {"PWD": str(workspace.repo.root)}
     if workspace.database.parent != workspace.folder or "FOREMERGE_DB" in os.environ:
         env["FOREMERGE_DB"] = str(workspace.database)
     own = Path(sys.argv[0]).resolve().with_name("foremerge")

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from checks.findings import PORT_IN_USE, Finding
+from checks.findings import Finding, lacked_a_port
 from checks.run.process import tail
 from checks.text import format_list
 from gate.verify.checkout_run import CheckoutRun
@@ -18,11 +18,9 @@ _VARYING_PARTS = re.compile(r"(?<![\w.])/\S{0,1000}/|\d[\d.]*")
 
 def mark_base_failures(runs: Runs, own: CheckoutRun, base: str, branch: str) -> list[Finding]:
     """Mark the failed checks and tests that fail on `base` too, and return a finding for each such check."""
-    # The base would find the same port busy, and the agent would be told that the trunk is broken.
-    lacked_a_port = {finding.check for finding in own.findings() if finding.kind == PORT_IN_USE}
-    failed = [
-        each for each in own.checks if own.results[each.name].status == "failed" and each.name not in lacked_a_port
-    ]
+    failed = [check for check in own.checks if own.results[check.name].status == "failed"]
+    # The base would find the same port in use, and the agent would be told that the trunk is broken.
+    failed = [check for check in failed if not lacked_a_port(own.findings(), check.name)]
     findings = []
     for name, on_base in runs.results_on(base, failed, "base").items():
         if on_base.status == "failed" and (message := _compare(own.results[name], on_base, branch)):

@@ -6,7 +6,7 @@ from itertools import chain
 
 from checks.config.registry import Check, Registry, format_command
 from checks.doctor.diagnosis import diagnose
-from checks.findings import Finding
+from checks.findings import Finding, lacked_a_port
 from checks.results.report import Report
 from checks.tracing.usage import Doubt
 from gate.git.content import Content
@@ -73,7 +73,8 @@ class CheckoutRun:
                 result = self.tree_result(check)
                 is_cut_short = self._options.fail_fast and result.status != "passed"
                 is_interrupted = self._not_run.get(check.name) == "interrupted"
-                if not (is_cut_short or is_interrupted or check.name in self.doubtful()):
+                is_inconclusive = check.name in self.doubtful() or lacked_a_port(self._findings, check.name)
+                if not (is_cut_short or is_interrupted or is_inconclusive):
                     save_result(self._workspace.cache, self.content.tree, check, result)
 
     def doubtful(self) -> list[str]:

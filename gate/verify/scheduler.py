@@ -17,7 +17,7 @@ from typing import NamedTuple
 from checks.cache import digest
 from checks.config.registry import Check
 from checks.doctor.diagnosis import Diagnosis
-from checks.findings import Finding
+from checks.findings import Finding, lacked_a_port
 from checks.locks import try_lock
 from checks.results.report import Plan, Report
 from checks.run.bytecode import drop_stale_bytecode
@@ -66,6 +66,7 @@ class CheckScheduler:
         self._claims: list[tuple[set[str], int]] = []
         self._unfinished: dict[str, tuple[Job, Attempt]] = {}
         self._failures: Counter[str] = Counter()
+        self._failed_earlier: set[str] = set()
         self._unsettled: list[str] = []
         self._settle_at = 0.0
         self.findings: list[Finding] = []
@@ -194,6 +195,8 @@ class CheckScheduler:
             return self._job(check, job.priority, attempt.plan, traced=False)
         if found.status == "failed" and self._failures[check.name] < check.retries:
             self._failures[check.name] += 1
+            if not lacked_a_port(found.findings, check.name):
+                self._failed_earlier.add(check.name)
             result.why = f"retry {self._failures[check.name]} of {check.retries}"
             return self._job(check, job.priority, attempt.plan, traced=attempt.request.trace)
         return None
@@ -245,6 +248,7 @@ class CheckScheduler:
             doubts.setdefault(name, inherited)
         # A failure cancels a pass even if the failing run changed a dependency.
         counts = name not in doubts and (key_now == key or (self._state.is_sound and result.failed))
+        counts = counts and not lacked_a_port(self.findings, name)
         result.key = key.value if counts else None
         run = CheckRun(
             verification_id=self._verification_id,
@@ -259,7 +263,7 @@ class CheckScheduler:
         )
         if counts and not run.passed:
             self._reuse.cancel_passes(name)
-        if self._failures[name] and run.passed:  # the failure before a retry makes the check flaky
+        if name in self._failed_earlier and run.passed:  # the failure before a retry makes the check flaky
             check_runs.insert(ledger, replace(run, passed=False))
         if counts and run.passed and (usage := self._observer.usages.get(name)):
             save_usage(self._workspace.cache, str(run.log), self._tree, usage)
