@@ -18,7 +18,7 @@ GROUPS = {
     "Everyday commands, in order of use": (
         "init setup task list attach sync doctor verify review accept land merge cleanup"
     ),
-    "Inspect and maintain": "status log checks env reconcile daemon graph events",
+    "Inspect and maintain": "status log checks reconcile daemon env graph events",
     "Coordination protocol, mostly for agents": "agent intent work conflicts assess coordinate changeset worktree",
     "Called by agent clients": "mcp hook",
 }

@@ -104,7 +104,8 @@ def remove_task(
             return reasons, True
         tree = worktree_of(primary, task)
         if tree and (error := tear_down_at(primary, tree.root, tree.git_dir, registry)):
-            return [Blocker("teardown-failed", f"the teardown {error}")], True
+            summary, *output = error.splitlines()
+            return [Blocker("teardown-failed", ": ".join([f"the teardown {summary}", *output[-1:]]))], True
     return _remove(primary, task, finished=finished, unused=unused, preview=preview)
 
 

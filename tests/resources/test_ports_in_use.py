@@ -1,5 +1,7 @@
 """A check that fails on a busy port is told who has it, and is neither flaky nor the trunk's fault."""
 
+import os
+import socket
 import subprocess
 import sys
 
@@ -37,3 +39,13 @@ def test_the_holder_and_the_key_are_named(project, message):
 
     passed = agent.verify()
     assert passed.outcome == VERIFIED and not passed.checks["test"]["flaky"]
+
+
+def test_landing_does_not_blame_the_trunk_for_a_busy_port(project):
+    registry = '[checks.test]\ncommand = ["python3", "bind.py"]\nstage = "land"\n[checks.quick]\ncommand = ["true"]\n'
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        main = project(registry, {"bind.py": BIND.format(message="{error}"), "port": str(holder.getsockname()[1])})
+        agent = main.worktree("agent", {"feature.txt": "new\n"})
+        (result,) = agent.run("land").data["results"]
+    assert result["reason"] == "checks-failed" and f"pid {os.getpid()}" in result["message"]
+    assert agent.run("land").code == 0

@@ -4,6 +4,7 @@ import shlex
 from dataclasses import replace
 
 from checks.errors import GateError
+from checks.findings import PORT_IN_USE, lacked_a_port
 from checks.text import count, format_list
 from gate.landing import routes, targets
 from gate.landing.outcomes import ALREADY_INTEGRATED, Failure, Reason, fail, last_landed_on, succeed
@@ -158,6 +159,9 @@ class Batch:
         elif not failed:
             cause = blocking[0].message if blocking else verification.reason
             reason, message = "not-ready", f"Merged into {route}, it could not be verified: {cause}"
+        elif all(lacked_a_port(verification.findings, check.name) for check in checks):
+            port = next(finding for finding in verification.findings if finding.kind == PORT_IN_USE)
+            reason, message = "checks-failed", f"{failed} failed on a port. {port.message}.\n{port.fix}."
         elif reason == "target-red":
             message = f"{route} fails its checks already, and with this merged {failed} still fails. Fix {route} first."
         else:
