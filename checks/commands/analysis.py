@@ -36,7 +36,7 @@ _PREFIXES = {
 }
 _LAUNCHERS = frozenset(["npx", "bunx", "uvx", "nyc", "c8"])
 _LAUNCHING_VERBS = {
-    **dict.fromkeys(["uv", "poetry", "pdm", "pipenv", "hatch", "rye", "conda", "coverage"], "run"),
+    **dict.fromkeys(["uv", "poetry", "pdm", "pipenv", "hatch", "conda", "coverage"], "run"),
     **dict.fromkeys(["bundle", "composer", *NODE_MANAGERS], "exec"),
 }
 TOOLING = r"(?:^|/)(?:\.?ci|scripts?|tools?|hack|\.github)/|(?:^|/)(?:check|ci|lint|verify|run[-_]?tests)[^/]*$"

@@ -9,7 +9,7 @@ import shlex
 from checks.context import CheckContext
 from checks.results.report import Launch
 
-LAUNCHERS = ("uv", "poetry", "pdm", "pipenv", "hatch", "rye")
+LAUNCHERS = ("uv", "poetry", "pdm", "pipenv", "hatch")
 
 _HOOKS = os.path.join(os.path.dirname(os.path.abspath(__file__)), "hooks", "python")
 _VARIABLE = "FOREMERGE_PYTHON_RESULTS"

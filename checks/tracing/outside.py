@@ -37,14 +37,16 @@ def describe_inputs(
     written = {path for path, access in accesses.items() if access.flags & (WRITE | METADATA)}
     written_in = {posixpath.dirname(path) for path in written}
     scratch = _scratch_roots(env)
-    # pytest, for one, numbers its folders under /tmp/pytest-of-USER, and looks at those of other runs.
-    parents = {posixpath.dirname(path) for path in written if accesses[path].is_folder and accesses[path].flags & FRESH}
+    # pytest, for one, numbers its folders under /tmp/pytest-of-USER, and opens or removes those of other runs.
+    files = {path for path, access in accesses.items() if access.status and not access.is_folder}
+    folders = (path for path in written if accesses[path].is_folder or path in written_in)
+    parents = {posixpath.dirname(path) for path in folders if accesses[path].flags & FRESH}
     shared_scratch = tuple(f"{path}/" for path in parents if path.startswith(scratch))
     described: dict[str, Described] = {}
     for path, (flags, status) in accesses.items():
-        if path in written or "/__pycache__" in path or (path.startswith(shared_scratch) and not flags & READ):
+        was_read = flags & READ and path in files
+        if path in written or "/__pycache__" in path or (path.startswith(shared_scratch) and not was_read):
             continue
-        was_read = flags & READ and not accesses[path].is_folder
         # A hard link's ctime changes with any install, and another run may fill a tool's cache at any time.
         if (
             status

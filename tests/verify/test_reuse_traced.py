@@ -96,3 +96,13 @@ def test_tracing_can_be_turned_off(project, key, env):
     assert result(main, env=env) == "reused"
     main.commit({"README.md": "New\n"})
     assert result(main, env=env) == "files changed"
+
+
+def test_the_scratch_folders_of_other_runs_are_not_inputs(project, tmp_path):
+    shared = tmp_path / "scratch/runs"
+    (shared / "other").mkdir(parents=True)
+    command = f"cd {shared}; mkdir mine; touch mine/lock; rm -r mine; exec 3<other"
+    main = project(one_check(command) + f'env = {{ TMPDIR = "{shared.parent}" }}\n')
+    assert main.verify().outcome == VERIFIED
+    (shared / "other").rmdir()
+    assert result(main) == "reused"
