@@ -7,7 +7,14 @@ from typing import Literal, NamedTuple
 from checks.config.registry import Command, Dependency
 
 Kind = Literal[
-    "missing-program", "missing-dependency", "stale-dependency", "foreign-code", "ignored-source", "repository"
+    "missing-program",
+    "missing-dependency",
+    "stale-dependency",
+    "foreign-code",
+    "ignored-source",
+    "repository",
+    "wrong-version",
+    "untrusted-config",
 ]
 PORT_IN_USE = "port-in-use"
 # Field metadata: `to_json` reads "json", and pydantic reads "exclude" for the OpenAPI schema.

@@ -18,6 +18,7 @@ BASIC_TOOLS = frozenset(
 
 _SHIMMING_MANAGERS = ("pyenv", "rbenv", "nodenv", "goenv", "asdf", "mise")
 _VERSION_FILES = """.python-version .ruby-version .node-version .nvmrc .go-version .tool-versions mise.toml .mise.toml
+    mise.local.toml .config/mise.toml .config/mise/config.toml
     rust-toolchain rust-toolchain.toml package.json""".split()  # noqa: SIM905
 _MANAGER_FILES = ("version", "versions", "installs", "shims", "settings.toml", "toolchains", "tools/user/platform.json")
 _TIMEOUT_SECONDS = 30
@@ -26,15 +27,13 @@ _TIMEOUT_SECONDS = 30
 def locate(context: CheckContext, call: Invocation) -> str | None:
     """Return the program's file, resolving any shim. None if it is missing, or the selected version lacks it."""
     found = context.which(call)
-    if not found or call.program in BASIC_TOOLS or not (manager := _manager_of(found, context)):
+    if not found or call.program in BASIC_TOOLS or not (manager := manager_of(found, context)):
         return found
     program, home = manager
     folder = context.checkout.root / call.cwd
 
     def ask(reads: Reads) -> str | None:
-        for parent in (folder, *folder.parents, Path(context.env.get("HOME", "/"))):
-            for name in _VERSION_FILES:
-                reads.watch(parent / name)
+        watch_version_files(reads, folder, context.env)
         for name in _MANAGER_FILES:
             reads.watch(home / name)
         reads.watch(found)
@@ -44,7 +43,20 @@ def locate(context: CheckContext, call: Invocation) -> str | None:
 
     real = memoised(context.checkout, ("shim", found, call.cwd, sorted(context.env.items())), ask)
     # Installing into the selected version does not change the manager's files, so a cached miss is checked again.
-    return real or ask(Reads())
+    real = real or ask(Reads())
+    if not real and os.path.basename(program) == "mise":  # its shim then runs the next program of that name
+        rest = [entry for entry in context.env["PATH"].split(os.pathsep) if Path(entry) != Path(found).parent]
+        return shutil.which(call.program, path=os.pathsep.join(rest))
+    return real
+
+
+def watch_version_files(reads: Reads, folder: Path, env: dict[str, str]) -> None:
+    """Watch the files from which a shim in `folder` may select a version."""
+    home = Path(env.get("HOME", "/"))
+    for parent in (folder, *folder.parents, home):
+        for name in _VERSION_FILES:
+            reads.watch(parent / name)
+    reads.watch(Path(env.get("XDG_CONFIG_HOME", home / ".config"), "mise/config.toml"))
 
 
 def interpreter_of(script: str, reads: Reads | None = None) -> str | None:
@@ -75,10 +87,12 @@ def output_of(argv: list[str], cwd: Path, env: dict[str, str]) -> str:
     return "" if done.returncode else os.fsdecode(done.stdout)
 
 
-def _manager_of(program: str, context: CheckContext) -> tuple[str, Path] | None:
+def manager_of(program: str, context: CheckContext) -> tuple[str, Path] | None:
     """Return the version manager that `program` is a shim of, and the folder with that manager's settings."""
     folder = Path(program).parent
     home = Path(context.env.get("HOME", "/"))
+    if folder.name == "shims" and os.path.basename(target := os.path.realpath(program)) == "mise":
+        return target, folder.parent
     if folder.name == "shims" and (name := folder.parent.name.lstrip(".")) in _SHIMMING_MANAGERS:
         places = os.pathsep.join([str(folder.parent / "bin"), context.env["PATH"]])
         manager = shutil.which(name, path=places)

@@ -20,11 +20,15 @@ class Proposal:
     """The end of the output, if the check was tried and failed."""
     could_run: bool = True
     """False if its install failed or its program is missing."""
+    failed: bool = False
+    """It was tried, and did not pass."""
     ecosystem: str | None = field(default=None, metadata=NOT_IN_JSON)
     tool: str = field(default="", metadata=NOT_IN_JSON)
-    """The package that must be installed to run it."""
+    """The package that must be installed to run it, with its version if the project pins one."""
     env: dict[str, str] | None = field(default=None, metadata=NOT_IN_JSON)
     is_test: bool = field(default=False, metadata=NOT_IN_JSON)
+    is_generator: bool = field(default=False, metadata=NOT_IN_JSON)
+    """It becomes a check that the tracked files which it writes are current."""
     timeout_seconds: int | None = field(default=None, metadata=NOT_IN_JSON)
     rewrites: list[str] | None = field(default=None, metadata=NOT_IN_JSON)
     copies: tuple[str, ...] = field(default=(), metadata=NOT_IN_JSON)

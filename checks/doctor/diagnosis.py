@@ -30,6 +30,8 @@ from checks.resources.variables import resource_variables
 from checks.run.environment import check_environment
 from checks.setups import Setups
 from checks.text import one_line
+from checks.toolchains.trust import examine_trust
+from checks.toolchains.versions import examine_versions
 
 FIX = "foremerge doctor --fix"
 _MAX_SCRIPT_BYTES = 4 << 20
@@ -62,7 +64,10 @@ def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], ca
             environments[settings] = check_environment(check, checkout, caller, resources)
         context = CheckContext(check, registry, checkout, dict(environments[settings]), found, all_calls, resources)
         contexts.append(context)
-        languages[context] = _examine_ecosystems(context)
+        used = _examine_ecosystems(context)
+        languages[context] = list(used)
+        if not examine_trust(context):  # without that trust, a shim cannot select a version
+            examine_versions(context, used)
         bypass_result_caches(context, files)
         examine_references(context)
         examine_hidden_failures(context, files)
@@ -94,7 +99,10 @@ def explain_failure(
 ) -> list[Finding]:
     """Return the likely causes of a failure. A blocking one means that the check did not fail but could not run."""
     from checks.doctor.causes import likely_causes
+    from checks.doctor.tool_failures import tool_failures
 
+    if found := [replace(each, check=context.check.name) for each in tool_failures(context, output)]:
+        return found
     return likely_causes(context, exit_code, output, caller)
 
 
@@ -115,8 +123,8 @@ def _files_of(checkout: Checkout) -> Files:
     return Files(read, named, checkout.cache)
 
 
-def _examine_ecosystems(context: CheckContext) -> list[str]:
-    """Diagnose each ecosystem that the check uses or might use, and return their names."""
+def _examine_ecosystems(context: CheckContext) -> dict[str, list[Invocation]]:
+    """Diagnose each ecosystem that the check uses or might use, and return the calls of each."""
     used = calls_by_ecosystem(context)
     for name, calls in used.items():
         before = len(context.findings)
@@ -124,7 +132,7 @@ def _examine_ecosystems(context: CheckContext) -> list[str]:
         load_ecosystem(name).diagnose(context, calls or [assumed])
         if not calls:  # the check may not use this ecosystem, so block it only if it could pass wrongly
             context.findings[before:] = [finding for finding in context.findings[before:] if finding.misleads]
-    return list(used)
+    return used
 
 
 def _deduplicate(findings: list[Finding], registry: Registry, setups: Setups) -> list[Finding]:

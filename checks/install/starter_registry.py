@@ -7,17 +7,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from glob import glob
 
-from checks.commands.analysis import Files, analyze_command
-from checks.commands.recipes import recipe_lines
-from checks.config.registry import Command
 from checks.context import CheckContext
 from checks.ecosystem_catalog import ECOSYSTEMS
 from checks.ecosystems.usage import load_ecosystem
-from checks.files.checkout import Checkout, is_within
+from checks.files.checkout import Checkout, is_within, joined
 from checks.files.kinds import is_dotenv, is_test_file
-from checks.files.memo import list_folder
-from checks.files.package_managers import NODE_MANAGERS
 from checks.findings import Fix
+from checks.install.script_proposals import more_package_scripts, with_tasks, work_of
 from checks.proposals import Proposal
 from checks.text import one_line
 
@@ -25,13 +21,11 @@ _MAX_DEPTH = 3
 _MAX_PROJECTS = 20
 _NOT_PROJECTS = r"""(?x) (?:^|/) (?: \.[^/]+|tests?|testing|testdata|(?:__)?fixtures(?:__)?|examples?|samples?|docs?
     |bench\w*|vendor|third_party|templates?|fuzz|node_modules ) (?:/|$)"""
-_IDLE_PROGRAMS = NODE_MANAGERS | {"make", "echo", "true", "printf", "sleep"}
 _GIVEN_FILES = frozenset(["tape", "tap", "mocha", "ava", "jasmine"])
 _NO_TESTS = r"""(?mx) ^[=\ ]*no\ tests\ ran | ^Ran\ 0\ tests | ^\W+tests\ 0$ | ^\ *0\ passing | ^running\ 0\ tests
     | No\ tests?\ (?:files\ )?(?:found|executed) | \[no\ test\ files\] | ^0\ examples"""
 _SOME_TESTS = r"""(?mx) \b[1-9]\d*\ (?:pass|fail|error|examples) | ^(?:Ran|running)\ [1-9] | ^\W+tests\ [1-9]
     | ^(?:ok|FAIL|ERROR)\b"""
-_MAKE_TARGETS = {"test": ("test", "tests", "check"), "lint": ("lint",)}
 
 
 def propose(checkout: Checkout) -> list[Proposal]:
@@ -46,13 +40,18 @@ def propose(checkout: Checkout) -> list[Proposal]:
             # Go's `./...` stops at a nested module. In other ecosystems, the outer project's tests include the inner's.
             if ecosystem != "go" and any(is_within(folder, outer) for outer in tested):
                 continue
-            for proposal in load_ecosystem(ecosystem).propose_checks(checkout, folder):
-                if commands := [each for each in proposal.commands if _can_fail(checkout, each, folder)]:
+            proposals = load_ecosystem(ecosystem).propose_checks(checkout, folder)
+            if ecosystem == "node":
+                proposals += more_package_scripts(checkout, folder, proposals)
+            elif ecosystem == "go" and checkout.git.files_matching("^//go:generate ", [joined(folder, "*.go")]):
+                proposals.append(Proposal("generate", [["go", "generate", "./..."]], is_generator=True))
+            for proposal in proposals:
+                if commands := [each for each in proposal.commands if work_of(checkout, each, folder)]:
                     is_test = proposal.name == "test"
                     found.append(replace(proposal, commands=commands, cwd=folder, ecosystem=ecosystem, is_test=is_test))
                     if is_test:
                         tested.append(folder)
-    return _with_unique_names(_with_make(checkout, found))
+    return _with_unique_names(with_tasks(checkout, found))
 
 
 def dependencies_of(checkout: Checkout, proposals: list[Proposal]) -> dict[str, Fix]:
@@ -76,17 +75,22 @@ def registry_text(proposals: list[Proposal], needs: dict[str, Fix], settings_fil
         '# "advisory" also accepts work that no check could verify, and records it as UNVERIFIED.',
         'policy = "strict"',
     ]
+    # A generator runs last, so that no other check reads a file while it is being written.
+    earlier = [each.name for each in proposals if each.registered and not each.is_generator]
     for each in proposals:
         needed = [*([needs[each.name].path] if each.name in needs else []), *each.copies]
         keys = {
             "command": each.commands[0],
             "cwd": None if each.cwd == "." else each.cwd,
+            "after": list(earlier) if each.is_generator and earlier else None,
             "needs": needed if each.registered and len(needed) < len(fixes) + len(copies) else None,
             "env": each.env,
             "timeout_seconds": each.timeout_seconds,
             "rewrites": each.rewrites,
         }
         lines += _section(f"checks.{each.name}", keys, each.note, is_comment=not each.registered)
+        if each.is_generator and each.registered:
+            earlier.append(each.name)
     if not proposals:
         note = "No checks were found. Register one that fails when the project is broken:"
         lines += _section("checks.test", {"command": ["./run-tests"]}, note, is_comment=True)
@@ -101,8 +105,8 @@ def registry_text(proposals: list[Proposal], needs: dict[str, Fix], settings_fil
 
 
 def settings_files(checkout: Checkout) -> list[str]:
-    names = filter(is_dotenv, list_folder(checkout.root))
-    return [name for name in names if name in checkout.ignored and (checkout.root / name).is_file()]
+    """Return the ignored .env files, in any folder that is not itself ignored."""
+    return sorted(path for path in checkout.ignored if is_dotenv(path) and (checkout.root / path).is_file())
 
 
 def ran_no_tests(context: CheckContext, output: str) -> bool:
@@ -114,29 +118,6 @@ def ran_no_tests(context: CheckContext, output: str) -> bool:
     is_plain = all(not re.search(r"[{($]", word) for _, word in named) and not re.search(_SOME_TESTS, output)
     root = context.checkout.root
     return bool(named) and is_plain and not any(glob(word, root_dir=root / cwd, recursive=True) for cwd, word in named)
-
-
-def _can_fail(checkout: Checkout, command: Command, folder: str) -> bool:
-    """Whether a command runs anything that can fail, unlike `echo no tests yet`."""
-    found = analyze_command(command, folder, Files(checkout.read_text, checkout.tracked.named, checkout.cache))
-    return bool(found.computed) or any(call.program not in _IDLE_PROGRAMS for call in found.invocations)
-
-
-def _with_make(checkout: Checkout, found: list[Proposal]) -> list[Proposal]:
-    """Add the Makefile's targets as a last resort. A target hides what it runs, and often does more than check."""
-    text = checkout.read_text("GNUmakefile") or checkout.read_text("Makefile") or checkout.read_text("makefile") or ""
-    for name, targets in _MAKE_TARGETS.items():
-        for target in targets:
-            command = ["make", target]
-            asserts = any(re.match(r"test |\[ ", line) for line in recipe_lines(text, [target]))
-            if asserts or _can_fail(checkout, command, "."):
-                same = [each for each in found if each.name == name]
-                if not same:
-                    found.append(Proposal(name, [command], is_test=name == "test"))
-                elif len(same) == 1 and same[0].cwd == ".":
-                    same[0].commands.append(command)
-                break
-    return found
 
 
 def _with_unique_names(proposals: list[Proposal]) -> list[Proposal]:

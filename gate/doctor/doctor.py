@@ -46,6 +46,7 @@ def doctor(workspace: Workspace, *, fix: bool = False, everywhere: bool = False)
             _examine_other(workspace, worktree, rules, health, fix=fix)
     else:
         _examine(workspace, workspace.repo.current_branch(), rules, health, fix=fix)
+    health.findings += _hook_findings(workspace)  # after the fixes, since an install may create the folder
     if differs_on_disk(workspace, rules):
         message = f"{FILE_NAME} here differs from the active one, which is on {rules.trunk.name}"
         health.findings.append(Finding("repository", message, path=FILE_NAME, worktree=str(workspace.repo.root)))
@@ -102,16 +103,19 @@ def _add(health: Health, path: str, branch: str | None, registry: Registry, find
     health.worktrees.append(WorktreeHealth(path, branch, not blocking, checks))
 
 
-def _repository_findings(workspace: Workspace) -> Iterator[Finding]:
-    root, database = workspace.repo.root, workspace.database
-    version = git_version()
-    hooks = config.get(workspace.repo, "core.hooksPath", type="path")
-    if tuple(int(part) for part in version.split(".")[:2]) < _OLDEST_GIT:
-        yield Finding("repository", f"Git {version} is too old", True, fix="Install Git 2.38 or newer")
+def _hook_findings(workspace: Workspace) -> Iterator[Finding]:
+    root, hooks = workspace.repo.root, config.get(workspace.repo, "core.hooksPath", type="path")
     if hooks and not (root / hooks).exists():
         message = f"core.hooksPath names {hooks}, which is not here, so Git runs no hooks in this worktree"
         fix = "Install the project's hooks here, or: git config --unset core.hooksPath"
         yield Finding("repository", message, path=hooks, worktree=str(root), fix=fix)
+
+
+def _repository_findings(workspace: Workspace) -> Iterator[Finding]:
+    database = workspace.database
+    version = git_version()
+    if tuple(int(part) for part in version.split(".")[:2]) < _OLDEST_GIT:
+        yield Finding("repository", f"Git {version} is too old", True, fix="Install Git 2.38 or newer")
     nearest = next(path for path in (database, *database.parents) if path.exists())
     if not os.access(nearest, os.W_OK):
         message = f"{nearest} is read-only, so no verdict can be recorded"

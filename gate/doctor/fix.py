@@ -21,6 +21,7 @@ from checks.resources.variables import allocator_of
 from checks.setups import Record, Setups, content_of, input_contents, left_at
 from gate.doctor.by_products import IGNORE_EVERYTHING, ByProducts
 from gate.doctor.resources import tear_down
+from gate.doctor.trust import carry_trust
 from gate.ledger.store import new_id
 from gate.workspace import Workspace
 
@@ -47,8 +48,11 @@ class Provisioner:
         holder, limit = "another doctor --fix", 2 * SETUP_TIMEOUT_SECONDS
         with locked(lock_file, lambda: self._progress.waiting("setup", holder), holder=holder, seconds=limit) as lock:
             checkout = checkout or self._workspace.checkout()
-            while True:
+            diagnosis = self._diagnose(checkout)
+            if trusted := carry_trust(self._workspace.repo, self._root, diagnosis):
+                self.actions += trusted
                 diagnosis = self._diagnose(checkout)
+            while True:
                 due = [each for each in diagnosis.findings if each.auto_fix and self._is_untried(each.auto_fix)]
                 if not due:
                     break
@@ -63,6 +67,7 @@ class Provisioner:
                 else:
                     self._apply(checkout, fix, lock)
                 checkout = self._workspace.checkout()
+                diagnosis = self._diagnose(checkout)
             if not self._tried:
                 return diagnosis
             self._note_survivors(checkout, diagnosis.findings)

@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import posixpath
+import shlex
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -13,13 +15,17 @@ from checks.config.registry import FILE_NAME, Registry, argv_of, format_command
 from checks.config.schema import validate
 from checks.doctor.diagnosis import diagnose
 from checks.errors import GateError
+from checks.files.checkout import is_within
 from checks.files.kinds import is_source
+from checks.findings import Fix
 from checks.install.starter_registry import dependencies_of, propose, ran_no_tests, registry_text, settings_files
 from checks.proposals import Proposal
 from checks.run.process import Request, run, tail
 from checks.secrets import find_secrets
 from checks.text import duration, format_list
+from checks.toolchains.trust import configs_of
 from gate.doctor.doctor import make_ready
+from gate.doctor.trust import carry_trust, withdraw_trust
 from gate.git import config
 from gate.git.checkouts import restore_files
 from gate.git.scratch_clone import clone_with_working_files
@@ -31,6 +37,7 @@ from gate.workspace import Workspace
 _RUN_TIMEOUT_SECONDS = 120
 _SLOW_TIMEOUT_SECONDS = 1800
 _SHOWN_LINES = 15
+_MAX_NAMED_FILES = 10
 
 
 @dataclass
@@ -57,8 +64,9 @@ def init(workspace: Workspace, *, trial: bool = True) -> Initialised:
         checkout = scratch.checkout()
         proposals = propose(checkout)
         if trial:
-            runner = _ProposalRunner(workspace, scratch, proposals)
-            proposals = [runner.try_proposal(each, settings) for each in proposals]
+            with _lent_trust(workspace, scratch, proposals):
+                runner = _ProposalRunner(workspace, scratch, proposals)
+                proposals = [runner.try_proposal(each, settings) for each in proposals]
         else:
             proposals = [replace(each, registered=each.is_test, note="Not tried.") for each in proposals]
         needs = dependencies_of(checkout, proposals)
@@ -99,6 +107,34 @@ def _fresh_copy(workspace: Workspace) -> Iterator[Workspace]:
             yield scratch
 
 
+@contextlib.contextmanager
+def _lent_trust(workspace: Workspace, scratch: Workspace, proposals: list[Proposal]) -> Iterator[None]:
+    """Trust the copy's mise files for as long as it is in use, if the user trusts the originals."""
+    registry = _registry_of(proposals, {})
+    diagnosis = diagnose(scratch.checkout(), registry, registry.checks.values(), os.environ)
+    carry_trust(workspace.repo, scratch.repo.root, diagnosis)
+    try:
+        yield
+    finally:
+        for context in diagnosis.contexts.values():
+            for each in configs_of(context):
+                withdraw_trust(each)
+
+
+def _registry_of(proposals: list[Proposal], needs: dict[str, Fix]) -> Registry:
+    text = registry_text(proposals, needs, [])
+    return Registry.from_validated(validate(text.encode(errors="replace"), FILE_NAME))
+
+
+def _as_drift_check(generator: Proposal) -> Proposal:
+    """Return a check that runs the generator, and fails if that changes the tracked files that it writes."""
+    paths = [posixpath.relpath(path.lstrip("/"), generator.cwd) for path in generator.rewrites or ()]
+    if len(paths) > _MAX_NAMED_FILES:
+        paths = sorted({posixpath.dirname(path) or path for path in paths})
+    command = f"{generator.command} && git diff --exit-code -- {shlex.join(paths)}"
+    return replace(generator, commands=[command], note="Fails if the generated files are out of date.")
+
+
 class _RunResult(NamedTuple):
     problem: str = ""
     """Empty for a pass."""
@@ -116,13 +152,19 @@ class _ProposalRunner:
         self._workspace = workspace
         self._scratch = scratch
         self._needs = dependencies_of(scratch.checkout(), proposals)
-        make_ready(scratch, self._registry(proposals))  # a setup that fails shows in each check's diagnosis
+        make_ready(scratch, _registry_of(proposals, self._needs))  # a setup that fails shows in each check's diagnosis
 
     def try_proposal(self, proposal: Proposal, settings: list[str]) -> Proposal:
         """Run a proposal. Tests that fail are run again with the .env files that a new worktree would lack."""
         first, passed = self._try_commands(proposal)
+        if passed and proposal.is_generator:
+            return _as_drift_check(first)
+        cwd = proposal.cwd
+        settings = [path for path in settings if is_within(path, cwd) or is_within(cwd, posixpath.dirname(path) or ".")]
         if passed or not (proposal.is_test and settings) or first.timeout_seconds:
             return first
+        for name in settings:
+            (self._scratch.repo.root / name).parent.mkdir(parents=True, exist_ok=True)
         copies = [shutil.copy(self._workspace.repo.root / name, self._scratch.repo.root / name) for name in settings]
         second, passed = self._try_commands(proposal)
         for copy in copies:
@@ -148,21 +190,19 @@ class _ProposalRunner:
         progress.step(proposal.name, "failed", result.problem)
         chosen.registered = proposal.is_test and not result.is_empty
         chosen.note = f"In a fresh copy, {result.problem}."
+        chosen.failed = True
         chosen.output_tail = result.output
         chosen.could_run = all(each.could_run for _, each in failures)
         if any(each.is_slow for _, each in failures):
             chosen.timeout_seconds = _SLOW_TIMEOUT_SECONDS
         return chosen, False
 
-    def _registry(self, proposals: list[Proposal]) -> Registry:
-        text = registry_text(proposals, self._needs, [])
-        return Registry.from_validated(validate(text.encode(errors="replace"), FILE_NAME))
-
     def _run(self, proposal: Proposal) -> _RunResult:
-        registry, repo = self._registry([proposal]), self._scratch.repo
+        registry, repo = _registry_of([proposal], self._needs), self._scratch.repo
         diagnosis = diagnose(self._scratch.checkout(), registry, registry.checks.values(), os.environ)
         if blocking := next((finding for finding in diagnosis.findings if finding.blocking), None):
-            return _RunResult(f"it could not run: {blocking.cause}", blocking.fix_failure, could_run=False)
+            advice = "" if blocking.auto_fix else blocking.fix or ""
+            return _RunResult(f"it could not run: {blocking.cause}", blocking.fix_failure or advice, could_run=False)
         context, log = diagnosis.contexts[proposal.name], self._workspace.new_log(new_id("init"))
         secrets = find_secrets(self._workspace.checkout(), registry, context.env)
         request = Request(
@@ -182,6 +222,10 @@ class _ProposalRunner:
             return _RunResult("it found no tests to run", is_empty=True)
         if not outcome.passed:
             return _RunResult("it failed", "\n".join(tail(log).rstrip().splitlines()[-_SHOWN_LINES:]))
+        if proposal.is_generator and (edited or added):
+            return _RunResult(f"its output differs from what is committed, in {format_list(edited + added, 3)}")
+        if proposal.is_generator and not left.restored:
+            return _RunResult("it wrote no tracked file")
         if edited or added:
             return _RunResult(f"it wrote to {format_list(edited + added, 3)}, which Git does not ignore")
         return _RunResult(duration_ms=outcome.duration_ms, rewrites=[f"/{path}" for path in left.restored] or None)

@@ -5,7 +5,8 @@ import posixpath
 from checks.commands.pytest_config import effective_selection
 from checks.config.registry import Command
 from checks.ecosystems.python.manifests import read_ini
-from checks.ecosystems.python.project import Project
+from checks.ecosystems.python.pre_commit import hook_versions
+from checks.ecosystems.python.project import Project, name_of
 from checks.files.checkout import Checkout
 from checks.files.kinds import is_test_file
 from checks.files.memo import Reads, table
@@ -17,22 +18,36 @@ def find_proposals(checkout: Checkout, project: Project) -> list[Proposal]:
     tools = table(reads.toml(base / "pyproject.toml"), "tool")
     sections = {name for file in ("setup.cfg", "tox.ini") for name in read_ini(reads.text(base / file))}
 
+    hooks = hook_versions(checkout, project.folder)
+
+    def requirement(tool: str, *other_hooks: str) -> str:
+        """Return the tool with pre-commit's version, unless the project's own requirements decide the version."""
+        version = next(filter(None, map(hooks.get, (tool, *other_hooks))), "")
+        listed = [each for bundle in (project.runtime, *project.bundles.values()) for each in bundle]
+        is_decided = any(name_of(each) == tool and (project.lock or each.strip() != tool) for each in listed)
+        return f"{tool}=={version}" if version and not is_decided else tool
+
     def is_configured(tool: str, *files: str) -> bool:
         return tool in tools or tool in sections or any((base / file).exists() for file in files)
 
     found = []
     if commands := _test_commands(checkout, project):
         found.append(Proposal("test", commands, tool="" if "manage.py" in commands[0] else "pytest"))
-    if is_configured("ruff", "ruff.toml", ".ruff.toml"):
-        found.append(Proposal("lint", [["ruff", "check", "--no-fix", "."]], tool="ruff"))
-    elif is_configured("flake8", ".flake8"):
-        found.append(Proposal("lint", [["flake8", "--extend-exclude=.venv"]], tool="flake8"))
+    ruff = requirement("ruff", "ruff-check", "ruff-format")
+    if is_configured("ruff", "ruff.toml", ".ruff.toml") or hooks.keys() & {"ruff", "ruff-check"}:
+        found.append(Proposal("lint", [["ruff", "check", "--no-fix", "."]], tool=ruff))
+    elif is_configured("flake8", ".flake8") or "flake8" in hooks:
+        found.append(Proposal("lint", [["flake8", "--extend-exclude=.venv"]], tool=requirement("flake8")))
+    if "ruff-format" in hooks:
+        found.append(Proposal("format", [["ruff", "format", "--check", "."]], tool=ruff))
+    elif "black" in hooks:
+        found.append(Proposal("format", [["black", "--check", "."]], tool=requirement("black")))
     if is_configured("mypy", "mypy.ini", ".mypy.ini"):
         packages = [name for name in ("src", project.name.replace("-", "_")) if name and (base / name).is_dir()]
         commands = [["mypy", *(packages[:1] or ["."])], ["mypy"]]
         if table(tools, "mypy").keys() & {"files", "packages", "modules"}:
             commands.reverse()
-        found.append(Proposal("types", commands, tool="mypy"))
+        found.append(Proposal("types", commands, tool=requirement("mypy")))
     return found
 
 

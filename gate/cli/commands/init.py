@@ -27,7 +27,7 @@ def _show(console: Console, result: "Initialised") -> None:
     if not result.created:
         console.say(f"{FILE_NAME} already exists, and is unchanged. `foremerge checks list` shows the active checks.")
         return
-    for check in (check for check in result.checks if check.output_tail and check.registered):
+    for check in (check for check in result.checks if check.output_tail):
         console.say(Styled(f"{check.name}:", "bold"), check.command)
         console.quote(check.output_tail, "  | ")
     console.say("Wrote", result.path)
@@ -53,8 +53,13 @@ def _show(console: Console, result: "Initialised") -> None:
     step = f"commit {FILE_NAME} on {result.trunk or 'the trunk'}"
     if blocked := [check.name for check in registered if not check.could_run]:
         step = (
-            f"{format_list(blocked)} could not run, so nothing can be VERIFIED yet. Fix the install, or its `setup` in "
-            f"{FILE_NAME}, for the cause shown above. Only then {step}"
+            f"{format_list(blocked)} could not run, so nothing can be VERIFIED yet. Fix the cause shown above, or the "
+            f"`setup` in {FILE_NAME}. Only then {step}"
+        )
+    elif failing := [check.name for check in registered if check.failed]:
+        step = (
+            f"{format_list(failing)} did not pass, so nothing can be VERIFIED yet. Fix the cause shown above, or the "
+            f"`command` in {FILE_NAME}. Only then {step}"
         )
     then = ", then run `foremerge doctor --fix` and `foremerge verify` in any worktree" if registered else ""
     console.next_step(f"{step}{then}.")

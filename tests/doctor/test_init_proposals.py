@@ -1,0 +1,96 @@
+"""`init` finds the further checks that a project's CI runs, and says why it left one out."""
+
+import json
+import tomllib
+
+import pytest
+
+from checks.config.registry import format_command
+from checks.install.starter_registry import dependencies_of, propose
+from gate.workspace import Workspace
+from tests.support import tools
+from tests.support.repos import FAILED, VERIFIED
+from tests.support.tools import sh
+
+
+def written(repo):
+    return tomllib.loads((repo.root / "foremerge.toml").read_text())
+
+
+def test_check_and_lint_scripts_are_proposed_once_each(project):
+    scripts = {
+        "test": "node t.js",
+        "check": "npm run check:lint && npm test",
+        "check:lint": "node l.js",
+        "lint": "npm run lint:js",
+        "lint:js": "eslint .",
+        "lint:css": "stylelint .",
+        "lint:fix": "node f.js",
+        "lint:all": "npm run lint:js -- --fix",
+        "check:deps": "npm audit",
+        "format:check": "prettier --check .",
+    }
+    with Workspace(project(files={"package.json": json.dumps({"scripts": scripts})}).root) as workspace:
+        names = {each.name for each in propose(workspace.checkout())}
+    assert names == {"test", "lint", "check-lint", "lint-css", "format-check"}
+
+
+@pytest.mark.parametrize(
+    ("rev", "listed", "expected"),
+    [("v0.15.4", "", "ruff==0.15.4"), ("0a1b2c  # frozen: v0.9.1", "ruff", "ruff==0.9.1"), ("v0.15.4", "ruff<0.9", "")],
+)
+def test_a_linter_gets_the_version_that_pre_commit_pins(project, rev, listed, expected):
+    hooks = f"repos:\n- repo: ruff-pre-commit\n  rev: {rev}\n  hooks:\n  - id: ruff-check\n  - id: ruff-format\n"
+    main = project(files={".pre-commit-config.yaml": hooks, "requirements.txt": listed})
+    with Workspace(main.root) as workspace:
+        proposals = propose(workspace.checkout())
+        setup = format_command(dependencies_of(workspace.checkout(), proposals)["lint"].setup)
+    assert [each.name for each in proposals] == ["lint", "format"]
+    assert [word for word in setup.split() if word.startswith("ruff")] == expected.split()
+
+
+def test_a_generator_becomes_a_drift_check(project, monkeypatch):
+    tools.use(monkeypatch, "just")
+    justfile = "test:\n    grep -q a out.txt\ngenerate:\n    cat schema.txt > out.txt\n"
+    main = project(files={"justfile": justfile, "schema.txt": "a\n", "out.txt": "a\n"})
+    main.run("init")
+    assert written(main)["checks"] == {
+        "test": {"command": ["just", "test"]},
+        "generate": {
+            "command": "just generate && git diff --exit-code -- out.txt",
+            "after": ["test"],
+            "rewrites": ["/out.txt"],
+        },
+    }
+    main.commit()
+    agent = main.worktree("agent")
+    agent.commit({"schema.txt": "ab\n"})
+    assert agent.verify().data["verdict"] == FAILED[1]
+    agent.commit()
+    assert agent.verify().outcome == VERIFIED
+
+
+def test_a_settings_file_in_a_subfolder_is_declared(project):
+    main = project(
+        files={"Makefile": "test:\n\tsh -c 'cd api; grep -q KEY .env'\n", ".gitignore": ".env\n", "api/a": ""}
+    )
+    main.write({"api/.env": "KEY=1\n"})
+    main.run("init")
+    assert written(main)["dependencies"] == {"api/.env": {"copy": True}}
+
+
+def test_init_says_why_it_left_a_check_out_and_that_the_tests_fail(project):
+    recipes = "test:\n\tls absent\nlint:\n\t@echo THE-REASON; ls absent\ngenerate:\n\tcat Makefile\n"
+    output = project(files={"Makefile": recipes}).run("init", text=True).stdout
+    assert "| THE-REASON" in output and "it wrote no tracked file" in output
+    assert "Next: test did not pass" in output
+
+
+def test_a_mise_task_is_tried_with_the_users_trust(project, home, monkeypatch):
+    tools.use(monkeypatch, "mise")
+    monkeypatch.setenv("MISE_OFFLINE", "1")
+    main = project(files={"mise.toml": '[env]\nA = "1"\n[tasks.test]\nrun = "printenv A"\n'})
+    sh(main, "mise trust")
+    (check,) = main.run("init").data["checks"]
+    assert (check["command"], check["failed"]) == ("mise run test", False)
+    assert len(list((home / ".local/state/mise/trusted-configs").iterdir())) == 1
