@@ -30,8 +30,6 @@ from checks.resources.variables import resource_variables
 from checks.run.environment import check_environment
 from checks.setups import Setups
 from checks.text import one_line
-from checks.toolchains.trust import examine_trust
-from checks.toolchains.versions import examine_versions
 
 FIX = "foremerge doctor --fix"
 _MAX_SCRIPT_BYTES = 4 << 20
@@ -66,8 +64,7 @@ def diagnose(checkout: Checkout, registry: Registry, checks: Iterable[Check], ca
         contexts.append(context)
         used = _examine_ecosystems(context)
         languages[context] = list(used)
-        if not examine_trust(context):  # without that trust, a shim cannot select a version
-            examine_versions(context, used)
+        _examine_toolchains(context, used)
         bypass_result_caches(context, files)
         examine_references(context)
         examine_hidden_failures(context, files)
@@ -133,6 +130,19 @@ def _examine_ecosystems(context: CheckContext) -> dict[str, list[Invocation]]:
         if not calls:  # the check may not use this ecosystem, so block it only if it could pass wrongly
             context.findings[before:] = [finding for finding in context.findings[before:] if finding.misleads]
     return used
+
+
+def _examine_toolchains(context: CheckContext, used: dict[str, list[Invocation]]) -> None:
+    """Diagnose trust and then versions. Each module is imported only if it applies, to keep start-up fast."""
+    if "shims" in context.env["PATH"] or any(call.program in ("direnv", "mise") for call in context.invocations):
+        from checks.toolchains.trust import examine_trust
+
+        if examine_trust(context):
+            return  # without that trust, a shim cannot select a version
+    if used.get("node") or used.get("python"):
+        from checks.toolchains.versions import examine_versions
+
+        examine_versions(context, used)
 
 
 def _deduplicate(findings: list[Finding], registry: Registry, setups: Setups) -> list[Finding]:

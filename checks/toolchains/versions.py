@@ -3,8 +3,9 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import cast
 
 from checks.commands.analysis import Invocation
 from checks.config.registry import format_command
@@ -76,7 +77,8 @@ def _python_calls(context: CheckContext, calls: list[Invocation]) -> Iterator[In
 
 def _will_be_replaced(context: CheckContext, call: Invocation) -> bool:
     """Whether the virtualenv that would provide the interpreter is already reported as missing or broken."""
-    return call.program != "node" and any(each.fixed_path in context.installs for each in context.findings)
+    remade = (each.fixed_path for each in context.findings if each.aside or each.kind == "missing-dependency")
+    return call.program != "node" and any(path and "env" in os.path.basename(path) for path in remade)
 
 
 def _mismatch(context: CheckContext, language: str, call: Invocation) -> tuple[str, str, str] | None:
@@ -117,20 +119,26 @@ def _finding(context: CheckContext, language: str, call: Invocation, path: str, 
     venv = context.checkout.relative(os.path.dirname(os.path.dirname(call.argv[0]))) if "/" in call.argv[0] else None
     if not venv:
         return blocker("wrong-version", path, message, advice=advice)
-    if not _can_remake(context, call, venv):
+    fix = _new_virtualenv(context, venv)
+    if not (fix and _finds_right_python(context, call, fix)):
         return blocker("wrong-version", path, message, advice=f"{advice}, then: foremerge doctor --fix")
-    # Once the virtualenv is moved aside, the diagnosis finds it missing and gives the setup.
-    return blocker("wrong-version", path, message, Fix(venv), advice, aside=venv)
+    return blocker("wrong-version", path, message, fix, advice, aside=venv)
 
 
-def _can_remake(context: CheckContext, call: Invocation, venv: str) -> bool:
-    """Whether the virtualenv's setup would find a Python of the right version: the one that uv selects, or PATH's."""
-    own = f"{context.checkout.root}/{venv}/bin"
+def _new_virtualenv(context: CheckContext, venv: str) -> Fix | None:
+    if (declared := context.registry.dependencies.get(venv)) and declared.setup:
+        return Fix.declared(declared)
+    if venv not in context.installs:
+        return None
+    return cast(Callable[..., Fix], context.installs[venv])(anew=True)  # Python's fixes take this option
+
+
+def _finds_right_python(context: CheckContext, call: Invocation, fix: Fix) -> bool:
+    """Whether a virtualenv's setup would find a Python of the right version: the one that uv selects, or PATH's."""
+    own = f"{context.checkout.root}/{fix.path}/bin"
     path = os.pathsep.join(folder for folder in context.env["PATH"].split(os.pathsep) if folder != own)
-    declared = context.registry.dependencies.get(venv)
-    install = declared or (context.installs[venv]() if venv in context.installs else None)
-    if install and "uv" in format_command(install.setup or "").split():
-        folder, env = context.checkout.root / install.cwd, context.env | {"PATH": path}
+    if "uv" in format_command(fix.setup or "").split():
+        folder, env = context.checkout.root / fix.cwd, context.env | {"PATH": path}
         python: str | None = output_of(["uv", "python", "find", "--system"], folder, env).strip()
     else:
         python = shutil.which("python3", path=path)

@@ -16,13 +16,16 @@ def test_trust_is_carried_over_only_to_an_identical_file(project, monkeypatch, t
     tools.use(monkeypatch, tool)
     monkeypatch.setenv("MISE_OFFLINE", "1")
     main = project(registry(command), {path: text})
-    agent, untrusted = main.worktree("agent"), [("untrusted-config", path)]
+    agent = main.worktree("work")
+    untrusted = [("untrusted-config", path)]
     assert diagnosed(agent, fix=True) == untrusted  # the user trusts it nowhere
     sh(main, trust)
     assert agent.verify().data["reasons"] == ["not-ready"]
     fix(agent)
     assert agent.verify().outcome == VERIFIED
     assert agent.verify("--clean").outcome == VERIFIED
+    assert main.run("task", "job", "--no-launch").code == 0
+    assert [each.ready for each in health(main, everywhere=True).worktrees] == [True] * 3
 
     agent.commit({path: f"{text}# edited\n"})
     assert agent.verify("--clean").data["reasons"] == ["not-ready"]

@@ -72,6 +72,7 @@ def test_a_virtualenv_of_a_wrong_python_is_replaced_only_if_path_has_the_right_o
     main.write({".venv/bin/python": "#!/bin/sh\necho Python 3.6.0\n"})
     assert diagnosed(main) == [("wrong-version", ".python-version")]
     assert health(main, fix=True).findings == []
+    assert (main.root / ".venv/bin/python").is_symlink()
 
 
 def test_the_version_that_a_mise_shim_selects_counts(project, home, monkeypatch):
