@@ -138,8 +138,10 @@ def _finds_right_python(context: CheckContext, call: Invocation, fix: Fix) -> bo
     own = f"{context.checkout.root}/{fix.path}/bin"
     path = os.pathsep.join(folder for folder in context.env["PATH"].split(os.pathsep) if folder != own)
     if "uv" in format_command(fix.setup or "").split():
+        from uv import find_uv_bin
+
         folder, env = context.checkout.root / fix.cwd, context.env | {"PATH": path}
-        python: str | None = output_of(["uv", "python", "find", "--system"], folder, env).strip()
+        python: str | None = output_of([find_uv_bin(), "python", "find", "--system"], folder, env).strip()
     else:
         python = shutil.which("python3", path=path)
     return bool(python) and not _mismatch(context, "python", _runtime(str(python), call))
