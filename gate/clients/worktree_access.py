@@ -1,6 +1,8 @@
 """Works out what a client must be started with to work in a task's worktree."""
 
+import json
 import os
+import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -23,8 +25,10 @@ def worktree_access(argv: Sequence[str], repo: Repository) -> Access:
     if name == "codex":
         # Its shared daemon would keep the worktree in use, and give the next task this one's environment.
         options = [] if "--no-daemon" in args else ["--no-daemon"]
-        # Its sandbox keeps the worktree's own Git folder read-only unless that is named too.
-        options += ["--add-dir", str(repo.common_dir), "--add-dir", str(repo.git_dir)]
+        # Its sandbox keeps the worktree's own Git folder read-only unless that is named too. `--add-dir` will not do:
+        # with it, Codex refuses to start in a project that is read-only or not trusted yet.
+        roots = json.dumps([*_codex_roots(), str(repo.common_dir), str(repo.git_dir)], ensure_ascii=False)
+        options += ["--config", f"sandbox_workspace_write.writable_roots={roots}"]
         return Access([program, *options, *args], {}, [])
     if name != "gemini" or _gemini_trusts(repo.root):
         return Access(list(argv), {}, [])
@@ -34,6 +38,16 @@ def worktree_access(argv: Sequence[str], repo: Repository) -> Access:
         return Access(list(argv), {"GEMINI_CLI_TRUST_WORKSPACE": "true"}, [])
     note = f"Gemini CLI loads the gate's tools and hooks only in a trusted folder. Trust {primary}, or this worktree."
     return Access(list(argv), {}, [note])
+
+
+def _codex_roots() -> list[str]:
+    """Return the writable folders in the user's own configuration, since our option replaces that list."""
+    config = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
+    try:
+        roots = tomllib.loads(config.read_text("utf-8"))["sandbox_workspace_write"]["writable_roots"]
+        return [str(config.parent / os.path.expanduser(root)) for root in roots]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
 
 
 def _gemini_trusts(folder: Path) -> bool | None:

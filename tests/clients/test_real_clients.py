@@ -73,6 +73,7 @@ def test_codex(main, home):
     ]
     config = f"""
         model_provider = "scripted"
+        sandbox_workspace_write.exclude_slash_tmp = true  # else the whole test folder is writable
         model_providers.scripted = {{name = "s", base_url = "{URL}/v1", env_key = "MODEL_KEY", wire_api = "responses"}}
         projects."{main.root}".trust_level = "trusted"
     """

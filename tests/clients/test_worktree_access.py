@@ -7,9 +7,11 @@ from gate.git.repository import Repository
 from tests.support.repos import Repo
 
 
-def test_codex_gets_both_git_folders_and_no_daemon(main, agent):
+def test_codex_gets_both_git_folders_and_no_daemon(main, agent, home):
     repo = Repository.discover(agent.root)
-    folders = ["--add-dir", f"{main.root}/.git", "--add-dir", f"{main.root}/.git/worktrees/agent"]
+    Repo(home).write({".codex/config.toml": 'sandbox_workspace_write.writable_roots = ["/mine"]'})
+    roots = json.dumps(["/mine", f"{main.root}/.git", f"{main.root}/.git/worktrees/agent"])
+    folders = ["--config", f"sandbox_workspace_write.writable_roots={roots}"]
     assert worktree_access(["codex", "hi"], repo).argv == ["codex", "--no-daemon", *folders, "hi"]
     assert worktree_access(["/opt/codex", "--no-daemon"], repo).argv == ["/opt/codex", *folders, "--no-daemon"]
     assert worktree_access(["sh", "codex"], repo) == (["sh", "codex"], {}, [])

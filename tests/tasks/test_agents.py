@@ -27,8 +27,8 @@ def install(programs, *names):
 def test_each_client_gets_the_context_ahead_of_the_prompt(main, programs):
     called = install(programs, "claude", "codex", "agent", "opencode", "gemini", "copilot")
     task(main, "one")
-    codex = ["codex", "--no-daemon", "--add-dir", f"{main.root}/.git"]
-    codex += ["--add-dir", f"{main.root}/.git/worktrees/main-agent-one"]
+    roots = f'["{main.root}/.git", "{main.root}/.git/worktrees/main-agent-one"]'
+    codex = ["codex", "--no-daemon", "--config", f"sandbox_workspace_write.writable_roots={roots}"]
     starts = {"claude": ["claude"], "codex": codex, "cursor": ["agent"], "gemini": ["gemini", "-i"]}
     for client, start in (starts | {"opencode": ["opencode", "--prompt"], "copilot": ["copilot", "-i"]}).items():
         call(main, attach, "one", "--fix $(it)", Launch(client, merge=False))
