@@ -54,7 +54,8 @@ def databases():
 @pytest.fixture
 def postgresql(monkeypatch):
     """A server on a Unix socket. It is not under `tmp_path`, which is too long for a socket and closed to others."""
-    monkeypatch.setenv("PATH", f"{tools.TOOLS / 'postgresql/bin'}{os.pathsep}{os.environ['PATH']}")
+    for programs in sorted(Path("/usr/lib/postgresql").glob("*/bin")):  # Debian keeps them off PATH
+        monkeypatch.setenv("PATH", str(programs), prepend=os.pathsep)
     tools.use(monkeypatch, "initdb", "postgres", "psql")
     for name in [name for name in os.environ if name.startswith("PG")]:
         monkeypatch.delenv(name)
