@@ -28,7 +28,7 @@ from gate.workspace import Workspace
 
 _BOARD = Path(__file__).with_name("board")
 MAX_BODY_BYTES = 1 << 20
-_READ_BY_THE_BOARD = ("get_board", "get_intent", "get_verification", "get_log")
+_READ_BY_THE_BOARD = ("get_board", "get_intent", "get_verification", "get_log", "review")
 
 
 def _add_route(app: FastAPI, operation: Operation, service: Service, credentials: Credentials) -> None:

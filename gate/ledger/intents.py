@@ -6,10 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from gate.ledger.scope import Scope
-from gate.ledger.statuses import LANDED, LIVE, STATUSES, UNACCEPTED, Status
+from gate.ledger.statuses import IS_OPEN, LANDED, LIVE, STATUSES, UNACCEPTED, Status
 from gate.ledger.store import Ledger, from_row, new_id, page_size, timestamp
 
 INTENTS = "SELECT intents.*, agents.name AS agent_name FROM intents LEFT JOIN agents ON agents.id = agent_id"
+_ACTIVITY = "max(updated_at, verified_at)"
+_MATCHES = (
+    "(?1 = '' OR instr(lower(printf('%s %s %s %s', summary, branch, intents.id,"
+    " (SELECT name FROM agents WHERE agents.id = agent_id))), lower(?1)))"
+)
 
 
 @dataclass
@@ -143,14 +148,35 @@ def newest_intent_ids(ledger: Ledger, limit: int) -> list[str]:
     return live + ledger.column(query.format("+status NOT"), limit - len(live))
 
 
-def count_intents(ledger: Ledger, statuses: Sequence[Status]) -> dict[str, int]:
+def count_intents(ledger: Ledger, statuses: Sequence[Status], search: str = "") -> dict[str, int]:
     """Return the number of intents in each of these statuses that has any."""
-    rows = ledger.rows(f"SELECT status, count(*) AS n FROM intents WHERE status IN {tuple(statuses)} GROUP BY status")
+    condition, values = (_MATCHES, [search]) if search else ("TRUE", [])  # without a search, the index is enough
+    query = f"SELECT status, count(*) AS n FROM intents WHERE status IN {tuple(statuses)} AND {condition}"
+    rows = ledger.rows(f"{query} GROUP BY status", *values)
     return {row["status"]: row["n"] for row in sorted(rows, key=lambda row: STATUSES.index(row["status"]))}
 
 
-def newest_intents(ledger: Ledger, status: str, limit: int) -> list[Intent]:
-    return _select(ledger, "status = ? ORDER BY intents.seq DESC LIMIT ?", status, page_size(limit))
+def recent_intents(ledger: Ledger, status: str, limit: int, search: str = "") -> list[Intent]:
+    """Return the intents in this status that were changed or verified last."""
+    condition = f"{_MATCHES} AND status = ?2 ORDER BY {_ACTIVITY} DESC, intents.seq DESC LIMIT ?3"
+    return _select(ledger, condition, search, status, page_size(limit))
+
+
+def troubled_intent_ids(ledger: Ledger, search: str = "") -> list[str]:
+    """Return the intents that may need a person: failed, then awaiting review, not landed, and in a HIGH conflict."""
+    has_conflict = " OR ".join(
+        f"EXISTS (SELECT 1 FROM conflicts WHERE {side}_intent_id = intents.id AND +severity = 'HIGH' AND {IS_OPEN})"
+        for side in ("source", "target")
+    )
+    rank = (
+        "CASE WHEN last_reason IN ('check-failed', 'timeout') THEN 1"
+        " WHEN last_reason IN ('tests-changed', 'protected-path') THEN 2"
+        " WHEN status IN ('ACCEPTED', 'INTEGRATING') AND EXISTS (SELECT 1 FROM changesets JOIN landings"
+        "  ON changeset_id = changesets.id WHERE intent_id = intents.id AND +state != 'landed') THEN 3"
+        f" WHEN {has_conflict} THEN 4 END"
+    )
+    query = f"SELECT id, {rank} AS rank FROM intents WHERE status IN {LIVE} AND {_MATCHES} AND rank"
+    return ledger.column(f"{query} ORDER BY rank, {_ACTIVITY} DESC", search)
 
 
 def _select(ledger: Ledger, condition: str, *values: object) -> list[Intent]:

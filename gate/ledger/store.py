@@ -29,8 +29,12 @@ def new_id(prefix: str) -> str:
 
 
 def timestamp(offset_seconds: float = 0) -> str:
+    return format_time(time.time() + offset_seconds)
+
+
+def format_time(epoch_seconds: float) -> str:
     """Return the time as RFC 3339 in UTC, which sorts as text."""
-    seconds, milliseconds = divmod(int((time.time() + offset_seconds) * 1000), 1000)
+    seconds, milliseconds = divmod(int(epoch_seconds * 1000), 1000)
     return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{milliseconds:03}Z"
 
 

@@ -8,6 +8,7 @@ from checks.cache import digest
 from gate.documents import to_json
 from gate.ledger.events import Audit, audit_chain, record
 from gate.ledger.integrity import scan
+from gate.ledger.intents import update_intent
 from gate.ledger.store import Ledger, page_size
 
 Record = dict[str, Any]
@@ -25,6 +26,8 @@ def save(ledger: Ledger, verification: Record, *, finished: bool) -> None:
         if finished:
             summary = {name: verification[name] for name in ("verdict", "reason", "commit", "changeset_id")}
             record(ledger, "verification.finished", id, **summary, record=digest(text))
+            if intent_id := verification["intent_id"]:
+                update_intent(ledger, intent_id, last_reason=summary["reason"], verified_at=verification["started_at"])
         else:
             record(ledger, "verification.started", id, commit=verification["commit"])
 
@@ -46,8 +49,10 @@ def newest(
     return ledger.column(query, *used.values(), page_size(limit))
 
 
-def intents_of(ledger: Ledger, ids: list[str]) -> list[str]:
-    return ledger.column("SELECT intent_id FROM verifications WHERE id IN (SELECT value FROM json_each(?))", ids)
+def subjects_of(ledger: Ledger, ids: list[str]) -> list[Record]:
+    """Return the `intent_id` and `worktree` of these verifications."""
+    query = "SELECT intent_id, worktree FROM verifications WHERE id IN (SELECT value FROM json_each(?))"
+    return ledger.rows(query, ids)
 
 
 def of_intents(ledger: Ledger, intent_ids: list[str]) -> Iterator[Record]:

@@ -7,12 +7,12 @@ from checks.errors import GateError
 from checks.run.process import tail
 from gate.landing.outcomes import Failure
 from gate.ledger.conflicts import Conflict, count_open_conflicts
-from gate.ledger.intents import Intent, count_intents, newest_intents
+from gate.ledger.intents import count_intents, recent_intents
 from gate.ledger.statuses import LANDED, LIVE, Status
-from gate.ledger.store import Ledger
-from gate.ledger.verifications import intents_of
-from gate.reports.work_state import LastVerdict, work_state
-from gate.verify.verifications import get_verification, running_ids
+from gate.reports.conditions import Condition
+from gate.reports.overview import Item, Overview, by_urgency, trunk_if_any
+from gate.reports.work_state import LastVerdict
+from gate.verify.verifications import get_verification
 from gate.work.resolution import list_conflicts
 from gate.workspace import Workspace
 
@@ -29,14 +29,21 @@ _MAX_LOG_BYTES = 1 << 20
 
 @dataclass
 class Card:
-    intent_id: str
+    id: str
+    """The path of its worktree, or else the id of its intent."""
+    intent_id: str | None
     summary: str
     status: Status
-    agent: str
+    agent: str | None
     branch: str | None
     updated_at: str
     open_conflicts: int
     checking: bool
+    condition: Condition
+    stale: bool
+    """Whether the verdict is for an earlier commit or registry."""
+    review: str | None
+    """The name to pass to `review`. None if there is nothing to review."""
     commit: str | None = None
     verification: LastVerdict | None = None
     override_reason: str | None = None
@@ -57,6 +64,9 @@ class Board:
     conflicts: list[Conflict]
     open_conflicts: dict[str, int]
     """The total for each severity, including conflicts that are not listed."""
+    needs_person: list[Card]
+    more_need_person: bool
+    uncompared_pairs: int
 
 
 @dataclass
@@ -67,19 +77,29 @@ class CheckLog:
     """False if `text` is only the end of a log that is very long or has expired."""
 
 
-def fleet_board(workspace: Workspace, limit: int) -> Board:
-    """Return the board, with at most `limit` conflicts and `limit` cards in each column."""
+def fleet_board(workspace: Workspace, limit: int, search: str = "") -> Board:
+    """Return the board, with at most `limit` items in each list. `search` is text that each card must contain."""
     ledger, common = workspace.ledger, workspace.repo.common_dir
-    totals = count_intents(ledger, (*LIVE, *LANDED))
-    checking = intents_of(ledger, running_ids(workspace))
+    overview = Overview(workspace, trunk_if_any(workspace))
+    totals = count_intents(ledger, (*LIVE, *LANDED), search)
+    urgent = overview.needing_person(limit + 1, search)
+    in_worktrees = [item for item in overview.worktrees if item.condition.state != "no work" and item.matches(search)]
     columns = []
     for title, statuses in _COLUMNS.items():
-        found = [intent for status in statuses for intent in newest_intents(ledger, status, limit)]
-        found.sort(key=lambda intent: intent.updated_at, reverse=True)
-        cards = [_card(ledger, intent, checking=intent.id in checking) for intent in found[:limit]]
-        columns.append(Column(title, sum(totals.get(status, 0) for status in statuses), cards))
-    name = (common.parent if common.name == ".git" else common).name
-    return Board(name, columns, list_conflicts(workspace, status="OPEN", limit=limit), count_open_conflicts(ledger))
+        recent = [intent for status in statuses for intent in recent_intents(ledger, status, limit, search)]
+        found = {_id(item): item for item in [*urgent, *in_worktrees, *map(overview.of_intent, recent)]}
+        items = by_urgency(item for item in found.values() if _status(item) in statuses)
+        total = sum(totals.get(status, 0) for status in statuses) + sum(not item.facts.intent for item in items)
+        columns.append(Column(title, max(total, len(items)), [_card(item) for item in items[:limit]]))
+    return Board(
+        repository=(common.parent if common.name == ".git" else common).name,
+        columns=columns,
+        conflicts=list_conflicts(workspace, status="OPEN", limit=limit),
+        open_conflicts=count_open_conflicts(ledger),
+        needs_person=[_card(item) for item in urgent[:limit]],
+        more_need_person=len(urgent) > limit,
+        uncompared_pairs=overview.uncompared_pairs,
+    )
 
 
 def check_log(workspace: Workspace, verification_id: str, name: str) -> CheckLog:
@@ -92,18 +112,35 @@ def check_log(workspace: Workspace, verification_id: str, name: str) -> CheckLog
     return CheckLog(name, tail(log, _MAX_LOG_BYTES), complete=log.stat().st_size <= _MAX_LOG_BYTES)
 
 
-def _card(ledger: Ledger, intent: Intent, *, checking: bool) -> Card:
-    changeset, verification, landing_failure, open_conflicts = work_state(ledger, intent, intent.worktree)
+def _id(item: Item) -> str:
+    return str(item.tree.root) if item.tree else str(item.facts.intent and item.facts.intent.id)
+
+
+def _status(item: Item) -> Status:
+    """Return the intent's status, or the closest one for a worktree that has no intent."""
+    return item.facts.status or ("COMMITTED" if item.condition.state == "landed" else "IN_PROGRESS")
+
+
+def _card(item: Item) -> Card:
+    facts = item.facts
+    changeset, verification, landing_failure, open_conflicts = facts.recorded
+    review = changeset.id if changeset else None
+    if item.tree and not facts.is_removed and facts.status not in LANDED:
+        review = str(item.tree.root)
     return Card(
-        intent_id=intent.id,
-        summary=intent.summary[:200],
-        status=intent.status,
-        agent=intent.agent_name,
-        branch=intent.branch,
-        updated_at=intent.updated_at,
+        id=_id(item),
+        intent_id=facts.intent.id if facts.intent else None,
+        summary=item.summary,
+        status=_status(item),
+        agent=facts.intent.agent_name if facts.intent else None,
+        branch=item.branch,
+        updated_at=item.condition.at,
         open_conflicts=open_conflicts,
-        checking=checking,
-        commit=changeset.git_ref if changeset else None,
+        checking=facts.is_checking,
+        condition=item.condition,
+        stale=facts.is_stale,
+        review=review,
+        commit=facts.commit if changeset or (facts.position and facts.position.has_unlanded_commits) else None,
         verification=LastVerdict.of(verification) if verification else None,
         override_reason=changeset.override["reason"] if changeset and changeset.override else None,
         landing_failure=landing_failure,

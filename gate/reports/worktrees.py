@@ -4,22 +4,19 @@ import contextlib
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
-from typing import NamedTuple
+from functools import partial
 
 from checks.config.registry import Registry
 from checks.doctor.diagnosis import diagnose
 from checks.errors import GateError
 from gate.git.first_snapshots import snapshot_in_parallel, unproven
-from gate.git.git_folder import commits_made, operation_in_progress
-from gate.git.history import commits_between
-from gate.ledger.intents import current_intent_id, find_intent
-from gate.registry import active_registry, registry_at
-from gate.reports.work_state import LastVerdict, work_state
-from gate.tasks import merge_status
-from gate.tasks.merge_status import Landed, Parent, destination_of, find_parent, has_landed
-from gate.tasks.worktrees import TaskWorktree, all_worktrees, is_busy
-from gate.verify.verdicts import Verification
+from gate.git.git_folder import operation_in_progress
+from gate.registry import active_registry
+from gate.reports.conditions import Condition
+from gate.reports.overview import Item, Overview
+from gate.reports.positions import Position
+from gate.reports.work_state import LastVerdict
+from gate.tasks.merge_status import Landed
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
 
@@ -41,6 +38,7 @@ class WorktreeRow:
     primary: bool
     locked: bool
     agent_running: bool
+    condition: Condition
     parent: str | None = None
     """The branch it is compared with: the task's parent, else the trunk. For the trunk, the remote's trunk."""
     problem: str | None = None
@@ -62,56 +60,46 @@ class WorktreeRow:
 @dataclass
 class WorktreeList:
     worktrees: list[WorktreeRow]
-
-
-class _Lookup(NamedTuple):
-    """What is looked up serially, before the worktrees are examined in parallel."""
-
-    tree: TaskWorktree
-    parent: Parent
-    landing_tip: str | None
-    verification: Verification | None
+    uncompared_pairs: int
+    """Pairs of branches that change a common file, and that a later call will try to merge."""
 
 
 def list_worktrees(workspace: Workspace) -> WorktreeList:
-    ledger, trunk, registry = workspace.ledger, workspace.trunk, None
+    registry = None
     with contextlib.suppress(GateError):  # with a malformed registry, only `ready` is affected
         registry = active_registry(workspace).registry
-    parents = cache(lambda name: find_parent(workspace, name))
-    destinations = cache(lambda name: destination_of(workspace, parents(name))[1] if parents(name).tips else None)
-    known = []
-    for tree in all_worktrees(workspace):
-        parent = parents(tree.task.parent if tree.task else trunk.name)
-        tip = destinations(parent.name)
-        if tree.worktree.branch == parent.name == trunk.name:
-            tip = trunk.upstream_commit
-            parent = Parent(f"{trunk.remote}/{trunk.name}", [tip] if tip else [])
-        intent_id = current_intent_id(ledger, tree.root, tree.worktree.branch)
-        intent = find_intent(ledger, intent_id) if intent_id else None
-        state = work_state(ledger, intent, str(tree.root), since=tree.task.created_at if tree.task else "")
-        known.append(_Lookup(tree, parent, tip, state.verification))
-    present = [each.tree for each in known if (each.tree.root / ".git").exists()]
-    repos = [workspace.repo._replace(root=tree.root, git_dir=tree.git_dir, bare=False) for tree in present]
-    if new := unproven(repos):
+    overview = Overview(workspace, workspace.trunk)
+    present = [item.tree for item in overview.worktrees if item.tree and (item.tree.root / ".git").exists()]
+    if new := unproven([overview.repository_of(tree) for tree in present]):
         workspace.progress.step("first look", "running", f"reading {len(new)} worktrees in full")
         snapshot_in_parallel(new, workspace.settings.jobs)
         workspace.progress.step("first look", "done")
     with ThreadPoolExecutor(workspace.settings.jobs + 1) as pool:
-        return WorktreeList(list(pool.map(lambda each: _line(workspace, registry, each), known)))
+        rows = pool.map(partial(_line, workspace, registry), overview.worktrees, overview.positions)
+        return WorktreeList(list(rows), overview.uncompared_pairs)
 
 
-def _line(workspace: Workspace, registry: Registry | None, known: _Lookup) -> WorktreeRow:
-    tree, task = known.tree, known.tree.task
-    path, commit, branch, _, lock, _ = tree.worktree
-    running = task is not None and is_busy(workspace, task)
+def _line(workspace: Workspace, registry: Registry | None, item: Item, position: Position) -> WorktreeRow:
+    tree, facts = item.tree, item.facts
+    assert tree
     line = WorktreeRow(
-        str(path), branch, commit, task.name if task else None, tree.is_primary, lock is not None, running
+        worktree=str(tree.root),
+        branch=item.branch,
+        commit=facts.commit,
+        task=tree.task.name if tree.task else None,
+        primary=tree.is_primary,
+        locked=tree.worktree.locked is not None,
+        agent_running=facts.agent_running,
+        condition=item.condition,
+        parent=position.parent,
+        problem=position.problem,
+        operation=operation_in_progress(tree.git_dir),
+        ahead=position.ahead,
+        behind=position.behind,
+        conflicts=position.conflicts,
+        landed=position.landed,
     )
-    line.operation = operation_in_progress(tree.git_dir)
     try:
-        if commit and commit.strip("0") and (task or known.parent.tips):
-            with workspace.for_another_thread() as own:
-                _measure(own, line, commit, known)
         state = WorktreeState(tree.enter(workspace))
         checkout, paths = state.checkout, sorted(state.uncommitted)
         line.uncommitted, line.uncommitted_paths = len(paths), paths[:_MAX_PATHS]
@@ -119,36 +107,7 @@ def _line(workspace: Workspace, registry: Registry | None, known: _Lookup) -> Wo
         line.ready = registry is not None and not any(finding.blocking for finding in findings)
     except (GateError, OSError) as error:
         line.problem = error.message if isinstance(error, GateError) else f"{error.filename}: {error.strerror}"
-    if last := known.verification:
-        same_content = last.commit == commit and line.uncommitted == 0 and "uncommitted-changes" not in last.reasons
-        current = same_content and _has_same_registry(workspace, last.trunk_commit, registry)
+    if last := facts.recorded.verification:
+        current = not facts.is_stale and line.uncommitted == 0 and "uncommitted-changes" not in last.reasons
         line.last_verification = WorktreeVerdict(**vars(LastVerdict.of(last)), current=current)
     return line
-
-
-def _measure(workspace: Workspace, line: WorktreeRow, commit: str, known: _Lookup) -> None:
-    parent, origin, tip = known.parent, known.tree.origin, known.landing_tip
-    line.parent, line.landed = parent.name, has_landed(workspace, origin, commit, parent)
-    if line.landed == "empty" and known.tree.task and commit in commits_made(known.tree.git_dir, "HEAD"):
-        line.landed = "yes"  # by a fast-forward
-    if tip is None:
-        return
-    base = merge_status.base_of_unlanded(workspace, origin, commit, parent, tip)
-    line.ahead, line.behind = _count(workspace, commit, base or tip, tip), _count(workspace, parent.tips[0], commit)
-    if line.ahead and line.landed != "yes":
-        conflicts = merge_status.conflicts_of(workspace, base, commit, tip) if base else []
-        line.conflicts = conflicts and conflicts[:_MAX_PATHS]
-
-
-def _count(workspace: Workspace, commit: str, *floors: str) -> int:
-    if commit in floors:
-        return 0
-    key = ("commit count", commit, floors)
-    return workspace.cache.remember(key, lambda: len(commits_between(workspace.repo, floors[0], commit, *floors[1:])))
-
-
-def _has_same_registry(workspace: Workspace, trunk_commit: str, registry: Registry | None) -> bool:
-    try:
-        return trunk_commit == workspace.trunk.commit or registry_at(workspace, trunk_commit, "then") == registry
-    except GateError:
-        return False

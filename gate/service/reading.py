@@ -129,9 +129,10 @@ class GetLog(_ById, function=check_log):
 
 
 class GetBoard(Request, function=fleet_board):
-    """Show what the board shows: the newest work in each column, and the open conflicts."""
+    """Show what the board shows: what needs a person, the latest work in each column, and the open conflicts."""
 
     limit: Limit = 25
+    search: str = Field("", max_length=200, description="Text in a summary, branch, agent's name or intent's id.")
 
 
 class GetGraph(_Page, function=work_graph):

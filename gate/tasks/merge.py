@@ -24,6 +24,7 @@ from gate.tasks.cleanup import CleanupResult, clean_up_worktree
 from gate.tasks.create import ensure_intent
 from gate.tasks.merge_status import base_of_unlanded, destination_of, find_parent, has_landed, landed_changeset
 from gate.tasks.names import find_worktree
+from gate.tasks.refusals import remember_refusal
 from gate.tasks.worktrees import TaskWorktree, lock_unless_own_agent, primary_workspace, tasks_hint
 from gate.workspace import Workspace
 
@@ -69,6 +70,7 @@ def merge(
                 ensure_intent(inside, task)
             report = land(inside, Request(into=parent, overrides=overrides))
         except GateError as error:
+            remember_refusal(inside.repo, head.commit, error.message)
             fix = f"Restart the agent with `foremerge attach {name}`, or finish it there" if task else "Finish it there"
             kept = f"The worktree stays: {tree.root}\n{fix} and run `{_command(tree, parent)}`."
             error.hint = f"{error.hint}\n{kept}" if error.hint else kept

@@ -4,7 +4,8 @@ import cProfile
 import shutil
 from pathlib import Path
 
-from gate.reports.worktrees import _line, list_worktrees
+from gate.reports.positions import _measure
+from gate.reports.worktrees import list_worktrees
 from gate.workspace import Workspace
 from tests.support.repos import Repo
 
@@ -44,15 +45,16 @@ def test_a_force_added_copy_with_a_secret_does_not_land(project):
     assert reply.code != 0 and "contains secrets: .mcp.json" in reply.stdout and main.head == start
 
 
-def calls(function, *args, **options):
-    with cProfile.Profile() as profile:
-        function(*args, **options)
-    return sum(entry.callcount for entry in profile.getstats())
-
-
 def test_list_is_linear_in_conflicting_hunks(project, monkeypatch):
     counts = []
-    monkeypatch.setattr("gate.reports.worktrees._line", lambda *args: counts.append(calls(_line, *args)))
+
+    def counted(*args):
+        with cProfile.Profile() as profile:
+            position = _measure(*args)
+        counts.append(sum(entry.callcount for entry in profile.getstats()))
+        return position
+
+    monkeypatch.setattr("gate.reports.positions._measure", counted)
     totals = []
     for size in (300, 1200):
         ours, theirs, base = (

@@ -56,7 +56,7 @@ def log_command(
 
 
 def list_command(ctx: Context) -> None:
-    """List worktrees with their verdicts and merge state."""
+    """List worktrees, with what needs a person first."""
     from gate.cli.views.worktrees import show_listing
     from gate.reports.worktrees import list_worktrees
 

@@ -2,22 +2,28 @@
 
 from checks.text import count, format_list
 from gate.cli.console import Cell, Console, Styled
+from gate.cli.views.conditions import show_needs, state_cell
 from gate.cli.views.intents import brief, show_claims
 from gate.cli.views.notices import severity
 from gate.cli.views.verification import coloured
-from gate.reports.status import FleetStatus, WorkLine
+from gate.reports.status import FleetStatus, WorkLine, WorktreeLine
 
 MAX_SHOWN = 5
 
 
 def show_status(console: Console, status: FleetStatus) -> None:
-    if not status.agents:
-        console.say("No work yet. `foremerge intent publish` declares work; `foremerge verify` checks a commit.")
+    lines: list[WorkLine | WorktreeLine] = [*status.work, *status.worktrees_without_intent]
+    if not status.agents and not lines:
+        console.say("No work yet. `foremerge task NAME PROMPT` starts an agent; `foremerge verify` checks a commit.")
         return
+    lines.sort(key=lambda line: line.condition.urgency)
+    show_needs(console, [line.condition for line in lines], status.uncompared_pairs)
+    if status.more_need_person:
+        console.notes("More work needs a person. Raise --limit to see it.")
     states = ", ".join(f"{number} {state}" for state, number in status.live_intents.items())
     console.say(Styled(count(sum(status.live_intents.values()), "live intent"), "bold"), states and f"({states})")
-    if status.work:
-        console.table(map(_row, status.work), ["INTENT", "STATE", "AGENT", "LAST VERDICT", "CONFLICTS", "SUMMARY"])
+    if lines:
+        console.table(map(_row, lines), ["NAME", "STATE", "LAST VERDICT", "INTENT", "AGENT", "CONFLICTS", "SUMMARY"])
     working = {line.agent_id for line in status.work}
     if others := [agent.name for agent in status.agents if agent.id not in working]:
         console.say(Styled("Other agents:", "dim"), format_list(others))
@@ -37,8 +43,10 @@ def show_status(console: Console, status: FleetStatus) -> None:
         console.table(rows)
 
 
-def _row(line: WorkLine) -> list[Cell]:
+def _row(line: WorkLine | WorktreeLine) -> list[Cell]:
     last = line.last_verification
     verdict = coloured(last.verdict)._replace(text=f"{last.verdict} {last.commit[:8]}") if last else ""
-    conflicts = str(line.open_conflicts or "")
-    return [line.intent_id, line.status, brief(line.agent, 24), verdict, conflicts, brief(line.summary, 40)]
+    row: list[Cell] = [brief(line.condition.name, 40), state_cell(line.condition), verdict]
+    if isinstance(line, WorktreeLine):
+        return [*row, "", "", "", ""]
+    return [*row, line.intent_id, brief(line.agent, 24), str(line.open_conflicts or ""), brief(line.summary, 40)]

@@ -4,23 +4,26 @@ import os
 
 from checks.text import count, format_list
 from gate.cli.console import Cell, Console, Styled
+from gate.cli.views.conditions import show_needs, state_cell
 from gate.cli.views.verification import coloured
 from gate.reports.worktrees import WorktreeList, WorktreeRow
 
 _READY: dict[bool | None, Cell] = {None: "", True: "yes", False: Styled("no", "yellow")}
-_HEADER = ["TASK", "BRANCH", "AHEAD", "BEHIND", "UNCOMMITTED", "READY", "VERDICT", "MERGE", "WORKTREE", "NOTE"]
+_HEADER = ["TASK", "BRANCH", "STATE", "AHEAD", "BEHIND", "UNCOMMITTED", "READY", "VERDICT", "MERGE", "WORKTREE", "NOTE"]
 
 
 def show_listing(console: Console, listing: WorktreeList) -> None:
-    """Show the table, without its empty columns."""
-    rows = [_row(line) for line in listing.worktrees]
+    """Show what needs a person, and then the table without its empty columns."""
+    lines = sorted(listing.worktrees, key=lambda line: line.condition.urgency)
+    show_needs(console, [line.condition for line in lines], listing.uncompared_pairs)
+    rows = [_row(line) for line in lines]
     header = [title if any(row[column] for row in rows) else "" for column, title in enumerate(_HEADER)]
     console.table(rows, header, empty="There are no worktrees. `foremerge task NAME` creates one.")
 
 
 def _row(line: WorktreeRow) -> list[Cell]:
     notes = {
-        "agent running": line.agent_running,
+        "agent working": line.agent_running and line.condition.state != "agent working",
         "locked": line.locked,
         f"{line.operation} in progress": line.operation,
         line.problem or "": line.problem,
@@ -28,6 +31,7 @@ def _row(line: WorktreeRow) -> list[Cell]:
     return [
         line.task or "",
         line.branch or f"(detached at {(line.commit or '')[:8]})",
+        state_cell(line.condition),
         "" if line.ahead is None else str(line.ahead),
         "" if line.behind is None else str(line.behind),
         Styled(count(line.uncommitted, "file"), "yellow") if line.uncommitted else "",
@@ -54,4 +58,6 @@ def _merge_state(line: WorktreeRow) -> Cell:
         return ""
     if line.ahead is None:
         return Styled(f"{line.parent} is gone", "dim")
+    if line.condition.state in ("failed to land", "conflicting"):
+        return ""
     return Styled("clean" if line.ahead else "reverted", "dim")

@@ -1,10 +1,17 @@
 // Asks the daemon for the board every two seconds, and opens details on a click.
-import { columnView, conflictsView, intentView, noteView, refreshTimes, verificationView } from "./views.js";
+import { intentView, reviewView, verificationView } from "./details.js";
+import { command, el, note, refreshTimes } from "./elements.js";
+import { addressOf, focusAt, redraw } from "./redraw.js";
+import { columnView, conflictsView, needsView } from "./views.js";
 
 const POLL_MS = 2000;
+const MAX_LIMIT = 1000;
 const byId = (id) => document.getElementById(id);
 
-// The key moves from the link to this tab's storage, so that it is not visible in the address bar.
+let limit = 25;
+let updatedAt = null;
+
+// The link's key leaves the address bar, and stays in this tab. Other tabs get it once the daemon has accepted it.
 function takeKey() {
   const key = new URLSearchParams(location.hash.slice(1)).get("key");
   if (key) {
@@ -13,82 +20,116 @@ function takeKey() {
   }
 }
 
-async function get(path) {
-  const response = await fetch(`/v1${path}`, {
-    headers: { Authorization: `Bearer ${sessionStorage.getItem("key")}` },
+const currentKey = () => sessionStorage.getItem("key") ?? localStorage.getItem("key");
+
+async function get(path, query = {}) {
+  const key = currentKey();
+  const response = await fetch(`/v1${path}?${new URLSearchParams(query)}`, {
+    headers: { Authorization: `Bearer ${encodeURIComponent(key)}` },
     signal: AbortSignal.timeout(15000),
   });
   const reply = await response.json();
   if (!reply.ok) throw Object.assign(new Error(reply.error.message), { refusal: reply.error.code });
+  localStorage.setItem("key", key);
   return reply.data;
 }
 
+// Returns a word for the header and a sentence for the notice.
 function explain(error) {
-  if (error.refusal === "UNAUTHORIZED") return "Open the board by the link that `foremerge daemon` printed.";
-  return error.refusal ? error.message : "The daemon does not answer. What is shown may be out of date.";
+  const useLink = "Open the board by the link that `foremerge daemon` printed.";
+  if (error.refusal === "UNAUTHORIZED") return currentKey() ? ["Wrong key", `The key is wrong. ${useLink}`] : ["No key", useLink];
+  return error.refusal ? ["Error", error.message] : ["Offline", "The daemon does not answer. Start it with `foremerge daemon`."];
 }
 
 let latestOpened = 0;
+let opener = null;
 
 async function openDetails(build) {
   const opened = ++latestOpened;
-  const view = await build().catch((error) => noteView(explain(error)));
+  if (!byId("details").open) opener = addressOf(document.activeElement);
+  const view = await build().catch((error) => note(explain(error)[1]));
   if (opened !== latestOpened) return;
   byId("content").replaceChildren(view);
-  if (!byId("details").open) byId("details").showModal();
-  for (const log of view.querySelectorAll("pre")) log.scrollTop = log.scrollHeight;
+  if (byId("details").open) byId("close").focus();
+  else byId("details").showModal();
+  for (const log of view.querySelectorAll("pre:not(.diff)")) log.scrollTop = log.scrollHeight;
 }
 
 const actions = {
   intent: (id) => openDetails(async () => intentView(await get(`/intents/${id}`))),
+  review: (card) => openDetails(async () => reviewView(card, card.review && (await get("/review", { name: card.review })), actions)),
   // With no check named, it shows the first that failed.
   verification: (id, name) =>
     openDetails(async () => {
       const verification = await get(`/verifications/${id}`);
       const { checks } = verification;
       name ??= (checks.find((each) => ["failed", "timeout"].includes(each.status)) ?? checks[0])?.name;
-      const log = name && (await get(`/verifications/${id}/log?${new URLSearchParams({ check: name })}`));
+      const log = name && (await get(`/verifications/${id}/log`, { check: name }));
       return verificationView(verification, log, actions);
     }),
+  older() {
+    limit = Math.min(limit * 2, MAX_LIMIT);
+    refresh();
+  },
 };
 
-// Only what has changed is drawn again, so that focus and selected text elsewhere survive an update.
-const drawn = new Map();
-
-function draw(container, position, data, view) {
-  const [slot, state] = [`${container.id} ${position}`, JSON.stringify(data)];
-  if (drawn.get(slot) === state) return;
-  drawn.set(slot, state);
-  const earlier = container.children[position];
-  if (earlier) earlier.replaceWith(view(data, actions));
-  else container.append(view(data, actions));
-}
-
+// Text between backticks in `notice` is a command.
 function report(state, notice) {
-  const connection = byId("connection");
-  if (connection.textContent !== state) connection.textContent = connection.dataset.state = state;
-  byId("notice").textContent = notice;
+  document.body.dataset.state = state;
+  if (byId("connection").textContent !== state) byId("connection").textContent = state;
+  byId("updated").textContent = state !== "Live" && updatedAt ? `Last update ${updatedAt.toLocaleTimeString()}` : "";
   byId("notice").hidden = !notice;
+  const view = (text) => el("p", text.split("`").map((part, number) => (number % 2 ? command(part) : part)));
+  redraw([[byId("notice"), 0, notice, view]]);
 }
+
+function show(board, search) {
+  byId("repository").textContent = board.repository;
+  const urgent = board.needs_person.length;
+  document.title = `${urgent ? `(${urgent}) ` : ""}${board.repository} · foremerge`;
+  const needs = { cards: board.needs_person, more: board.more_need_person, uncompared: board.uncompared_pairs };
+  const conflicts = { conflicts: board.conflicts, counts: search ? {} : board.open_conflicts };
+  const columns = board.columns.map((column) => ({ ...column, canShowMore: limit < MAX_LIMIT }));
+  redraw([
+    [byId("needs"), 0, needs, (data) => needsView(data, actions)],
+    [byId("conflicts"), 0, conflicts, (data) => conflictsView(data, actions)],
+    ...columns.map((column, position) => [byId("columns"), position, column, (data) => columnView(data, actions)]),
+  ]);
+  const empty = search
+    ? "No work matches the search."
+    : 'No work yet. Start an agent with `foremerge task NAME "PROMPT"`, or check a commit with `foremerge verify`.';
+  report("Live", columns.some((column) => column.total) ? "" : empty);
+}
+
+let latestAsked = 0;
 
 async function refresh() {
+  const asked = ++latestAsked;
+  const search = byId("search").value.trim();
   try {
-    const { repository, columns, conflicts, open_conflicts } = await get("/board");
-    byId("repository").textContent = repository;
-    document.title = `${repository} · foremerge`;
-    draw(byId("conflicts"), 0, { conflicts, counts: open_conflicts }, conflictsView);
-    columns.forEach((column, position) => draw(byId("columns"), position, column, columnView));
-    const isEmpty = columns.every((column) => !column.total);
-    report("Live", isEmpty ? "No work yet. It shows here once an agent declares an intent or verifies a commit." : "");
+    const board = await get("/board", { limit, search });
+    if (asked !== latestAsked) return;
+    updatedAt = new Date();
+    show(board, search);
   } catch (error) {
-    report("Offline", explain(error));
+    if (asked === latestAsked) report(...explain(error));
   }
   refreshTimes();
 }
 
+let typing = null;
+byId("search").oninput = () => {
+  clearTimeout(typing);
+  typing = setTimeout(refresh, 150);
+};
 byId("close").onclick = () => byId("details").close();
 byId("details").onclick = (event) => event.target === byId("details") && byId("details").close();
-addEventListener("hashchange", takeKey);
+// The browser cannot return the focus by itself if the card was redrawn meanwhile.
+byId("details").onclose = () => focusAt(opener);
+addEventListener("hashchange", () => {
+  takeKey();
+  refresh();
+});
 takeKey();
 
 for (;;) {

@@ -1,0 +1,223 @@
+"""Decides the words that `list`, `status` and the board use for one piece of work, and what to run next."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+
+from checks.text import count, format_list
+from gate.ledger.conflicts import open_conflicts_of
+from gate.ledger.intents import Intent
+from gate.ledger.landings import last_landing
+from gate.ledger.statuses import LANDED, Status
+from gate.ledger.tasks import Task
+from gate.reports.work_state import WorkState
+from gate.workspace import Workspace
+
+if TYPE_CHECKING:
+    from gate.reports.overlaps import Overlap
+    from gate.reports.positions import Position
+    from gate.tasks.refusals import Refusal
+
+# In order of rank: the first that applies is the work's state.
+State = Literal[
+    "failed",
+    "awaiting review",
+    "failed to land",
+    "conflicting",
+    "stopped with unverified work",
+    "landing",
+    "checking",
+    "agent working",
+    "worktree removed",
+    "stale",
+    "unverified",
+    "not checked",
+    "accepted",
+    "verified",
+    "in progress",
+    "planned",
+    "landed",
+    "delivered",
+    "no work",
+]
+STATES: tuple[State, ...] = get_args(State)
+NEEDS_PERSON = STATES[: STATES.index("landing")]
+_OF_STATUS: dict[Status | None, State] = {
+    None: "no work",
+    "INTENT": "planned",
+    "CLAIMED": "planned",
+    "ACCEPTED": "accepted",
+    "COMMITTED": "landed",
+    "DELIVERED": "delivered",
+}
+
+
+@dataclass
+class Flag:
+    state: State
+    detail: str = ""
+    command: str | None = None
+    paths: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Condition:
+    name: str
+    """The task, or else the branch, worktree or agent."""
+    state: State
+    needs_person: bool
+    at: str
+    """When it last changed."""
+    flags: list[Flag]
+    """Every state that applies, by rank."""
+
+    @property
+    def urgency(self) -> int:
+        """The rank among the states that need a person. All other states share the last rank."""
+        return min(STATES.index(self.state), len(NEEDS_PERSON))
+
+
+class Facts(NamedTuple):
+    """What is known about one piece of work. The fields from `task` on come from its worktree."""
+
+    intent: Intent | None
+    recorded: WorkState
+    target: str | None
+    """What to call it in a command. None if it has neither a worktree nor a changeset."""
+    commit: str | None
+    is_stale: bool
+    is_checking: bool
+    is_removed: bool
+    task: Task | None = None
+    position: "Position | None" = None
+    overlaps: "Sequence[Overlap]" = ()
+    refusal: "Refusal | None" = None
+    agent_running: bool = False
+    agent_stopped: bool = False
+    uncommitted: int = 0
+    """Counted only once the agent has stopped."""
+
+    @property
+    def status(self) -> Status | None:
+        return self.intent.status if self.intent else None
+
+    @property
+    def is_published(self) -> bool:
+        """Whether the newest changeset is for its current commit."""
+        return self.recorded.changeset is not None and self.recorded.changeset.git_ref == self.commit
+
+    def command(self, verb: str) -> str | None:
+        return shlex.join(["foremerge", verb, self.target]) if self.target else None
+
+    @property
+    def land_command(self) -> str | None:
+        return self.command("merge" if self.task else "land")
+
+
+def flags_of(workspace: Workspace, facts: Facts) -> list[Flag]:
+    """Return every state that applies, by rank."""
+    flags = [*_activity(workspace, facts), _progress(workspace, facts)]
+    if facts.status not in LANDED:
+        flags += _conflicts(workspace, facts)
+    if not (facts.agent_running or facts.is_checking):
+        flags += _landing_failures(facts)
+    states = {flag.state for flag in flags}
+    if facts.agent_stopped and not facts.is_checking and not states & {"failed", "awaiting review"}:
+        if facts.uncommitted:
+            detail = f"The agent left {count(facts.uncommitted, 'uncommitted file')}."
+            flags.append(Flag("stopped with unverified work", detail, facts.command("attach")))
+        elif states & {"stale", "unverified", "not checked"}:
+            detail = "The agent has exited, and its last commit has not passed."
+            flags.append(Flag("stopped with unverified work", detail, facts.command("attach")))
+    return sorted(flags, key=lambda flag: STATES.index(flag.state))
+
+
+def _activity(workspace: Workspace, facts: Facts) -> Iterator[Flag]:
+    changeset = facts.recorded.changeset
+    landing = last_landing(workspace.ledger, changeset.id) if changeset and facts.status == "INTEGRATING" else None
+    if landing and landing.is_open:
+        from gate.landing.queue.journal import is_abandoned
+
+        if is_abandoned(workspace, landing):
+            yield Flag("failed to land", "The landing was killed before it ended.", facts.land_command)
+        else:
+            yield Flag("landing")
+    elif facts.agent_running:
+        yield Flag("agent working")
+    if facts.is_checking:
+        yield Flag("checking")
+    if facts.is_removed and facts.intent is None:
+        yield Flag("worktree removed", "Its folder is gone.", "git worktree prune")
+    elif facts.is_removed and facts.intent and facts.status not in LANDED:
+        discard = f"foremerge work discard {facts.intent.id} --reason abandoned"
+        yield Flag("worktree removed", "Its folder is gone. To give the work up:", discard)
+
+
+def _progress(workspace: Workspace, facts: Facts) -> Flag:
+    """Return how far the current commit has come, from planned to delivered."""
+    last, position = facts.recorded.verification, facts.position
+    by_status = Flag(_OF_STATUS.get(facts.status, "in progress"))
+    has_commits = position.has_unlanded_commits if position else facts.commit is not None
+    if facts.status in LANDED:
+        return by_status
+    if facts.status in ("ACCEPTED", "INTEGRATING") and facts.is_published:
+        return Flag("accepted", command=facts.land_command if facts.status == "ACCEPTED" else None)
+    if last and last.verdict == "FAILED" and not facts.is_stale:
+        failed = format_list([check.name for check in last.checks if check.failed])
+        detail = f"{failed} failed{' on uncommitted work' if 'uncommitted-changes' in last.reasons else ''}."
+        is_being_fixed = facts.agent_running or facts.is_checking
+        return Flag("unverified" if is_being_fixed else "failed", detail, f"foremerge log show {last.id}")
+    if position and position.landed == "yes":
+        return Flag("landed")
+    if not (has_commits or facts.is_published):
+        return by_status
+    if last is None:
+        return Flag("not checked", "No check has run.", facts.command("review"))
+    if facts.is_stale:
+        cause = "The checks have changed" if last.commit == facts.commit else "There are new commits"
+        return Flag("stale", f"{cause} since the last verdict.", facts.command("review"))
+    if last.reasons == ["tests-changed"]:
+        from gate.accept.approvals import find_approved
+
+        if missing := find_approved(workspace, last).missing(last.changed_tests):
+            return Flag("awaiting review", f"It changes {count(len(missing), 'test')}.", facts.command("review"))
+        return Flag("verified", "Its changed tests are approved.", facts.land_command)
+    if last.reason == "protected-path" and not last.passed:
+        return Flag("awaiting review", "It changes a protected file.", facts.command("review"))
+    if not last.passed:
+        return Flag("unverified", last.reason or "", f"foremerge log show {last.id}")
+    return Flag("verified", command=facts.land_command)
+
+
+def _landing_failures(facts: Facts) -> Iterator[Flag]:
+    failure = facts.recorded.landing_failure
+    if facts.refusal:
+        yield Flag("failed to land", f"The merge was refused. {facts.refusal.message}", facts.land_command)
+    elif failure and facts.is_published and facts.status != "DELIVERED":
+        detail = f"Did not land: {failure.reason}. {failure.message}"
+        if failure.reason == "tests-changed":
+            yield Flag("awaiting review", detail, facts.command("review"))
+        else:
+            command = facts.command("attach") if facts.task and failure.paths else facts.land_command
+            yield Flag("failed to land", detail, command, failure.paths)
+
+
+def _conflicts(workspace: Workspace, facts: Facts) -> Iterator[Flag]:
+    position = facts.position
+    if position and position.conflicts is not None:
+        command = facts.command("sync") if facts.task else shlex.join(["git", "rebase", position.parent or ""])
+        yield Flag("conflicting", f"It conflicts with {position.parent}.", command, position.conflicts)
+    if text := [each for each in facts.overlaps if each.text]:
+        detail = f"It conflicts with {format_list([each.other for each in text])}. Land one, then rebase the other."
+        yield Flag("conflicting", detail, facts.land_command, sorted({path for each in text for path in each.text}))
+    if siblings := [each for each in facts.overlaps if each.migrations]:
+        others = format_list([each.other for each in siblings])
+        detail = f"It and {others} add sibling migrations. Land one, then rebase the other and renumber its migration."
+        paths = sorted({path for each in siblings for path in each.migrations})
+        yield Flag("conflicting", detail, facts.land_command, paths)
+    if facts.intent and facts.recorded.open_conflicts:
+        for worst in open_conflicts_of(workspace.ledger, facts.intent.id)[:1]:
+            if worst.severity == "HIGH":
+                command = f"foremerge conflicts resolve {worst.id} --resolution TEXT --rationale TEXT"
+                yield Flag("conflicting", worst.explanation[:300], command)

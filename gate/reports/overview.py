@@ -1,0 +1,206 @@
+"""The query behind `list`, `status` and the board: every worktree and intent with its condition.
+
+It runs no check and fetches nothing. It reads working files only in a task whose agent has exited.
+"""
+
+import contextlib
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+from checks.errors import GateError
+from gate.git.repository import Repository
+from gate.git.trunk import Trunk
+from gate.ledger import intents, verifications
+from gate.ledger.intents import Intent
+from gate.ledger.statuses import LANDED
+from gate.ledger.store import format_time, timestamp
+from gate.registry import active_registry, registry_at
+from gate.reports.conditions import NEEDS_PERSON, Condition, Facts, flags_of
+from gate.reports.overlaps import Branch, Overlaps, find_overlaps
+from gate.reports.positions import Position, find_positions
+from gate.reports.work_state import work_state
+from gate.tasks.merge_status import landed_changeset
+from gate.tasks.refusals import last_refusal
+from gate.tasks.worktrees import TaskWorktree, all_worktrees, is_busy
+from gate.verify.verdicts import Verification
+from gate.verify.verifications import running_ids
+from gate.workspace import Workspace
+
+
+class Item(NamedTuple):
+    """A worktree, an intent, or a worktree with its current intent."""
+
+    facts: Facts
+    condition: Condition
+    summary: str
+    tree: TaskWorktree | None = None
+
+    @property
+    def branch(self) -> str | None:
+        if self.tree:
+            return self.tree.worktree.branch
+        return self.facts.intent.branch if self.facts.intent else None
+
+    def matches(self, search: str) -> bool:
+        intent = self.facts.intent
+        texts = [self.summary, self.condition.name, self.branch, *((intent.agent_name, intent.id) if intent else ())]
+        return any(search.lower() in text.lower() for text in texts if text)
+
+
+def by_urgency(items: Iterable[Item]) -> list[Item]:
+    """Sort what needs a person first, and otherwise what changed last."""
+    newest_first = sorted(items, key=lambda item: item.condition.at, reverse=True)
+    return sorted(newest_first, key=lambda item: item.condition.urgency)
+
+
+class Overview:
+    def __init__(self, workspace: Workspace, trunk: Trunk | None) -> None:
+        self._workspace, self._ledger = workspace, workspace.ledger
+        self._running = verifications.subjects_of(self._ledger, running_ids(workspace))
+        self._trees = all_worktrees(workspace)
+        self._trunk = trunk
+        self.positions = find_positions(workspace, self._trees) if trunk else [Position()] * len(self._trees)
+        self._overlaps = self._find_overlaps()
+        self.uncompared_pairs = self._overlaps.uncompared_pairs
+        self.worktrees = [self._of_worktree(*each) for each in zip(self._trees, self.positions, strict=True)]
+        self._by_intent = {item.facts.intent.id: item for item in self.worktrees if item.facts.intent}
+
+    @property
+    def without_intent(self) -> list[Item]:
+        """The worktrees that have work but no intent."""
+        return [item for item in self.worktrees if not item.facts.intent and item.condition.state != "no work"]
+
+    def needing_person(self, limit: int, search: str = "") -> list[Item]:
+        """Return the most urgent work that needs a person."""
+        suspects = intents.troubled_intent_ids(self._ledger, search)
+        in_worktrees = {item.facts.intent.id for item in self.worktrees if item.facts.intent}
+        others = (self.of_intent(intents.find_intent(self._ledger, id)) for id in suspects if id not in in_worktrees)
+        found = [item for item in self.worktrees if item.condition.needs_person and item.matches(search)]
+        found += islice((item for item in others if item.condition.needs_person), limit)
+        return by_urgency(found)[:limit]
+
+    def of_intent(self, intent: Intent) -> Item:
+        if intent.id not in self._by_intent:
+            recorded = work_state(self._ledger, intent, intent.worktree)
+            changeset, last = recorded.changeset, recorded.verification
+            facts = Facts(
+                intent,
+                recorded,
+                target=changeset.id if changeset else None,
+                commit=changeset.git_ref if changeset else None,
+                is_stale=bool(changeset and last and last.commit != changeset.git_ref),
+                is_checking=any(each["intent_id"] == intent.id for each in self._running),
+                is_removed=intent.worktree is not None and self._present.isdisjoint([intent.worktree, intent.branch]),
+            )
+            self._by_intent[intent.id] = self._item(facts, intent.branch or intent.agent_name)
+        return self._by_intent[intent.id]
+
+    @cached_property
+    def _present(self) -> set[str]:
+        """The paths and branches of the worktrees whose folders exist."""
+        present = [tree.worktree for tree in self._trees if not tree.is_gone]
+        return {name for each in present for name in (str(each.path), each.branch) if name}
+
+    def _is_trunk(self, tree: TaskWorktree) -> bool:
+        return self._trunk is not None and tree.worktree.branch == self._trunk.name
+
+    def _find_overlaps(self) -> Overlaps:
+        branches = []
+        for tree, each in zip(self._trees, self.positions, strict=True):
+            commit = tree.worktree.commit
+            if each.has_unlanded_commits and each.parent and each.base and commit and not self._is_trunk(tree):
+                branches.append(Branch(_name(tree), each.parent, each.base, commit, each.conflicts or []))
+        return find_overlaps(self._workspace, branches) if len(branches) > 1 else Overlaps({}, 0)
+
+    def _of_worktree(self, tree: TaskWorktree, position: Position) -> Item:
+        ledger, task, root = self._ledger, tree.task, str(tree.root)
+        commit, branch = tree.worktree.commit, tree.worktree.branch
+        intent_id = intents.current_intent_id(ledger, tree.root, branch)
+        intent = intents.find_intent(ledger, intent_id) if intent_id else None
+        recorded = work_state(ledger, intent, root, since=task.created_at if task else "")
+        last = recorded.verification
+        is_stale = last is not None and (last.commit != commit or not self._has_same_registry(last))
+        has_failed = last is not None and last.verdict == "FAILED" and not is_stale
+        landed = landed_changeset(self._workspace, commit) if commit and not intent and not has_failed else None
+        if landed and landed.branch == branch:
+            intent = intents.find_intent(ledger, landed.intent_id)
+            recorded, is_stale = work_state(ledger, intent, root), False
+        is_running = task is not None and is_busy(self._workspace, task)
+        has_stopped = bool(task and (task.client or task.argv)) and not is_running and not tree.is_gone
+        facts = Facts(
+            intent,
+            recorded,
+            target=_name(tree),
+            commit=commit,
+            is_stale=is_stale,
+            is_checking=any(each["worktree"] == root for each in self._running),
+            is_removed=tree.is_gone,
+            task=task,
+            position=Position() if self._is_trunk(tree) else position,  # what the trunk has not pushed is landed work
+            overlaps=self._overlaps.by_name.get(_name(tree), ()),
+            agent_running=is_running,
+            agent_stopped=has_stopped,
+            uncommitted=self._count_uncommitted(tree) if has_stopped else 0,
+        )
+        refusal = last_refusal(self.repository_of(tree))
+        if refusal and refusal.commit == commit and refusal.at >= _last_change(facts):
+            facts = facts._replace(refusal=refusal)
+        return self._item(facts, _name(tree), tree)
+
+    def _item(self, facts: Facts, name: str, tree: TaskWorktree | None = None) -> Item:
+        flags, at = flags_of(self._workspace, facts), _last_change(facts)
+        if tree and facts.status not in LANDED and (facts.is_stale or not at):
+            at = max(at, _head_moved_at(tree))
+        state = flags[0].state
+        summary = facts.intent.summary[:200] if facts.intent else name
+        return Item(facts, Condition(name, state, state in NEEDS_PERSON, at, flags), summary, tree)
+
+    def repository_of(self, tree: TaskWorktree) -> Repository:
+        return self._workspace.repo._replace(root=tree.root, git_dir=tree.git_dir, bare=False)
+
+    def _count_uncommitted(self, tree: TaskWorktree) -> int:
+        from gate.verify.worktree_state import WorktreeState
+
+        try:
+            return len(WorktreeState(tree.enter(self._workspace)).uncommitted)
+        except (GateError, OSError):  # `list` reports the problem
+            return 0
+
+    def _has_same_registry(self, verification: Verification) -> bool:
+        workspace, then = self._workspace, verification.trunk_commit
+        if self._trunk is None or then == self._trunk.commit:
+            return True
+
+        def compare() -> bool:
+            return registry_at(workspace, then, "then") == active_registry(workspace).registry
+
+        try:
+            return workspace.cache.remember(("same registry", then, self._trunk.commit), compare)
+        except GateError:
+            return False
+
+
+def trunk_if_any(workspace: Workspace) -> Trunk | None:
+    """Return the trunk, or None in a repository that has none yet. Its intents can still be shown."""
+    try:
+        return workspace.trunk
+    except GateError:
+        return None
+
+
+def _name(tree: TaskWorktree) -> str:
+    return tree.task.name if tree.task else tree.worktree.branch or str(tree.root)
+
+
+def _last_change(facts: Facts) -> str:
+    last = facts.recorded.verification
+    return max(facts.intent.updated_at if facts.intent else "", last.started_at if last else "")
+
+
+def _head_moved_at(tree: TaskWorktree) -> str:
+    for name in ("logs/HEAD", "HEAD"):
+        with contextlib.suppress(OSError):
+            return format_time((tree.git_dir / name).stat().st_mtime)
+    return timestamp()

@@ -1,0 +1,94 @@
+"""Compares each worktree's commit with its parent branch. It reads no working file, and caches by commit."""
+
+from functools import cache
+from typing import NamedTuple
+
+from checks.errors import GateError
+from gate.git.git_folder import commits_made
+from gate.git.history import commits_between
+from gate.tasks import merge_status
+from gate.tasks.merge_status import Landed, Parent, destination_of, find_parent, has_landed, landed_changeset
+from gate.tasks.worktrees import TaskWorktree
+from gate.workspace import Workspace
+
+
+class Position(NamedTuple):
+    parent: str | None = None
+    landed: Landed | None = None
+    base: str | None = None
+    """Where its unlanded commits start."""
+    ahead: int | None = None
+    behind: int | None = None
+    conflicts: list[str] | None = None
+    problem: str | None = None
+
+    @property
+    def has_unlanded_commits(self) -> bool:
+        return self.landed in ("no", "unknown") and self.ahead != 0
+
+
+class _Question(NamedTuple):
+    tree: TaskWorktree
+    parent: Parent
+    landing_tip: str | None
+
+
+def find_positions(workspace: Workspace, trees: list[TaskWorktree]) -> list[Position]:
+    """Return each worktree's position. Those that are not cached are measured in parallel."""
+    trunk = workspace.trunk
+    parents = cache(lambda name: find_parent(workspace, name))
+    destinations = cache(lambda name: destination_of(workspace, parents(name))[1] if parents(name).tips else None)
+
+    def ask(tree: TaskWorktree) -> _Question:
+        name = tree.task.parent if tree.task else trunk.name
+        if tree.worktree.branch == name == trunk.name:
+            tip = trunk.upstream_commit
+            return _Question(tree, Parent(f"{trunk.remote}/{name}", [tip] if tip else []), tip)
+        return _Question(tree, parents(name), destinations(name))
+
+    def key_of(question: _Question) -> object:
+        commit = question.tree.worktree.commit
+        recorded = landed_changeset(workspace, commit) if commit else None
+        return "position", commit, question.tree.origin, question[1:], trunk.commit, recorded and recorded.id
+
+    def measure(question: _Question, key: object) -> Position:
+        try:
+            with workspace.for_another_thread() as own:
+                position = _measure(own, question)
+        except GateError as error:
+            return Position(problem=error.message)
+        workspace.cache.put(key, tuple(position))
+        return position
+
+    questions = dict(enumerate(map(ask, trees)))
+    keys = {number: key_of(question) for number, question in questions.items()}
+    found = {number: Position(*stored) for number, key in keys.items() if (stored := workspace.cache.get(key))}
+    if missing := [number for number in questions if number not in found]:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(workspace.settings.jobs + 1) as pool:
+            measured = pool.map(lambda number: measure(questions[number], keys[number]), missing)
+            found.update(zip(missing, measured, strict=True))
+    return [found[number] for number in questions]
+
+
+def _measure(workspace: Workspace, question: _Question) -> Position:
+    tree, parent, tip = question
+    commit = tree.worktree.commit
+    if not (commit and commit.strip("0") and (tree.task or parent.tips)):
+        return Position()
+    landed = has_landed(workspace, tree.origin, commit, parent)
+    if landed == "empty" and tree.task and commit in commits_made(tree.git_dir, "HEAD"):
+        landed = "yes"  # by a fast-forward
+    if tip is None:
+        return Position(parent.name, landed)
+    base = merge_status.base_of_unlanded(workspace, tree.origin, commit, parent, tip)
+    ahead, behind = _count(workspace, commit, base or tip, tip), _count(workspace, parent.tips[0], commit)
+    conflicts = None
+    if ahead and landed != "yes":
+        conflicts = merge_status.conflicts_of(workspace, base, commit, tip) if base else []
+    return Position(parent.name, landed, base, ahead, behind, conflicts)
+
+
+def _count(workspace: Workspace, commit: str, *floors: str) -> int:
+    return 0 if commit in floors else len(commits_between(workspace.repo, floors[0], commit, *floors[1:]))
