@@ -1,5 +1,6 @@
 """Builds the board's data: work in columns from planned to delivered, and a check's log."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,15 +82,17 @@ def fleet_board(workspace: Workspace, limit: int, search: str = "") -> Board:
     """Return the board, with at most `limit` items in each list. `search` is text that each card must contain."""
     ledger, common = workspace.ledger, workspace.repo.common_dir
     overview = Overview(workspace, trunk_if_any(workspace))
-    totals = count_intents(ledger, (*LIVE, *LANDED), search)
+    totals = Counter(count_intents(ledger, (*LIVE, *LANDED), search))
     urgent = overview.needing_person(limit + 1, search)
     in_worktrees = [item for item in overview.worktrees if item.condition.state != "no work" and item.matches(search)]
+    totals.update(_column_status(item) for item in in_worktrees)
+    totals.subtract(item.facts.status for item in in_worktrees if item.facts.status)
     columns = []
     for title, statuses in _COLUMNS.items():
         recent = [intent for status in statuses for intent in recent_intents(ledger, status, limit, search)]
         found = {_id(item): item for item in [*urgent, *in_worktrees, *map(overview.of_intent, recent)]}
-        items = by_urgency(item for item in found.values() if _status(item) in statuses)
-        total = sum(totals.get(status, 0) for status in statuses) + sum(not item.facts.intent for item in items)
+        items = by_urgency(item for item in found.values() if _column_status(item) in statuses)
+        total = sum(totals[status] for status in statuses)
         columns.append(Column(title, max(total, len(items)), [_card(item) for item in items[:limit]]))
     return Board(
         repository=(common.parent if common.name == ".git" else common).name,
@@ -116,9 +119,15 @@ def _id(item: Item) -> str:
     return str(item.tree.root) if item.tree else str(item.facts.intent and item.facts.intent.id)
 
 
-def _status(item: Item) -> Status:
-    """Return the intent's status, or the closest one for a worktree that has no intent."""
-    return item.facts.status or ("COMMITTED" if item.condition.state == "landed" else "IN_PROGRESS")
+def _column_status(item: Item) -> Status:
+    """Return the intent's status, unless its worktree shows that the work is further along."""
+    facts = item.facts
+    if facts.status not in (None, *_COLUMNS["Planned"]) or item.tree is None:
+        return facts.status or "IN_PROGRESS"
+    if item.condition.state == "landed":
+        return "COMMITTED"
+    is_only_planned = all(flag.state in ("planned", "conflicting", "worktree removed") for flag in item.condition.flags)
+    return facts.status if facts.status and is_only_planned else "IN_PROGRESS"
 
 
 def _card(item: Item) -> Card:
@@ -131,7 +140,7 @@ def _card(item: Item) -> Card:
         id=_id(item),
         intent_id=facts.intent.id if facts.intent else None,
         summary=item.summary,
-        status=_status(item),
+        status=facts.status or _column_status(item),
         agent=facts.intent.agent_name if facts.intent else None,
         branch=item.branch,
         updated_at=item.condition.at,

@@ -122,6 +122,9 @@ def flags_of(workspace: Workspace, facts: Facts) -> list[Flag]:
         flags += _conflicts(workspace, facts)
     if not (facts.agent_running or facts.is_checking):
         flags += _landing_failures(facts)
+    # A landing that failed on a conflict has already named these files.
+    not_landed = [flag.paths for flag in flags if flag.state == "failed to land" and flag.paths]
+    flags = [flag for flag in flags if flag.state != "conflicting" or flag.paths not in not_landed]
     states = {flag.state for flag in flags}
     if facts.agent_stopped and not facts.is_checking and not states & {"failed", "awaiting review"}:
         if facts.uncommitted:
@@ -165,7 +168,7 @@ def _progress(workspace: Workspace, facts: Facts) -> Flag:
         return Flag("accepted", command=facts.land_command if facts.status == "ACCEPTED" else None)
     if last and last.verdict == "FAILED" and not facts.is_stale:
         failed = format_list([check.name for check in last.checks if check.failed])
-        detail = f"{failed} failed{' on uncommitted work' if 'uncommitted-changes' in last.reasons else ''}."
+        detail = f"Did not pass{' on uncommitted work' if 'uncommitted-changes' in last.reasons else ''}: {failed}."
         is_being_fixed = facts.agent_running or facts.is_checking
         return Flag("unverified" if is_being_fixed else "failed", detail, f"foremerge log show {last.id}")
     if position and position.landed == "yes":
@@ -205,17 +208,18 @@ def _landing_failures(facts: Facts) -> Iterator[Flag]:
 
 def _conflicts(workspace: Workspace, facts: Facts) -> Iterator[Flag]:
     position = facts.position
+    parent = position.parent if position else None
+    rebase = facts.command("sync") if facts.task else shlex.join(["git", "rebase", parent or ""])
     if position and position.conflicts is not None:
-        command = facts.command("sync") if facts.task else shlex.join(["git", "rebase", position.parent or ""])
-        yield Flag("conflicting", f"It conflicts with {position.parent}.", command, position.conflicts)
+        yield Flag("conflicting", f"It conflicts with {parent}.", rebase, position.conflicts)
     if text := [each for each in facts.overlaps if each.text]:
         detail = f"It conflicts with {format_list([each.other for each in text])}. Land one, then rebase the other."
         yield Flag("conflicting", detail, facts.land_command, sorted({path for each in text for path in each.text}))
     if siblings := [each for each in facts.overlaps if each.migrations]:
-        others = format_list([each.other for each in siblings])
-        detail = f"It and {others} add sibling migrations. Land one, then rebase the other and renumber its migration."
+        others = [each.other for each in siblings]
+        detail = f"Its migration has a sibling in {format_list(others)}. Renumber the one that lands later."
         paths = sorted({path for each in siblings for path in each.migrations})
-        yield Flag("conflicting", detail, facts.land_command, paths)
+        yield Flag("conflicting", detail, rebase if parent in others else facts.land_command, paths)
     if facts.intent and facts.recorded.open_conflicts:
         for worst in open_conflicts_of(workspace.ledger, facts.intent.id)[:1]:
             if worst.severity == "HIGH":

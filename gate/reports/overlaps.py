@@ -20,6 +20,7 @@ _MERGES = "merges between open branches"
 class Branch(NamedTuple):
     name: str
     parent: str
+    parent_tip: str
     base: str
     commit: str
     parent_conflicts: list[str]
@@ -27,6 +28,7 @@ class Branch(NamedTuple):
 
 class Overlap(NamedTuple):
     other: str
+    """Another branch, or the parent once a sibling migration has landed there."""
     text: list[str]
     """The paths that conflict in a merge of the two."""
     migrations: list[str]
@@ -45,13 +47,17 @@ class _Diff(NamedTuple):
 
 def find_overlaps(workspace: Workspace, branches: list[Branch]) -> Overlaps:
     """Compare the branches that have the same parent. Only pairs that change a common path are merged."""
-    diffs = [_diff(workspace, branch) for branch in branches]
+    diffs = [_diff(workspace, branch.base, branch.commit) for branch in branches]
     # Neighbours come first, so that every branch is compared with some other before the limit is reached.
     pairs = sorted(combinations(range(len(branches)), 2), key=lambda pair: pair[1] - pair[0])
     pairs = [(a, b) for a, b in pairs if branches[a].parent == branches[b].parent]
     commits = {(a, b): (branches[a].commit, branches[b].commit) for a, b in pairs if _touch(diffs[a], diffs[b])}
     merges = _merge_pairs(workspace, list(commits.values()))
     found = defaultdict(list)
+    for branch, diff in zip(branches, diffs, strict=True):
+        landed = _diff(workspace, branch.base, branch.parent_tip).migrations if diff.migrations else {}
+        if migrations := sibling_migrations(diff.migrations, landed):
+            found[branch.name].append(Overlap(branch.parent, [], migrations))
     for a, b in pairs:
         ours, theirs = branches[a], branches[b]
         # If one is based on a newer parent, the merge also shows the other's conflicts with that parent.
@@ -64,14 +70,14 @@ def find_overlaps(workspace: Workspace, branches: list[Branch]) -> Overlaps:
     return Overlaps(dict(found), sum(pair not in merges for pair in commits.values()))
 
 
-def _diff(workspace: Workspace, branch: Branch) -> _Diff:
+def _diff(workspace: Workspace, base: str, commit: str) -> _Diff:
     def read() -> tuple[set[str], set[str], Positions]:
-        changes = changes_between(workspace.repo, branch.base, branch.commit)
+        changes = changes_between(workspace.repo, base, commit)
         paths = {change.path for change in changes}
         folders = {folder for path in paths for folder in parent_folders(path)}
         return paths, folders, added_migrations(workspace.repo, changes)
 
-    return _Diff(*workspace.cache.remember(("changed paths", branch.base, branch.commit), read))
+    return _Diff(*workspace.cache.remember(("changed paths", base, commit), read))
 
 
 def _touch(one: _Diff, other: _Diff) -> bool:

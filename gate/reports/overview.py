@@ -10,8 +10,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from checks.errors import GateError
-from gate.git.repository import Repository
 from gate.git.trunk import Trunk
+from gate.landing.live_agents import other_agent
 from gate.ledger import intents, verifications
 from gate.ledger.intents import Intent
 from gate.ledger.statuses import LANDED
@@ -21,6 +21,7 @@ from gate.reports.conditions import NEEDS_PERSON, Condition, Facts, flags_of
 from gate.reports.overlaps import Branch, Overlaps, find_overlaps
 from gate.reports.positions import Position, find_positions
 from gate.reports.work_state import work_state
+from gate.tasks.left_work import count_left_work
 from gate.tasks.merge_status import landed_changeset
 from gate.tasks.refusals import last_refusal
 from gate.tasks.worktrees import TaskWorktree, all_worktrees, is_busy
@@ -110,9 +111,11 @@ class Overview:
         branches = []
         for tree, each in zip(self._trees, self.positions, strict=True):
             commit = tree.worktree.commit
-            if each.has_unlanded_commits and each.parent and each.base and commit and not self._is_trunk(tree):
-                branches.append(Branch(_name(tree), each.parent, each.base, commit, each.conflicts or []))
-        return find_overlaps(self._workspace, branches) if len(branches) > 1 else Overlaps({}, 0)
+            if not each.has_unlanded_commits or self._is_trunk(tree):
+                continue
+            if each.parent and each.tip and each.base and commit:
+                branches.append(Branch(_name(tree), each.parent, each.tip, each.base, commit, each.conflicts or []))
+        return find_overlaps(self._workspace, branches)
 
     def _of_worktree(self, tree: TaskWorktree, position: Position) -> Item:
         ledger, task, root = self._ledger, tree.task, str(tree.root)
@@ -127,7 +130,7 @@ class Overview:
         if landed and landed.branch == branch:
             intent = intents.find_intent(ledger, landed.intent_id)
             recorded, is_stale = work_state(ledger, intent, root), False
-        is_running = task is not None and is_busy(self._workspace, task)
+        is_running = task is not None and bool(is_busy(self._workspace, task) or other_agent(self._workspace, task))
         has_stopped = bool(task and (task.client or task.argv)) and not is_running and not tree.is_gone
         facts = Facts(
             intent,
@@ -142,9 +145,9 @@ class Overview:
             overlaps=self._overlaps.by_name.get(_name(tree), ()),
             agent_running=is_running,
             agent_stopped=has_stopped,
-            uncommitted=self._count_uncommitted(tree) if has_stopped else 0,
+            uncommitted=count_left_work(self._workspace, tree) if has_stopped else 0,
         )
-        refusal = last_refusal(self.repository_of(tree))
+        refusal = last_refusal(tree.repository(self._workspace))
         if refusal and refusal.commit == commit and refusal.at >= _last_change(facts):
             facts = facts._replace(refusal=refusal)
         return self._item(facts, _name(tree), tree)
@@ -156,17 +159,6 @@ class Overview:
         state = flags[0].state
         summary = facts.intent.summary[:200] if facts.intent else name
         return Item(facts, Condition(name, state, state in NEEDS_PERSON, at, flags), summary, tree)
-
-    def repository_of(self, tree: TaskWorktree) -> Repository:
-        return self._workspace.repo._replace(root=tree.root, git_dir=tree.git_dir, bare=False)
-
-    def _count_uncommitted(self, tree: TaskWorktree) -> int:
-        from gate.verify.worktree_state import WorktreeState
-
-        try:
-            return len(WorktreeState(tree.enter(self._workspace)).uncommitted)
-        except (GateError, OSError):  # `list` reports the problem
-            return 0
 
     def _has_same_registry(self, verification: Verification) -> bool:
         workspace, then = self._workspace, verification.trunk_commit

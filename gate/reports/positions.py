@@ -20,6 +20,8 @@ class Position(NamedTuple):
     ahead: int | None = None
     behind: int | None = None
     conflicts: list[str] | None = None
+    tip: str | None = None
+    """The commit that it would be merged into."""
     problem: str | None = None
 
     @property
@@ -87,7 +89,7 @@ def _measure(workspace: Workspace, question: _Question) -> Position:
     conflicts = None
     if ahead and landed != "yes":
         conflicts = merge_status.conflicts_of(workspace, base, commit, tip) if base else []
-    return Position(parent.name, landed, base, ahead, behind, conflicts)
+    return Position(parent.name, landed, base, ahead, behind, conflicts, tip)
 
 
 def _count(workspace: Workspace, commit: str, *floors: str) -> int:

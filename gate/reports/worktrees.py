@@ -70,7 +70,7 @@ def list_worktrees(workspace: Workspace) -> WorktreeList:
         registry = active_registry(workspace).registry
     overview = Overview(workspace, workspace.trunk)
     present = [item.tree for item in overview.worktrees if item.tree and (item.tree.root / ".git").exists()]
-    if new := unproven([overview.repository_of(tree) for tree in present]):
+    if new := unproven([tree.repository(workspace) for tree in present]):
         workspace.progress.step("first look", "running", f"reading {len(new)} worktrees in full")
         snapshot_in_parallel(new, workspace.settings.jobs)
         workspace.progress.step("first look", "done")

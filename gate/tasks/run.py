@@ -30,6 +30,7 @@ from gate.registry import active_registry
 from gate.tasks.aftermath import changes_since, processes_left, read_primary
 from gate.tasks.agent_files import write_briefing
 from gate.tasks.create import create_task, ensure_intent, plan_task, undo_task, undone_on_failure
+from gate.tasks.left_work import forget_left_work
 from gate.tasks.merge import MergeResult, merge
 from gate.tasks.merge_status import landed_changeset
 from gate.tasks.names import find_worktree
@@ -164,6 +165,7 @@ def _launch(workspace: Workspace, task: Task, run: TaskRun, launcher: Launcher, 
     launcher = launcher._replace(argv=access.argv)
     env = _environment(workspace) | access.env | {TASK_VARIABLE: task.id, "FOREMERGE_PROMPT": prompt}
     root, primary, started = workspace.repo.root, read_primary(workspace), time.time()
+    forget_left_work(workspace.repo)
     with agent_recorded(workspace, task) as on_start:
         run.agent_exit_code = run_agent(launcher, prompt, root, env, on_start, quiet_stdout=how.quiet_stdout)
     run.left_running = processes_left(task, root, started)

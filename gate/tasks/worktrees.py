@@ -12,7 +12,7 @@ from checks.files.memo import read_start
 from checks.locks import is_held, locked
 from checks.text import format_list
 from gate.git.git_folder import git_dirs
-from gate.git.repository import GATE_FOLDER, Worktree
+from gate.git.repository import GATE_FOLDER, Repository, Worktree
 from gate.ledger.intents import intents_on_branches
 from gate.ledger.statuses import UNACCEPTED
 from gate.ledger.store import Ledger
@@ -44,6 +44,10 @@ class TaskWorktree(NamedTuple):
     @property
     def is_gone(self) -> bool:
         return not os.path.lexists(self.root)
+
+    def repository(self, workspace: Workspace) -> Repository:
+        """Return the worktree's repository without running Git. Unlike `enter`, it does not check the folder."""
+        return workspace.repo._replace(root=self.root, git_dir=self.git_dir, bare=False)
 
     def enter(self, workspace: Workspace) -> Workspace:
         """Return a new workspace in this worktree, with nothing cached."""

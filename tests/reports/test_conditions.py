@@ -89,6 +89,7 @@ def test_a_working_agent_a_refused_merge_and_a_killed_landing(main):
     with Workspace(main.root) as workspace:
         with task_lock(workspace, "one"):
             assert states(main) == {"one": "agent working"}
+            assert [column.total for column in call(main, fleet_board, 5).columns] == [0, 1, 0, 0, 0, 0]
 
         worktree.git("bisect", "start")
         assert main.run("merge", "one").code
@@ -98,6 +99,9 @@ def test_a_working_agent_a_refused_merge_and_a_killed_landing(main):
 
         changeset_id = worktree.run("accept").data["id"]
         assert states(main) == {"one": "accepted"}
+        main.run("attach", "one", "--no-merge", *agent("touch left.txt"))
+        assert states(main) == {"one": "stopped with unverified work"}
+        worktree.write({"left.txt": None})
         with calling(workspace) as caller:
             enqueue(workspace.ledger, changeset_id, Route("main"), caller, None)
             assert states(main) == {"one": "landing"}
@@ -133,8 +137,9 @@ def test_open_branches_that_cannot_both_land_are_flagged(main, monkeypatch):
     monkeypatch.setattr(overlaps, "MAX_NEW_MERGES", 2)
     assert [call(main, fleet_status).uncompared_pairs for _ in range(2)] == [1, 0]
 
-    monkeypatch.delattr(Sandbox, "merge")  # every pair is cached now
-    found = {name: [flag.paths for flag in each.flags if flag.paths] for name, each in conditions(main).items()}
+    with monkeypatch.context() as patch:
+        patch.delattr(Sandbox, "merge")  # every pair is cached now
+        found = {name: [flag.paths for flag in each.flags if flag.paths] for name, each in conditions(main).items()}
     migrations = ["db/migrations/0002_a.sql", "db/migrations/0002_b.sql"]
     assert found == {
         "one": [["a.txt", "b.txt"], migrations],
@@ -142,7 +147,10 @@ def test_open_branches_that_cannot_both_land_are_flagged(main, monkeypatch):
         "apart": [],
         "sibling": [migrations],
     }
-    assert one.git("status", "--porcelain") == ""
+
+    assert one.run("land").code == 0
+    [flag, *_] = conditions(main)["sibling"].flags
+    assert (flag.paths, flag.command) == (migrations, "git rebase main")
 
 
 ALEMBIC = "down_revision: str | None = '{}'\n"

@@ -24,14 +24,17 @@ def state_cell(condition: Condition) -> Styled:
 
 def show_needs(console: Console, conditions: Iterable[Condition], uncompared_pairs: int) -> None:
     """Show why each piece of work needs a person, and what to run."""
-    urgent = [each for each in conditions if each.needs_person]
+    newest_first = sorted((each for each in conditions if each.needs_person), key=lambda each: each.at, reverse=True)
+    urgent = sorted(newest_first, key=lambda each: each.urgency)
     if urgent:
         console.say(Styled("Needs a person", "bold"))
     for condition in urgent:
         console.say(" ", f"{condition.name}:", state_cell(condition))
         for flag in condition.flags:
             if flag.state in NEEDS_PERSON:
-                console.say("   ", flag.detail.partition("\n")[0], format_list(flag.paths, _MAX_PATHS))
+                console.say("   ", flag.detail.partition("\n")[0])
+                if flag.paths:
+                    console.say("     ", Styled(format_list(flag.paths, _MAX_PATHS), "dim"))
         if command := condition.flags[0].command:
             console.say("   ", Styled(f"$ {command}", "dim"))
     if urgent:

@@ -1,6 +1,6 @@
 // Asks the daemon for the board every two seconds, and opens details on a click.
 import { intentView, reviewView, verificationView } from "./details.js";
-import { command, el, note, refreshTimes } from "./elements.js";
+import { el, note, prose, refreshTimes } from "./elements.js";
 import { addressOf, focusAt, redraw } from "./redraw.js";
 import { columnView, conflictsView, needsView } from "./views.js";
 
@@ -73,14 +73,12 @@ const actions = {
   },
 };
 
-// Text between backticks in `notice` is a command.
 function report(state, notice) {
   document.body.dataset.state = state;
   if (byId("connection").textContent !== state) byId("connection").textContent = state;
   byId("updated").textContent = state !== "Live" && updatedAt ? `Last update ${updatedAt.toLocaleTimeString()}` : "";
   byId("notice").hidden = !notice;
-  const view = (text) => el("p", text.split("`").map((part, number) => (number % 2 ? command(part) : part)));
-  redraw([[byId("notice"), 0, notice, view]]);
+  redraw([[byId("notice"), 0, notice, (text) => el("p", prose(text))]]);
 }
 
 function show(board, search) {

@@ -1,5 +1,5 @@
 // Builds what a click opens: an intent, a verification with a log, or a review.
-import { button, checkButtons, command, count, el, list, note, tag, time, tone } from "./elements.js";
+import { button, checkButtons, command, count, el, list, note, prose, tag, time, tone } from "./elements.js";
 
 function facts(pairs) {
   const known = Object.entries(pairs).filter(([, value]) => value);
@@ -63,7 +63,7 @@ const part = (title, lines) => lines.length && el("div", el("h3", title), list(l
 
 // `review` is null for a plan that has no commit yet.
 export function reviewView({ condition, summary }, review, actions) {
-  const flags = condition.flags.filter((flag) => flag.detail || flag.command);
+  const flags = condition.flags.filter((flag) => flag.detail);
   return el(
     "div",
     el("h2", tag(condition.state), " ", `Review of ${condition.name}`),
@@ -98,7 +98,7 @@ function changesView(review) {
     part("Source changed with no test", review.untested_sources),
     part(count(suppressions.length, "new suppression"), suppressions.map(({ path, line, text }) => `${path}:${line}  ${text}`)),
     part(count(review.conflicts.length, "open conflict"), review.conflicts.map((each) => `${each.severity}: ${each.explanation}`)),
-    review.next_step && el("p", el("b", "Next: "), review.next_step),
+    review.next_step && el("p", el("b", "Next: "), prose(review.next_step)),
   ];
 }
 

@@ -34,6 +34,8 @@ export const tone = (word) => Object.keys(TONES).find((name) => TONES[name].incl
 export const tag = (word) => el(`span.tag.${tone(word)}`, word);
 export const note = (text) => el("p.muted", text);
 export const command = (text) => text && el("code", text);
+// Text between backticks is a command.
+export const prose = (text) => text.split("`").map((part, number) => (number % 2 ? command(part) : part));
 export const list = (lines) => lines.length && el("ul.ref", lines.map((line) => el("li", line)));
 export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 export const time = (dateTime) => Object.assign(el("time", ago(dateTime)), { dateTime, title: new Date(dateTime).toString() });

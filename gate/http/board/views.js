@@ -24,14 +24,14 @@ function needView(card, actions) {
     "article.need",
     el("p", tag(state)),
     el("p", button("review", "link", () => actions.review(card), el("b", name))),
-    el("div", el("p", flags[0].detail.split("\n")[0]), pathsView("paths", flags[0].paths)),
+    el("div", el("p", flags[0].detail.split("\n")[0]), pathsView("paths", flags[0].paths, PATHS_IN_VIEW)),
     el("p", command(flags[0].command)),
   );
   return keyed(`need ${card.id}`, row);
 }
 
-function pathsView(key, paths) {
-  return paths.length > PATHS_IN_VIEW ? section(key, count(paths.length, "file"), list(paths)) : list(paths);
+function pathsView(key, paths, inView) {
+  return paths.length > inView ? section(key, count(paths.length, "file"), list(paths)) : list(paths);
 }
 
 export function conflictsView({ conflicts, counts }, actions) {
@@ -102,7 +102,7 @@ function verdictButton({ verification, stale }, actions) {
 // The command for what needs a person is already at the top of the page.
 function flagView({ state, detail, command: text, paths }, rank, needsPerson) {
   const showsCommand = state === "worktree removed" || (!rank && !needsPerson);
-  return el(`div.callout.${tone(state)}`, detail, pathsView(`${state} ${paths[0]}`, paths), showsCommand && command(text));
+  return el(`div.callout.${tone(state)}`, detail, pathsView(`${state} ${paths[0]}`, paths, 1), showsCommand && command(text));
 }
 
 function worstFirst(checks) {
