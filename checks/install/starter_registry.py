@@ -13,6 +13,7 @@ from checks.ecosystems.usage import load_ecosystem
 from checks.files.checkout import Checkout, is_within, joined
 from checks.files.kinds import is_dotenv, is_test_file
 from checks.findings import Fix
+from checks.install.ci_linters import with_ci_linters
 from checks.install.script_proposals import more_package_scripts, with_tasks, work_of
 from checks.proposals import Proposal
 from checks.text import one_line
@@ -51,7 +52,7 @@ def propose(checkout: Checkout) -> list[Proposal]:
                     found.append(replace(proposal, commands=commands, cwd=folder, ecosystem=ecosystem, is_test=is_test))
                     if is_test:
                         tested.append(folder)
-    return _with_unique_names(with_tasks(checkout, found))
+    return _with_unique_names(with_tasks(checkout, with_ci_linters(checkout, found)))
 
 
 def dependencies_of(checkout: Checkout, proposals: list[Proposal]) -> dict[str, Fix]:

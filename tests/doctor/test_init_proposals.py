@@ -94,3 +94,47 @@ def test_a_mise_task_is_tried_with_the_users_trust(project, home, monkeypatch):
     (check,) = main.run("init").data["checks"]
     assert (check["command"], check["failed"]) == ("mise run test", False)
     assert len(list((home / ".local/state/mise/trusted-configs").iterdir())) == 1
+
+
+def test_the_linters_that_ci_runs_are_proposed_with_its_arguments(project):
+    workflow = """on: [push]
+jobs:
+  lint:
+    steps:
+      - run: |
+          uv run --locked mypy app tests && ruff check app
+          black .
+          flake8 --exit-zero
+          cd docs
+          pyright
+      - run: cargo clippy -- -D warnings
+      - {run: pylint app, continue-on-error: true}
+      - {run: basedpyright, working-directory: docs}
+      - run: staticcheck ${{ matrix.packages }}
+      - uses: golangci/golangci-lint-action@v9
+      - run: tox && poe lint
+"""
+    files = {
+        ".github/workflows/ci.yml": workflow,
+        ".github/workflows/nightly.yml": "on: schedule\njobs: {a: {steps: [run: pylint app]}}",
+        ".github/workflows/broken.yml": "on: [",
+        "pyproject.toml": "[tool.mypy]\n[tool.poe.tasks]\nlint.sequence = [{cmd = 'ruff format --check .'}]",
+        "tox.ini": "[testenv:isort]\ncommands = isort --check-only {posargs:app}",
+        "tox.toml": "env.type.commands = [['ty', 'check']]",
+        "Cargo.toml": "",
+        "go.mod": "module a",
+    }
+    with Workspace(project(files=files).root) as workspace:
+        proposals = propose(workspace.checkout())
+    assert {each.name: each.command for each in proposals} == {
+        "types": "mypy app tests",
+        "ty": "ty check",
+        "python-lint": "ruff check --no-fix app",
+        "python-format": "ruff format --check .",
+        "imports": "isort --check-only app",
+        "test": "cargo test --quiet",
+        "rust-format": "cargo fmt --all --check",
+        "rust-lint": "cargo clippy -- -D warnings",
+        "vet": "go vet ./...",
+        "go-lint": "golangci-lint run",
+    }
