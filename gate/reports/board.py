@@ -11,7 +11,7 @@ from gate.ledger.conflicts import Conflict, count_open_conflicts
 from gate.ledger.intents import count_intents, recent_intents
 from gate.ledger.statuses import LANDED, LIVE, Status
 from gate.reports.conditions import Condition
-from gate.reports.overview import Item, Overview, by_urgency, trunk_if_any
+from gate.reports.overview import Item, Overview, by_urgency
 from gate.reports.work_state import LastVerdict
 from gate.verify.verifications import get_verification
 from gate.work.resolution import list_conflicts
@@ -81,7 +81,7 @@ class CheckLog:
 def fleet_board(workspace: Workspace, limit: int, search: str = "") -> Board:
     """Return the board, with at most `limit` items in each list. `search` is text that each card must contain."""
     ledger, common = workspace.ledger, workspace.repo.common_dir
-    overview = Overview(workspace, trunk_if_any(workspace))
+    overview = Overview(workspace)
     totals = Counter(count_intents(ledger, (*LIVE, *LANDED), search))
     urgent = overview.needing_person(limit + 1, search)
     in_worktrees = [item for item in overview.worktrees if item.condition.state != "no work" and item.matches(search)]

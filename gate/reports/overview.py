@@ -7,9 +7,12 @@ import contextlib
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from checks.errors import GateError
+from gate.git.ref_cache import RefCache
+from gate.git.repository import Worktree
 from gate.git.trunk import Trunk
 from gate.landing.live_agents import other_agent
 from gate.ledger import intents, verifications
@@ -57,12 +60,18 @@ def by_urgency(items: Iterable[Item]) -> list[Item]:
 
 
 class Overview:
-    def __init__(self, workspace: Workspace, trunk: Trunk | None) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._ledger = workspace, workspace.ledger
         self._running = verifications.subjects_of(self._ledger, running_ids(workspace))
-        self._trees = all_worktrees(workspace)
-        self._trunk = trunk
-        self.positions = find_positions(workspace, self._trees) if trunk else [Position()] * len(self._trees)
+        refs = RefCache(workspace.repo, workspace.cache)
+        listed = refs.remember(
+            "worktrees", lambda: [(str(each.path), *each[1:]) for each in workspace.repo.user_worktrees()]
+        )
+        self._trees = all_worktrees(workspace, [Worktree(Path(each[0]), *each[1:]) for each in listed])
+        self._trunk = _find_trunk(workspace, refs)
+        self.positions = (
+            find_positions(workspace, self._trees, refs) if self._trunk else [Position()] * len(self._trees)
+        )
         self._overlaps = self._find_overlaps()
         self.uncompared_pairs = self._overlaps.uncompared_pairs
         self.worktrees = [self._of_worktree(*each) for each in zip(self._trees, self.positions, strict=True)]
@@ -174,12 +183,13 @@ class Overview:
             return False
 
 
-def trunk_if_any(workspace: Workspace) -> Trunk | None:
+def _find_trunk(workspace: Workspace, refs: RefCache) -> Trunk | None:
     """Return the trunk, or None in a repository that has none yet. Its intents can still be shown."""
     try:
-        return workspace.trunk
+        workspace.trunk = Trunk._make(refs.remember("trunk", lambda: tuple(workspace.trunk)))
     except GateError:
         return None
+    return workspace.trunk
 
 
 def _name(tree: TaskWorktree) -> str:

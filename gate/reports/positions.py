@@ -6,6 +6,7 @@ from typing import NamedTuple
 from checks.errors import GateError
 from gate.git.git_folder import commits_made
 from gate.git.history import commits_between
+from gate.git.ref_cache import RefCache
 from gate.tasks import merge_status
 from gate.tasks.merge_status import Landed, Parent, destination_of, find_parent, has_landed, landed_changeset
 from gate.tasks.worktrees import TaskWorktree
@@ -35,18 +36,21 @@ class _Question(NamedTuple):
     landing_tip: str | None
 
 
-def find_positions(workspace: Workspace, trees: list[TaskWorktree]) -> list[Position]:
+def find_positions(workspace: Workspace, trees: list[TaskWorktree], refs: RefCache) -> list[Position]:
     """Return each worktree's position. Those that are not cached are measured in parallel."""
     trunk = workspace.trunk
-    parents = cache(lambda name: find_parent(workspace, name))
-    destinations = cache(lambda name: destination_of(workspace, parents(name))[1] if parents(name).tips else None)
+
+    @cache
+    def tips_of(name: str) -> tuple[list[str], str | None]:
+        return refs.remember(("tips", name), lambda: _find_tips(workspace, name))
 
     def ask(tree: TaskWorktree) -> _Question:
         name = tree.task.parent if tree.task else trunk.name
         if tree.worktree.branch == name == trunk.name:
             tip = trunk.upstream_commit
             return _Question(tree, Parent(f"{trunk.remote}/{name}", [tip] if tip else []), tip)
-        return _Question(tree, parents(name), destinations(name))
+        tips, landing_tip = tips_of(name)
+        return _Question(tree, Parent(name, tips), landing_tip)
 
     def key_of(question: _Question) -> object:
         commit = question.tree.worktree.commit
@@ -72,6 +76,12 @@ def find_positions(workspace: Workspace, trees: list[TaskWorktree]) -> list[Posi
             measured = pool.map(lambda number: measure(questions[number], keys[number]), missing)
             found.update(zip(missing, measured, strict=True))
     return [found[number] for number in questions]
+
+
+def _find_tips(workspace: Workspace, name: str) -> tuple[list[str], str | None]:
+    """Return a parent branch's tips, and the commit that work would be merged into."""
+    parent = find_parent(workspace, name)
+    return parent.tips, destination_of(workspace, parent)[1] if parent.tips else None
 
 
 def _measure(workspace: Workspace, question: _Question) -> Position:

@@ -11,7 +11,7 @@ from gate.ledger.intents import Intent, count_intents, recent_intents
 from gate.ledger.statuses import LANDED, LIVE, STATUSES, Status
 from gate.ledger.store import page_size
 from gate.reports.conditions import Condition
-from gate.reports.overview import Item, Overview, by_urgency, trunk_if_any
+from gate.reports.overview import Item, Overview, by_urgency
 from gate.reports.work_state import LastVerdict
 from gate.work.resolution import list_conflicts
 from gate.workspace import Workspace
@@ -65,7 +65,7 @@ def fleet_status(workspace: Workspace, limit: int = 12) -> FleetStatus:
     """Return the status, with at most `limit` items in each list."""
     ledger, limit = workspace.ledger, page_size(limit)
     counts = count_intents(ledger, LIVE)
-    overview = Overview(workspace, trunk_if_any(workspace))
+    overview = Overview(workspace)
     urgent = overview.needing_person(limit + 1)
     chosen = {item.facts.intent.id: item.facts.intent for item in urgent if item.facts.intent}
     # Take the latest of each status in turn, so that a crowded status hides no other.

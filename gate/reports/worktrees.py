@@ -11,6 +11,7 @@ from checks.doctor.diagnosis import diagnose
 from checks.errors import GateError
 from gate.git.first_snapshots import snapshot_in_parallel, unproven
 from gate.git.git_folder import operation_in_progress
+from gate.git.trunk import find_trunk
 from gate.registry import active_registry
 from gate.reports.conditions import Condition
 from gate.reports.overview import Item, Overview
@@ -66,9 +67,10 @@ class WorktreeList:
 
 def list_worktrees(workspace: Workspace) -> WorktreeList:
     registry = None
+    find_trunk(workspace.repo)  # raises if there is none, since most columns would be empty
     with contextlib.suppress(GateError):  # with a malformed registry, only `ready` is affected
         registry = active_registry(workspace).registry
-    overview = Overview(workspace, workspace.trunk)
+    overview = Overview(workspace)
     present = [item.tree for item in overview.worktrees if item.tree and (item.tree.root / ".git").exists()]
     if new := unproven([tree.repository(workspace) for tree in present]):
         workspace.progress.step("first look", "running", f"reading {len(new)} worktrees in full")

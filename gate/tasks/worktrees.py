@@ -59,11 +59,11 @@ class TaskWorktree(NamedTuple):
         return entered
 
 
-def all_worktrees(workspace: Workspace) -> list[TaskWorktree]:
-    """Return the users' worktrees, the primary checkout first."""
+def all_worktrees(workspace: Workspace, listed: list[Worktree] | None = None) -> list[TaskWorktree]:
+    """Return the users' worktrees, the primary checkout first. Pass `listed` if Git has listed them already."""
     repo = workspace.repo
     tasks = {task.id.encode(): task for task in open_tasks(workspace.ledger)}
-    listed, linked = repo.user_worktrees(), git_dirs(repo)
+    listed, linked = listed or repo.user_worktrees(), git_dirs(repo)
     found = []
     for worktree in listed:
         if git_dir := linked.get(worktree.path):

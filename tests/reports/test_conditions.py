@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from gate.conflicts.migrations import added_migrations, sibling_migrations
+from gate.git import ref_cache
 from gate.git.merges import Sandbox
 from gate.git.trees import changes_between
 from gate.landing.queue.journal import calling, enqueue
@@ -151,6 +152,22 @@ def test_open_branches_that_cannot_both_land_are_flagged(main, monkeypatch):
     assert one.run("land").code == 0
     [flag, *_] = conditions(main)["sibling"].flags
     assert (flag.paths, flag.command) == (migrations, "git rebase main")
+
+
+def test_a_repeated_status_runs_no_git_until_a_ref_or_worktree_changes(main, monkeypatch, tmp_path):
+    monkeypatch.setattr(ref_cache, "CLOCK_TICK_NS", 0)
+    plain = main.worktree("deep/plain", {"a.txt": "a"}, path=tmp_path / "plain")
+    call(plain, verify, Options())
+    assert states(main) == {"deep/plain": "verified"}
+    with Workspace(main.root) as workspace, monkeypatch.context() as patch:
+        patch.setenv("PATH", "")
+        assert fleet_status(workspace).work[0].condition.state == "verified"
+    plain.commit({"a.txt": "b"})
+    assert states(main) == {"deep/plain": "stale"}
+    main.commit({"a.txt": "c"})
+    assert states(main) == {"deep/plain": "conflicting"}
+    main.git("worktree", "remove", plain.root)
+    assert call(main, fleet_status).work[0].condition.state == "worktree removed"
 
 
 ALEMBIC = "down_revision: str | None = '{}'\n"
