@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gate.ledger.statuses import ACCEPTED_OR_LATER, STATUSES, Status
+from gate.ledger.statuses import ACCEPTED_OR_LATER, LANDED, STATUSES, Status
 from gate.ledger.store import Ledger, Row, from_row, timestamp
 
 
@@ -75,6 +75,10 @@ def changesets_of_commits(ledger: Ledger, commits: list[str], *, by_age: bool = 
     """Return the changesets of these commits, in the order of `commits` or, with `by_age`, oldest first."""
     query = "SELECT changesets.* FROM json_each(?) AS commits JOIN changesets ON git_ref = value"
     return ledger.records(Changeset, f"{query} ORDER BY {'+seq' if by_age else 'commits.key'}", commits)
+
+
+def landed_changeset_of(ledger: Ledger, commit: str) -> Changeset | None:
+    return next((each for each in changesets_of_commits(ledger, [commit]) if each.status in LANDED), None)
 
 
 def changesets_with_status(ledger: Ledger, statuses: Sequence[Status]) -> list[Changeset]:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 from checks.errors import GateError
 from checks.files.checkout import parent_folders
 from gate.conflicts.migrations import Positions, added_migrations, sibling_migrations
-from gate.git.merges import sandbox
 from gate.git.trees import changes_between
 from gate.workspace import Workspace
 
@@ -90,6 +89,8 @@ def _merge_pairs(workspace: Workspace, pairs: list[tuple[str, str]]) -> dict[tup
     cached = (workspace.cache.get(_MERGES) or {}) if pairs else {}
     merges = {pair: cached[pair] for pair in pairs if pair in cached}
     if new := [pair for pair in pairs if pair not in merges][:MAX_NEW_MERGES]:
+        from gate.git.merges import sandbox
+
         with sandbox(workspace.repo) as scratch:
             for pair in new:
                 with contextlib.suppress(GateError):  # a pair that Git cannot merge is reported as not compared

@@ -16,6 +16,7 @@ from gate.git.repository import Worktree
 from gate.git.trunk import Trunk
 from gate.landing.live_agents import other_agent
 from gate.ledger import intents, verifications
+from gate.ledger.changesets import landed_changeset_of
 from gate.ledger.intents import Intent
 from gate.ledger.statuses import LANDED
 from gate.ledger.store import format_time, timestamp
@@ -25,7 +26,6 @@ from gate.reports.overlaps import Branch, Overlaps, find_overlaps
 from gate.reports.positions import Position, find_positions
 from gate.reports.work_state import work_state
 from gate.tasks.left_work import count_left_work
-from gate.tasks.merge_status import landed_changeset
 from gate.tasks.refusals import last_refusal
 from gate.tasks.worktrees import TaskWorktree, all_worktrees, is_busy
 from gate.verify.verdicts import Verification
@@ -135,7 +135,7 @@ class Overview:
         last = recorded.verification
         is_stale = last is not None and (last.commit != commit or not self._has_same_registry(last))
         has_failed = last is not None and last.verdict == "FAILED" and not is_stale
-        landed = landed_changeset(self._workspace, commit) if commit and not intent and not has_failed else None
+        landed = landed_changeset_of(ledger, commit) if commit and not intent and not has_failed else None
         if landed and landed.branch == branch:
             intent = intents.find_intent(ledger, landed.intent_id)
             recorded, is_stale = work_state(ledger, intent, root), False

@@ -1,21 +1,23 @@
 """Compares each worktree's commit with its parent branch. It reads no working file, and caches by commit."""
 
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from checks.errors import GateError
 from gate.git.git_folder import commits_made
 from gate.git.history import commits_between
 from gate.git.ref_cache import RefCache
-from gate.tasks import merge_status
-from gate.tasks.merge_status import Landed, Parent, destination_of, find_parent, has_landed, landed_changeset
+from gate.ledger.changesets import landed_changeset_of
 from gate.tasks.worktrees import TaskWorktree
 from gate.workspace import Workspace
+
+if TYPE_CHECKING:  # otherwise imported only on a cache miss, to keep `status` quick
+    from gate.tasks.merge_status import Landed
 
 
 class Position(NamedTuple):
     parent: str | None = None
-    landed: Landed | None = None
+    landed: "Landed | None" = None
     base: str | None = None
     """Where its unlanded commits start."""
     ahead: int | None = None
@@ -32,7 +34,8 @@ class Position(NamedTuple):
 
 class _Question(NamedTuple):
     tree: TaskWorktree
-    parent: Parent
+    parent: str
+    tips: list[str]
     landing_tip: str | None
 
 
@@ -48,13 +51,12 @@ def find_positions(workspace: Workspace, trees: list[TaskWorktree], refs: RefCac
         name = tree.task.parent if tree.task else trunk.name
         if tree.worktree.branch == name == trunk.name:
             tip = trunk.upstream_commit
-            return _Question(tree, Parent(f"{trunk.remote}/{name}", [tip] if tip else []), tip)
-        tips, landing_tip = tips_of(name)
-        return _Question(tree, Parent(name, tips), landing_tip)
+            return _Question(tree, f"{trunk.remote}/{name}", [tip] if tip else [], tip)
+        return _Question(tree, name, *tips_of(name))
 
     def key_of(question: _Question) -> object:
         commit = question.tree.worktree.commit
-        recorded = landed_changeset(workspace, commit) if commit else None
+        recorded = landed_changeset_of(workspace.ledger, commit) if commit else None
         return "position", commit, question.tree.origin, question[1:], trunk.commit, recorded and recorded.id
 
     def measure(question: _Question, key: object) -> Position:
@@ -80,16 +82,21 @@ def find_positions(workspace: Workspace, trees: list[TaskWorktree], refs: RefCac
 
 def _find_tips(workspace: Workspace, name: str) -> tuple[list[str], str | None]:
     """Return a parent branch's tips, and the commit that work would be merged into."""
+    from gate.tasks.merge_status import destination_of, find_parent
+
     parent = find_parent(workspace, name)
     return parent.tips, destination_of(workspace, parent)[1] if parent.tips else None
 
 
 def _measure(workspace: Workspace, question: _Question) -> Position:
-    tree, parent, tip = question
+    from gate.tasks import merge_status
+
+    tree, name, tips, tip = question
+    parent = merge_status.Parent(name, tips)
     commit = tree.worktree.commit
     if not (commit and commit.strip("0") and (tree.task or parent.tips)):
         return Position()
-    landed = has_landed(workspace, tree.origin, commit, parent)
+    landed = merge_status.has_landed(workspace, tree.origin, commit, parent)
     if landed == "empty" and tree.task and commit in commits_made(tree.git_dir, "HEAD"):
         landed = "yes"  # by a fast-forward
     if tip is None:

@@ -10,9 +10,8 @@ from gate.git.refs import tracking_ref
 from gate.git.trees import changes_between
 from gate.landing.proof.delivery import base_of, delivery_status, skip_landed_work
 from gate.landing.routes import route_to
-from gate.ledger.changesets import Changeset, changesets_of_commits
+from gate.ledger.changesets import Changeset, landed_changeset_of
 from gate.ledger.landings import Route
-from gate.ledger.statuses import LANDED
 from gate.work.base import Origin, find_base, known_tips, task_start
 from gate.workspace import Workspace
 
@@ -75,7 +74,7 @@ def has_landed(workspace: Workspace, origin: Origin | None, commit: str, parent:
 
 
 def landed_changeset(workspace: Workspace, commit: str) -> Changeset | None:
-    return next((each for each in changesets_of_commits(workspace.ledger, [commit]) if each.status in LANDED), None)
+    return landed_changeset_of(workspace.ledger, commit)
 
 
 def _landed_in(workspace: Workspace, base: str | None, commit: str, tip: str, is_recorded: bool) -> Landed:
