@@ -1,6 +1,7 @@
 """Decides which ignored paths in a user's worktree can be deleted with nothing lost."""
 
 import filecmp
+import json
 import os
 from pathlib import Path
 from typing import Literal
@@ -15,6 +16,8 @@ from checks.setups import Setups, content_of
 
 Role = Literal["dependency", "cache", "output", "copy"]
 
+_OPENCODE_FILES = {".gitignore", "bun.lock", "node_modules", "package-lock.json", "package.json"}
+
 
 def role_of(checkout: Checkout, registry: Registry, ignored: str) -> Role | None:
     """Return why an ignored path can be deleted with nothing lost, or None if it may be a person's work."""
@@ -22,6 +25,8 @@ def role_of(checkout: Checkout, registry: Registry, ignored: str) -> Role | None
     if is_install(checkout, path):
         return "dependency"
     if is_cache(path) or (checkout.root / path / "CACHEDIR.TAG").exists():
+        return "cache"
+    if _is_written_by_opencode(checkout.root, path):
         return "cache"
     if _is_as_set_up(checkout, registry, path):
         return "dependency"
@@ -40,6 +45,20 @@ def role_of(checkout: Checkout, registry: Registry, ignored: str) -> Role | None
             return None
         roles.append(role)
     return roles[0] if roles else "cache"
+
+
+def _is_written_by_opencode(root: Path, path: str) -> bool:
+    """Whether OpenCode made the path when it installed its plugin package, which it does in every .opencode/."""
+    folder, _, name = path.rpartition("/")
+    if folder != ".opencode" or name not in _OPENCODE_FILES:
+        return False
+    try:
+        if name == ".gitignore":
+            return set((root / path).read_text("utf-8").split()) <= _OPENCODE_FILES
+        manifest = json.loads((root / folder / "package.json").read_bytes())
+        return list(manifest) == ["dependencies"] and list(manifest["dependencies"]) == ["@opencode-ai/plugin"]
+    except (OSError, ValueError, TypeError):
+        return False
 
 
 def _is_as_set_up(checkout: Checkout, registry: Registry, path: str) -> bool:

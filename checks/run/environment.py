@@ -19,7 +19,7 @@ GIT_REPOSITORY_VARIABLES = frozenset(
 
 # These say where tools and packages are. Variables that say what a tool should do (PYTEST_ADDOPTS, NODE_OPTIONS,
 # GOFLAGS, MAKEFLAGS) can turn a failure into a pass, so they are not here, and neither are credentials.
-_ALLOWED = frozenset(
+ALLOWED_VARIABLES = frozenset(
     """HOME USER LOGNAME SHELL PATH TZ LANG LANGUAGE LOCALE_ARCHIVE TMPDIR TMP TEMP
     LC_ALL LC_COLLATE LC_CTYPE LC_MESSAGES LC_MONETARY LC_NUMERIC LC_TIME
     XDG_CACHE_HOME XDG_CONFIG_HOME XDG_DATA_HOME XDG_RUNTIME_DIR XDG_STATE_HOME
@@ -51,7 +51,8 @@ def check_environment(
     check: Check, checkout: Checkout, caller: Mapping[str, str], resources: dict[str, str]
 ) -> dict[str, str]:
     """Return the allowed variables, `pass_env`, `resources` and `env`. A later one takes precedence."""
-    allowed = {name for name in caller if any(fnmatchcase(name, pattern) for pattern in check.pass_env)} | _ALLOWED
+    wanted = {name for name in caller if any(fnmatchcase(name, pattern) for pattern in check.pass_env)}
+    allowed = wanted | ALLOWED_VARIABLES
     passed = {name: value for name, value in caller.items() if name in allowed}
     return _with_own_tools(_without_other_checkouts(passed, checkout) | resources | check.env, checkout, check.cwd)
 

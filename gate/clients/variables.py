@@ -10,7 +10,7 @@ import re
 from collections.abc import Container, Mapping
 
 from checks.errors import GateError
-from checks.run.environment import _ALLOWED
+from checks.run.environment import ALLOWED_VARIABLES
 from gate.clients.supported import Client
 from gate.registry import active_registry
 from gate.workspace import Workspace
@@ -25,9 +25,9 @@ _GEMINI_MAY_WITHHOLD = re.compile("CERT|PRIVATE|INDEX|REGISTRY|GOPROXY")
 def not_forwarded(workspace: Workspace, client: Client, listed: Container[str]) -> list[str]:
     """Return the variables that the checks may need, that the client withholds, and that are not `listed`."""
     if client.forwards_variables == "env":
-        standard = set(filter(_GEMINI_MAY_WITHHOLD.search, _ALLOWED))
+        standard = set(filter(_GEMINI_MAY_WITHHOLD.search, ALLOWED_VARIABLES))
     else:
-        standard = (_OWN | _ALLOWED) - {"HOME", "LOGNAME", "PATH", "SHELL", "USER"}
+        standard = (_OWN | ALLOWED_VARIABLES) - {"HOME", "LOGNAME", "PATH", "SHELL", "USER"}
     return sorted(name for name in standard | _passed_to_checks(workspace) if name not in listed)
 
 

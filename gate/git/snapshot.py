@@ -5,7 +5,7 @@ The stat index tells which files may have changed, and those are hashed here.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from checks.errors import GateError
@@ -60,7 +60,7 @@ class Snapshot:
         backdated = self._backdated(freshen) if earlier else set()
         self.edited = self._differences(survey.expected)
         """The tracked paths that differ from HEAD, with their current entries."""
-        self.untracked = {path: read_file(repo, path) for path in survey.untracked}
+        self.untracked = _read_untracked(repo, survey.untracked)
         """The value is None for a nested repository."""
         self.ignored = survey.ignored
         self._update_index(survey.expected, cutoff, self.edited.keys() | backdated)
@@ -95,7 +95,7 @@ class Snapshot:
             raise GateError("IO_ERROR", f"{self.index.path} was deleted during the run", "Run it again.")
         restored = [path for path in tracked if (state := now[path]) and state.entry == before[path]]
         paths = {*listing.fields(), *self.untracked, *self._in_place_of_submodules()} - now.keys()
-        states = {path: read_file(repo, path) for path in paths}
+        states = _read_untracked(repo, paths)
         untracked = {
             path: state
             for path, state in states.items()
@@ -161,6 +161,12 @@ class Snapshot:
 
 def _start_changed(repo: Repository, index: StatIndex) -> Git:
     return on_index(repo, index.path, "diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=all")
+
+
+def _read_untracked(repo: Repository, paths: Iterable[str]) -> dict[str, FileState | None]:
+    """Skip devices. Claude Code's sandbox mounts /dev/null on paths such as .bashrc, and Git lists those as files."""
+    states = {path: read_file(repo, path) for path in paths}
+    return {path: state for path, state in states.items() if state or not (repo.root / path).is_char_device()}
 
 
 def _is_backdated(status: os.stat_result) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, TypeVar
 
-from checks.errors import GateError
+from checks.errors import SANDBOX_HINT, GateError
 from checks.locks import locked
 from gate.documents import to_json
 
@@ -147,6 +147,8 @@ class Ledger:
         except (sqlite3.Error, OSError, json.JSONDecodeError) as error:
             cause = error.strerror if isinstance(error, OSError) else str(error)
             hint = "Check that the disk has room and that the folder can be written to."
+            if not os.access(next(folder for folder in self.path.parents if folder.exists()), os.W_OK):
+                hint = f"Check that the folder can be written to. {SANDBOX_HINT}"
             if type(error) in (sqlite3.DatabaseError, json.JSONDecodeError):
                 raise damaged(self.path, str(error)) from None
             raise GateError("LEDGER_ERROR", f"Cannot use the ledger {self.path}: {cause}", hint) from None

@@ -6,8 +6,6 @@ Schemas are short and have no references, since tool schemas use up every agent'
 import inspect
 from typing import Any, Literal, NamedTuple, get_type_hints
 
-from pydantic import TypeAdapter
-
 from gate.service import planning, reading, verifying
 from gate.service.requests import Long, Request
 from gate.service.runs import Running
@@ -80,23 +78,6 @@ def input_schema(request: type[Request]) -> Schema:
     """Return the schema of the arguments. Optional ones accept null, but the schema omits that."""
     whole = request.model_json_schema()
     return _inlined(whole, whole.pop("$defs", {}))
-
-
-def outline(result: Any) -> Schema:
-    """Return a schema with only the names and JSON types of a result's top-level fields."""
-    whole = TypeAdapter(result).json_schema()
-    definitions = whole.get("$defs", {})
-
-    def types_of(schema: Schema) -> list[str]:
-        return list(dict.fromkeys(each["type"] for each in _alternatives(schema, definitions)))
-
-    def outlined(schema: Schema) -> Schema:
-        if "items" in schema:
-            return {"type": "array", "items": outlined(*_alternatives(schema["items"], definitions))}
-        fields = {name: types_of(each) for name, each in schema["properties"].items()}
-        return {"properties": {name: {"type": types if types[1:] else types[0]} for name, types in fields.items()}}
-
-    return _any_of([outlined(each) for each in _alternatives(whole, definitions)])
 
 
 def _inlined(schema: Schema, definitions: Schema) -> Schema:

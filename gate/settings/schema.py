@@ -15,7 +15,7 @@ class _Settings(BaseSettings):
 
     jobs: int | None = Field(None, ge=1, le=1024)
     worktrees_dir: str | None = None
-    agent: Literal["claude", "codex", "cursor", "opencode", "gemini"] | None = None
+    agent: Literal["claude", "codex", "cursor", "opencode", "gemini", "copilot"] | None = None
     trace: bool | None = None
     log_days: int | None = Field(None, ge=1, le=36500)
     remote_timeout_seconds: float | None = Field(None, gt=0, le=86400)

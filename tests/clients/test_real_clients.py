@@ -102,6 +102,7 @@ def test_gemini_cli(main, home):
 
 def test_opencode(main, home):
     command = [installed("opencode"), "run", "{prompt}"]
+    main.write({".opencode/command/hello.md": "Say hello\n"})  # OpenCode writes its own files into this folder
     provider = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": f"{URL}/v1"}, "models": {"m": {}}}
     config = {"provider": {"scripted": provider}, "model": "scripted/m"}
     Repo(home).write({".config/opencode/opencode.json": json.dumps(config)})
