@@ -27,7 +27,7 @@ def installed(name):
     if not (program.exists() and shutil.which("node")):
         give_up(f"{name} is not installed in .tools/clients")
     if not shutil.which("unshare") or subprocess.run([*_ISOLATED, "true"], capture_output=True).returncode:
-        give_up("a network namespace cannot be made")
+        pytest.skip("this kernel allows no network namespace, which no install can change")
     return str(program)
 
 
