@@ -10,7 +10,7 @@ class Traits(NamedTuple):
     programs: list[str]
     """The first is assumed when it is not known which program a check starts."""
     installs: bool
-    """False if the build tool fetches dependencies by itself."""
+    """False if a worktree never needs a setup, because the build tool does it all."""
 
 
 def _traits(manifests: str, suffixes: str, programs: str, *, installs: bool = True) -> Traits:
@@ -30,7 +30,7 @@ ECOSYSTEMS = {
         """node npm npx pnpm yarn bun bunx tsc tsx ts-node jest vitest mocha ava tap tape eslint prettier biome turbo
         nx lerna vite next nyc c8""",
     ),
-    "rust": _traits("Cargo.toml", ".rs", "cargo", installs=False),
+    "rust": _traits("Cargo.toml", ".rs", "cargo"),
     "go": _traits("go.mod", ".go", "go gofmt gotestsum golangci-lint staticcheck", installs=False),
     "composer": _traits("composer.json", ".php", "php composer phpunit pest phpstan psalm"),
     "bundler": _traits("Gemfile", ".rb", "ruby bundle rake rspec rubocop rails"),

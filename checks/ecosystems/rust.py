@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections.abc import Collection
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +12,7 @@ from checks.commands.analysis import Invocation
 from checks.context import CheckContext, uncertain
 from checks.files.checkout import Checkout, joined, parent_folders
 from checks.files.memo import Reads, items, memoised, per_index, read_start, table
-from checks.findings import blocker
+from checks.findings import Fix, blocker
 from checks.programs import locate
 from checks.proposals import Proposal
 
@@ -22,6 +23,16 @@ def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
     is_workspace = "workspace" in Reads().toml(checkout.root / folder / "Cargo.toml")
     test = ["cargo", "test", "--quiet", *(["--workspace"] if is_workspace else [])]
     return [Proposal("test", [test]), Proposal("format", [["cargo", "fmt", "--all", "--check"]])]
+
+
+def install_fix(checkout: Checkout, folder: str, tools: Collection[str] = ()) -> Fix | None:
+    """Make an ignored Cargo.lock in advance. It is in the cache key, so a run that creates it cannot be reused."""
+    lock = joined(folder, "Cargo.lock")
+    if lock in checkout.tracked or not checkout.git.ignore_rule(lock):
+        return None
+    if checkout.nearest(joined(folder, ".."), "Cargo.toml") and folder != ".":
+        return None  # a workspace's member has no lockfile of its own
+    return Fix(lock, ["cargo", "update", "--workspace"], folder, (f"/{joined(folder, 'Cargo.toml')}",))
 
 
 def diagnose(context: CheckContext, calls: list[Invocation]) -> None:

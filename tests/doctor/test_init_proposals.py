@@ -138,3 +138,16 @@ jobs:
         "vet": "go vet ./...",
         "go-lint": "golangci-lint run",
     }
+
+
+def test_the_first_pass_is_reused_when_cargo_lock_is_ignored(project, monkeypatch):
+    tools.use(monkeypatch, "cargo")
+    manifest = '[package]\nname = "app"\nversion = "0.1.0"\nedition = "2021"\n'
+    source = "#[test]\nfn passes() {}\n\nfn main() {}\n"
+    main = project(files={"Cargo.toml": manifest, "src/main.rs": source, ".gitignore": "target\nCargo.lock\n"})
+    main.run("init", "--no-trial")
+    main.commit()
+    agent = main.worktree("agent")
+    agent.run("doctor", "--fix")
+    assert agent.verify().outcome == VERIFIED
+    assert agent.verify().checks["test"]["reused"]
