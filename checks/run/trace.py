@@ -25,7 +25,7 @@ class Connection(NamedTuple):
 
 class Trace(NamedTuple):
     paths: dict[str, int]
-    """The flags of each absolute path. Symbolic links are not resolved."""
+    """The flags of each absolute path, in the order of first use. Symbolic links are not resolved."""
     connections: list[Connection]
     """Connections to other hosts, and to processes outside the command's own tree."""
     complete: bool

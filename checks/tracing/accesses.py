@@ -100,8 +100,8 @@ class _Resolver:
 
     def _add(self, path: str, flags: int, status: os.stat_result | None) -> None:
         known = self._found.get(path)
-        if known:  # FRESH is true only if it is for each of the file's names
-            flags = ((flags | known.flags) & ~FRESH) | (flags & known.flags & FRESH)
+        if known:  # the name that was used first decides FRESH: a build's output may then be read through a link
+            flags = known.flags | (flags & ~FRESH)
         self._found[path] = Access(flags, status)
 
 

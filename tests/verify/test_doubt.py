@@ -210,3 +210,15 @@ def test_a_check_may_change_the_times_and_mode_of_a_tracked_file(project, traced
         (main.root / "page").chmod(0o644)
         main.commit({"foremerge.toml": one_check(command)})
         assert main.verify().outcome == unverified("changed-during-run")
+
+
+@needs_tracing
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [("cat state > out; cat link/out", (VERIFIED, [])), ("cat link/out; cat state > out", (FAILED, ["out"]))],
+)
+def test_an_output_that_is_read_through_a_link_is_doubted_only_if_it_was_read_first(project, command, expected):
+    main = project(one_check(f"ln -s . link; {command}"), {"state": "good", ".gitignore": "out\nlink\n"})
+    (main.root / "out").write_text("stale")
+    reply = main.verify()
+    assert (reply.outcome, doubts(reply)) == expected
