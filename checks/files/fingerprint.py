@@ -62,6 +62,7 @@ class Fingerprints:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
         self._root = str(checkout.root)
+        self._root_url = checkout.root.as_uri().encode()  # an editable install records this, with its escapes
         self._known: dict[ExternalInput, str] = {}
 
     def portable(self, text: str) -> str:
@@ -110,7 +111,8 @@ class Fingerprints:
                 with open(path, "rb", buffering=0) as file:
                     if size > _MAX_BYTES_SEARCHED_FOR_ROOT:
                         return hashlib.file_digest(file, lambda: hashed).digest()
-                    hashed.update(file.read().replace(os.fsencode(self._root), b"\0root"))
+                    content = file.read().replace(self._root_url, b"file://\0root")
+                    hashed.update(content.replace(os.fsencode(self._root), b"\0root"))
         return hashed.digest()
 
 

@@ -31,3 +31,12 @@ def test_a_cache_inside_a_dependency_does_not_prevent_reuse(project):
     main.verify()
     main.write({"gen/__pycache__/a.pyc": "", "gen/node_modules/.cache/a": ""})
     assert main.verify().data["checks"][0]["reused"]
+
+
+def test_an_install_that_records_its_checkout_as_a_url_matches_in_another_worktree(project, tmp_path):
+    main = project(registry(["true"], "[dependencies.gen]\n"), {".gitignore": "/gen\n"})
+    agent = main.worktree("agent", path=tmp_path / "my work+1")
+    for repo in (main, agent):
+        repo.write({"gen/direct_url.json": repo.root.as_uri()})
+    main.verify()
+    assert agent.verify().data["checks"][0]["reused"]
