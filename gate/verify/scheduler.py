@@ -191,7 +191,7 @@ class CheckScheduler:
         """Return another job for a check that did not pass, if tracing may be the cause or it has retries left."""
         check, result = job.check, self._results[job.check.name]
         if found.status != "passed" and outcome.trace and outcome.trace.may_have_interfered:
-            result.why = "tracing may have caused its failure"
+            result.why = "without tracing, to rule that out as the cause"
             return self._job(check, job.priority, attempt.plan, traced=False)
         if found.status == "failed" and self._failures[check.name] < check.retries:
             self._failures[check.name] += 1
