@@ -11,7 +11,7 @@ from checks.context import CheckContext
 from checks.ecosystem_catalog import ECOSYSTEMS
 from checks.ecosystems.python import environments, imports, site_packages
 from checks.ecosystems.python.environments import Environment, InlineInstall, tool_of
-from checks.ecosystems.python.project import Project, normalised
+from checks.ecosystems.python.project import Project, name_of, normalised
 from checks.ecosystems.python.site_packages import examine_extensions
 from checks.files.checkout import Checkout, is_within, joined, parent_folders
 from checks.files.memo import Reads, list_folder, memoised, read_start
@@ -315,7 +315,8 @@ class _Call:
         if used := imports.dropped_but_used(self.checkout, self.project, sites, programs):
             declared = self.context.registry.dependencies.get(self.venv)
             setup = format_command((declared and declared.setup) or self.fix().setup or "")
-            used = [name for name in used if name not in setup.split()]  # a new install would have it too
+            named = {name_of(word.lstrip("'\"")) for word in setup.split()}
+            used = [name for name in used if name not in named]  # a new install would have it too
         if used:
             message = f"{label} still has {format_list(used, 3)}, which the project has removed but still uses"
             fix, aside = (self.fix(anew=True), label) if label == self.venv else (None, None)

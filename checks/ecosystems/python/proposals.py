@@ -35,7 +35,10 @@ def find_proposals(checkout: Checkout, project: Project) -> list[Proposal]:
         found.append(Proposal("test", commands, tool="" if "manage.py" in commands[0] else "pytest"))
     ruff = requirement("ruff", "ruff-check", "ruff-format")
     if is_configured("ruff", "ruff.toml", ".ruff.toml") or hooks.keys() & {"ruff", "ruff-check"}:
-        found.append(Proposal("lint", [["ruff", "check", "--no-fix", "."]], tool=ruff))
+        commands = [["ruff", "check", "--no-fix", "."]]
+        if hooks.keys() & {"ruff", "ruff-check"}:  # the hook is given only Python files
+            commands.append(["ruff", "check", "--no-fix", "--extend-exclude=*.toml", "."])
+        found.append(Proposal("lint", commands, tool=ruff))
     elif is_configured("flake8", ".flake8") or "flake8" in hooks:
         found.append(Proposal("lint", [["flake8", "--extend-exclude=.venv"]], tool=requirement("flake8")))
     if "ruff-format" in hooks:

@@ -98,14 +98,17 @@ def test_the_environment_that_conda_runs_in_is_diagnosed(project, tmp_path, monk
     assert main.verify().outcome == FAILED
 
 
-def test_a_removed_tool_that_the_setup_installs_by_name_is_not_stale(project, wheels):
-    setup = '[dependencies.".venv"]\nsetup = "uv sync --frozen && uv pip install runner"\n'
+@pytest.mark.parametrize("requirement", ["runner", "'runner>=0'"])
+def test_a_removed_tool_that_the_setup_installs_by_name_is_not_stale(project, wheels, requirement):
+    setup = f'[dependencies.".venv"]\nsetup = "uv sync --frozen && uv pip install {requirement}"\n'
     main = project(registry(".venv/bin/runner", setup), FILES | {"pyproject.toml": PROJECT})
     for line in ("uv add -q runner", "uv remove -q --no-sync runner"):
         sh(main, line)
         main.commit()
     assert diagnosed(main) == []
-    main.commit({"foremerge.toml": registry(".venv/bin/runner", setup.replace(" && uv pip install runner", ""))})
+    main.commit(
+        {"foremerge.toml": registry(".venv/bin/runner", setup.replace(f" && uv pip install {requirement}", ""))}
+    )
     assert diagnosed(main) == [("stale-dependency", ".venv")]
 
 
