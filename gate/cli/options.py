@@ -22,8 +22,8 @@ _OVERRIDES_PANEL = "Overrides (for people, not agents)"
 _ALLOW_HELP = {
     "allow_unverified": "Accept UNVERIFIED work, except changed tests.",
     "allow_failed": "Accept FAILED work.",
-    "allow_protected": "Use this commit's foremerge.toml, not the trunk's.",
-    "allow_high_conflicts": "Accept despite open HIGH conflicts.",
+    "allow_protected": "Use this commit's foremerge.toml, and accept protected or copied files.",
+    "allow_high_conflicts": "Accept despite open HIGH conflicts, or undoing landed work.",
     "allow_test_changes": "Approve changes to what existing tests expect.",
 }
 

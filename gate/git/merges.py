@@ -1,11 +1,11 @@
-"""Three-way merges that touch no checkout and ignore all settings, attributes and merge drivers."""
+"""Three-way merges that touch no checkout and ignore all settings and merge drivers, except `merge=union`."""
 
 import os
 import re
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -62,13 +62,40 @@ class Sandbox:
     def _git(self, *args: str, ok: Container[int] = (0,)) -> Git:
         return Git(self._folder, *args, env=self._env, ok=ok)
 
-    def merge(self, ours: str, theirs: str, base: str | None = None, *, follow_folders: bool = False) -> Merged:
+    def merge(self, ours: str, theirs: str, base: str | None = None) -> Merged:
+        """Merge as landing does: like `merge_plainly`, but a file that `ours` marks `merge=union` keeps both sides.
+
+        Git's union also restores a line that one side deleted next to the other's edit. That stays a conflict.
+        """
+        plain = self.merge_plainly(ours, theirs, base)
+        conflicts = plain.conflicts or []
+        if not (marked := self.union_paths(ours, conflicts)) or not (
+            start := base or self._repo.merge_base(ours, theirs)
+        ):
+            return plain
+        united = self.merge_plainly(ours, theirs, base, union=marked)
+        resolved = marked - set(united.conflicts or ())
+        for side in (ours, theirs):
+            resolved = self.paths_with_edit(start, side, united.tree, resolved)
+        if remaining := [path for path in conflicts if path not in resolved]:
+            return Merged(plain.tree, remaining)
+        return united
+
+    def merge_plainly(
+        self,
+        ours: str,
+        theirs: str,
+        base: str | None = None,
+        *,
+        follow_folders: bool = False,
+        union: Iterable[str] = (),
+    ) -> Merged:
         """Merge two commits over their merge base, or two commits or trees over `base`.
 
         A file added to a folder that the other side renamed is a conflict, or with `follow_folders` moves along.
         """
         sides = self._as_children_of(base, ours, theirs) if base else [ours, theirs]
-        self._use_myers_for_large_edits(*sides)
+        self._set_drivers(dict.fromkeys(self._large_edits(*sides), "myers") | dict.fromkeys(union, "union"))
         folders = f"merge.directoryRenames={'true' if follow_folders else 'conflict'}"
         command = ("-c", folders, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", *sides)
         reply = self._git(*command, ok=(0, 1, 128))
@@ -83,6 +110,27 @@ class Sandbox:
         tree, *paths = reply.fields()
         return Merged(tree, paths if reply.wait() else None)
 
+    def union_paths(self, commit: str, paths: Collection[str]) -> set[str]:
+        """Return the `paths` that the commit's own .gitattributes files mark `merge=union`."""
+        if not paths:
+            return set()
+        self._set_drivers({})
+        env = self._env | {"GIT_INDEX_FILE": str(self._folder / "attributes-index")}
+        Git(self._folder, "read-tree", commit, env=env).wait()
+        request = os.fsencode("".join(f"{path}\0" for path in paths))
+        fields = Git(self._folder, "check-attr", "--cached", "-z", "--stdin", "merge", stdin=request, env=env).fields()
+        return {path for path, driver in zip(fields[::3], fields[2::3], strict=True) if driver == "union"}
+
+    def paths_with_edit(self, base: str, commit: str, tip: str, paths: set[str]) -> set[str]:
+        """Return the text files among `paths` in which a shortest edit from `base` to `tip` includes `base..commit`."""
+        if not paths:
+            return paths
+        # The second option also ignores a last line's missing newline, which a union has to add.
+        options = ("--minimal", "--ignore-cr-at-eol")
+        spans = [(base, commit), (commit, tip), (base, tip)]
+        own, rest, whole = (self._changed_lines(*options, *ends, paths=paths) for ends in spans)
+        return {path for path in paths if own[path] and own[path] + rest[path] == whole[path]}
+
     def differences(self, one: str, other: str) -> set[str]:
         return set(self._git("diff-tree", "-r", "-z", "--name-only", one, other, "--").fields())
 
@@ -96,12 +144,16 @@ class Sandbox:
         rows = (field.split("\t", 2) for field in diff.fields())
         return Counter({path: int(added) + int(deleted) for added, deleted, path in rows if added.isdigit()})
 
-    def _use_myers_for_large_edits(self, ours: str, theirs: str) -> None:
-        """Give a merge driver to the files that differ in many lines, since `merge-tree` always uses histogram diff."""
-        # A partial clone may lack the blobs. `merge` deals with that.
+    def _large_edits(self, ours: str, theirs: str) -> list[str]:
+        """Return the files that differ in too many lines for histogram diff, which `merge-tree` always uses."""
+        # A partial clone may lack the blobs. `merge_plainly` deals with that.
         lines = self._changed_lines("--diff-filter=M", ours, theirs, ok=(0, 128))
-        patterns = (re.sub(r"[^\w/.-]", "?", path) for path, count in lines.items() if count > LARGE_EDIT)
-        (self._folder / "info" / "attributes").write_text("".join(f"/{each} merge=myers\n" for each in patterns))
+        return [path for path, count in lines.items() if count > LARGE_EDIT]
+
+    def _set_drivers(self, drivers: dict[str, str]) -> None:
+        patterns = {re.sub(rb"[^\w/.-]", b"?", os.fsencode(path)).decode(): name for path, name in drivers.items()}
+        lines = (f"/{pattern} merge={name}\n" for pattern, name in patterns.items())
+        (self._folder / "info" / "attributes").write_text("".join(lines))
 
     def _as_children_of(self, base: str, *commits: str) -> list[str]:
         """Write children of `base` with these commits' trees. `merge-tree --merge-base` needs Git 2.40."""

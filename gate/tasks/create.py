@@ -17,6 +17,7 @@ from gate.ledger.tasks import Task, open_task, open_tasks
 from gate.registry import active_registry
 from gate.tasks.agent_files import copy_client_config
 from gate.tasks.cleanup import remove_task
+from gate.tasks.merge_status import find_parent
 from gate.tasks.worktrees import all_worktrees, close_task, marker, worktree_of
 from gate.work.declaring import publish_intent
 from gate.work.intents import intent_here
@@ -40,6 +41,8 @@ def plan_task(workspace: Workspace, name: str, prompt: str | None, scopes: Seque
         message = "HEAD is detached, so the task would have no branch to return to"
         raise GateError("INVALID_INPUT", message, "Switch to the branch that the work is for.")
     active_registry(workspace)
+    if parent == workspace.trunk.name:
+        start = find_parent(workspace, parent).tips[0]  # the remote's tip, if the local branch is only behind it
     # The default is beside the primary checkout, because inside it Node would find the primary's packages.
     primary, chosen = repo.worktrees()[0].path, workspace.settings.worktrees_dir
     project = primary.parent.name if primary.name in (".git", ".bare") else primary.name.removesuffix(".git")
@@ -79,6 +82,10 @@ def create_task(workspace: Workspace, task: Task) -> tuple[Workspace, list[str]]
         sources = dict.fromkeys([None if workspace.repo.bare else workspace.repo.root, created.checkout(()).primary])
         notes = copy_client_config(created, task, [source for source in sources if source])
         workspace.progress.step("worktree", "done", task.worktree)
+    if task.start != repo.branch_tip(task.parent):
+        notes.append(
+            f"The local {task.parent} is behind the remote's, so the task starts from {task.start[:8]}, as last fetched."
+        )
     return created, notes
 
 
@@ -109,7 +116,8 @@ def undo_task(workspace: Workspace, task: Task) -> str | None:
         reasons, _ = remove_task(workspace, task, unused=True)
         return "; ".join(reason.message for reason in reasons) or None
     ref = f"refs/heads/{task.branch}"
-    if (tip := workspace.repo.resolve(ref)) and workspace.repo.is_ancestor(tip, f"refs/heads/{task.parent}"):
+    tip = workspace.repo.resolve(ref)
+    if tip and (tip == task.start or workspace.repo.is_ancestor(tip, f"refs/heads/{task.parent}")):
         delete_branch(workspace.repo, task.branch, tip)
     close_task(workspace.ledger, task)
     return None

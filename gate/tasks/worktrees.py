@@ -13,6 +13,7 @@ from checks.locks import is_held, locked
 from checks.text import format_list
 from gate.git.git_folder import git_dirs
 from gate.git.repository import GATE_FOLDER, Repository, Worktree
+from gate.landing.live_agents import TASK_VARIABLE, other_agent
 from gate.ledger.intents import intents_on_branches
 from gate.ledger.statuses import UNACCEPTED
 from gate.ledger.store import Ledger
@@ -119,9 +120,10 @@ def task_lock(workspace: Workspace, name: str) -> Iterator[None]:
 
 def lock_unless_own_agent(workspace: Workspace, task: Task | None) -> AbstractContextManager[None]:
     """Hold the task's lock, unless there is no task or the caller is the task's own agent."""
-    is_own_agent = task is not None and os.environ.get("FOREMERGE_TASK") == task.id
+    is_own_agent = task is not None and os.environ.get(TASK_VARIABLE) == task.id
     return task_lock(workspace, task.name) if task and not is_own_agent else nullcontext()
 
 
 def is_busy(workspace: Workspace, task: Task) -> bool:
-    return is_held(workspace.locks / "tasks" / digest(task.name))
+    """Whether a command is using the task, or its agent is alive, which it can be after `task` was killed."""
+    return is_held(workspace.locks / "tasks" / digest(task.name)) or other_agent(workspace, task) is not None

@@ -85,6 +85,16 @@ def test_the_first_half_of_a_branch_is_not_the_branch(repo, first_half):
     assert prove(workspace, base, taken_back, repo.commit({"src/new.txt": None})) == ("present", [])
 
 
+def test_an_earlier_state_of_a_branch_is_found_behind_any_number_of_commits(repo):
+    workspace, base, _, tip = play(repo, SQUASH)
+    repo.git("switch", "-q", "work")
+    repo.commit({"src/new.txt": None})
+    for number in range(26):
+        repo.commit({"src/new.txt": f"try {number}\n"})
+        last = repo.commit({"src/new.txt": None})
+    assert prove(workspace, base, last, tip) == ("missing", ["src/new.txt"])
+
+
 @pytest.mark.parametrize(
     "versions", ["cccabbc cccbcabbc ccacabbc", "acaccab acaccaab accccab", "bcccaaa bcccccaaa baacccaaa"]
 )

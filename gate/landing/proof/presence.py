@@ -15,8 +15,6 @@ from gate.git.repository import Repository
 
 Content = Literal["present", "missing", "unknown"]
 
-_MAX_LOOKBACK = 50
-
 
 class Proof(NamedTuple):
     content: Content
@@ -41,7 +39,7 @@ def stale_paths(repo: Repository, base: str, commit: str, tip: str) -> list[str]
     """
     steps = history.steps_between(repo, base, commit)
     differing = {change.path for change in trees.changes_between(repo, commit, tip)} if steps else set()
-    for earlier in [earlier for earlier, paths in steps.items() if paths & differing][:_MAX_LOOKBACK]:
+    for earlier in (earlier for earlier, paths in steps.items() if paths & differing):
         rest = _prove(repo, earlier, commit, tip)
         if rest.content != "missing" or not repo.is_ancestor(base, earlier):
             continue
@@ -60,7 +58,7 @@ def _prove(repo: Repository, base: str, commit: str, tip: str) -> Proof:
         return Proof("missing", [change.path for change in differing])
 
     with merges.sandbox(repo) as scratch:
-        merged = scratch.merge(tip, commit, base, follow_folders=True)
+        merged = scratch.merge_plainly(tip, commit, base, follow_folders=True)
         undecided = set(merged.conflicts or ())
         missing = scratch.differences(tip, merged.tree) - undecided
         edited_by_both = {each.path for each in differing if each.old and since[each.path].new not in (None, each.old)}
@@ -69,6 +67,10 @@ def _prove(repo: Repository, base: str, commit: str, tip: str) -> Proof:
             missing, undecided = missing - there, undecided - there
         if seem_there := edited_by_both - missing - undecided:
             undecided |= _not_on_shortest_edit(scratch, base, commit, tip, seem_there)
+        # After a union merge, other people's lines are next to the change's, so a plain merge conflicts.
+        in_doubt = (missing | undecided) & {each.path for each in differing if _has_mode(each, since)}
+        united = scratch.paths_with_edit(base, commit, tip, scratch.union_paths(tip, in_doubt))
+        missing, undecided = missing - united, undecided - united
     added = [change for change in differing if change.path in missing and not (change.old or since[change.path].new)]
     for change, path in _renamed_since(repo, base, tip, added):
         if entry := trees.Tree(repo, tip).entry(path)[0]:
@@ -80,15 +82,21 @@ def _prove(repo: Repository, base: str, commit: str, tip: str) -> Proof:
     return Proof("unknown" if undecided or merged.conflicts == [] else "present", sorted(undecided))
 
 
+def _has_mode(change: trees.Change, since: dict[str, trees.Change]) -> bool:
+    """Whether the tip has the changed file, with the mode that the change left it in."""
+    now = since[change.path].new
+    return change.new is not None and now is not None and change.new.mode == now.mode
+
+
 def _survive_a_round_trip(scratch: merges.Sandbox, base: str, commit: str, tip: str, paths: set[str]) -> set[str]:
     """Return the `paths` that are unchanged after reverting the change in `tip` and merging it again.
 
     Among repeated lines, Git can align one insertion in two places, and so repeat one that is already there.
     """
-    without = scratch.merge(tip, base, commit)
+    without = scratch.merge_plainly(tip, base, commit)
     paths = (paths & scratch.differences(tip, without.tree)) - set(without.conflicts or ())
     if paths:
-        paths -= scratch.differences(tip, scratch.merge(without.tree, commit, base).tree)
+        paths -= scratch.differences(tip, scratch.merge_plainly(without.tree, commit, base).tree)
     # If taking it out leads no nearer to `base`, then the removed lines only resembled lines of `base`.
     if not paths:
         return paths

@@ -192,7 +192,7 @@ class MergeTrain:
             return earlier
         if self._draft:
             return commits.write_scratch_commit(self._repo, tree, parents)
-        return write_landing_commit(self._repo, entry, self._target.route.target, tree, parents, base)
+        return write_landing_commit(self._workspace, entry, self._target.route.target, tree, parents, base)
 
     def _conflict(self, paths: list[str], base: str) -> Failure:
         others = [each.entry.name for each in self.candidates if set(paths) & set(each.entry.changeset.files)]
