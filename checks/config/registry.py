@@ -67,6 +67,9 @@ class Dependency(NamedTuple):
 class Landing(NamedTuple):
     remote: str | None = None
     strategy: Literal["merge", "squash"] = "merge"
+    mode: Literal["queue", "manual", "pull-request"] = "queue"
+    open: Command | None = None
+    """Runs after the first push of a pull request's branch."""
 
 
 class Tests(NamedTuple):

@@ -157,6 +157,8 @@ class _Dependency(_Table):
 class _Landing(_Table):
     remote: Annotated[str, Field(pattern=r"^[^\s-]\S*$")] | None = None
     strategy: Literal["merge", "squash"] = "merge"
+    mode: Literal["queue", "manual", "pull-request"] = "queue"
+    open: _Command = None
 
 
 class _Tests(_Table):

@@ -18,6 +18,8 @@ _BRIEF_WAIT_SECONDS = 0.5
 class StderrProgress(Progress):
     def __init__(self) -> None:
         self._is_terminal = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self.is_brief = False
+        """Whether plain lines are printed only for waits and failures. A terminal erases its display anyway."""
         self._live: LiveSteps | None = None
         self._shown: dict[str, tuple[State, str]] = {}
         self._waiting_since: dict[str, float] = {}
@@ -35,6 +37,8 @@ class StderrProgress(Progress):
             if time.monotonic() - self._waiting_since.setdefault(name, time.monotonic()) < _BRIEF_WAIT_SECONDS:
                 return
             Console(sys.stderr).say(f"{name}: waiting", detail)
+        elif self.is_brief and state != "failed":
+            return
         elif state == "running":
             Console(sys.stderr).say(f"{name}: running", detail and f"({detail})")
         else:

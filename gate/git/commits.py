@@ -56,7 +56,7 @@ def write_commit(
     return Git(repo.root, *write, stdin=text.output(), env=env).text()
 
 
-def write_scratch_commit(repo: Repository, tree: str, parents: list[str]) -> str:
+def write_scratch_commit(repo: Repository, tree: str, parents: list[str], message: str = "Scratch") -> str:
     """Write an unsigned commit that no branch will point to. It needs no configured identity."""
     identity = ("-c", "user.name=foremerge", "-c", "user.email=scratch")
-    return Git(repo.root, *identity, "commit-tree", *(f"-p{each}" for each in parents), "-mScratch", tree).text()
+    return Git(repo.root, *identity, "commit-tree", *(f"-p{each}" for each in parents), f"-m{message}", tree).text()

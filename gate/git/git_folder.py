@@ -75,9 +75,14 @@ def operation_on_branch(repo: Repository, branch: str) -> str | None:
 
 def staged_paths(git_dir: Path) -> list[str]:
     """Return the staged paths. Their content may be neither in HEAD nor on disk."""
+    return staged_diff(git_dir)[1::2]
+
+
+def staged_diff(git_dir: Path) -> list[str]:
+    """Return the fields of the raw diff from HEAD to the index."""
     if not (git_dir / "index").exists():
         return []
-    return _git(git_dir, "diff-index", "--cached", "-z", "--name-only", "HEAD", "--").fields()
+    return _git(git_dir, "diff-index", "--cached", "-z", "--raw", "--no-renames", "HEAD", "--").fields()
 
 
 def stashes_on(git_dir: Path, branch: str) -> list[str]:
@@ -100,6 +105,12 @@ def commits_written(git_dir: Path) -> list[str]:
 def commits_made_on(repo: Repository, branch: str) -> set[str]:
     """Return the commits that were created on a branch, according to its reflog."""
     return {commit for commit, action in _reflog(repo.git_dir, f"refs/heads/{branch}") if not _MOVES_ONLY.match(action)}
+
+
+def was_on_branch(repo: Repository, branch: str, commit: str) -> bool:
+    """Whether the branch has ever contained the commit, according to its reflog."""
+    earlier = [f"^{each}" for each, _ in _reflog(repo.git_dir, f"refs/heads/{branch}")]
+    return not _beyond(repo.git_dir, [commit, *earlier])
 
 
 def on_no_other_branch(git_dir: Path, commit: str, branch: str) -> list[str]:

@@ -53,8 +53,12 @@ class Remote(NamedTuple):
         A plain push would put back commits that were dropped from the remote. A lease alone would allow a rewind.
         """
         assert self.repo.is_ancestor(old, new)
+        return self.replace(branch, old, new)
+
+    def replace(self, branch: str, old: str | None, new: str) -> str | None:
+        """Set the branch to `new` if it is still at `old`, or absent if that is None. Return Git's error, or None."""
         ref = f"refs/heads/{branch}"
-        lease = f"--force-with-lease={ref}:{old}"
+        lease = f"--force-with-lease={ref}:{old or ''}"
         return self._run("push", "-q", "--no-follow-tags", lease, "--", self.name, f"{new}:{ref}")
 
     def _run(self, *args: str) -> str | None:

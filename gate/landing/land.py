@@ -3,20 +3,25 @@
 import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
+from checks.config.registry import Registry
 from checks.errors import GateError
 from gate.accept.accept import accept
 from gate.accept.by_changeset import accept_changeset
+from gate.accept.caller import agent_marker
 from gate.landing.live_agents import is_work_of, require_no_other_agent, running_tasks
 from gate.landing.outcomes import ALREADY_INTEGRATED, Failure, fail, was_dropped_by_target
+from gate.landing.pull_requests import propose
 from gate.landing.queue import batch, journal, order, verifier
 from gate.landing.queue.train import AlreadyThere, MergeTrain
 from gate.landing.reconcile import reconcile
-from gate.landing.selection import Request, Routed, assign_routes, named
+from gate.landing.routes import landing_rules
+from gate.landing.selection import Request, Routed, assign_routes, named, repairing_commit
 from gate.landing.targets import Target, landing_lock
 from gate.ledger.changesets import Changeset, changesets_with_status, get_changeset
 from gate.ledger.landings import Landing, Route, get_landing, in_state, last_landing
-from gate.ledger.statuses import Status
+from gate.ledger.statuses import LANDED, Status
 from gate.ledger.store import Ledger
 from gate.ledger.tasks import task_at
 from gate.verify.verdicts import Verification
@@ -25,6 +30,7 @@ from gate.work.changesets import preview_changeset
 from gate.workspace import Workspace
 
 MAX_RESTARTS = 10
+Awaited = Literal["land", "pull-request"]
 
 
 @dataclass
@@ -48,6 +54,8 @@ class Result:
     """The checks' run on the merged tree."""
     verification: Verification | None
     """That run in full, if it is why the landing failed."""
+    awaits: Awaited | None = None
+    """What accepted work now waits for: a person's `land` in manual mode, or the merge of its pull request."""
 
 
 @dataclass
@@ -62,7 +70,7 @@ class Report:
 
     @property
     def succeeded(self) -> bool:
-        return self.dry_run or all(result.landed for result in self.results)
+        return self.dry_run or all(result.landed or result.awaits for result in self.results)
 
 
 class _SettledError(Exception):
@@ -78,13 +86,20 @@ def land(workspace: Workspace, request: Request | None = None) -> Report:
     chosen = _chosen(workspace, request)
     sent_back = [each.id for each in chosen if request.all and was_dropped_by_target(ledger, each.id)]
     routed = assign_routes(workspace, request, chosen)
+    rules = landing_rules(workspace, repairing_commit(request, chosen)) if routed else Registry().landing
     if request.dry_run:
         unfinished, routed = _set_aside_unfinished(workspace, routed)
         results = [_result(ledger, *each) for each in _predict(workspace, routed)]
+    elif rules.mode == "manual" and (request.source != "land" or agent_marker()):
+        unfinished, routed = _set_aside_unfinished(workspace, routed)
+        results = _leave_to_a_person(ledger, request, routed)
     else:
         landings, routed = _set_aside_delivered(workspace, routed)
         unfinished, routed = _set_aside_unfinished(workspace, routed)
         earlier = [each for each in recovered if all(each.changeset_id != r.changeset.id for r in routed)]
+        if rules.mode == "pull-request":  # a target that only this clone has cannot take one, so work lands there
+            landings += propose(workspace, [each for each in routed if each.route.remote], rules.open)
+            routed = [each for each in routed if not each.route.remote]
         landings = (earlier if request.all else []) + landings + _queue_and_wait(workspace, routed)
         results = [_result(ledger, each, get_changeset(ledger, each.changeset_id)) for each in landings]
     results += unfinished
@@ -107,6 +122,22 @@ def _chosen(workspace: Workspace, request: Request) -> list[Changeset]:
         if isinstance(own, Changeset):
             chosen.append(own)
     return chosen
+
+
+def _leave_to_a_person(ledger: Ledger, request: Request, routed: list[Routed]) -> list[Result]:
+    """Return the results of a `merge` in manual mode, which lands nothing. Refuse an agent's `land`."""
+    if request.source != "merge":
+        message = 'Only a person may land work here, because foremerge.toml has mode = "manual"'
+        raise GateError("FORBIDDEN", message, "Ask a person to run `foremerge land` from their own terminal.")
+    results = []
+    for changeset, route, _ in routed:
+        landing = last_landing(ledger, changeset.id, "landed") if changeset.status in LANDED else None
+        if landing and landing.target == route.target:
+            results.append(_result(ledger, replace(landing, reason=ALREADY_INTEGRATED, message=None), changeset))
+        else:
+            waiting = _result(ledger, Landing(changeset.id, *route, changeset.status), changeset)
+            results.append(replace(waiting, awaits="land"))
+    return results
 
 
 def _recover_abandoned(workspace: Workspace) -> list[Landing]:
@@ -242,4 +273,5 @@ def _result(ledger: Ledger, landing: Landing, changeset: Changeset) -> Result:
         acceptance_reason=changeset.acceptance_reason,
         verification_id=landing.verification_id,
         verification=get_verification(ledger, at_fault) if at_fault else None,
+        awaits="pull-request" if landing.state == "proposed" else None,
     )

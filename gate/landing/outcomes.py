@@ -49,6 +49,12 @@ def last_failure(ledger: Ledger, changeset_id: str) -> Failure | None:
     return Failure(cast(Reason, landing.reason), landing.message or "", landing.paths, landing.verification_id)
 
 
+def last_failure_of_intent(ledger: Ledger, intent_id: str) -> Failure | None:
+    """Return why the latest landing of the intent's work failed, even if there have been commits since."""
+    tried = (each.id for each in reversed(changesets_of_intent(ledger, intent_id)) if last_landing(ledger, each.id))
+    return last_failure(ledger, changeset_id) if (changeset_id := next(tried, None)) else None
+
+
 def was_dropped_by_target(ledger: Ledger, changeset_id: str) -> bool:
     """Whether the target dropped the changeset. That may be deliberate, so it lands again only by name."""
     failure = last_failure(ledger, changeset_id)
@@ -76,6 +82,11 @@ def succeed(ledger: Ledger, landing: Landing, commit: str, **columns: object) ->
     with ledger.transaction():
         if _close(ledger, landing, "landed", integration_commit=commit, **columns):
             move_changeset(ledger, landing.changeset_id, landing.route.arrived, integration_commit=commit)
+
+
+def mark_proposed(ledger: Ledger, landing: Landing, note: str | None) -> None:
+    """Record that the changeset was pushed for a pull request. Its status does not change."""
+    _close(ledger, landing, "proposed", message=note)
 
 
 def fail(ledger: Ledger, landing: Landing, failure: Failure) -> None:

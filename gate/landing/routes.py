@@ -3,7 +3,7 @@
 import shlex
 from pathlib import Path
 
-from checks.config.registry import Registry
+from checks.config.registry import Landing, Registry
 from checks.errors import GateError
 from gate.git import history, refs
 from gate.ledger import intents, tasks
@@ -34,12 +34,11 @@ def is_own_branch(workspace: Workspace, changeset: Changeset, branch: str) -> bo
     )
 
 
-def route_to(workspace: Workspace, target: str, *, push: bool, repair: str | None = None) -> Route:
-    """Return the route through the registry's remote, or a local one if that lacks the branch and `push` is off.
+def landing_rules(workspace: Workspace, repair: str | None = None) -> Landing:
+    """Return the registry's `[landing]` table.
 
     `repair` is a commit whose registry a person allows in place of a malformed one on the trunk.
     """
-    trunk = workspace.trunk
     try:
         rules = active_registry(workspace)
         registry = rules.registry if rules.source == "trunk" else Registry()  # no uncommitted file may cause a push
@@ -47,11 +46,16 @@ def route_to(workspace: Workspace, target: str, *, push: bool, repair: str | Non
         if repair is None:
             raise
         registry = registry_at(workspace, repair, repair[:8]) or Registry()
-    remote = registry.landing.remote
-    if push:
-        if not (remote := remote or trunk.remote):
-            raise GateError("INVALID_INPUT", "This clone has no remote to push to", "Add one with `git remote add`.")
-    elif remote and target != trunk.name and not workspace.repo.resolve(refs.tracking_ref(remote, target)):
+    return registry.landing
+
+
+def route_to(workspace: Workspace, target: str, *, push: bool, repair: str | None = None) -> Route:
+    """Return the route through the registry's remote, or a local one if that lacks the branch and `push` is off."""
+    trunk, rules = workspace.trunk, landing_rules(workspace, repair)
+    remote = rules.remote
+    if (push or rules.mode == "pull-request") and not (remote := remote or trunk.remote):
+        raise GateError("INVALID_INPUT", "This clone has no remote to push to", "Add one with `git remote add`.")
+    if remote and not push and target != trunk.name and not workspace.repo.resolve(refs.tracking_ref(remote, target)):
         remote = None
     return Route(target, remote)
 

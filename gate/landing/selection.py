@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from checks.errors import GateError
 from gate.accept.policy import Overrides
@@ -29,6 +29,8 @@ class Request(NamedTuple):
     overrides: Overrides = Overrides()
     worktrees: Sequence[Path] = ()
     """Accept and land the HEAD of each of these too."""
+    source: Literal["land", "merge", "server"] = "land"
+    """The command or interface that asks. In manual mode, only a person's `land` moves the target."""
 
     def validate(self) -> None:
         self.overrides.validate()
@@ -61,12 +63,18 @@ def named(workspace: Workspace, ids: Sequence[str]) -> list[Changeset]:
     return changesets
 
 
+def repairing_commit(request: Request, changesets: list[Changeset]) -> str | None:
+    """Return a commit whose registry a person has allowed, for use if the trunk's is malformed."""
+    because = request.overrides.protected_because
+    repairs = (each for each in changesets if because or "allow_protected" in (each.override or {}).get("flags", ()))
+    return next((each.git_ref for each in repairs), None)
+
+
 def assign_routes(workspace: Workspace, request: Request, changesets: list[Changeset]) -> list[Routed]:
     """Give each changeset its route, and add its accepted prerequisites."""
     into = None if request.into is None else branch_name(workspace.repo, request.into)
     because = request.overrides.protected_because
-    repairs = (each for each in changesets if because or "allow_protected" in (each.override or {}).get("flags", ()))
-    repair = next((each.git_ref for each in repairs), None)
+    repair = repairing_commit(request, changesets)
     route_for = cache(lambda target: route_to(workspace, target, push=request.push, repair=repair))
 
     routed: dict[str, Routed] = {}

@@ -39,7 +39,7 @@ class Target(NamedTuple):
         if self.route.remote is None:
             return self.local_tip() or self.last_fetched()
         self.workspace.progress.step(f"fetch {self.route}", "running")
-        tip = self._remote.fetch(self.route.target)
+        tip = self.remote.fetch(self.route.target)
         self.workspace.progress.step(f"fetch {self.route}", "done", tip[:8] if tip else "no such branch")
         return tip
 
@@ -67,7 +67,7 @@ class Target(NamedTuple):
         if self.route.remote:
             step = f"push {self.route}"
             self.workspace.progress.step(step, "running")
-            error = self._remote.push(self.route.target, old, new)
+            error = self.remote.push(self.route.target, old, new)
             self.workspace.progress.step(step, "failed" if error else "done", "rejected" if error else new[:8])
             return Failure("push-rejected", f"The push to {self.route} failed: {error}") if error else None
         obstacle = fast_forward(self.workspace.repo, self.route.target, self.local_tip() and old, new, self.locks)
@@ -84,7 +84,7 @@ class Target(NamedTuple):
         return f"The local {name} is still behind. {obstacle.message}" if obstacle else None
 
     @property
-    def _remote(self) -> remotes.Remote:
+    def remote(self) -> remotes.Remote:
         assert self.route.remote
         repo, settings, progress = self.workspace.repo, self.workspace.settings, self.workspace.progress
         return remotes.Remote(repo, self.route.remote, settings.remote_timeout_seconds, progress.checkpoint, self.locks)

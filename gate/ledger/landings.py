@@ -6,8 +6,9 @@ from typing import Literal, NamedTuple
 from gate.ledger.statuses import Status
 from gate.ledger.store import Ledger, from_row, new_id, timestamp
 
-State = Literal["waiting", "publishing", "landed", "failed"]
-"""`publishing` is written just before the target branch is moved, so that a killed landing can be recovered."""
+State = Literal["waiting", "publishing", "landed", "failed", "proposed"]
+"""`publishing` is written just before the target branch is moved, so that a killed landing can be recovered.
+`proposed`: the work was pushed to its own branch, for a pull request."""
 
 _WITH_CHANGESETS = "FROM landings JOIN changesets ON changesets.id = changeset_id WHERE state = 'landed'"
 
@@ -72,6 +73,12 @@ def get_landing(ledger: Ledger, id: str) -> Landing:
 def last_landing(ledger: Ledger, changeset_id: str, state: State | None = None) -> Landing | None:
     query = "SELECT * FROM landings WHERE changeset_id = ? AND state = coalesce(?, state) ORDER BY seq DESC LIMIT 1"
     return ledger.first(Landing, query, changeset_id, state)
+
+
+def has_pull_request(ledger: Ledger, intent_id: str) -> bool:
+    """Whether work of this intent has been pushed for a pull request."""
+    query = "SELECT 1 FROM landings JOIN changesets ON changesets.id = changeset_id"
+    return bool(ledger.column(f"{query} WHERE state = 'proposed' AND intent_id = ? LIMIT 1", intent_id))
 
 
 def in_state(ledger: Ledger, state: State) -> list[Landing]:

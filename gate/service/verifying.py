@@ -71,7 +71,8 @@ class Land(Long, InWorktree):
     outlives_its_commit = True
 
     def run(self, workspace: Workspace) -> Report:
-        return land_named(workspace, self.changesets, selection.Request((), self.all, self.into, dry_run=self.dry_run))
+        request = selection.Request((), self.all, self.into, dry_run=self.dry_run, source="server")
+        return land_named(workspace, self.changesets, request)
 
     def checked_worktree(self, workspace: Workspace) -> Workspace | None:
         return None if self.changesets or self.all else workspace

@@ -6,7 +6,7 @@ renamed, which shuts out access by path. It is deleted only if the stats still m
 
 import contextlib
 import shlex
-from collections.abc import Container
+from collections.abc import Callable, Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -23,6 +23,7 @@ from gate.registry import active_registry
 from gate.tasks import removal_blockers as blockers
 from gate.tasks.contents import TreeStats, stat_tree
 from gate.tasks.removal_blockers import Blocker
+from gate.tasks.saving import save_local_settings, saved_folder
 from gate.tasks.worktrees import TaskWorktree, all_worktrees, close_task, primary_workspace, task_lock, worktree_of
 from gate.workspace import Workspace
 
@@ -36,6 +37,8 @@ class CleanupResult:
     """`forgotten`: the folder was already gone, so only Git's entry was removed."""
     reasons: list[Blocker]
     branch_remains: bool
+    saved: str | None = None
+    """The folder that has the client settings which had changed in the worktree."""
 
 
 @dataclass
@@ -84,29 +87,38 @@ def clean_up_worktree(
         reasons = [Blocker("unreadable", f"{error.filename}: {error.strerror}")]
     action: Literal["removed", "forgotten"] = "forgotten" if was_gone else "removed"
     described = str(tree.root), tree.worktree.branch, task.name if task else None
-    return CleanupResult(*described, "kept" if reasons else action, reasons, branch_remains)
+    result = CleanupResult(*described, "kept" if reasons else action, reasons, branch_remains)
+    if task and not reasons and (folder := saved_folder(primary, task)).exists():
+        result.saved = str(folder)
+    return result
 
 
 def remove_task(
-    primary: Workspace, task: Task, *, finished: bool = False, unused: bool = False, preview: TaskWorktree | None = None
+    primary: Workspace,
+    task: Task,
+    *,
+    finished: bool = False,
+    unused: bool = False,
+    preview: TaskWorktree | None = None,
+    save: Callable[[TaskWorktree], None] | None = None,
 ) -> tuple[list[Blocker], bool]:
     """Remove a locked task. Return the blockers, if any, and whether the branch remains.
 
     A task with no work is removed only if it is `finished`, `unused` or old. `preview` is its worktree as
-    already listed, and makes this a dry run.
+    already listed, and makes this a dry run. `save` must save all of the task's work, which then does not keep it.
     """
     registry = active_registry(primary).registry
     if registry.worktree.teardown and task.state == "open" and not preview:
         # A worktree that stays must keep its database, so the teardown waits for an inspection. The removal then
         # inspects it again, because the teardown takes time and may write files.
-        reasons, _ = _remove(primary, task, finished=finished, unused=unused, inspect_only=True)
+        reasons, _ = _remove(primary, task, finished=finished, unused=unused, save=save, inspect_only=True)
         if reasons:
             return reasons, True
         tree = worktree_of(primary, task)
         if tree and (error := tear_down_at(primary, tree.root, tree.git_dir, registry)):
             summary, *output = error.splitlines()
             return [Blocker("teardown-failed", ": ".join([f"the teardown {summary}", *output[-1:]]))], True
-    return _remove(primary, task, finished=finished, unused=unused, preview=preview)
+    return _remove(primary, task, finished=finished, unused=unused, save=save, preview=preview)
 
 
 def _remove(
@@ -115,6 +127,7 @@ def _remove(
     *,
     finished: bool,
     unused: bool,
+    save: Callable[[TaskWorktree], None] | None,
     preview: TaskWorktree | None = None,
     inspect_only: bool = False,
 ) -> tuple[list[Blocker], bool]:
@@ -135,6 +148,9 @@ def _remove(
     unmerged = list(blockers.in_commits(primary, tree, task, commits))
     if is_there:
         reasons += [*unmerged, *blockers.in_folder(tree.enter(primary), task, stats, unused=unused)]
+    if save:
+        reasons = [each for each in reasons if each.kind not in blockers.ABOUT_UNSAVED_WORK]
+    if is_there:
         if not (reasons or finished or unused):
             reasons += blockers.if_new(primary, tree, task)
         reasons += blockers.in_processes(tree.root, except_self=finished, wait=(finished or unused) and not reasons)
@@ -143,6 +159,11 @@ def _remove(
     if reasons or dry_run or inspect_only:
         return reasons, bool(reasons or unmerged)
 
+    if save and not is_half_deleted:
+        save(tree)
+        unmerged = []
+    elif is_there:
+        save_local_settings(tree.enter(primary), task)
     if is_there:
         if task.worktree != str(tree.root):
             update_task(primary.ledger, task, worktree=str(tree.root))

@@ -20,6 +20,8 @@ from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
 
 TreeStats = dict[str, Stamp | int]
+LOCAL_SETTINGS = frozenset([".claude/settings.local.json"])
+"""Files that a client rewrites by itself. They are saved aside, so that they need not keep a worktree."""
 
 
 class Contents:
@@ -44,7 +46,7 @@ class Contents:
         if self._task and entry in copies:
             if not is_as_copied(self._workspace.repo, self._task, entry):
                 yield entry
-        elif entry.endswith("/") and any(is_within(copy, entry) for copy in copies):
+        elif entry.endswith("/") and any(is_within(copy, entry) for copy in (*copies, *LOCAL_SETTINGS)):
             for path in (entry + name for name in list_folder(root / entry)):
                 yield from self._irreplaceable_in(f"{path}/" if _is_folder(root / path) else path)
         elif (role := role_of(self.checkout, self._registry, entry)) is None:

@@ -83,9 +83,7 @@ def create_task(workspace: Workspace, task: Task) -> tuple[Workspace, list[str]]
         notes = copy_client_config(created, task, [source for source in sources if source])
         workspace.progress.step("worktree", "done", task.worktree)
     if task.start != repo.branch_tip(task.parent):
-        notes.append(
-            f"The local {task.parent} is behind the remote's, so the task starts from {task.start[:8]}, as last fetched."
-        )
+        notes.append(f"The local {task.parent} is behind, so the task starts from the remote's, as last fetched.")
     return created, notes
 
 

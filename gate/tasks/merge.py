@@ -9,7 +9,7 @@ from gate.accept.policy import Overrides
 from gate.git.git_folder import commits_made, operation_in_progress
 from gate.git.history import commits_between
 from gate.git.refs import branch_name, branch_tips
-from gate.landing.land import Result, land
+from gate.landing.land import Awaited, Report, Result, land
 from gate.landing.live_agents import require_no_other_agent
 from gate.landing.routes import rebase_advice
 from gate.landing.selection import Request
@@ -41,6 +41,12 @@ class MergeResult:
     cleanup: CleanupResult | None = None
     next_step: str | None = None
     notes: list[str] = field(default_factory=list)
+    awaits: Awaited | None = None
+    """What the work waits for, if the landing mode leaves it to others to land."""
+
+    @property
+    def succeeded(self) -> bool:
+        return self.landed or self.awaits is not None
 
 
 def merge(
@@ -63,36 +69,62 @@ def merge(
         _require_another_branch(inside, tree, into)
     require_no_other_agent(workspace, task)
     with lock_unless_own_agent(workspace, task):
-        head, parent = inside.repo.head(), into or (task.parent if task else None)
+        parent = into or (task.parent if task else None)
         try:
-            _require_complete_head(inside, tree, parent)
-            if task and not landed_changeset(inside, head.commit):
-                ensure_intent(inside, task)
-            report = land(inside, Request(into=parent, overrides=overrides))
+            prepare(inside, tree, parent)
+            report = land(inside, Request(into=parent, overrides=overrides, source="merge"))
         except GateError as error:
             remember_refusal(inside.repo, head.commit, error.message)
             fix = f"Restart the agent with `foremerge attach {name}`, or finish it there" if task else "Finish it there"
             kept = f"The worktree stays: {tree.root}\n{fix} and run `{_command(tree, parent)}`."
             error.hint = f"{error.hint}\n{kept}" if error.hint else kept
             raise
-        merged = MergeResult(str(tree.root), head.branch, parent, report.succeeded, report.results)
-        if task and merged.landed:
-            if into and into != task.parent:
-                merged.notes.append(f"The parent of {task.name} is now {into}, in place of {task.parent}.")
-                _change_parent(inside, task, into, merged.results)
-            merged.notes += _side_branches(inside, tree, task)
-    if not merged.landed:
-        merged.next_step = _after_failure(inside, tree, merged.results)
-    elif cleanup:
-        merged.cleanup = clean_up_worktree(primary_workspace(workspace), tree, finished=True)
-        if task and merged.cleanup.action == "kept":
-            merged.next_step = f"Once that is fixed, `foremerge merge {name}` removes the worktree."
+        merged = summarise(inside, tree, parent, report.results)
+    finish(workspace, tree, merged, cleanup=cleanup)
     return merged
 
 
-def _command(tree: TaskWorktree, into: str | None) -> str:
+def prepare(inside: Workspace, tree: TaskWorktree, parent: str | None) -> None:
+    """Raise unless the locked worktree's HEAD can be merged, and give a task's new work an intent."""
+    _require_complete_head(inside, tree, parent)
+    if tree.task and not landed_changeset(inside, inside.repo.head().commit):
+        ensure_intent(inside, tree.task)
+
+
+def summarise(inside: Workspace, tree: TaskWorktree, parent: str | None, results: list[Result]) -> MergeResult:
+    """Return the outcome of a locked worktree's landing. If it landed in another branch, that becomes its parent."""
+    task, landed = tree.task, all(each.landed for each in results)
+    merged = MergeResult(str(tree.root), inside.repo.head().branch, parent, landed, results)
+    if landed and task:
+        if parent and parent != task.parent:
+            merged.notes.append(f"The parent of {task.name} is now {parent}, in place of {task.parent}.")
+            _change_parent(inside, task, parent, results)
+        merged.notes += _side_branches(inside, tree, task)
+    if not Report(results).succeeded:
+        merged.next_step = _after_failure(inside, tree, results)
+    elif not landed:
+        merged.awaits = next(each.awaits for each in results if each.awaits)
+        merged.next_step = _while_waiting(tree, merged)
+    return merged
+
+
+def finish(workspace: Workspace, tree: TaskWorktree, merged: MergeResult, *, cleanup: bool) -> None:
+    """Remove the worktree if its work has landed. The task's lock must be free."""
+    if merged.landed and cleanup:
+        merged.cleanup = clean_up_worktree(primary_workspace(workspace), tree, finished=True)
+        if tree.task and merged.cleanup.action == "kept":
+            merged.next_step = f"Once that is fixed, `{_command(tree, None)}` removes the worktree."
+
+
+def _while_waiting(tree: TaskWorktree, merged: MergeResult) -> str:
+    if merged.awaits == "pull-request":
+        return "Once the pull request is merged, run `foremerge reconcile` and `foremerge cleanup`."
+    return f"A person lands it with `{_command(tree, merged.parent, 'land')}`. Then run `foremerge cleanup`."
+
+
+def _command(tree: TaskWorktree, into: str | None, verb: str = "merge") -> str:
     is_usual = into is None or (tree.task is not None and into == tree.task.parent)
-    return shlex.join(["foremerge", "merge", tree.name, *(() if is_usual else ("--into", str(into)))])
+    return shlex.join(["foremerge", verb, tree.name, *(() if is_usual else ("--into", str(into)))])
 
 
 def _after_failure(workspace: Workspace, tree: TaskWorktree, results: list[Result]) -> str:

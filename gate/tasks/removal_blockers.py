@@ -15,7 +15,7 @@ from gate.git.history import commits_between
 from gate.git.listings import is_dirty
 from gate.git.repository import Repository
 from gate.ledger.tasks import Task, names_targeting
-from gate.tasks.contents import Contents, TreeStats
+from gate.tasks.contents import LOCAL_SETTINGS, Contents, TreeStats
 from gate.tasks.merge_status import base_of_unlanded, find_parent, has_landed
 from gate.tasks.worktrees import TaskWorktree
 from gate.work.base import task_start
@@ -39,6 +39,15 @@ Kind = Literal[
     "teardown-failed",
     "unreadable",
 ]
+
+ABOUT_UNSAVED_WORK: tuple[Kind, ...] = (
+    "unmerged-commits",
+    "stray-commits",
+    "stash",
+    "uncommitted-changes",
+    "ignored-files",
+)
+"""The blockers that `drop` lifts. It saves that work, and a stash outlives its worktree."""
 
 _MAX_PATHS = 50
 _EXIT_WAIT_SECONDS = 1.5
@@ -108,9 +117,12 @@ def in_git_folder(tree: TaskWorktree, task: Task) -> Iterator[Blocker]:
 def in_folder(workspace: Workspace, task: Task, stats: TreeStats, *, unused: bool) -> Iterator[Blocker]:
     """Yield blockers for files. In an `unused` worktree, all ignored files come from a setup and may be deleted."""
     contents, root = Contents(workspace, task), workspace.repo.root
-    yield from about_paths("uncommitted-changes", "not committed", contents.uncommitted())
+    saved_aside = {path for path in LOCAL_SETTINGS if path not in contents.checkout.tracked}
+    uncommitted = [path for path in contents.uncommitted() if path not in saved_aside]
+    yield from about_paths("uncommitted-changes", "not committed", uncommitted)
     if not unused:
-        yield from about_paths("ignored-files", "ignored by Git, and found nowhere else", contents.irreplaceable())
+        ignored = [path for path in contents.irreplaceable() if path not in saved_aside]
+        yield from about_paths("ignored-files", "ignored by Git, and found nowhere else", ignored)
     # A repository can be deep inside a dependency or a cache, where nothing else looks.
     nested = {path.rstrip("/").removesuffix("/.git") for path in stats if path.endswith(("/.git", "/.git/"))}
     at_risk = {path for path in nested if _has_local_work(root / path, workspace.repo)}

@@ -15,16 +15,18 @@ from checks.errors import GateError
 from checks.findings import Finding
 from checks.resources.variables import resource_variables
 from checks.run.environment import worktree_environment
-from checks.text import bounded, format_list
+from checks.text import bounded, format_list, printable
 from gate.clients.launch import Launcher, find_launcher, run_agent
 from gate.clients.worktree_access import worktree_access
 from gate.doctor.doctor import make_ready
 from gate.git.repository import GATE_FOLDER
 from gate.landing.live_agents import TASK_VARIABLE, agent_recorded, require_no_other_agent
+from gate.landing.outcomes import last_failure_of_intent
 from gate.ledger.approvals import Approval, insert_approval
 from gate.ledger.conflicts import MAX_LISTED, Conflict, open_conflicts_of, with_parties
 from gate.ledger.intents import get_intent
 from gate.ledger.scope import Scope
+from gate.ledger.store import Ledger
 from gate.ledger.tasks import Task, update_task
 from gate.registry import active_registry
 from gate.tasks.aftermath import changes_since, processes_left, read_primary
@@ -35,10 +37,12 @@ from gate.tasks.merge import MergeResult, merge
 from gate.tasks.merge_status import landed_changeset
 from gate.tasks.names import find_worktree
 from gate.tasks.worktrees import task_lock, tasks_hint
+from gate.verify.verifications import get_verification
 from gate.work.base import base_of_head
 from gate.workspace import Workspace
 
 _CONFLICTS_IN_BRIEFING = 5
+_FAILURE_CHARACTERS = 2000
 
 
 @dataclass
@@ -145,6 +149,7 @@ def _prepare(
         details.append(f"The scopes declared for you: {', '.join(map(str, declared))[:2000]}.")
     for conflict in conflicts[:_CONFLICTS_IN_BRIEFING]:
         details.append(f"{conflict.severity} conflict {conflict.id}: {conflict.explanation} {conflict.suggestion}")
+    details += _last_failed_landing(ledger, intent_id)
     root = str(inside.repo.root)
     run = TaskRun(task.name, root, task.branch, task.parent, intent_id, not findings, findings, conflicts)
     run.agent = launcher.title if launcher else None
@@ -153,6 +158,17 @@ def _prepare(
     if launcher:
         run.notes += worktree_access(launcher.argv, inside.repo).notes
     return run, write_briefing(inside, task, details)
+
+
+def _last_failed_landing(ledger: Ledger, intent_id: str) -> list[str]:
+    """Return the briefing's lines about why the task's last landing failed, which `verify` alone may not show."""
+    if (failure := last_failure_of_intent(ledger, intent_id)) is None:
+        return []
+    lines = [f"The last landing failed ({failure.reason}): {failure.message[:_FAILURE_CHARACTERS]}"]
+    checks = get_verification(ledger, failure.verification_id).checks if failure.verification_id else []
+    if check := next((check for check in checks if check.failed and check.output_tail.strip()), None):
+        lines.append(f"The output of {check.name} ended with:\n{check.output_tail.strip()[-_FAILURE_CHARACTERS:]}")
+    return [printable(line) for line in lines]
 
 
 def _launch(workspace: Workspace, task: Task, run: TaskRun, launcher: Launcher, prompt: str, how: Launch) -> None:

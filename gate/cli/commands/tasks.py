@@ -1,4 +1,4 @@
-"""The commands for tasks: `task`, `attach`, `merge`, `sync` and `cleanup`."""
+"""The commands for tasks: `task`, `attach`, `merge`, `sync`, `drop` and `cleanup`."""
 
 import sys
 from typing import Annotated
@@ -10,11 +10,23 @@ from checks.text import count
 from gate.accept.caller import agent_marker
 from gate.accept.policy import Overrides
 from gate.cli.console import Console, Styled
-from gate.cli.options import Context, DryRun, Name, OverrideReason, Scopes, allow_option, scopes_from, with_overrides
+from gate.cli.options import (
+    NAME_HELP,
+    Context,
+    DryRun,
+    Name,
+    OverrideReason,
+    Scopes,
+    allow_option,
+    scopes_from,
+    with_overrides,
+)
 from gate.cli.session import OK, REFUSED, UNVERIFIED, Session
-from gate.cli.views.tasks import show_cleanup, show_merge, show_opening, show_run, show_synced
+from gate.cli.views import tasks as views
 from gate.clients.supported import CLIENTS, ClientName
+from gate.tasks.bulk import merge_all, sync_all
 from gate.tasks.cleanup import cleanup
+from gate.tasks.drop import drop
 from gate.tasks.merge import merge
 from gate.tasks.run import Launch, TaskRun, attach, start_task
 from gate.tasks.sync import sync
@@ -23,6 +35,7 @@ _ATTACH_HELP = "The task and a new prompt. Default: this worktree's task."
 _AGENT_HELP = f"One of {', '.join(CLIENTS)}. Default: the `agent` setting, or the installed client."
 Agent = Annotated[ClientName | None, Option(metavar="CLIENT", help=_AGENT_HELP)]
 NoMerge = Annotated[bool, Option("--no-merge", help="Do not merge the work when the agent exits.")]
+AllTasks = Annotated[bool, Option("--all", help="Every task whose agent is not running.")]
 
 
 def task_command(
@@ -67,6 +80,7 @@ def attach_command(
 def merge_command(
     ctx: Context,
     worktree: Name = None,
+    all_tasks: AllTasks = False,
     no_cleanup: Annotated[bool, Option("--no-cleanup", help="Keep the worktree and its branch.")] = False,
     into: Annotated[str | None, Option(metavar="BRANCH", help="Land here, and make it the task's parent.")] = None,
     *,
@@ -74,18 +88,40 @@ def merge_command(
 ) -> None:
     """Accept and land a task, then remove its worktree.
 
-    Exits 4 if the work did not land.
+    In manual or pull-request mode, the work is accepted or pushed, and its worktree stays. Exits 4 on a failure.
     """
+    ctx.obj.progress.is_brief = True
+    if all_tasks:
+        if worktree is not None or into is not None or any(overrides):
+            raise GateError("USAGE", "--all takes no NAME, --into or override")
+        outcome = merge_all(ctx.obj.workspace, cleanup=not no_cleanup)
+        succeeded = not outcome.refused and all(each.succeeded for each in outcome.results)
+        ctx.obj.reply(outcome, views.show_merges, OK if succeeded else REFUSED)
+        return
     merged = merge(ctx.obj.workspace, worktree, cleanup=not no_cleanup, into=into, overrides=overrides)
-    ctx.obj.reply(merged, show_merge, OK if merged.landed else REFUSED)
+    ctx.obj.reply(merged, views.show_merge, OK if merged.succeeded else REFUSED)
 
 
-def sync_command(ctx: Context, worktree: Name = None) -> None:
+def sync_command(ctx: Context, worktree: Name = None, all_tasks: AllTasks = False) -> None:
     """Rebase a task on its parent branch.
 
     The worktree must be clean. On a conflict, nothing changes and the exit code is 4.
     """
-    ctx.obj.reply(sync(ctx.obj.workspace, worktree), show_synced)
+    if not all_tasks:
+        ctx.obj.reply(sync(ctx.obj.workspace, worktree), views.show_synced)
+        return
+    if worktree is not None:
+        raise GateError("USAGE", "Name a task or pass --all, not both")
+    outcome = sync_all(ctx.obj.workspace)
+    ctx.obj.reply(outcome, views.show_syncs, REFUSED if outcome.refused else OK)
+
+
+def drop_command(ctx: Context, name: Annotated[str, Argument(metavar="NAME", help=NAME_HELP)]) -> None:
+    """Give up a task, and keep its work recoverable.
+
+    Removes its worktree and branch. Its commits and uncommitted files are saved under refs/foremerge/dropped/.
+    """
+    ctx.obj.reply(drop(ctx.obj.workspace, name), views.show_dropped)
 
 
 def cleanup_command(
@@ -98,10 +134,10 @@ def cleanup_command(
     if ctx.obj.can_ask and not (dry_run or yes):
         plan = cleanup(ctx.obj.workspace, dry_run=True)
         agreed = {each.worktree for each in plan.results if each.action != "kept"}
-        show_cleanup(Console(sys.stdout), plan)
+        views.show_cleanup(Console(sys.stdout), plan)
         if not agreed or not confirm(f"Remove {count(len(agreed), 'worktree')}?", err=True):
             return
-    ctx.obj.reply(cleanup(ctx.obj.workspace, dry_run=dry_run, only=agreed), show_cleanup)
+    ctx.obj.reply(cleanup(ctx.obj.workspace, dry_run=dry_run, only=agreed), views.show_cleanup)
 
 
 def _split_words(words: list[str] | None) -> tuple[str | None, str | None, list[str]]:
@@ -122,12 +158,13 @@ def _launch_for(session: Session, client: str | None, argv: list[str], *, no_mer
     def proceed(run: TaskRun) -> bool:
         session.progress.clear()
         console = Console(sys.stderr)
-        show_opening(console, run)
+        views.show_opening(console, run)
         # A full-screen agent would erase the warning before anybody had read it.
         has_warning = not run.ready or any(conflict.severity == "HIGH" for conflict in run.conflicts)
         if has_warning and session.can_ask and not confirm(f"Start {run.agent} anyway?", default=True, err=True):
             return False
         console.say(Styled(f"Starting {run.agent}", "dim"))
+        session.progress.is_brief = True  # for the merge that follows
         return True
 
     def approve_tests(run: TaskRun) -> bool:
@@ -146,5 +183,5 @@ def _reply_with_run(session: Session, run: TaskRun) -> None:
     if run.agent_exit_code is None:
         code = OK if run.ready else UNVERIFIED
     else:
-        code = REFUSED if run.not_merged or (run.merge and not run.merge.landed) else OK
-    session.reply(run, show_run, code, shown={conflict.id for conflict in run.conflicts})
+        code = REFUSED if run.not_merged or (run.merge and not run.merge.succeeded) else OK
+    session.reply(run, views.show_run, code, shown={conflict.id for conflict in run.conflicts})

@@ -60,6 +60,11 @@ def show_reconciliation(console: Console, reconciliation: Reconciliation) -> Non
 
 def _outcome(result: Result) -> list[Cell]:
     route, id = Route(result.target, result.remote), Styled(f"[{result.changeset_id}]", "dim")
+    if result.awaits == "pull-request":
+        pushed = f"to {result.remote}, for a pull request into {result.target}"
+        return [Styled("PUSHED", "green"), result.branch or "(detached)", pushed, id]
+    if result.awaits:
+        return [Styled(result.status, "green"), result.branch or "(detached)", f"for a person to land in {route}", id]
     if not result.landed:
         return [Styled("NOT LANDED", "red"), result.branch or "(detached)", _blocker(result), id]
     where = f"in {route} at {(result.integration_commit or '')[:8]}"

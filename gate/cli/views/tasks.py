@@ -1,12 +1,16 @@
 """Tasks and their worktrees as text."""
 
+import shlex
+
 from checks.text import count
 from gate.cli.console import Console, Styled
 from gate.cli.views.findings import show_findings
 from gate.cli.views.intents import show_conflicts
 from gate.cli.views.landing import show_landing
 from gate.landing.land import Report
+from gate.tasks.bulk import Bulk
 from gate.tasks.cleanup import Cleanup, CleanupResult
+from gate.tasks.drop import Dropped
 from gate.tasks.merge import MergeResult
 from gate.tasks.run import TaskRun
 from gate.tasks.sync import Synced
@@ -46,6 +50,44 @@ def show_merge(console: Console, merge: MergeResult) -> None:
     console.next_step(merge.next_step)
 
 
+def show_merges(console: Console, outcome: Bulk[MergeResult]) -> None:
+    if results := [result for merge in outcome.results for result in merge.results]:
+        show_landing(console, Report(results))
+    for merge in outcome.results:
+        console.notes(*merge.notes)
+        if merge.cleanup:
+            _show_removal(console, merge.cleanup)
+    _show_passed_over(console, outcome)
+    for step in dict.fromkeys(merge.next_step for merge in outcome.results):
+        console.next_step(step)
+
+
+def show_syncs(console: Console, outcome: Bulk[Synced]) -> None:
+    for synced in outcome.results:
+        show_synced(console, synced)
+    _show_passed_over(console, outcome)
+
+
+def _show_passed_over(console: Console, outcome: Bulk[MergeResult] | Bulk[Synced]) -> None:
+    for each in outcome.skipped:
+        console.say(Styled(f"Skipped {each.task}: {each.message}.", "dim"))
+    for each in outcome.refused:
+        console.say(Styled("REFUSED", "red"), each.task)
+        console.quote("\n".join(filter(None, (each.message, each.hint))), "  ")
+    if not (outcome.results or outcome.skipped or outcome.refused):
+        console.say("There are no tasks.")
+
+
+def show_dropped(console: Console, dropped: Dropped) -> None:
+    remark = "(its branch is kept)" if dropped.branch_remains else ""
+    console.say(Styled("Dropped", "green"), f"{dropped.task}, and removed {dropped.worktree}", Styled(remark, "dim"))
+    if dropped.ref:
+        restore = shlex.join(["git", "branch", f"recovered/{dropped.ref.rpartition('/')[2]}", dropped.ref])
+        console.say("To get its commits and uncommitted files back:", restore)
+    if dropped.saved:
+        console.say("Its ignored files are saved in", dropped.saved)
+
+
 def show_synced(console: Console, synced: Synced) -> None:
     show_findings(console, synced.findings)
     if synced.behind or synced.left_out:
@@ -76,3 +118,5 @@ def _show_removal(console: Console, removal: CleanupResult, *, dry_run: bool = F
     remarks = {"its folder is gone": removal.action == "forgotten", "its branch is kept": removal.branch_remains}
     text = "; ".join(remark for remark, applies in remarks.items() if applies)
     console.say(Styled(planned if dry_run else done, "green"), removal.worktree, Styled(text and f"({text})", "dim"))
+    if removal.saved:
+        console.say("Its changed client settings are saved in", removal.saved)

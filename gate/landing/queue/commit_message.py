@@ -44,7 +44,7 @@ def _task_summary(workspace: Workspace, changeset: Changeset) -> str | None:
     """Return the first line of the summary of a task's intent. None if there is no task, or it only has a name."""
     task = task_at(workspace.ledger, Path(changeset.worktree), changeset.branch)
     for intent in load_intents(workspace.ledger, [changeset.intent_id]):
-        if task and not intent.inferred and intent.summary != task.name:
+        if task and intent.target and intent.summary != task.name:
             return one_line(intent.summary.strip().partition("\n")[0])[:_MAX_SUBJECT_LENGTH]
     return None
 

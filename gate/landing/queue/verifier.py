@@ -49,7 +49,14 @@ class MergeVerifier:
             return Failure("not-ready", message, paths)
         return None
 
-    def verify(self, commit: str, waivers: Waivers, override_reason: str | None = None) -> Verification:
+    @property
+    def has_landing_checks(self) -> bool:
+        return any(check.stage == "land" for check in (self._registry or Registry()).checks.values())
+
+    def verify(
+        self, commit: str, waivers: Waivers, override_reason: str | None = None, *, base: str | None = None
+    ) -> Verification:
+        """Verify a commit in the clean checkout, with the tests of `base`, which defaults to the target's tip."""
         workspace = self._workspace
         trunk_rules = ActiveRegistry(self._registry or Registry(), "trunk", workspace.trunk)
         rules = candidate_registry(workspace, commit) if waivers.own_registry else trunk_rules
@@ -59,7 +66,7 @@ class MergeVerifier:
         if waivers.own_registry and override_reason:
             candidate = candidate._replace(reasons=frozenset(["protected-path"]), override_reason=override_reason)
         return pipeline.run_verification(
-            workspace, None, candidate._replace(base=self._tip, compares_failures=False), Options()
+            workspace, None, candidate._replace(base=base or self._tip, compares_failures=False), Options()
         )
 
     def verify_tip(self, waivers: Waivers) -> Verification | None:

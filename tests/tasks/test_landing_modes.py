@@ -1,0 +1,91 @@
+"""Manual and pull-request mode. A second clone plays the host, which squashes pull requests."""
+
+import pytest
+
+from tests.support.crew import FILES, REGISTRY, agent, commits, files, task, traces
+
+OPEN = 'open = \'test ! -e "$HOME/down"; echo "$FOREMERGE_BRANCH $FOREMERGE_TARGET" >> "$HOME/opened"; echo pull/1\''
+SLOW = '[checks.slow]\ncommand = "test ! -e slow.txt"\nstage = "land"\n'
+
+
+@pytest.fixture
+def team(project):
+    repo = project(f'{REGISTRY}{SLOW}[landing]\nmode = "pull-request"\n{OPEN}\n', FILES)
+    repo.origin = repo.with_remote()
+    repo.host = repo.origin.clone("host")
+    return repo
+
+
+def reason(reply):
+    return reply.code, reply.data["results"][0]["reason"]
+
+
+def test_a_pull_request_is_pushed_updated_squashed_and_cleaned_up(team, home):
+    trunk, host = team.head, team.host
+    reply = team.run("task", "one", *agent(commits("a.txt")))
+    merge = reply.data["merge"]
+    assert (reply.code, merge["landed"], merge["awaits"], merge["cleanup"]) == (0, False, "pull-request", None)
+    assert (merge["results"][0]["status"], merge["results"][0]["message"]) == ("ACCEPTED", "pull/1")
+    one = type(team)(team.root.with_name(f"{team.root.name}-agent-one"))
+    assert (team.head, team.origin.head, team.origin.git("rev-parse", "agent/one")) == (trunk, trunk, one.head)
+
+    host.git("pull", "-q")
+    host.git("switch", "-q", "agent/one")
+    suggested = host.commit({"suggestion.txt": "s\n"})
+    host.git("push", "-q")
+    one.git("commit", "-q", "--amend", "-m", "Reworded")
+    assert reason(one.run("land")) == (4, "push-rejected")
+    assert team.origin.git("rev-parse", "agent/one") == suggested
+    one.git("pull", "-q", "--rebase")
+    one.git("commit", "-q", "--amend", "-m", "Reworded too")
+    assert (one.run("land").code, team.origin.git("rev-parse", "agent/one")) == (0, one.head)
+    assert (home / "opened").read_text() == "agent/one main\n"
+    assert team.run("cleanup").data["results"][0]["action"] == "kept"
+
+    host.git("switch", "-q", "main")
+    host.git("fetch", "-q")
+    host.git("merge", "-q", "--squash", "origin/agent/one")
+    squashed = host.commit()
+    host.git("push", "-q")
+    assert [each["status"] for each in team.run("reconcile").data["results"]] == ["DELIVERED"]
+    assert team.run("cleanup").data["results"][0]["action"] == "removed"
+    assert (traces(team), team.head) == ([], trunk)
+
+    again = task(team, "one", {"b.txt": "b\n"})  # the remote still has the old branch of that name
+    assert again.git("rev-parse", "HEAD~") == squashed
+    assert (team.run("merge", "one").code, team.origin.git("rev-parse", "agent/one")) == (0, again.head)
+    assert (home / "opened").read_text() == "agent/one main\n" * 2
+
+
+def test_nothing_is_pushed_past_a_landing_check_or_with_unpushed_commits_and_open_is_retried(team, home):
+    one = task(team, "one", {"slow.txt": ""})
+    team.commit({"private.txt": ""})
+    task(team, "two", {"b.txt": ""})
+    reply = team.run("merge", "--all")
+    assert (reply.code, [each["results"][0]["reason"] for each in reply.data["results"]]) == (
+        4,
+        ["checks-failed", "not-ready"],
+    )
+    assert reason(team.run("land")) == (4, "not-ready")  # the trunk's own commit
+    assert (team.origin.git("branch", "--format=%(refname:short)"), files(team.origin) & {"private.txt"}) == (
+        "main",
+        set(),
+    )
+
+    one.commit({"slow.txt": None, "a.txt": ""})
+    (home / "down").touch()
+    assert reason(team.run("merge", "one")) == (4, "integration-error")
+    (home / "down").unlink()
+    assert reason(team.run("merge", "one")) == (0, None)
+    assert (home / "opened").read_text() == "agent/one main\n"
+
+
+def test_manual_mode_accepts_and_waits_for_a_person(project):
+    main = project(f'{REGISTRY}[landing]\nmode = "manual"\n', FILES)
+    trunk = main.head
+    reply = main.run("task", "one", *agent(commits("a.txt")), text=True)
+    assert (reply.code, reply.stdout.split()[0], main.head) == (0, "ACCEPTED", trunk)
+    assert "foremerge land one" in reply.stdout
+    assert main.run("land", "--all", env={"CLAUDECODE": "1"}).error["code"] == "FORBIDDEN"
+    assert (main.run("land", "one").code, "a.txt" in files(main)) == (0, True)
+    assert (main.run("merge", "one").data["landed"], traces(main)) == (True, [])
