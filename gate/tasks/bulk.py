@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Generic, TypeVar
 
 from checks.errors import GateError
-from gate.accept.accept import accept
+from gate.accept.accept import NothingToAccept, accept
 from gate.accept.policy import Overrides
 from gate.landing.land import land
 from gate.landing.live_agents import require_no_other_agent
@@ -15,6 +15,7 @@ from gate.landing.selection import Request
 from gate.ledger.changesets import Changeset
 from gate.ledger.tasks import Task
 from gate.tasks import merge
+from gate.tasks.refusals import remember_refusal
 from gate.tasks.sync import Synced, sync
 from gate.tasks.worktrees import TaskWorktree, all_worktrees, lock_unless_own_agent, primary_workspace
 from gate.workspace import Workspace
@@ -78,9 +79,7 @@ def _accept_each(
         try:
             require_no_other_agent(primary, task)
             locks.enter_context(lock_unless_own_agent(primary, task))
-            inside = tree.enter(primary)
-            merge.prepare(inside, tree, task.parent)
-            changeset = accept(inside, Overrides())
+            changeset = _accept(tree.enter(primary), tree, task)
         except GateError as error:
             outcome.add_error(task, error)
             continue
@@ -91,6 +90,16 @@ def _accept_each(
         else:
             accepted.append((task, tree, changeset))
     return accepted
+
+
+def _accept(inside: Workspace, tree: TaskWorktree, task: Task) -> Changeset | NothingToAccept:
+    commit = inside.repo.head().commit
+    try:
+        merge.prepare(inside, tree, task.parent)
+        return accept(inside, Overrides())
+    except GateError as error:
+        remember_refusal(inside.repo, commit, error.message)
+        raise
 
 
 def _land_together(

@@ -69,12 +69,13 @@ def merge(
         _require_another_branch(inside, tree, into)
     require_no_other_agent(workspace, task)
     with lock_unless_own_agent(workspace, task):
+        commit = inside.repo.head().commit
         parent = into or (task.parent if task else None)
         try:
             prepare(inside, tree, parent)
             report = land(inside, Request(into=parent, overrides=overrides, source="merge"))
         except GateError as error:
-            remember_refusal(inside.repo, head.commit, error.message)
+            remember_refusal(inside.repo, commit, error.message)
             fix = f"Restart the agent with `foremerge attach {name}`, or finish it there" if task else "Finish it there"
             kept = f"The worktree stays: {tree.root}\n{fix} and run `{_command(tree, parent)}`."
             error.hint = f"{error.hint}\n{kept}" if error.hint else kept

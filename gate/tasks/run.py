@@ -26,6 +26,7 @@ from gate.ledger.approvals import Approval, insert_approval
 from gate.ledger.conflicts import MAX_LISTED, Conflict, open_conflicts_of, with_parties
 from gate.ledger.intents import get_intent
 from gate.ledger.scope import Scope
+from gate.ledger.statuses import UNACCEPTED
 from gate.ledger.store import Ledger
 from gate.ledger.tasks import Task, update_task
 from gate.registry import active_registry
@@ -36,6 +37,7 @@ from gate.tasks.left_work import forget_left_work
 from gate.tasks.merge import MergeResult, merge
 from gate.tasks.merge_status import landed_changeset
 from gate.tasks.names import find_worktree
+from gate.tasks.refusals import last_refusal
 from gate.tasks.worktrees import task_lock, tasks_hint
 from gate.verify.verifications import get_verification
 from gate.work.base import base_of_head
@@ -150,6 +152,9 @@ def _prepare(
     for conflict in conflicts[:_CONFLICTS_IN_BRIEFING]:
         details.append(f"{conflict.severity} conflict {conflict.id}: {conflict.explanation} {conflict.suggestion}")
     details += _last_failed_landing(ledger, intent_id)
+    refusal = last_refusal(inside.repo)
+    if refusal and refusal.commit == inside.repo.head().commit and get_intent(ledger, intent_id).status in UNACCEPTED:
+        details.append(f"The last merge was refused. {printable(refusal.message[:_FAILURE_CHARACTERS])}")
     root = str(inside.repo.root)
     run = TaskRun(task.name, root, task.branch, task.parent, intent_id, not findings, findings, conflicts)
     run.agent = launcher.title if launcher else None

@@ -95,3 +95,7 @@ def test_attach_tells_the_agent_why_its_landing_failed(project):
     said = main.run("attach", "one", "--no-merge", *agent('echo "$FOREMERGE_PROMPT"')).stderr
     assert "The last landing failed (checks-failed): test fails once this is merged into main" in said
     assert "BOTH-2" in said
+    task(main, "two", {"a.txt": ""})
+    assert main.run("merge", "two").code == 1
+    said = main.run("attach", "two", "--no-merge", *agent('echo "$FOREMERGE_PROMPT"')).stderr
+    assert "The last merge was refused. Not accepted: test FAILED" in said
