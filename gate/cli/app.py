@@ -16,9 +16,9 @@ from gate.progress import Interrupted
 # a function, or a Typer if it has subcommands. The first line of its help is its summary, and must fit in 64 columns.
 GROUPS = {
     "Everyday commands, in order of use": (
-        "init setup task list attach sync doctor verify review accept land merge drop cleanup"
+        "init setup task list attach sync doctor verify review accept land merge cleanup"
     ),
-    "Inspect and maintain": "status log checks reconcile daemon env graph events",
+    "Inspect and maintain": "status log checks reconcile daemon drop env graph events",
     "Coordination protocol, mostly for agents": "agent intent work conflicts assess coordinate changeset worktree",
     "Called by agent clients": "mcp hook",
 }
