@@ -47,8 +47,7 @@ class CheckContext:
         """Find a program on the check's PATH. Links are not followed, because a virtualenv's python is one."""
         folder, name = f"{self.checkout.root}/{call.cwd}", call.argv[0]
         entries = [""] if "/" in name else self.env["PATH"].split(os.pathsep)
-        paths = (os.path.normpath(os.path.join(folder, entry, name)) for entry in entries)
-        return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)
+        return find_executable(name, (os.path.join(folder, entry) for entry in entries))
 
     def add(self, finding: Finding) -> None:
         self.findings.append(finding)
@@ -87,3 +86,9 @@ class CheckContext:
 
 def uncertain(program: str, cwd: str) -> Invocation:
     return Invocation((program,), cwd, certain=False)
+
+
+def find_executable(name: str, folders: Iterable[str]) -> str | None:
+    """Like `shutil.which`, whose import would add a millisecond or two to every call of the gate."""
+    paths = (os.path.normpath(os.path.join(folder, name)) for folder in folders)
+    return next((path for path in paths if os.path.isfile(path) and os.access(path, os.X_OK)), None)

@@ -2,12 +2,11 @@
 
 import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
 from checks.commands.analysis import Invocation
-from checks.context import CheckContext
+from checks.context import CheckContext, find_executable
 from checks.files.memo import Reads, memoised, read_start
 
 # Basic tools that load no project's packages, and whose arguments are data.
@@ -46,7 +45,7 @@ def locate(context: CheckContext, call: Invocation) -> str | None:
     real = real or ask(Reads())
     if not real and os.path.basename(program) == "mise":  # its shim then runs the next program of that name
         rest = [entry for entry in context.env["PATH"].split(os.pathsep) if Path(entry) != Path(found).parent]
-        return shutil.which(call.program, path=os.pathsep.join(rest))
+        return find_executable(call.program, rest)
     return real
 
 
@@ -94,8 +93,7 @@ def manager_of(program: str, context: CheckContext) -> tuple[str, Path] | None:
     if folder.name == "shims" and os.path.basename(target := os.path.realpath(program)) == "mise":
         return target, folder.parent
     if folder.name == "shims" and (name := folder.parent.name.lstrip(".")) in _SHIMMING_MANAGERS:
-        places = os.pathsep.join([str(folder.parent / "bin"), context.env["PATH"]])
-        manager = shutil.which(name, path=places)
+        manager = find_executable(name, [str(folder.parent / "bin"), *context.env["PATH"].split(os.pathsep)])
         return (manager, folder.parent) if manager else None
     rustup = folder / "rustup"
     if program != str(rustup) and rustup.exists() and rustup.samefile(program):

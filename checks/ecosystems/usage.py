@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from importlib import import_module
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from checks.commands.analysis import Invocation
 from checks.context import CheckContext, uncertain
@@ -12,7 +12,9 @@ from checks.ecosystem_catalog import BY_PROGRAM, ECOSYSTEMS, of_file
 from checks.files.checkout import Checkout, parent_folders
 from checks.findings import Fix
 from checks.programs import BASIC_TOOLS, interpreter_of, locate
-from checks.proposals import Proposal
+
+if TYPE_CHECKING:
+    from checks.proposals import Proposal
 
 # Task runners whose configuration is not read here, so they may start anything.
 _RUNNERS = frozenset("task mise pre-commit prek lefthook bazel ctest ninja meson bats parallel direnv".split())  # noqa: SIM905
@@ -94,7 +96,7 @@ def _possible_ecosystems(context: CheckContext) -> list[str]:
 
 
 class Ecosystem(Protocol):
-    def propose_checks(self, checkout: Checkout, folder: str) -> list[Proposal]:
+    def propose_checks(self, checkout: Checkout, folder: str) -> "list[Proposal]":
         """Return the checks that the project in `folder` seems to have."""
 
     def diagnose(self, context: CheckContext, calls: list[Invocation]) -> None:

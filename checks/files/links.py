@@ -1,7 +1,6 @@
 """Finds the symbolic and hard links by which an ignored folder shares files with another checkout."""
 
 import os
-import shutil
 from collections.abc import Iterator
 
 from checks.files.checkout import Checkout
@@ -38,6 +37,8 @@ def unshare(checkout: Checkout, path: str) -> None:
     # the top of the install, are shared only if the whole install was copied with hard links.
     if os.path.basename(path) in INSTALLS and not any(is_shared(n) for n in names if os.path.dirname(n) == path):
         return
+    import shutil
+
     for file in (checkout.root / name for name in filter(is_shared, names)):
         draft = file.with_name(f".{os.urandom(8).hex()}")
         os.replace(shutil.copy2(file, draft), file)

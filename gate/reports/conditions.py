@@ -33,6 +33,7 @@ State = Literal[
     "stale",
     "unverified",
     "not checked",
+    "in pull request",
     "accepted",
     "verified",
     "in progress",
@@ -165,6 +166,9 @@ def _progress(workspace: Workspace, facts: Facts) -> Flag:
     if facts.status in LANDED:
         return by_status
     if facts.status in ("ACCEPTED", "INTEGRATING") and facts.is_published:
+        landing = facts.recorded.changeset and last_landing(workspace.ledger, facts.recorded.changeset.id)
+        if landing and landing.state == "proposed":
+            return Flag("in pull request", "Once it is merged:", "foremerge reconcile")
         return Flag("accepted", command=facts.land_command if facts.status == "ACCEPTED" else None)
     if last and last.verdict == "FAILED" and not facts.is_stale:
         failed = format_list([check.name for check in last.checks if check.failed])

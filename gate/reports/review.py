@@ -8,8 +8,8 @@ from gate.accept.approvals import blocking_tests, find_approved, found_at_landin
 from gate.git.history import commits_between
 from gate.git.patches import FileStat, diffstat
 from gate.git.trees import changes_between
-from gate.landing.outcomes import Failure, last_failure
-from gate.ledger.changesets import Changeset, changesets_of_intent
+from gate.landing.outcomes import Failure, last_failure_of_intent
+from gate.ledger.changesets import Changeset
 from gate.ledger.conflicts import MAX_LISTED, Conflict, open_conflicts_of, with_parties
 from gate.ledger.intents import load_intents
 from gate.ledger.statuses import LANDED, Status
@@ -99,8 +99,7 @@ def _complete(
         if not (result.prompt or intent.inferred):
             result.prompt = intent.summary
         result.conflicts = with_parties(ledger, open_conflicts_of(ledger, intent.id)[:MAX_LISTED])
-        failures = (last_failure(ledger, each.id) for each in reversed(changesets_of_intent(ledger, intent.id)))
-        result.landing_failure = None if changeset.status in LANDED else next(filter(None, failures), None)
+        result.landing_failure = None if changeset.status in LANDED else last_failure_of_intent(ledger, intent.id)
     if verification:
         saw_other_content = {"uncommitted-changes", "changed-during-run"}.intersection(verification.reasons)
         result.current = is_clean and verification.commit == result.commit and not saw_other_content

@@ -29,6 +29,8 @@ def test_a_pull_request_is_pushed_updated_squashed_and_cleaned_up(team, home):
     one = type(team)(team.root.with_name(f"{team.root.name}-agent-one"))
     assert (team.head, team.origin.head, team.origin.git("rev-parse", "agent/one")) == (trunk, trunk, one.head)
 
+    assert "in pull request" in team.run("list").stdout
+
     host.git("pull", "-q")
     host.git("switch", "-q", "agent/one")
     suggested = host.commit({"suggestion.txt": "s\n"})
