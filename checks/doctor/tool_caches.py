@@ -1,11 +1,10 @@
 """Stops a tool's own cache of results from answering for a check. Compile caches are left alone."""
 
-import json
 import os
-from pathlib import Path
 
 from checks.commands.analysis import Files
 from checks.context import CheckContext
+from checks.run.environment import ESLINT_OPTION
 
 # Both hash only a task's declared inputs, and share results between worktrees and machines.
 _BY_CONFIGURATION = {
@@ -14,7 +13,6 @@ _BY_CONFIGURATION = {
     "nx.json": {"NX_SKIP_NX_CACHE": "true", "NX_SKIP_REMOTE_CACHE": "true", "NX_DAEMON": "false"},
     "lerna.json": {"NX_SKIP_NX_CACHE": "true"},
 }
-_ESLINT_HOOK = Path(__file__).with_name("eslint_without_cache.cjs")
 
 
 def bypass_result_caches(context: CheckContext, files: Files) -> None:
@@ -30,5 +28,4 @@ def bypass_result_caches(context: CheckContext, files: Files) -> None:
     env |= {name: value for name, value in settings.items() if name not in context.check.env}
     is_installed = os.path.exists(context.cwd / "node_modules/.bin/eslint") or files.named("eslint.config.*")
     if is_installed or any(call.program == "eslint" for call in context.invocations):
-        preload = f"--require {json.dumps(str(_ESLINT_HOOK), ensure_ascii=False)}"
-        env["NODE_OPTIONS"] = f"{env.get('NODE_OPTIONS', '')} {preload}".strip()
+        env["NODE_OPTIONS"] = f"{env.get('NODE_OPTIONS', '')} {ESLINT_OPTION}".strip()

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from checks.results.report import Report, ReportError, TestResult, read_report_file
+from checks.run.environment import ESLINT_OPTION
 
 Record = dict[str, Any]
 
@@ -78,7 +79,7 @@ def _rerun(test: Record, start: Record, root: str) -> str | None:
     file = os.path.relpath(test["file"], cwd)
     options = _loading_options(runner, start["args"])
     pattern = _name_pattern(test)
-    node_options = start["nodeOptions"]
+    node_options = start["nodeOptions"].replace(ESLINT_OPTION, "").strip()
     if runner == "node":
         selection = [f"--test-name-pattern={pattern}"] if pattern else []
         words = ["node", *options, "--test", *selection, file]

@@ -1,9 +1,11 @@
 """Builds the environment variables for a check or a setup command."""
 
+import json
 import os
 import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from checks.config.registry import Check
 from checks.files.checkout import Checkout, parent_folders
@@ -45,6 +47,10 @@ ALLOWED_VARIABLES = frozenset(
 
 _ACTIVE_ENVIRONMENTS = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT")
 VIRTUALENV_NAMES = (".venv", "venv")
+
+_ESLINT_HOOK = Path(__file__).with_name("eslint_without_cache.cjs")
+ESLINT_OPTION = f"--require {json.dumps(str(_ESLINT_HOOK), ensure_ascii=False)}"
+"""What the gate adds to NODE_OPTIONS to turn off ESLint's cache."""
 
 
 def check_environment(

@@ -13,6 +13,7 @@ from checks.commands.analysis import Invocation
 from checks.results import report
 from checks.results.report import Launch, Plan, ReportError
 from checks.results.runners import node
+from checks.run.environment import ESLINT_OPTION
 from tests.support import tools
 
 MODULES = tools.TOOLS / "node-runners/node_modules"
@@ -205,6 +206,13 @@ def test_a_script_that_sets_node_options_under_a_version_manager(app):
     (app.package / "package.json").write_text('{"scripts": {"test": "NODE_OPTIONS=--no-warnings mocha"}}')
     app.write("mocha", a=PASSES)
     assert app.run("timeout 30 npm test") == {"a.test.js > good > passes": "passed"}
+
+
+def test_a_rerun_has_the_projects_node_options_and_not_the_gates(app):
+    app.env["NODE_OPTIONS"] = f"--no-warnings {ESLINT_OPTION}"
+    app.write("mocha", a=FAILS)
+    app.run("mocha")
+    assert "NODE_OPTIONS=--no-warnings npx mocha" in app.tests["a.test.js > bad > fails"].rerun
 
 
 def test_a_malformed_report_is_an_error(app):
