@@ -2,7 +2,8 @@
 
 A check that passed on the candidate is compared with its result on the base. If the candidate changed test files, the
 check also runs on the candidate's code with the base's test files. So does a check that only has the base's failures,
-because a person may waive those, and would land a hidden failure with them.
+because a person may waive those, and would land a hidden failure with them. Changed files that may be
+either test support or product get one more run, which can only add to what the others found.
 """
 
 import re
@@ -20,13 +21,14 @@ from gate.verify.comparison import dropped, stopped_passing
 from gate.verify.inline_tests import edited_inline_tests
 from gate.verify.runs import Runs
 from gate.verify.stored_results import TreeResult
-from gate.verify.test_files.changes import SuiteChanges, find_suite_changes, is_linter
+from gate.verify.test_files.changes import find_changes, is_linter
 from gate.verify.verdicts import ChangedTest, Reason
 
 _MAX_FINDINGS = 20
 _NO_TESTS = Report([], finished=False)
 # New code is covered by new tests, so the base's tests alone may rightly miss a coverage threshold.
 _COVERAGE_THRESHOLD = r"(?i)coverage.*(?:threshold|not reached|less than|does not meet)|fail[-_]under"
+_OUTDATED_CALL = r"unexpected keyword argument|required (?:positional|keyword-only) arg|takes .* positional arg"
 _DESCRIPTIONS = {
     "fails": "passes on the base, and the base's version of it fails on this code",
     "skipped": "passes on the base, and is now skipped",
@@ -72,9 +74,10 @@ class _Comparison:
         """Why a check could not run with the base's test files."""
         reports = (result.report for result in self.on_base.values() if result.report)
         reported = sorted({test.file for report in reports for test in report.tests if test.file})
-        self._suite: SuiteChanges = find_suite_changes(runs.workspace, runs.registry, base, commit, reported)
+        self._suite, self._support = find_changes(runs.workspace, runs.registry, base, commit, reported)
         tested = [check for check in self._checks if not is_linter(own.diagnosis.contexts[check.name])]
         self._with_tests = self._run_on(self._suite.with_base_tests, tested, "base's tests")
+        self._with_support = self._run_on(self._support.with_base_support, tested, "base's helpers")
         passed = [check for check in self._checks if check.name in self._passed]
         self._with_config = self._run_on(self._suite.with_base_config, passed, "base's config")
 
@@ -128,10 +131,34 @@ class _Comparison:
         return {name: result for name, result in results.items() if name not in self.not_run}
 
     def _is_suspect(self, check: Check) -> bool:
-        reruns = (results[check.name] for results in (self._with_tests, self._with_config) if check.name in results)
+        extra_runs = (self._with_tests, self._with_config, self._with_support)
+        reruns = (results[check.name] for results in extra_runs if check.name in results)
         return any(rerun.status != "passed" for rerun in reruns) or any(self._compare(check))
 
     def _compare(self, check: Check) -> Iterator[ChangedTest]:
+        changed = list(self._compare_tests(check))
+        yield from changed
+        if not changed:
+            yield from self._compare_support(check.name)
+
+    def _compare_support(self, name: str) -> list[ChangedTest]:
+        """Return the base's tests that need the candidate's version of a probable helper, golden file or alias."""
+        on_base, rerun = self.on_base.get(name), self._with_support.get(name)
+        if not on_base or not rerun or rerun.problem:
+            return []
+        lost = []
+        if on_base.report and rerun.report:
+            stopped = stopped_passing(name, on_base.report, rerun.report, ())
+            lost = [test for test in stopped if not self._was_moved_with_its_code(test)]
+        if not lost and on_base.status == "passed":
+            lost = list(self._failures_without_tests(name, self._support.files, rerun))
+        # The old version of a product module may use a name or signature that has changed. That is no failure of a
+        # test, and it can stop the runner before it reaches the other tests.
+        if outdated := {test for test in lost if test.lacks_a_name or re.search(_OUTDATED_CALL, test.message)}:
+            return [test for test in lost if test.change == "fails" and test not in outdated]
+        return lost
+
+    def _compare_tests(self, check: Check) -> Iterator[ChangedTest]:
         name = check.name
         if (on_base := self.on_base.get(name)) is None:
             return
@@ -153,7 +180,7 @@ class _Comparison:
                 yield from dropped(name, on_base.report, own, self._suite.files)
         # A base that could not run is taken to pass, so that a failure with its tests still gets a review.
         if (on_base.status == "passed" or on_base.problem) and not lost:
-            yield from self._failures_without_tests(name, rerun, self._with_config.get(name))
+            yield from self._failures_without_tests(name, self._suite.files, rerun, self._with_config.get(name))
 
     def _was_moved_with_its_code(self, test: ChangedTest) -> bool:
         """Whether an absent test is inside a changed product file. `edited_inline_tests` follows those."""
@@ -165,7 +192,7 @@ class _Comparison:
         )
         return test.file in paths
 
-    def _failures_without_tests(self, name: str, *reruns: TreeResult | None) -> Iterator[ChangedTest]:
+    def _failures_without_tests(self, name: str, files: list[str], *reruns: TreeResult | None) -> Iterator[ChangedTest]:
         """Blame the changed files if the check fails with the base's versions, and no reported test says why."""
         for rerun in reruns:
             if rerun and rerun.status != "passed" and not _were_expected_to_fail(rerun, self.on_base[name]):
@@ -174,7 +201,7 @@ class _Comparison:
                 output = tail(Path(rerun.log)) if rerun.log and Path(rerun.log).exists() else rerun.problem
                 if not (_every_test_passed(rerun.report) and re.search(_COVERAGE_THRESHOLD, output)):
                     message = "\n".join(output.strip().splitlines()[-8:])[-1000:]
-                    yield from (ChangedTest(name, path, "fails", path, message) for path in self._suite.files)
+                    yield from (ChangedTest(name, path, "fails", path, message) for path in files)
 
 
 def _were_expected_to_fail(rerun: TreeResult, on_base: TreeResult) -> bool:

@@ -1,5 +1,6 @@
 """The records of a verification and its checks, and how reasons become a verdict and a next step."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self, get_args
 
@@ -46,6 +47,15 @@ _NEXT_STEPS: dict[Reason, str] = {
     "and commit foremerge.toml on {trunk}.",
     "partial": "Run `foremerge verify` with no check named.",
 }
+_INTERFACE_CHANGED = (
+    "The base's tests use a name or module that this change renamed or removed. A deliberate interface change needs "
+    "a person's review: say why, and ask them to run `foremerge review`. Otherwise, keep the old name working."
+)
+# How Python, Node, Jest, Vite, TypeScript, Go and Rust report a missing module, export or function.
+_MISSING_NAME = r"""(?x) ModuleNotFoundError | cannot\ import\ name | module\ '[\w.]+'\ has\ no\ attribute
+    | Cannot\ find\ (module|package) | does\ not\ provide\ an\ export | Named\ export\ .*\ not\ found
+    | Failed\ to\ (resolve\ import|load\ url) | has\ no\ exported\ member | is\ not\ a\ (function|constructor)
+    | \.go:[\d:]+\ undefined: | unresolved\ import"""
 _NOT_YOURS = "This fails on {trunk} already, so it is not yours to fix. Tell a person, and rebase once it is fixed."
 
 
@@ -89,6 +99,11 @@ class ChangedTest:
     change: Literal["fails", "skipped", "gone", "edited"]
     file: str | None = None
     message: str = ""
+
+    @property
+    def lacks_a_name(self) -> bool:
+        """Whether the test fails because a module or a name in one does not exist."""
+        return self.change == "fails" and re.search(_MISSING_NAME, self.message) is not None
 
 
 @dataclass
@@ -192,5 +207,9 @@ class Verification:
         elif result.fails_only_on_trunk:
             return replace(result, next_step=_NOT_YOURS.format(trunk=self.trunk))
         first = next(reason for reason in ranked if not (self.override_reason and reason in GATE_CHANGES))
+        # An import error can stop a runner, so that the other tests count as gone.
+        causes = [test for test in self.changed_tests if test.change != "gone"]
+        if first == "tests-changed" and causes and all(test.lacks_a_name for test in causes):
+            return replace(result, next_step=_INTERFACE_CHANGED)
         fix = "Run `foremerge doctor --fix`" if self.fixable else "Fix what the findings name"
         return replace(result, next_step=_NEXT_STEPS[first].format(trunk=self.trunk, fix=fix))

@@ -9,16 +9,18 @@ from gate.git.repository import Repository
 from gate.git.tree_edits import write_blob, write_edited_tree
 from gate.git.trees import EXECUTABLE, REGULAR, Change, Entry, Tree, changes_between, read_small_blobs
 from gate.verify.test_files import names, sections
+from gate.verify.test_files.changes import SuiteChanges, SupportChanges
 from gate.verify.test_files.classify import Classifier
+from gate.verify.test_files.moves import moved_files
 from gate.verify.test_files.sources import Sources
+from gate.verify.test_files.support import probable_support
 
 Edits = dict[str, Entry | None]
 
 
 def build_base_trees(
     repo: Repository, registry: Registry, base: str, commit: str, reported: Collection[str]
-) -> tuple[list[str], str | None, str | None]:
-    """Return the fields of `SuiteChanges`."""
+) -> tuple[SuiteChanges, SupportChanges]:
     changes = [change for change in changes_between(repo, base, commit) if change.path != FILE_NAME]
     old, new = Sources(repo, base), Sources(repo, commit)
     chosen = _chosen_by_registry(registry, changes)
@@ -45,8 +47,40 @@ def build_base_trees(
             tests[path] = lint[path] = change.old
 
     needs_run = not _only_add_tests(repo, [change for change in changes if change.path in tests], old)
-    with_tests = write_edited_tree(repo, commit, tests) if needs_run else None
-    return sorted(tests), with_tests, write_edited_tree(repo, commit, lint) if lint else None
+    product = [change for change in undecided if change.path not in tests]
+    moved = moved_files(product, [path for path in tests if _configures_tools(path)], old, new)
+    copies: Edits = {path: change.new for path, change in moved.items()}
+    if lint:
+        # A type checker rejects two copies of a Python module, so these are moved back.
+        modules = {path: change for path, change in moved.items() if path.endswith((".py", ".pyi"))}
+        lint |= {path: change.new for path, change in modules.items()}
+        lint |= {change.path: None for change in modules.values()}
+    with_tests = write_edited_tree(repo, commit, copies | tests) if needs_run else None
+    suite = SuiteChanges(sorted(tests), with_tests, write_edited_tree(repo, commit, lint) if lint else None)
+
+    existing = {change.path: change.old for change in product if change.old and change.path not in moved}
+    support: Edits = {path: existing[path] for path in probable_support(old, on_base, list(existing))}
+    for change in undecided:
+        support |= _with_base_aliases(repo, change, tests, old, new)
+    with_support = write_edited_tree(repo, commit, copies | tests | support) if support else None
+    return suite, SupportChanges(sorted(support), with_support)
+
+
+def _configures_tools(path: str) -> bool:
+    is_config = sections.is_mixed(path) or names.is_runner_config(path) or names.is_lint_config(path)
+    return is_config or posixpath.basename(path) == "conftest.py"
+
+
+def _with_base_aliases(repo: Repository, change: Change, tests: Edits, old: Sources, new: Sources) -> Edits:
+    """Return the edit that gives a file the base's import aliases, on top of its edit in `tests`."""
+    path = change.path
+    entry = tests.get(path, change.new)
+    has_aliases = sections.is_vite_config(path) or sections.is_tsconfig(path)
+    if not has_aliases or not entry or entry == change.old or _is_in_other_package(change, old, new):
+        return {}
+    now = read_small_blobs(repo, [entry.oid], Tree.MAX_TEXT_BYTES).get(entry.oid, b"").decode("utf-8-sig", "replace")
+    merged = sections.with_base_aliases(path, old.read([path]).get(path, ""), now, old.imports)
+    return {} if merged == now else {path: Entry(REGULAR, write_blob(repo, merged.encode()))}
 
 
 def _chosen_by_registry(registry: Registry, changes: list[Change]) -> dict[str, bool]:

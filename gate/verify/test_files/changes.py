@@ -8,7 +8,7 @@ from gate.git.tree_edits import trees_exist
 from gate.verify.test_files.linters import is_linter
 from gate.workspace import Workspace
 
-__all__ = ["SuiteChanges", "find_suite_changes", "is_linter"]
+__all__ = ["SuiteChanges", "SupportChanges", "find_changes", "find_suite_changes", "is_linter"]
 
 
 class SuiteChanges(NamedTuple):
@@ -20,21 +20,34 @@ class SuiteChanges(NamedTuple):
     """The candidate's tree with the base's lint and type configuration. None if that is unchanged."""
 
 
+class SupportChanges(NamedTuple):
+    files: list[str]
+    """The changed files that probably serve tests but may be product: helpers, cases, golden files and aliases."""
+    with_base_support: str | None
+    """The candidate's tree with the base's test files and the base's version of these. None if there are none."""
+
+
 def find_suite_changes(
     workspace: Workspace, registry: Registry, base: str, commit: str, reported: Collection[str] = ()
 ) -> SuiteChanges:
+    return find_changes(workspace, registry, base, commit, reported)[0]
+
+
+def find_changes(
+    workspace: Workspace, registry: Registry, base: str, commit: str, reported: Collection[str] = ()
+) -> tuple[SuiteChanges, SupportChanges]:
     """Compare two commits, given by id. `reported` has the files in which the base's test report found tests."""
     if base == commit:
-        return SuiteChanges([], None, None)
+        return SuiteChanges([], None, None), SupportChanges([], None)
     commands = [(check.cwd, check.command) for check in registry.checks.values()]
-    key = ("suite changes", base, commit, tuple(registry.tests.paths), commands, sorted(reported))
+    key = ("suite and support changes", base, commit, tuple(registry.tests.paths), commands, sorted(reported))
     if known := workspace.cache.get(key):
-        found = SuiteChanges(*known)
-        trees = [tree for tree in (found.with_base_tests, found.with_base_config) if tree]
+        suite, support = SuiteChanges(*known[0]), SupportChanges(*known[1])
+        trees = [tree for tree in (suite.with_base_tests, suite.with_base_config, support.with_base_support) if tree]
         if not trees or trees_exist(workspace.repo, *trees):
-            return found
+            return suite, support
     from gate.verify.test_files.base_trees import build_base_trees
 
-    found = SuiteChanges(*build_base_trees(workspace.repo, registry, base, commit, reported))
-    workspace.cache.put(key, tuple(found))
-    return found
+    suite, support = build_base_trees(workspace.repo, registry, base, commit, reported)
+    workspace.cache.put(key, (tuple(suite), tuple(support)))
+    return suite, support

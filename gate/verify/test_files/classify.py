@@ -17,7 +17,6 @@ from gate.verify.test_files.sources import Sources, module_of
 
 _NOT_SHIPPED = r"(^|/)(docs?|examples?|bench(es|marks?)?|\.storybook)/|\.(config|stories)\.\w+$|(^|/)noxfile\.py$"
 _NOT_TEST_DATA = r"(?i)(^|/)(\.|docs?/|examples?/|readme|change|version|package\.json)|\.(md|rst|toml|cfg|lock|sh)$"
-_SOURCE_ROOTS = frozenset(["src", "lib", "app", "pkg", "internal"])
 _TEST_HELPER = r"(?i)_?test(ing)?[_-]?(utils?|helpers?|support|lib|tools|kit)"
 _HELPER = (
     r"(?i)(.*[_.-])?(helpers?|support|testing|fixtures?|factories|mocks?|fakes?|stubs?|expected|matchers|assert\w*)"
@@ -61,7 +60,7 @@ class Classifier:
         if names.is_named_like_test(path):
             return not self._product_uses(path) and not self._is_untested_module(path)
         if path in self.loaded:
-            return not self._product_uses(path) and not (names.is_code(path) and self._has_own_test(path))
+            return not self._product_uses(path) and not (names.is_code(path) and self.has_own_test(path))
         if ambiguous := names.enclosing_ambiguous_folder(path):
             return not folder and self._serves_tests(ambiguous, path) and not self._product_uses(path)
         return (names.is_expected_output(path) and not self._product_uses(path)) or self._is_test_data(path)
@@ -69,12 +68,12 @@ class Classifier:
     def _is_test_data(self, path: str) -> bool:
         """Whether tests name this data file, and product code names neither it nor its folder."""
         folder = posixpath.dirname(path)
-        if not folder or names.is_code(path) or re.search(_NOT_TEST_DATA, path) or self._is_inside_product(path):
+        if not folder or names.is_code(path) or re.search(_NOT_TEST_DATA, path) or self.is_inside_product(path):
             return False
         users = self._sources.mentioning(posixpath.basename(path))
         if not any(map(names.is_named_like_test, users)):
             return False
-        return not any(map(self._is_product, [*users, *self._sources.mentioning(posixpath.basename(folder))]))
+        return not any(map(self.is_product, [*users, *self._sources.mentioning(posixpath.basename(folder))]))
 
     def _has_tests_inside(self, path: str) -> bool:
         """Whether a reported file is product source with doctests, in-source tests or a test module."""
@@ -87,11 +86,11 @@ class Classifier:
 
     def _is_untested_module(self, path: str) -> bool:
         """Whether a module such as `ab_test.py` has no tests in it, and has a test of its own."""
-        return self._has_own_test(path) and not re.search(r"\bdef test|\b(?:test|it|describe)\(", self._text(path))
+        return self.has_own_test(path) and not re.search(r"\bdef test|\b(?:test|it|describe)\(", self._text(path))
 
     def _is_product_folder(self, folder: str) -> bool:
         """Whether a folder named `test` ships with the product, as django/test does."""
-        if folder in self._folders_with_tests or not self._is_inside_product(folder):
+        if folder in self._folders_with_tests or not self.is_inside_product(folder):
             return False
         return self._sources.is_package(posixpath.dirname(folder)) or self._product_uses(folder)
 
@@ -99,19 +98,19 @@ class Classifier:
         """Whether a file in a folder such as `fixtures` or `spec` belongs to the tests."""
         if folder in self._folders_with_tests:
             return True
-        if self._is_published(folder):
+        if self.is_published(folder):
             return False
         if self._product_uses(folder) or re.search(_NOT_SHIPPED, path):
             return False
-        is_inside = self._is_inside_product(folder)
+        is_inside = self.is_inside_product(folder)
         name = posixpath.basename(folder)
         if names.is_code(path):
-            if self._has_own_test(folder) or self._has_own_test(path):
+            if self.has_own_test(folder) or self.has_own_test(path):
                 return False
             in_package = self._sources.is_package(posixpath.dirname(folder))
             return not is_inside or (not in_package and name in ("fixtures", "mocks", "testing"))
         mentions = self._sources.mentioning(name)
-        if any(map(self._is_product, mentions)):
+        if any(map(self.is_product, mentions)):
             return False
         return bool(mentions) or not (is_inside or name.startswith("spec"))
 
@@ -120,10 +119,10 @@ class Classifier:
 
         That only tests import it is not enough, because the same is true of a library's public modules.
         """
-        if not self._may_be_helper(path) or self._has_own_test(path) or self._is_published(path):
+        if not self._may_be_helper(path) or self.has_own_test(path) or self.is_published(path):
             return False
         users = list(self._sources.users(path))
-        return bool(users) and not any(map(self._is_product, users))
+        return bool(users) and not any(map(self.is_product, users))
 
     def _may_be_helper(self, path: str) -> bool:
         if not names.is_code(path):
@@ -139,14 +138,14 @@ class Classifier:
             return True
         asserts = re.search(_ASSERTS, text) is not None
         if re.fullmatch(_HELPER, name):
-            return asserts or not self._is_inside_product(path)
+            return asserts or not self.is_inside_product(path)
         return asserts and re.search(_ASSERTING_FUNCTION, text) is not None
 
-    def _is_inside_product(self, path: str) -> bool:
+    def is_inside_product(self, path: str) -> bool:
         parent = posixpath.dirname(path)
-        return self._sources.is_package(parent) or not _SOURCE_ROOTS.isdisjoint(parent.split("/"))
+        return self._sources.is_package(parent) or any(map(names.is_source_root, parent.split("/")))
 
-    def _is_published(self, path: str) -> bool:
+    def is_published(self, path: str) -> bool:
         """Whether a manifest names this module or folder as the project, or as an entry point."""
         module = module_of(path)
         name = re.sub(r"[\W_]", "[-_]", posixpath.basename(module))
@@ -160,20 +159,20 @@ class Classifier:
                 return True
         return posixpath.basename(posixpath.dirname(path)) in ("packages", "crates")
 
-    def _has_own_test(self, path: str) -> bool:
+    def has_own_test(self, path: str) -> bool:
         return posixpath.basename(module_of(path)) in self._tested_names
 
     def _product_uses(self, path: str) -> bool:
-        return any(map(self._is_product, self._sources.users(path)))
+        return any(map(self.is_product, self._sources.users(path)))
 
-    def _is_product(self, user: str) -> bool:
+    def is_product(self, user: str) -> bool:
         """Whether a file that uses another is itself product code. This does not look at the file's own users."""
         if names.is_certain(user) or names.is_named_like_test(user) or re.search(_NOT_SHIPPED, user):
             return False
         if user in self._reported and not self._has_tests_inside(user):
             return False
         folder = names.enclosing_test_folder(user) or names.enclosing_ambiguous_folder(user)
-        if folder and (folder in self._folders_with_tests or not self._is_inside_product(folder)):
+        if folder and (folder in self._folders_with_tests or not self.is_inside_product(folder)):
             return False
         return user not in self.loaded and not self._may_be_helper(user)
 

@@ -51,6 +51,10 @@ def is_script(path: str) -> bool:
     return _is_named(r".*\.[cm]?[jt]sx?", path)
 
 
+def is_source_root(folder: str) -> bool:
+    return _is_named("src|lib|app|pkg|internal", folder)
+
+
 def is_certain(path: str) -> bool:
     """Whether a tool reserves this name, so that no product file has it."""
     if _is_named(_AUTO_LOADED, path) or _is_named(_ALWAYS_A_TEST, path):

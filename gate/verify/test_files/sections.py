@@ -4,7 +4,7 @@ import copy
 import json
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 Document = dict[str, Any]
@@ -67,6 +67,29 @@ def with_base_settings(path: str, old: str, new: str, *, lint_only: bool, existi
         if merged == candidate:
             return new
         return old if merged == base else _dump(path, merged)
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        return old
+
+
+def with_base_aliases(path: str, old: str, new: str, is_imported: Callable[[str], bool]) -> str:
+    """Return `new` with the import aliases of `old`. A new alias stays, unless the base imports what it matches."""
+    if is_vite_config(path):
+        from gate.verify.test_files import aliases
+
+        return aliases.with_base_aliases(old, new, is_imported)
+    if not is_tsconfig(path):
+        return new
+    try:
+        base, candidate = _load(path, old), _load(path, new)
+        merged = copy.deepcopy(candidate)
+        key = ("compilerOptions", "paths")
+        was, now = _get(base, key) or {}, _get(candidate, key) or {}
+        paths = {name: now[name] for name in now if name not in was and not is_imported(name)} | was
+        if paths != now:
+            _put(merged, key, paths)
+        if base_url := _get(base, ("compilerOptions", "baseUrl")):
+            _put(merged, ("compilerOptions", "baseUrl"), base_url)
+        return new if merged == candidate else _dump(path, merged)
     except (ValueError, TypeError, AttributeError, RecursionError):
         return old
 

@@ -11,8 +11,9 @@ from gate.git.tree_search import files_with_any
 from gate.git.trees import Tree, blob_ids, read_small_blobs
 from gate.verify.test_files import names
 
-_PYTHON_IMPORT = r"(?m)^[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|(?:\\\n|[^\n#;])+)"
-_SCRIPT_IMPORT = r"""(?m)^(?![ \t]*(?://|/?\*|#)).*?\b(?:from|import|require|require_relative)[ (]*["']([^"'\n]+)["']"""
+_PYTHON_IMPORT = r"(?m)(?:^|;)[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|(?:\\\n|[^\n#;])+)"
+_SCRIPT_IMPORT = r"""\b(?:from|import|require|require_relative)[ (]*["']([^"'\n]+)["']"""
+_COMMENT_LINE = r"(?m)^[ \t]*(?://|/?\*|#).*"
 _QUALIFIED_IMPORT = r"(?m)^[ \t]*(?:import|use|(?:pub\S* )?mod) +(?:static +)?([\w.:\\]+)"
 _STRING = r"""["'`]([^"'`\s]+)["'`]"""
 
@@ -69,6 +70,17 @@ class Sources:
         pattern = re.compile(rf"""["'`/]{re.escape(folder_name)}["'`/]""")
         return [file for file, text in self.read(sorted(self._hits)).items() if pattern.search(text)]
 
+    def containing(self, words: list[str]) -> dict[str, str]:
+        """Return the text of the source files that have one of these words."""
+        self.search(words)
+        return {file: text for file, text in self.read(sorted(self._hits)).items() if any(w in text for w in words)}
+
+    def imports(self, alias: str) -> bool:
+        """Whether a script has an import that an alias such as `@`, `lib/*` or `../a.js` would match."""
+        pattern = re.escape(alias.rstrip("/")).replace(r"\*", ".*") + "(/.*)?"
+        texts = self.containing(re.findall(r"\w+", alias)[-1:] or ["import", "require"]).values()
+        return any(re.fullmatch(pattern, each) for text in texts for each in re.findall(_SCRIPT_IMPORT, text))
+
     def _refers(self, file: str, text: str, path: str) -> bool:
         is_folder = path in self.folders
         target = path if is_folder else module_of(path)
@@ -95,7 +107,7 @@ class Sources:
                 module = re.sub(r"[.:\\]+", "/", each.removeprefix("crate::")).lstrip("/")
                 yield from (joined(root, module) for root in roots)
         else:
-            for each in re.findall(_SCRIPT_IMPORT, text):
+            for each in re.findall(_SCRIPT_IMPORT, re.sub(_COMMENT_LINE, "", text)):
                 module = re.sub(r"\.([cm]?[jt]sx?|rb)$", "", each)
                 if each.startswith("."):
                     yield joined(file, "..", module)
