@@ -63,7 +63,7 @@ def sources_of(checkout: Checkout, fix: Fix, run: SetupRun, products: Collection
         direct |= {name for name in earlier.direct if name in used}
     if fix.stage == "declared" and fix.inputs and not installs:
         direct, possible = set(), direct | possible
-    is_unknown = not (fix.inputs or installs) and (run.may_use_any_file or _uses_local_daemon(run))
+    is_unknown = not (fix.inputs or installs) and (run.reads_git or _uses_local_daemon(run))
     return Sources(states_of(checkout, direct), states_of(checkout, possible - direct), tree if is_unknown else None)
 
 

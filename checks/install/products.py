@@ -68,14 +68,14 @@ class SetupRun:
         self.trace = trace if trace and trace.complete else None
         self.used: dict[str, int] = {}
         """The trace's flags for each path in the checkout, except those in installs."""
-        self.may_use_any_file = False
+        self.reads_git = False
         self._moved_names: set[str] = set()
         if self.trace:
             root, paths = str(checkout.root), self.trace.paths
             relevant = {path: flags for path, flags in paths.items() if not _is_installed(path.removeprefix(root))}
             accesses = locate(self.trace._replace(paths=relevant), checkout, git_folder, ())
             self.used = {path: access.flags for path, access in accesses.own.items()}
-            self.may_use_any_file = accesses.reads_git or accesses.may_have_gaps
+            self.reads_git = accesses.reads_git
             written = (path for path, flags in relevant.items() if flags & WRITE)
             self._moved_names = {posixpath.basename(path) for path in written if not os.path.lexists(path)}
 

@@ -32,12 +32,6 @@ class Accesses(NamedTuple):
     outside: dict[str, Access]
     reads_git: bool
     """Whether it read the repository's objects, refs or index."""
-    may_have_gaps: bool
-    """Whether a signal may have kept a call from the tracer."""
-
-    @property
-    def may_use_any_file(self) -> bool:
-        return self.reads_git or self.may_have_gaps
 
 
 def locate(trace: Trace, checkout: Checkout, git_folder: Path, ours: Sequence[Path]) -> Accesses:
@@ -64,7 +58,7 @@ def locate(trace: Trace, checkout: Checkout, git_folder: Path, ours: Sequence[Pa
                 own[relative] = access
             else:
                 foreign[owners[prefix], relative] = access
-    return Accesses(own, foreign, outside, reads_history, trace.may_have_interfered)
+    return Accesses(own, foreign, outside, reads_history)
 
 
 class _Resolver:

@@ -81,7 +81,7 @@ class UsageReader:
             usage = usage.merged(earlier)
         sources = self._sources_of_outputs(usage, passed=passed)
         paths = {folder for path in (*usage.paths, *(sources or ())) for folder in parent_folders(path)}
-        may_use_any_file = accesses.may_use_any_file or bool(connections) or sources is None
+        may_use_any_file = accesses.reads_git or bool(connections) or sources is None
         own_server = any(is_within(path, self._root) for each in connections for path in each.paths)
         if connections and self._context.registry.worktree.setup:  # its database may have been edited by hand
             own_server = True

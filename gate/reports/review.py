@@ -20,7 +20,7 @@ from gate.reports.work_state import work_state
 from gate.tasks.names import find_work
 from gate.verify.new_tests import NewTest, new_tests
 from gate.verify.reuse import Options
-from gate.verify.test_files.changes import find_suite_changes
+from gate.verify.test_files.changes import find_changes
 from gate.verify.verdicts import ChangedTest, Verification
 from gate.verify.verifications import list_verifications
 from gate.verify.verify import verify
@@ -121,7 +121,8 @@ def _describe_diff(workspace: Workspace, result: Review, base: str) -> None:
     result.commits = repo.subjects(base, commit, _MAX_COMMITS)
     result.files = diffstat(repo, base, commit)
     changes = changes_between(repo, base, commit)
-    suite = set(find_suite_changes(workspace, active_registry(workspace).registry, base, commit).files)
+    tests, support = find_changes(workspace, active_registry(workspace).registry, base, commit)
+    suite = {*tests.files, *support.files}
     suite |= {test.file for test in result.changed_tests if test.file}
     test_files = [each for each in changes if each.path in suite]
     result.test_diffs, result.test_diffs_omitted = diff_test_files(repo, base, commit, test_files, result.changed_tests)

@@ -106,3 +106,18 @@ def test_the_scratch_folders_of_other_runs_are_not_inputs(project, tmp_path):
     assert main.verify().outcome == VERIFIED
     (shared / "other").rmdir()
     assert result(main) == "reused"
+
+
+def test_a_pass_with_interrupted_calls_is_reused_by_what_it_used(project):
+    """Signals interrupt calls in nearly every run of a Node test runner."""
+    busy = (
+        "import os, signal; signal.signal(signal.SIGALRM, lambda *_: None); signal.setitimer(0, 0.0002, 0.0002)\n"
+        "for _ in range(3000): os.path.exists('state')\n"
+        "signal.setitimer(0, 0)\n"
+    )
+    main = project(one_check(f"{sys.executable} -S busy.py"), {"busy.py": busy, "state": "1", "README.md": "1"})
+    assert main.verify().outcome == VERIFIED
+    main.commit({"state": "2"})
+    assert result(main) == "state changed"
+    main.commit({"README.md": "2"})
+    assert result(main) == "reused"
