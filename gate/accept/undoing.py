@@ -98,6 +98,8 @@ class _Work:
     def undoes(self, landed: str, change: Change) -> bool:
         """Whether the work takes back what the commit `landed` did to one file."""
         own = self.changes[change.path]
+        if Tree(self._repo, self._began).entry(change.path)[0] == change.new:
+            return False  # the branch began with it, as one does that is stacked on work which has since landed
         if change.new is None:
             return own.old is None and (own.new == change.old or self._is_blind(landed, change))
         if own.old is None:

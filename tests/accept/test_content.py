@@ -91,3 +91,13 @@ def test_a_copied_file_in_any_commit_needs_a_person(project):
     main.write({".mcp.json": None})
     assert main.run("merge", "two", "--allow-protected", "--override-reason", "no secret").code == 0
     assert ".mcp.json" in files(main)
+
+
+def test_a_stacked_branch_may_take_back_part_of_the_work_that_it_began_on(project):
+    main = project(REGISTRY, FILES | BEFORE)
+    first = main.worktree("first", {"edited.txt": EDITED})
+    main.commit({"other.txt": "other\n"})
+    main.git("merge", "-q", "--no-edit", "first")
+    shell(first, f"git switch -qc second; git checkout HEAD~ -- edited.txt; {COMMIT} Tidy")
+    first.git("merge", "-q", "--no-edit", "main")
+    assert first.run("accept").code == 0
