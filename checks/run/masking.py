@@ -54,6 +54,10 @@ def _spans(data: bytes, secrets: Sequence[bytes], *, with_context: bool = False)
         while start >= 0:
             found.append((start, start + len(secret)))
             start = data.find(secret, start + len(secret))
+    if secrets:
+        from checks.run.fragments import fragments_of
+
+        found += fragments_of(tuple(secrets)).spans(data)
     if b"://" in data or b"?" in data or b"&" in data:
         import re
 

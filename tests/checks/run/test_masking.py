@@ -38,6 +38,33 @@ def test_a_value_is_masked_as_a_program_would_print_it(settings, secret):
     assert masked(f"KEY is {secret}", forms(settings)) == "KEY is ***"
 
 
+TOKEN = "Zq7Lm2Xw9Rt4Yv8Bn3KcWe7Ui2Oo9Hd1"
+
+
+@pytest.mark.parametrize(
+    ("secret", "printed", "shown"),
+    [
+        (TOKEN, "'Zq7Lm2Xw9Rt4...e7Ui2Oo9Hd1' 'Zq7L...Hd1' 'Zq7Lm[24 chars]Hd1'", "'***' '***' '***'"),
+        (TOKEN, f"- {TOKEN[:20]}\n  {TOKEN[20:]}\n+ {TOKEN[:9]}!{TOKEN[10:]}", "- ***\n  ***\n+ ***!***"),
+        (f"sk_live_{TOKEN}", "sk_live_Zq7Lm2... sk_live_ sk_live_other", "***... sk_live_ sk_live_other"),
+        ("3f2a9c1e-77b4-4821-a0c5-91d2e6b8f043", "9c1e-77b4-4821-", "***"),
+        ("correct-horse-battery-staple", "'correct-hors...ttery-staple' correct-horse", "'***' correct-horse"),
+        ("myPassword2024Production", "Password Production myPassword", None),
+        (f"Host=db7x9k2q.example.com;Password={TOKEN}", "https://db7x9k2q.example.com/ ;Password=", None),
+        (f"eyJhbGciOiJIUzI1NiJ9.eyJ{TOKEN}.{TOKEN}", "eyJhbGciOiJIUzI1NiJ9.eyJ", None),
+        (f"github_pat_{TOKEN}00000000abcdefgh", "github_pat_ 00000000 abcdefgh", None),
+    ],
+)
+def test_a_part_of_a_secret_is_masked_unless_it_is_ordinary(secret, printed, shown):
+    assert masked(printed, forms(f"KEY='{secret}'")) == (shown or printed)
+
+
+def test_every_fragment_is_masked_at_every_offset():
+    for start in range(len(TOKEN) - 7):
+        for indent in ("", " ", "  ", "   "):
+            assert masked(indent + TOKEN[start : start + 8], [TOKEN.encode()]) == f"{indent}***"
+
+
 def test_ordinary_values_are_kept():
     values = ["true", "localhost", "5432", "/var/lib/shop", "src/app.py", "my-shop-api", "api.example.com", "3.11.2"]
     values += ["http://localhost:3000/api", "production", "us-east-1", "ssh://git@example.com/a.git", "127.0.0.1:8000"]
