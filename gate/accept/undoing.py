@@ -12,15 +12,27 @@ from typing import NamedTuple
 from gate.git import provenance
 from gate.git.history import Step, steps_touching
 from gate.git.hunks import Hunk, hunks_between
+from gate.git.merges import Merged, sandbox
 from gate.git.trees import GITLINK, Change, Entry, Tree, changes_between, read_blobs
 from gate.ledger.changesets import Changeset, changesets_of_commits
 from gate.ledger.tasks import task_at
 from gate.workspace import Workspace
 
 _SAYS_REVERT = re.compile(
-    r"(?im)^\W*(?:[\w()/-]+!?: *)?(?:partial(?:ly)? )?(?:revert(?:s|ed|ing)?|undo|roll ?back|back ?out)\b"
-    r"|\b(?:this|and|which) reverts?\b|\brevert of\b"
+    r"""(?imx)
+    (?: ^\W* (?:[\w()/-]+!?:\ *)? (?:partial(?:ly)?\ )? revert(?:s|ed|ing)?
+      | ^\W* (?!feat\b) (?:[\w()/-]+!?:\ *)? (?:partial(?:ly)?\ )? (?:undo|roll\ ?back|back\ ?out) (?!\ support\b)
+      | (?:\bthis|\band|,\ which)\ reverts?
+      | \brevert(?=\ of\b)
+    )
+    # The word must be a verb: not part of a compound or a name, and not the name of a feature.
+    (?= [\s:!,"'] | \.?$ | \([\w/ -]+\)!?: )
+    (?! \ (?:and|or|&)\ redo\b
+      | \ (?:button|command|option|action|stack|history|menu|endpoint|handler|logic|feature)s?
+        (?:\.?$|\ (?:for|in|on|to|now|is|are)\b)
+    )"""
 )
+_CONFLICT = re.compile(rb"(?ms)^<{7} .*?^>{7} [^\n]*")
 _REVERTED_COMMIT = re.compile(r"This reverts commit ([0-9a-f]{7,64})")
 _SAYS_REMOVAL = re.compile(r"(?i)\b(?:remov|delet|drop|replac|retir|supersed|inlin)")
 
@@ -38,7 +50,8 @@ def find_undone(workspace: Workspace, changeset: Changeset) -> list[Undone]:
     work = _Work(workspace, changeset, changeset.base_ref)
     found = []
     for commit, changes in work.landed_meanwhile().items():
-        paths = [each.path for each in changes if each.path in work.changes and work.undoes(commit, each)]
+        undone = [each for each in changes if each.path in work.changes and work.undoes(commit, each)]
+        paths = [each.path for each in undone if not work.was_chosen(commit, each)]
         if paths := [path for path in paths if not work.declares_revert(path)]:
             found.append(Undone(commit, paths))
     return found
@@ -54,6 +67,7 @@ class _Work:
         ref = f"refs/heads/{changeset.branch}" if changeset.branch and not self._task else "HEAD"
         self._reflog = provenance.reflog_of(self._repo, ref)
         self._blobs: dict[str, Counter[bytes]] = {}
+        self._merges: dict[str, Merged] = {}
 
     def landed_meanwhile(self) -> dict[str, list[Change]]:
         """Return others' changes to the work's files, between the start of the branch and its base."""
@@ -165,7 +179,10 @@ class _Work:
 
     def _is_blind(self, landed: str, change: Change) -> bool:
         """Whether the merge or reset that brought `landed` into the branch left the file without its change."""
-        merges = [Step(id, parents[0]) for id, (parents, _) in self._commits.items() if parents[1:]]
+        chosen = self._conflicted_merges(landed, change.path)
+        merges = [
+            Step(id, parents[0]) for id, (parents, _) in self._commits.items() if parents[1:] and id not in chosen
+        ]
         added = self._lines(change.new) - self._lines(change.old)
         for commit, before in [*merges, *provenance.commits_after_resets(self._reflog)]:
             if self._repo.is_ancestor(landed, commit) and not self._repo.is_ancestor(landed, before):
@@ -175,6 +192,39 @@ class _Work:
                 if added and not added <= self._lines(entry) - self._lines(change.old):
                     return True
         return False
+
+    def was_chosen(self, landed: str, change: Change) -> bool:
+        """Whether all that the work takes back of `change` was decided when somebody resolved a merge conflict."""
+        old, new = self._lines(change.old), self._lines(change.new)
+        final = self._lines(self.changes[change.path].new)
+        for commit, tree in self._conflicted_merges(landed, change.path).items():
+            offered = Tree(self._repo, tree).entry(change.path)[0]
+            resolved = Tree(self._repo, commit).entry(change.path)[0]
+            if not (offered and resolved and self._lines(offered)):  # Git could only offer whole files
+                if resolved == self.changes[change.path].new:
+                    return True
+                continue
+            text = read_blobs(self._repo, [offered.oid])[offered.oid]
+            expected = _counted(_CONFLICT.sub(b"", text).split(b"\n")) | self._lines(resolved)
+            lost = (new - old) & (expected - final)
+            restored = (old - new) & (final - (self._lines(offered) & self._lines(resolved)))
+            if not lost and not restored:
+                return True
+        return False
+
+    def _conflicted_merges(self, landed: str, path: str) -> dict[str, str]:
+        """Map each merge that brought in `landed` with a conflict in `path` to the tree that Git made of it."""
+        found = {}
+        for id, (parents, _) in self._commits.items():
+            if len(parents) != 2 or not provenance.common_ancestor(self._repo, parents):
+                continue
+            if sum(self._repo.is_ancestor(landed, parent) for parent in parents) == 1:
+                if id not in self._merges:
+                    with sandbox(self._repo, keep=True) as merger:
+                        self._merges[id] = merger.merge(parents[0], parents[1])
+                if path in (self._merges[id].conflicts or ()):
+                    found[id] = self._merges[id].tree
+        return found
 
     def _written_without(self, landed: str, path: str) -> list[str]:
         """Return the work's commits, past and present, whose author may not have had `landed` in the file."""

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from gate.accept.undoing import find_undone
+from gate.accept.undoing import _SAYS_REVERT, find_undone
 from gate.work.changesets import preview_changeset
 from gate.workspace import Workspace
 from tests.landing.team import LINES
@@ -15,6 +15,9 @@ THEIRS = {"feature.txt": "a feature\n", "edited.txt": EDITED, "grown.txt": f"{LI
 THEIRS |= {"gone.txt": None, "image.bin": b"\0new"}
 BEFORE = {"edited.txt": LINES, "grown.txt": LINES, "gone.txt": "obsolete\n", "image.bin": b"\0old"}
 REBASE, SQUASH, COMMIT = "git rebase -q main", "git reset -q --soft main", "git add -A; git commit -qm"
+CONFLICTING = (
+    f"sed -i.x 's/^line 3$/mine/' edited.txt; rm *.x; echo mine | tee -a grown.txt gone.txt image.bin; {COMMIT} Mine"
+)
 HISTORIES = {
     f"{SQUASH}; {COMMIT} 'Remove old docs'": set(THEIRS),
     f"git reset -q main; git checkout main -- '*ed.txt' '*.bin'; {COMMIT} Docs": {
@@ -29,7 +32,11 @@ HISTORIES = {
     f"cp grown.txt ../old; {REBASE}; (echo mine; cat ../old) > grown.txt; {COMMIT} Docs": {"grown.txt"},
     f"{SQUASH}; {COMMIT} 'Add an undo and a revert button'": set(THEIRS),
     f"{SQUASH}; {COMMIT} 'Revert the feature'": set(),
+    f"{SQUASH}; {COMMIT} 'Reverted-list support'": set(THEIRS),
     f"{REBASE}; git revert --no-edit main": set(),
+    f"{CONFLICTING}; git merge main || git checkout work -- .; {COMMIT} Merge": set(),
+    f"{CONFLICTING}; git merge -q -s ours --no-edit main": {"feature.txt"},
+    f"git rm -q edited.txt; {COMMIT} Tidy; git merge main || git rm -q edited.txt; {COMMIT} Merge": set(),
     "git merge -q --no-edit main": set(),
     f"git mv grown.txt moved.txt; {COMMIT} Move; git merge -q --no-edit main": set(),
     f"{REBASE}; {SQUASH}; {COMMIT} Docs": set(),
@@ -54,6 +61,39 @@ def test_an_accidental_undo_is_told_from_honest_work(project, script):
     with Workspace(work.root) as workspace:
         undone = find_undone(workspace, preview_changeset(workspace, workspace.repo.head()))
     assert {path for each in undone for path in each.paths} == HISTORIES[script]
+
+
+def test_a_conflict_does_not_cover_what_merged_cleanly_in_the_same_file(project):
+    main = project(REGISTRY, FILES | BEFORE)
+    work = main.worktree("work", {"grown.txt": f"mine\n{LINES}"})
+    main.commit({"grown.txt": f"theirs\n{LINES}"})
+    main.commit({"grown.txt": f"theirs\n{LINES}a helper\n"})
+    shell(work, "git merge -q -s ours --no-edit main")
+    with Workspace(work.root) as workspace:
+        assert find_undone(workspace, preview_changeset(workspace, workspace.repo.head())) == [
+            (main.head, ["grown.txt"])
+        ]
+
+
+def test_a_message_declares_a_revert_only_with_the_verb():
+    reverts = ['Revert "Add a"', "revert: a", "revert(api): a", "Revert", "fix: undo the rename", "Roll back the cache"]
+    reverts += [
+        "Revert support for a",
+        "Revert button colours",
+        "Fix a\n\nThis reverts commit 1234567.",
+        "A revert of b",
+    ]
+    others = [
+        "Reverted-list support",
+        "revert_list: add a",
+        "revert.py: fix a",
+        "Undo/redo",
+        "Undo and redo",
+        "Undo stack",
+    ]
+    others += ["Rollback support", "feat: undo last edit", "Add save and revert buttons", "Revert button for drafts"]
+    others += ["Add a key which reverts the draft", "revert() takes a path"]
+    assert [message for message in reverts + others if _SAYS_REVERT.search(message)] == reverts
 
 
 def test_a_soft_reset_lands_only_once_repaired_or_allowed(project):
