@@ -33,6 +33,14 @@ ALWAYS_IGNORED = (
 INSTALLS = frozenset([".venv", "venv", "node_modules", ".tox", ".nox"])
 REPORTS = frozenset([".DS_Store", ".benchmarks", ".coverage", ".dmypy.json", ".hypothesis", ".nyc_output", "htmlcov"])
 _CACHES = REPORTS | {"__pycache__", ".cache", ".eslintcache", ".gradle", ".nx", ".turbo"}
+_GENERIC_CACHES = frozenset([".cache", ".benchmarks"])
+# Each may name its cache .TOOL_cache, .TOOL-cache or .cache/TOOL.
+_CACHING_TOOLS = frozenset(
+    """ava babel babel-loader bun ccache clangd composer cypress deno eslint gatsby go go-build golangci-lint grimp
+    import_linter jekyll jest ms-playwright mypy node node-gyp npm nx parcel pdm phpunit pip pip-tools pipenv pnpm
+    pre-commit prettier puppeteer pylint pypoetry pyright pytest rollup rpt2 rts2 rubocop ruff sass sccache storybook
+    stylelint swc turbo typescript uv vite vitest webpack yarn zig""".split()  # noqa: SIM905
+)
 _REPORT_SCRIPTS = ("prettify.js", "sorter.js", "block-navigation.js", "coverage_html")
 _GENERATED_NAMES = ("_version.py", "__version__.py", "_version.pyi", "_pb2.py", "_pb2.pyi", "_pb2_grpc.py", "-env.d.ts")
 _GENERATED_MARK = r"""(?imx) @generated | do\ not\ edit
@@ -69,9 +77,20 @@ def is_dotenv(path: str) -> bool:
 
 
 def is_cache(path: str) -> bool:
+    """Whether a path is named like a cache. That is no proof that it can be deleted: see `is_tool_cache`."""
     name = posixpath.basename(path.rstrip("/"))
-    is_tool_cache = name.startswith(".") and name.endswith(("_cache", "-cache"))
-    return name in _CACHES or is_tool_cache or name.endswith((".pyc", ".egg-info", ".tsbuildinfo"))
+    has_cache_suffix = name.startswith(".") and name.endswith(("_cache", "-cache"))
+    return name in _CACHES or has_cache_suffix or name.endswith((".pyc", ".egg-info", ".tsbuildinfo"))
+
+
+def is_tool_cache(path: str) -> bool:
+    """Whether a path is named like one tool's cache. Anybody may save a file in `.cache` or `.data_cache`."""
+    folder, name = posixpath.split(path.rstrip("/"))
+    if posixpath.basename(folder) == ".cache" and name.lower() in _CACHING_TOOLS:
+        return True
+    if name.startswith(".") and name.endswith(("_cache", "-cache")):
+        return name[1 : -len("_cache")] in _CACHING_TOOLS
+    return is_cache(name) and name not in _GENERIC_CACHES
 
 
 def is_generated(root: Path, path: str, reads: Reads) -> bool:

@@ -8,6 +8,7 @@ from checks.cache import digest
 from checks.config.registry import WORKTREE_SETUP, Registry, format_command
 from checks.doctor.dependencies import is_installed_by
 from checks.doctor.diagnosis import Diagnosis, diagnose
+from checks.files.cache_files import record_cache_files, unchanged_cache_files
 from checks.files.checkout import Checkout, is_within, parent_folders
 from checks.files.kinds import is_cache
 from checks.files.memo import read_start
@@ -117,7 +118,9 @@ class Provisioner:
         setups.save(path, Record("unfinished", {}, products=earlier))
         before = stamps_in(checkout, path, *checkout.ignored)
         still_ours = {file: it for file, it in recorded_files(checkout).get(path, {}).items() if before.get(file) == it}
+        cache_files = unchanged_cache_files(checkout)
         error, run = self._run_fix(checkout, fix, doing, lock, still_ours)
+        record_cache_files(checkout, run.used, cache_files)
         after = self._workspace.checkout()
         stamps = stamps_in(after, path, *after.ignored)
         changed = [file for file, it in stamps.items() if before.get(file) != it and file not in after.tracked]

@@ -8,10 +8,9 @@ from pathlib import Path
 from checks.config.registry import Registry
 from checks.files.checkout import is_within
 from checks.files.fingerprint import Stamp, stamp
-from checks.files.kinds import is_cache
 from checks.files.memo import list_folder
 from checks.files.outputs import Outputs
-from checks.install.roles import role_of
+from checks.install.roles import files_at_risk, role_of
 from gate.git.git_folder import staged_paths
 from gate.ledger.tasks import Task
 from gate.registry import active_registry
@@ -52,13 +51,8 @@ class Contents:
         elif (role := role_of(self.checkout, self._registry, entry)) is None:
             yield entry
         elif role == "output":  # a check made build/, but anybody may have saved a file there since
-            yield from (path for path in self._files_in(entry.rstrip("/")) if not self._outputs.is_unchanged(path))
-
-    def _files_in(self, path: str) -> list[str]:
-        if not _is_folder(self.checkout.root / path):
-            return [path]
-        names = [name for name in list_folder(self.checkout.root / path) if not is_cache(name)]
-        return [file for name in names for file in self._files_in(f"{path}/{name}")]
+            files = files_at_risk(self.checkout, entry.rstrip("/"))
+            yield from (path for path in files if not self._outputs.is_unchanged(path))
 
     @cached_property
     def _outputs(self) -> Outputs:

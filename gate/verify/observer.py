@@ -11,6 +11,7 @@ from typing import NamedTuple
 import checks.results
 from checks.config.registry import Check, Registry
 from checks.context import CheckContext
+from checks.files.cache_files import record_cache_files, unchanged_cache_files
 from checks.files.fingerprint import CLOCK_TICK_NS
 from checks.files.outputs import Outputs, Producer
 from checks.run.trace import FRESH, METADATA, WRITE, Connection, Trace, tracing_available
@@ -46,6 +47,7 @@ class Observer:
         self._workspace, self._state, self._registry, self._contexts = workspace, state, registry, contexts
         self._checkout, self._clean = state.checkout, clean
         self._started_ns = time.time_ns() - CLOCK_TICK_NS
+        self._earlier_cache_files = set(unchanged_cache_files(self._checkout))
         self._earlier = Outputs(self._checkout)
         self._earlier.forget_edited()
         self._runs: dict[str, _Run] = {}
@@ -76,6 +78,9 @@ class Observer:
         if trace and trace.complete:
             ours = [folder, self._workspace.folder, Path(checks.results.__path__[0])]
             accesses = locate(trace, self._checkout, self._workspace.repo.common_dir, ours)
+            used = {path: access.flags for path, access in accesses.own.items()}
+            record_cache_files(self._checkout, used, self._earlier_cache_files)
+            self._earlier_cache_files.update(unchanged_cache_files(self._checkout))
         self._runs[check.name] = _Run(accesses, trace.connections if trace else [], passed)
 
     def settle(self, names: list[str], *, is_final: bool) -> bool:

@@ -61,6 +61,27 @@ def test_work_keeps_a_worktree(main, script, reason):
     assert contents(worktree) == before
 
 
+def test_a_generic_name_does_not_make_a_folder_a_cache(project):
+    command = (
+        "mkdir -p .cache/own out; echo a >> .cache/own/log; echo a > .cache/t; mv .cache/t .cache/index; touch out/a"
+    )
+    setup = '[dependencies.gen]\nsetup = "mkdir -p gen .cache; touch gen/a .cache/download"\n'
+    main = project(f'[checks.t]\ncommand = "{command}"\n{setup}', {".gitignore": ".*cache\nout\ngen\nvenv\n"})
+    worktree = task(main, "one", {"a.txt": ""})
+    assert worktree.run("doctor", "--fix").code == 0
+    for _ in range(2):
+        assert worktree.run("verify", "--fresh").code == 0
+    caches = [".cache/pip/a", ".cache/tagged/CACHEDIR.TAG", ".cache/tagged/a", ".parcel-cache/a", "venv/pyvenv.cfg"]
+    worktree.write(dict.fromkeys(caches, ""))
+    assert main.run("merge", "one", "--no-cleanup").code == 0
+    for path in (".cache/results.csv", ".venv/notes.md", ".data_cache/a", "out/.cache/a", "gen/.cache/a"):
+        worktree.write({path: "mine"})
+        assert cleaned(main)["one"] == {"ignored-files"}, path
+        (worktree.root / path).unlink()
+    cleaned(main)
+    assert not worktree.root.exists()
+
+
 def test_new_busy_and_foreign_worktrees_are_kept(main):
     task(main, "new")
     main.worktree("foreign")
