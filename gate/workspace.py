@@ -12,8 +12,8 @@ from checks.cache import Cache, remove_older
 from checks.errors import GateError
 from checks.files.checkout import Checkout
 from checks.locks import locked
-from gate.git.listings import describe
 from gate.git.repository import GATE_FOLDER, Repository
+from gate.git.snapshots.listings import describe
 from gate.git.trunk import Trunk, find_trunk
 from gate.ledger.store import Ledger
 from gate.progress import Progress

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Literal
 
 from checks.config.registry import Registry
-from checks.files.cache_files import recorded_cache_files
 from checks.files.checkout import Checkout, parent_folders
 from checks.files.kinds import INSTALLS, is_cache, is_tool_cache
 from checks.files.memo import list_folder
 from checks.files.outputs import ignored_outputs
 from checks.install.products import recorded_files, stamp_of
 from checks.setups import Setups, content_of
+from checks.tracing.cache_files import recorded_cache_files
 
 Role = Literal["dependency", "cache", "output", "copy"]
 

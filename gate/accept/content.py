@@ -10,8 +10,8 @@ from checks.setups import Setups
 from checks.text import format_list
 from gate.accept.policy import Overrides
 from gate.accept.undoing import Undone, find_undone
+from gate.git.diffs.provenance import changes_by_step, parents_and_messages
 from gate.git.history import Step
-from gate.git.provenance import changes_by_step, parents_and_messages
 from gate.git.trees import Tree, read_blobs
 from gate.ledger.changesets import Changeset
 from gate.ledger.statuses import ACCEPTED_OR_LATER

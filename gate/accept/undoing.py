@@ -9,10 +9,10 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from gate.git import provenance
+from gate.git.diffs import provenance
+from gate.git.diffs.hunks import Hunk, hunks_between
+from gate.git.diffs.merges import Merged, sandbox
 from gate.git.history import Step, steps_touching
-from gate.git.hunks import Hunk, hunks_between
-from gate.git.merges import Merged, sandbox
 from gate.git.trees import GITLINK, Change, Entry, Tree, changes_between, read_blobs
 from gate.ledger.changesets import Changeset, changesets_of_commits
 from gate.ledger.tasks import task_at

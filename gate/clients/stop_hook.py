@@ -1,7 +1,7 @@
 """The stop hook: keeps an agent from saying "done" over work that fails, a few times at most."""
 
 from gate.clients.hook_event import HookEvent
-from gate.git.content import Content
+from gate.git.snapshots.content import Content
 from gate.registry import active_registry
 from gate.verify.reuse import Options
 from gate.verify.verdicts import Verification

@@ -14,8 +14,8 @@ from checks.install.products import SetupRun, files_in, is_install
 from checks.install.provisioning import aside_path, move_aside
 from gate.git.checkouts import restore_files
 from gate.git.excludes import exclude_everywhere
-from gate.git.listings import list_files, pattern_for
 from gate.git.repository import Repository
+from gate.git.snapshots.listings import list_files, pattern_for
 
 IGNORE_EVERYTHING = "\n# Made by foremerge doctor --fix\n*\n"
 _UNTRACKED = ("--others", "--exclude-standard", "--directory", "--no-empty-directory")

@@ -8,7 +8,6 @@ from checks.cache import digest
 from checks.config.registry import WORKTREE_SETUP, Registry, format_command
 from checks.doctor.dependencies import is_installed_by
 from checks.doctor.diagnosis import Diagnosis, diagnose
-from checks.files.cache_files import record_cache_files, unchanged_cache_files
 from checks.files.checkout import Checkout, is_within, parent_folders
 from checks.files.kinds import is_cache
 from checks.files.memo import read_start
@@ -20,6 +19,7 @@ from checks.install.provisioning import SETUP_TIMEOUT_SECONDS, Applied, apply_fi
 from checks.locks import locked
 from checks.resources.variables import allocator_of
 from checks.setups import Record, Setups, content_of, input_contents, left_at
+from checks.tracing.cache_files import record_cache_files, unchanged_cache_files
 from gate.doctor.by_products import IGNORE_EVERYTHING, ByProducts
 from gate.doctor.resources import tear_down
 from gate.doctor.trust import carry_trust

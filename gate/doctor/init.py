@@ -29,7 +29,7 @@ from gate.doctor.trust import carry_trust, withdraw_trust
 from gate.git import config
 from gate.git.checkouts import restore_files
 from gate.git.scratch_clone import clone_with_working_files
-from gate.git.snapshot import Snapshot
+from gate.git.snapshots.snapshot import Snapshot
 from gate.ledger.store import new_id
 from gate.registry import registry_at
 from gate.workspace import Workspace

@@ -16,8 +16,8 @@ from checks.run.environment import worktree_environment
 from checks.run.process import Request, run
 from checks.secrets import find_secrets
 from gate.git.checkouts import is_linked_to
-from gate.git.queries import CheckoutQueries
 from gate.git.repository import state_in
+from gate.git.snapshots.queries import CheckoutQueries
 from gate.ledger.store import new_id
 from gate.registry import active_registry
 from gate.workspace import Workspace

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from gate.git import config
 from gate.git.command import Git
-from gate.git.listings import pattern_for
 from gate.git.repository import GATE_FOLDER, Repository
+from gate.git.snapshots.listings import pattern_for
 
 
 def exclude_everywhere(repo: Repository, paths: Iterable[str]) -> None:

@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 from gate.git.command import Git
-from gate.git.listings import list_files, start_untracked
 from gate.git.repository import Repository
+from gate.git.snapshots.listings import list_files, start_untracked
 
 _UNATTENDED = ("-c", "user.name=foremerge", "-c", "user.email=foremerge@invalid", "-c", "core.hooksPath=/dev/null")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from gate.git.command import ANY_EXIT, Git
 from gate.git.repository import Repository
-from gate.git.stat_index import index_info, on_index
+from gate.git.snapshots.stat_index import index_info, on_index
 from gate.git.trees import Entry
 
 

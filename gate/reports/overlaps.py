@@ -89,7 +89,7 @@ def _merge_pairs(workspace: Workspace, pairs: list[tuple[str, str]]) -> dict[tup
     cached = (workspace.cache.get(_MERGES) or {}) if pairs else {}
     merges = {pair: cached[pair] for pair in pairs if pair in cached}
     if new := [pair for pair in pairs if pair not in merges][:MAX_NEW_MERGES]:
-        from gate.git.merges import sandbox
+        from gate.git.diffs.merges import sandbox
 
         with sandbox(workspace.repo) as scratch:
             for pair in new:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from checks.files.kinds import is_source, is_test_file
 from gate.accept.approvals import blocking_tests, find_approved, found_at_landing
+from gate.git.diffs.patches import FileStat, diffstat
 from gate.git.history import commits_between
-from gate.git.patches import FileStat, diffstat
 from gate.git.trees import changes_between
 from gate.landing.outcomes import Failure, last_failure_of_intent
 from gate.ledger.changesets import Changeset
@@ -18,7 +18,7 @@ from gate.registry import active_registry
 from gate.reports.review_diff import Suppression, TestFileDiff, diff_test_files, new_suppressions
 from gate.reports.work_state import work_state
 from gate.tasks.names import find_work
-from gate.verify.new_tests import NewTest, new_tests
+from gate.verify.against_base.new_tests import NewTest, new_tests
 from gate.verify.reuse import Options
 from gate.verify.test_files.changes import find_changes
 from gate.verify.verdicts import ChangedTest, Verification

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from checks.files.kinds import is_source
-from gate.git.patches import read_hunks
+from gate.git.diffs.patches import read_hunks
 from gate.git.repository import Repository
 from gate.git.trees import Change, Entry, read_small_blobs
 from gate.verify.verdicts import ChangedTest

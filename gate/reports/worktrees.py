@@ -9,8 +9,8 @@ from functools import partial
 from checks.config.registry import Registry
 from checks.doctor.diagnosis import diagnose
 from checks.errors import GateError
-from gate.git.first_snapshots import snapshot_in_parallel, unproven
 from gate.git.git_folder import operation_in_progress
+from gate.git.snapshots.first_snapshots import snapshot_in_parallel, unproven
 from gate.git.trunk import find_trunk
 from gate.registry import active_registry
 from gate.reports.conditions import Condition

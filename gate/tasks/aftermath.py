@@ -10,8 +10,8 @@ from checks.errors import GateError
 from checks.files.fingerprint import Stamp, stamp
 from checks.files.kinds import is_cache
 from checks.text import format_list
+from gate.git.diffs.provenance import paths_in_status
 from gate.git.git_folder import commits_written
-from gate.git.provenance import paths_in_status
 from gate.git.repository import Repository
 from gate.landing.live_agents import is_marked
 from gate.ledger.tasks import Task

@@ -11,9 +11,9 @@ from checks.files.kinds import is_cache
 from checks.text import format_list
 from gate.clients.supported import CLIENTS
 from gate.git.excludes import exclude_everywhere, exclude_here
-from gate.git.listings import list_files
 from gate.git.repository import Repository
-from gate.git.working_files import read_file
+from gate.git.snapshots.listings import list_files
+from gate.git.snapshots.working_files import read_file
 from gate.ledger.tasks import Task, update_task
 from gate.registry import active_registry
 from gate.workspace import Workspace

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 from checks.errors import GateError
-from gate.git.merges import sandbox
+from gate.git.diffs.merges import sandbox
 from gate.git.refs import tracking_ref
 from gate.git.trees import changes_between
 from gate.landing.proof.delivery import base_of, delivery_status, skip_landed_work

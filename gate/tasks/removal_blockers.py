@@ -12,8 +12,8 @@ from typing import Literal
 from checks.text import count, format_list
 from gate.git import git_folder
 from gate.git.history import commits_between
-from gate.git.listings import is_dirty
 from gate.git.repository import Repository
+from gate.git.snapshots.listings import is_dirty
 from gate.ledger.tasks import Task, names_targeting
 from gate.tasks.contents import LOCAL_SETTINGS, Contents, TreeStats
 from gate.tasks.merge_status import base_of_unlanded, find_parent, has_landed

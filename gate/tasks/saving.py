@@ -9,9 +9,9 @@ from pathlib import Path
 from gate.git import git_folder
 from gate.git.commits import write_scratch_commit
 from gate.git.refs import update_ref
+from gate.git.snapshots.working_files import read_file
 from gate.git.tree_edits import write_blob, write_edited_tree
 from gate.git.trees import Entry, parse_raw_diff
-from gate.git.working_files import read_file
 from gate.ledger.tasks import Task
 from gate.tasks.contents import LOCAL_SETTINGS, Contents
 from gate.tasks.worktrees import TaskWorktree

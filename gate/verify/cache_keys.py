@@ -9,7 +9,7 @@ from checks.cache import digest
 from checks.context import CheckContext
 from checks.files.checkout import Checkout
 from checks.files.fingerprint import ExternalInput, Fingerprints
-from gate.git.content import Content, Selection
+from gate.git.snapshots.content import Content, Selection
 
 _ROOT_FILES_BUT_DOCS = ["/*", "!/*/", "!/*.md", "!/*.rst", "!/*.adoc"] + [
     f"!/{name}{suffix}"

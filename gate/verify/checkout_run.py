@@ -9,8 +9,8 @@ from checks.doctor.diagnosis import diagnose
 from checks.findings import Finding, lacked_a_port
 from checks.results.report import Report
 from checks.tracing.usage import Doubt
-from gate.git.content import Content
-from gate.git.snapshot import Snapshot
+from gate.git.snapshots.content import Content
+from gate.git.snapshots.snapshot import Snapshot
 from gate.verify.cache_keys import compute_cache_keys
 from gate.verify.observer import Observer
 from gate.verify.reuse import Options, Reuse, grouped

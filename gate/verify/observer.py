@@ -11,15 +11,15 @@ from typing import NamedTuple
 import checks.results
 from checks.config.registry import Check, Registry
 from checks.context import CheckContext
-from checks.files.cache_files import record_cache_files, unchanged_cache_files
 from checks.files.fingerprint import CLOCK_TICK_NS
 from checks.files.outputs import Outputs, Producer
 from checks.run.trace import FRESH, METADATA, WRITE, Connection, Trace, tracing_available
 from checks.tracing.accesses import Accesses, locate
+from checks.tracing.cache_files import record_cache_files, unchanged_cache_files
 from checks.tracing.ignored import IgnoredFiles
 from checks.tracing.outside import describe
 from checks.tracing.usage import Doubt, Usage, UsageReader
-from gate.git.snapshot import SnapshotChanges
+from gate.git.snapshots.snapshot import SnapshotChanges
 from gate.git.trees import changes_between
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from checks.findings import Finding
 from gate.git.repository import Head
-from gate.git.snapshot import Snapshot
+from gate.git.snapshots.snapshot import Snapshot
 from gate.ledger.changesets import Changeset
 from gate.ledger.store import new_id, timestamp
 from gate.registry import ActiveRegistry
@@ -86,7 +86,7 @@ class _Pipeline:
             self._reasons.add("protected-path")
         is_committed = own.state.is_sound and not own.state.uncommitted
         if base and is_committed and self._differs_from_base(own) and "interrupted" not in own.reasons():
-            from gate.verify.base_tests import run_base_tests
+            from gate.verify.against_base.base_tests import run_base_tests
 
             self._changed_tests, findings, reasons = run_base_tests(
                 self._runs, own, base, commit, fresh=self._options.fresh
@@ -140,7 +140,7 @@ class _Pipeline:
             and "check-failed" in own.reasons()
             and self._differs_from_base(own)
         ):
-            from gate.verify.base_failures import mark_base_failures
+            from gate.verify.against_base.base_failures import mark_base_failures
 
             self._findings = mark_base_failures(self._runs, own, candidate.base, candidate.active.trunk.name)
         return own

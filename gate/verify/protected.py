@@ -13,7 +13,7 @@ from checks.config.registry import FILE_NAME, Registry
 from checks.files.checkout import joined, parent_folders
 from checks.files.kinds import is_test_file
 from checks.findings import Finding
-from gate.git.listings import matching, pattern_for
+from gate.git.snapshots.listings import matching, pattern_for
 from gate.git.trees import Change, Tree, changes_between
 from gate.workspace import Workspace
 

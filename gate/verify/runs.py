@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from checks.config.registry import Check, Registry
-from gate.git.snapshot import Snapshot
+from gate.git.snapshots.snapshot import Snapshot
 from gate.progress import Labelled
 from gate.verify.checkout_run import CheckoutRun
 from gate.verify.reuse import Options
@@ -37,7 +37,7 @@ class Runs:
 
     def in_clean_checkout(self, commit: str, options: Options, label: str | None = None) -> CheckoutRun:
         """Run checks on `commit`. `options.clean` marks the candidate's main run. `label` names any other tree."""
-        from gate.verify.clean_checkout import clean_checkout
+        from gate.verify.clean.clean_checkout import clean_checkout
 
         workspace = self.workspace.with_trunk(self.workspace.trunk)
         if label:

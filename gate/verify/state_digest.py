@@ -5,7 +5,7 @@ import os
 from checks.cache import digest
 from checks.doctor.diagnosis import diagnose
 from checks.errors import GateError
-from gate.git.content import Content
+from gate.git.snapshots.content import Content
 from gate.registry import active_registry
 from gate.verify.cache_keys import compute_cache_keys
 from gate.verify.worktree_state import WorktreeState

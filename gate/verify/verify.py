@@ -7,7 +7,7 @@ from checks.config.registry import Registry
 from checks.errors import GateError
 from checks.text import bounded
 from gate.git.repository import Head
-from gate.git.snapshot import Snapshot
+from gate.git.snapshots.snapshot import Snapshot
 from gate.ledger.changesets import Changeset
 from gate.registry import ActiveRegistry, active_registry, candidate_registry, registry_at
 from gate.verify.pipeline import Candidate, run_verification

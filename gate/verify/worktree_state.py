@@ -9,10 +9,10 @@ from checks.files.outputs import remember_outputs, untracked_outputs
 from checks.findings import Finding
 from checks.text import format_list
 from gate.git.git_folder import operation_in_progress
-from gate.git.listings import hidden_from_status, matching
-from gate.git.snapshot import Snapshot, SnapshotChanges
+from gate.git.snapshots.listings import hidden_from_status, matching
+from gate.git.snapshots.snapshot import Snapshot, SnapshotChanges
+from gate.git.snapshots.working_files import FileState
 from gate.git.trees import GITLINK, Entry
-from gate.git.working_files import FileState
 from gate.verify.verdicts import Reason
 from gate.workspace import Workspace
 

@@ -9,10 +9,10 @@ import time
 import pytest
 
 from checks.cache import Cache
-from gate.git.content import Content
 from gate.git.repository import Repository
-from gate.git.snapshot import Snapshot
-from gate.git.stat_index import racy_cutoff_ns
+from gate.git.snapshots.content import Content
+from gate.git.snapshots.snapshot import Snapshot
+from gate.git.snapshots.stat_index import racy_cutoff_ns
 from tests.support.processes import eventually
 
 NAMES = ["a", "b", "d/a", "d/b", "d/e/a", "d-e", "e"]
@@ -96,7 +96,7 @@ def test_a_damaged_index_is_rewritten(main):
 
 
 def test_when_many_files_change_at_once_each_is_still_proven(project, monkeypatch):
-    monkeypatch.setattr("gate.git.snapshot._MANY_SUSPECTS", 3)
+    monkeypatch.setattr("gate.git.snapshots.snapshot._MANY_SUSPECTS", 3)
     names = [f"d{number % 3}/f{number}" for number in range(12)]
     repo = project(None, dict.fromkeys(names, "0"))
     repository = Repository.discover(repo.root)

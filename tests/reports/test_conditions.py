@@ -6,7 +6,7 @@ import pytest
 
 from gate.conflicts.migrations import added_migrations, sibling_migrations
 from gate.git import ref_cache
-from gate.git.merges import Sandbox
+from gate.git.diffs.merges import Sandbox
 from gate.git.trees import changes_between
 from gate.landing.queue.journal import calling, enqueue
 from gate.ledger.landings import Route

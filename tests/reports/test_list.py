@@ -2,8 +2,8 @@
 
 import shutil
 
-from gate.git import first_snapshots
 from gate.git.repository import Repository
+from gate.git.snapshots import first_snapshots
 from gate.verify.reuse import Options
 from gate.verify.verify import verify
 from tests.support.crew import FILES, REGISTRY, call, listed, merged, task

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from checks.results import report
-from gate.verify.comparison import dropped, stopped_passing
+from gate.verify.against_base.comparison import dropped, stopped_passing
 
 STATUSES = st.sampled_from(["passed", "failed", "skipped"])
 IDS = st.sampled_from([f"{file}.py::test_{name}" for file in "ab" for name in ("x", "y", "z[1]", "z[2]")])

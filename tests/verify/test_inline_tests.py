@@ -1,7 +1,7 @@
 import subprocess
 
 from checks.results.report import TestResult as Result
-from gate.verify.inline_tests import edited_inline_tests
+from gate.verify.against_base.inline_tests import edited_inline_tests
 
 RUST = """/// ```
 /// assert_eq!(calc::add(1, 1), 2);

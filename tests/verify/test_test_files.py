@@ -11,7 +11,8 @@ from checks.commands.analysis import Files, analyze_command
 from checks.config import registry
 from checks.context import CheckContext
 from gate.verify.test_files import added_python, added_scripts
-from gate.verify.test_files.changes import find_suite_changes, is_linter
+from gate.verify.test_files.changes import find_suite_changes
+from gate.verify.test_files.linters import is_linter
 from gate.workspace import Workspace
 
 

@@ -87,7 +87,7 @@ class Pairing:
     @cached_property
     def _merged(self) -> Codebase:
         """Return the merged tree, with the provider's blob for each file that has a text conflict."""
-        from gate.git.merges import sandbox
+        from gate.git.diffs.merges import sandbox
 
         with sandbox(self._outlines.repo, keep=True) as scratch:
             tree, paths = scratch.merge(*self._commits)

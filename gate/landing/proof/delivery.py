@@ -5,8 +5,8 @@ from collections.abc import Container
 from typing import Literal, NamedTuple
 
 from gate.git.commits import has_trailer
+from gate.git.diffs.provenance import lines_by_step
 from gate.git.history import Step, commits_between, fork_point, steps_touching
-from gate.git.provenance import lines_by_step
 from gate.git.trees import Tree, changes_between
 from gate.landing.proof.presence import Content, Proof, compare, could_bring, reverted_paths
 from gate.ledger.changesets import Changeset, changesets_of_commits

@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Literal, NamedTuple
 
-from gate.git import history, merges, trees
-from gate.git.hunks import Hunk, edits_between, hunks_between, hunks_in
+from gate.git import history, trees
+from gate.git.diffs import merges
+from gate.git.diffs.hunks import Hunk, edits_between, hunks_between, hunks_in
 from gate.git.repository import Repository
 
 Content = Literal["present", "missing", "unknown"]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from checks.text import format_list
 from gate.accept.preconditions import landed_by_hand
-from gate.git import commits, merges
+from gate.git import commits
+from gate.git.diffs import merges
 from gate.landing import routes, targets
 from gate.landing.outcomes import Failure, discard_hint, last_landed_on, was_dropped_by_target
 from gate.landing.proof import delivery, presence

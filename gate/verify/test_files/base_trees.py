@@ -9,9 +9,9 @@ from gate.git.repository import Repository
 from gate.git.tree_edits import write_blob, write_edited_tree
 from gate.git.trees import EXECUTABLE, REGULAR, Change, Entry, Tree, changes_between, read_small_blobs
 from gate.verify.test_files import names, sections
-from gate.verify.test_files.changes import SuiteChanges, SupportChanges
 from gate.verify.test_files.classify import Classifier
 from gate.verify.test_files.moves import moved_files
+from gate.verify.test_files.records import SuiteChanges, SupportChanges
 from gate.verify.test_files.sources import Sources
 from gate.verify.test_files.support import probable_support
 

@@ -1,30 +1,11 @@
 """Finds the test files that a change touches, and builds the trees in which the base's tests run on its code."""
 
 from collections.abc import Collection
-from typing import NamedTuple
 
 from checks.config.registry import Registry
 from gate.git.tree_edits import trees_exist
-from gate.verify.test_files.linters import is_linter
+from gate.verify.test_files.records import SuiteChanges, SupportChanges
 from gate.workspace import Workspace
-
-__all__ = ["SuiteChanges", "SupportChanges", "find_changes", "find_suite_changes", "is_linter"]
-
-
-class SuiteChanges(NamedTuple):
-    files: list[str]
-    """The test files that were added, changed or removed. A mixed file counts if its test or lint sections changed."""
-    with_base_tests: str | None
-    """The candidate's tree with the base's test files and no new ones. None if there is no need to run it."""
-    with_base_config: str | None
-    """The candidate's tree with the base's lint and type configuration. None if that is unchanged."""
-
-
-class SupportChanges(NamedTuple):
-    files: list[str]
-    """The changed files that probably serve tests but may be product: helpers, cases, golden files and aliases."""
-    with_base_support: str | None
-    """The candidate's tree with the base's test files and the base's version of these. None if there are none."""
 
 
 def find_suite_changes(

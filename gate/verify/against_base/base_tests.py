@@ -16,12 +16,13 @@ from checks.findings import Finding
 from checks.results.report import Report
 from checks.text import count
 from gate.git.trees import changes_between
+from gate.verify.against_base.comparison import dropped, stopped_passing
+from gate.verify.against_base.inline_tests import edited_inline_tests
 from gate.verify.checkout_run import CheckoutRun
-from gate.verify.comparison import dropped, stopped_passing
-from gate.verify.inline_tests import edited_inline_tests
 from gate.verify.runs import Runs
 from gate.verify.stored_results import TreeResult
-from gate.verify.test_files.changes import find_changes, is_linter
+from gate.verify.test_files.changes import find_changes
+from gate.verify.test_files.linters import is_linter
 from gate.verify.verdicts import ChangedTest, Reason
 
 _MAX_FINDINGS = 20

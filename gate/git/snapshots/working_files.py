@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from checks.files.fingerprint import stamp
 from gate.git.repository import Repository
-from gate.git.stat_index import index_info, on_index, racy_cutoff_ns
+from gate.git.snapshots.stat_index import index_info, on_index, racy_cutoff_ns
 from gate.git.trees import EXECUTABLE, REGULAR, SYMLINK, Entry
 
 _LARGE = 1 << 20  # bytes

@@ -13,8 +13,8 @@ from checks.setups import Setups
 from gate.doctor.fix import Provisioner
 from gate.doctor.resources import tear_down_at
 from gate.git.checkouts import add_clean_checkout, clean_checkout_entries, reset_clean_checkout
-from gate.git.snapshot import Snapshot
-from gate.verify.pool import free_slot, record_use
+from gate.git.snapshots.snapshot import Snapshot
+from gate.verify.clean.pool import free_slot, record_use
 from gate.workspace import Workspace
 
 

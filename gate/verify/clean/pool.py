@@ -13,7 +13,7 @@ from checks.errors import GateError
 from checks.locks import POLL_SECONDS, try_lock
 from gate.doctor.resources import tear_down_at
 from gate.git.checkouts import have_same_files
-from gate.verify.pool_folder import checkouts_elsewhere, pool_folder, project_name, retire
+from gate.verify.clean.pool_folder import checkouts_elsewhere, pool_folder, project_name, retire
 from gate.workspace import Workspace
 
 POOL_SIZE = 4

@@ -35,7 +35,7 @@ def _edited(workspace: Workspace, base: str, commit: str, tests: list[TestResult
     }
     if not before:
         return []
-    from gate.verify.inline_syntax import InlineTest, read_tests
+    from gate.verify.against_base.inline_syntax import InlineTest, read_tests
 
     lost: list[InlineTest] = []
     unclaimed: list[InlineTest] = []

@@ -8,9 +8,9 @@ from checks.cache import Cache
 from checks.files.checkout import Checkout, TrackedPaths
 from checks.files.kinds import ALWAYS_IGNORED
 from gate.git.command import Git
-from gate.git.queries import CheckoutQueries
 from gate.git.repository import Repository
-from gate.git.stat_index import on_index
+from gate.git.snapshots.queries import CheckoutQueries
+from gate.git.snapshots.stat_index import on_index
 
 _OTHERS = ("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={pattern}" for pattern in ALWAYS_IGNORED))
 

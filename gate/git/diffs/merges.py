@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from checks.errors import GateError
 from gate.git.command import Git
+from gate.git.diffs.hunks import LARGE_EDIT
 from gate.git.history import as_pathspecs
-from gate.git.hunks import LARGE_EDIT
 from gate.git.repository import Repository
 
 _NO_SETTINGS = {

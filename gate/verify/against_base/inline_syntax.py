@@ -15,6 +15,7 @@ from tree_sitter import Language, Node, Parser
 
 from checks.files.kinds import is_test_file
 from checks.results.report import TestResult
+from gate.verify.test_files.script_syntax import text
 
 Tokens = tuple[str, ...]
 Helpers = list[tuple[set[str], Tokens]]
@@ -80,10 +81,6 @@ def _parse(grammar: object, content: bytes) -> Node:
     return Parser(Language(grammar)).parse(content).root_node
 
 
-def _text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
-
-
 def _walk(root: Node) -> Iterator[Node]:
     pending = [root]
     while pending:
@@ -103,11 +100,11 @@ def _tokens(root: Node | None, without: Node | None = None) -> Tokens:
         if node.type in ("(", ")") and parent and parent.type == "formal_parameters":
             continue
         if node.type == "string":
-            tokens.append('"' + re.sub(r"""\\(['"])""", r"\1", _text(node)[1:-1]))
+            tokens.append('"' + re.sub(r"""\\(['"])""", r"\1", text(node)[1:-1]))
         elif node.type.endswith("string_literal") or not node.children:
             if node.type in (")", "]", "}") and tokens[-1:] == [","]:
                 tokens.pop()
-            tokens.append(_text(node))
+            tokens.append(text(node))
     return tuple(tokens)
 
 
@@ -141,7 +138,7 @@ def _rust_tests(path: str, scope: Node, prefix: str, outer: Helpers, is_test_cod
     modules: list[tuple[Node, str, Tokens, bool]] = []
     for node, attributes in _rust_items(scope):
         name_node = node.child_by_field_name("name")
-        name = _text(name_node)
+        name = text(name_node)
         test_only = is_test_code or any(map(_TEST_ONLY.match, attributes))
         marks = tuple(each for each in attributes if not _HARMLESS_ATTRIBUTE.match(each))
         body = node.child_by_field_name("body")
@@ -154,7 +151,7 @@ def _rust_tests(path: str, scope: Node, prefix: str, outer: Helpers, is_test_cod
             tests.append((prefix + name, re.escape(prefix + name), marks + _tokens(node, name_node)))
         elif node.type == "mod_item" and body:
             modules.append((body, name, marks if test_only else (), test_only))
-            if test_only and not any(_TEST_ATTRIBUTE.match(_text(each)) for each in body.named_children):
+            if test_only and not any(_TEST_ATTRIBUTE.match(text(each)) for each in body.named_children):
                 helpers += _rust_module_helpers(body)
         elif node.type == "macro_invocation" and test_only:
             # It can define tests, as `proptest!` does, or helpers, as `thread_local!` does.
@@ -186,11 +183,11 @@ def _rust_helpers(node: Node, marks: Tokens) -> Helpers:
         header = _tokens(node.child_by_field_name("type")) + _tokens(node.child_by_field_name("trait"))
         members = node.named_children[-1].named_children
         if node.child_by_field_name("trait"):
-            names = {_text(member.child_by_field_name("name")) for member in members} - {""}
+            names = {text(member.child_by_field_name("name")) for member in members} - {""}
             owner = _tokens(node.child_by_field_name("type"))[0]
             return [({owner, *names} - {"from", "default", "clone", "fmt", "next"}, marks + _tokens(node))]
         return [(names, header + tokens) for member in members for names, tokens in _rust_helpers(member, marks)]
-    name = _text(node.child_by_field_name("name"))
+    name = text(node.child_by_field_name("name"))
     return [({name}, marks + _tokens(node))] if name and node.type != "mod_item" else []
 
 
@@ -200,31 +197,31 @@ def _rust_doc_tests(path: str, root: Node) -> Iterator[InlineTest]:
         doc = node.child_by_field_name("doc") if node.type.endswith("comment") else None
         if not doc:
             continue
-        for number, line in enumerate(_text(doc).splitlines() or [""], node.start_point.row + 1):
+        for number, line in enumerate(text(doc).splitlines() or [""], node.start_point.row + 1):
             lines.append((number, re.sub(r"^\s*\*(?= |$)", "", line) if node.type == "block_comment" else line))
         item = node.next_named_sibling
-        if item and item.type.endswith("comment") and _text(item)[:3] == _text(node)[:3]:
+        if item and item.type.endswith("comment") and text(item)[:3] == text(node)[:3]:
             continue
         while item and item.type.endswith(("comment", "attribute_item")):
             item = item.next_named_sibling
         is_outer = node.child_by_field_name("outer")
-        yield from _rust_examples(path, _text(item.child_by_field_name("name")) if item and is_outer else "", lines)
+        yield from _rust_examples(path, text(item.child_by_field_name("name")) if item and is_outer else "", lines)
         lines = []
 
 
 def _rust_examples(path: str, name: str, lines: list[tuple[int, str]]) -> Iterator[InlineTest]:
     """Yield the fenced and the indented code blocks of one piece of documentation."""
-    text = "".join(f"{line}\n" for _, line in lines)
+    comments = "".join(f"{line}\n" for _, line in lines)
     blocks = r"(?m)^ *(```+|~~~+)(.*)\n((?:.*\n)*?)(?: *\1|\Z)|(?:\A|(?<=\n\n))((?: {4,}\S.*\n\n*)+)"
-    for match in re.finditer(blocks, text):
+    for match in re.finditer(blocks, comments):
         code = re.sub(r"(?m)^\s*#( |$)", "", match[3] or match[4] or "")  # rustdoc hides these lines, but runs them
         root = _parse(tree_sitter_rust.language(), f"fn main() {{\n{code}\n}}".encode())
         imports = [node for node in _walk(root) if node.type == "use_declaration" and "as" not in _tokens(node)]
         for node in imports:
-            code = code.replace(_text(node), "")
+            code = code.replace(text(node), "")
         tokens = _tokens(_parse(tree_sitter_rust.language(), f"fn main() {{\n{code}\n}}".encode()))
         flags = frozenset(re.findall(r"[\w-]+", match[2] or "")) - {"rust"}
-        first, last = (lines[text.count("\n", 0, position)][0] for position in (match.start(), match.end() - 1))
+        first, last = (lines[comments.count("\n", 0, position)][0] for position in (match.start(), match.end() - 1))
         pattern = rf" - .*{re.escape(name)}\b" if name else " - "
         yield InlineTest(path, name, pattern, ((flags, tokens),), lines=range(first - 1, last + 1))
 
@@ -244,9 +241,9 @@ def _doctests(path: str, content: bytes) -> Iterator[InlineTest]:
         elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__test__":
             name += ".__test__"
             texts = [str(each.value) for each in ast.walk(node) if isinstance(each, ast.Constant)]
-        for text in texts:
+        for docstring in texts:
             try:
-                examples = doctest.DocTestParser().get_examples(text)
+                examples = doctest.DocTestParser().get_examples(docstring)
             except ValueError:  # doctest cannot run it either
                 continue
             steps, inert = [], set()
@@ -283,7 +280,7 @@ def _script_tests(path: str, block: Node, outer: Helpers) -> Iterator[InlineTest
         elif node.type.endswith("declaration"):
             declared = [each.child_by_field_name("name") for each in (node, *node.named_children)]
             helpers.append(({token for each in declared for token in _tokens(each) if token.isidentifier()}, tokens))
-        elif any(each.type == "call_expression" and _SCRIPT_TEST.match(_text(each)) for each in _walk(node)):
+        elif any(each.type == "call_expression" and _SCRIPT_TEST.match(text(each)) for each in _walk(node)):
             loops.append(node)
         else:
             helpers.append((set(), tokens))
@@ -295,11 +292,11 @@ def _script_tests(path: str, block: Node, outer: Helpers) -> Iterator[InlineTest
             continue
         callee = _tokens(call.child_by_field_name("function"))[1:]
         body = arguments[-1].child_by_field_name("body")
-        if body and _text(call).startswith(("describe", "suite")):
+        if body and text(call).startswith(("describe", "suite")):
             marks = callee + tuple(token for node in arguments[1:-1] for token in _tokens(node))
             yield from _script_tests(path, body, [*helpers, (set(), marks)] if marks else helpers)
             continue
-        title = _text(arguments[0])[1:-1]
+        title = text(arguments[0])[1:-1]
         is_literal = arguments[0].type == "string" and not re.search(r"[%$\\]", title)
         tokens = callee + tuple(token for node in arguments[1:] for token in _tokens(node))
         pattern = rf"(^|\W){re.escape(title)}( #\d+)?$" if is_literal else ""

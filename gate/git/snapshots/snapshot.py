@@ -11,12 +11,12 @@ from typing import NamedTuple
 from checks.errors import GateError
 from checks.files.fingerprint import stamp
 from gate.git.command import Git
-from gate.git.head_log import commits_since, log_position
-from gate.git.listings import outermost, start_ignored, start_untracked
 from gate.git.repository import Head, Repository
-from gate.git.stat_index import StatIndex, on_index, racy_cutoff_ns
+from gate.git.snapshots.head_log import commits_since, log_position
+from gate.git.snapshots.listings import outermost, start_ignored, start_untracked
+from gate.git.snapshots.stat_index import StatIndex, on_index, racy_cutoff_ns
+from gate.git.snapshots.working_files import FileState, as_checked_out, read_file, same_state
 from gate.git.trees import GITLINK, Entry, parse_raw_diff, start_diff
-from gate.git.working_files import FileState, as_checked_out, read_file, same_state
 
 _BACKDATED_NS = 50_000_000
 _MANY_SUSPECTS = 2000

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checks.cache import Cache, digest
-from gate.git.snapshot import Snapshot
-from gate.git.stat_index import index_info, on_index
+from gate.git.snapshots.snapshot import Snapshot
+from gate.git.snapshots.stat_index import index_info, on_index
 from gate.git.trees import GITLINK, SYMLINK, Entry
 
 

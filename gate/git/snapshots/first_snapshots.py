@@ -5,8 +5,8 @@ import signal
 
 from checks.errors import GateError
 from gate.git.repository import Repository
-from gate.git.snapshot import Snapshot
-from gate.git.stat_index import StatIndex
+from gate.git.snapshots.snapshot import Snapshot
+from gate.git.snapshots.stat_index import StatIndex
 
 _WORTH_A_PROCESS_BYTES = 1 << 20  # total index size; about 12,000 files
 

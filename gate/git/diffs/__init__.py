@@ -1,0 +1,1 @@
+"""Compares and merges commits, without touching a checkout."""

@@ -1,0 +1,1 @@
+"""Observes what a worktree contains on disk, and whether that has changed."""

@@ -1,0 +1,1 @@
+"""Compares a candidate's test results with its base's."""
