@@ -41,6 +41,8 @@ class Fix(NamedTuple):
 
 @dataclass
 class Finding:
+    """Something that the gate noticed. One that blocks keeps a check from running, or its pass from counting."""
+
     kind: str
     message: str
     blocking: bool = False

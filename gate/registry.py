@@ -20,6 +20,8 @@ class ActiveRegistry(NamedTuple):
 
 @dataclass
 class RegistryListing:
+    """What `checks list` shows."""
+
     source: Source
     trunk: str | None
     trunk_commit: str | None

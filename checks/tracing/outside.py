@@ -4,10 +4,13 @@ import os
 import posixpath
 import stat
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from checks.files.fingerprint import shared_stamp
-from checks.run.trace import FRESH, LIST, METADATA, READ, WRITE
-from checks.tracing.accesses import Access
+from checks.run.tracer.flags import FRESH, LIST, METADATA, READ, WRITE
+
+if TYPE_CHECKING:
+    from checks.tracing.accesses import Access
 
 Described = tuple[bool, object]
 """Whether a folder's listing counts, and what `describe` returned."""
@@ -31,7 +34,7 @@ def first_changed(described: dict[str, Described]) -> str | None:
 
 
 def describe_inputs(
-    accesses: dict[str, Access], root: str, env: dict[str, str], started_ns: int
+    accesses: "dict[str, Access]", root: str, env: dict[str, str], started_ns: int
 ) -> dict[str, Described]:
     """Describe each input among these outside paths. What the check wrote, and its scratch folders, are no inputs."""
     written = {path for path, access in accesses.items() if access.flags & (WRITE | METADATA)}

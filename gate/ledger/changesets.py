@@ -14,6 +14,8 @@ from gate.ledger.store import Ledger, Row, from_row, timestamp
 
 @dataclass
 class Changeset:
+    """One commit that was published for an intent."""
+
     id: str
     intent_id: str
     status: Status

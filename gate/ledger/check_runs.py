@@ -7,6 +7,8 @@ from gate.ledger.store import Ledger, timestamp
 
 @dataclass
 class CheckRun:
+    """One execution of a check, as reuse sees it."""
+
     verification_id: str
     name: str
     key: str | None

@@ -10,6 +10,8 @@ from gate.ledger.store import MAX_PAGE, Ledger, Row, page_size, timestamp
 
 @dataclass
 class Event:
+    """One entry of the event log."""
+
     seq: int
     at: str
     kind: str
@@ -20,6 +22,8 @@ class Event:
 
 @dataclass
 class Audit:
+    """The result of checking the event log."""
+
     valid: bool
     events: int
     head: str | None

@@ -19,6 +19,8 @@ _MATCHES = (
 
 @dataclass
 class Intent:
+    """A piece of planned work, declared or inferred."""
+
     id: str
     agent_id: str
     agent_name: str

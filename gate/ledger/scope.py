@@ -7,6 +7,8 @@ DESTRUCTIVE = ("replace", "remove", "rename", "migrate", "deprecate")  # the las
 
 @dataclass(frozen=True)
 class Scope:
+    """Something that an intent touches, and what the intent does to it."""
+
     kind: str
     key: str
     operation: str | None = None

@@ -12,6 +12,8 @@ State = Literal["open", "removing", "removed"]
 
 @dataclass
 class Task:
+    """A worktree and branch that `foremerge task` made for an agent."""
+
     name: str
     worktree: str
     """The path at which the worktree was created or last found."""

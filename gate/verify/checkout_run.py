@@ -3,22 +3,25 @@
 import os
 from collections.abc import Sequence
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from checks.config.registry import Check, Registry, format_command
 from checks.doctor.diagnosis import diagnose
 from checks.findings import Finding, lacked_a_port
 from checks.results.report import Report
-from checks.tracing.usage import Doubt
+from checks.tracing.records import Doubt
 from gate.git.snapshots.content import Content
 from gate.git.snapshots.snapshot import Snapshot
 from gate.verify.cache_keys import compute_cache_keys
-from gate.verify.observer import Observer
 from gate.verify.reuse import Options, Reuse, grouped
 from gate.verify.stored_results import TreeResult, save_result
 from gate.verify.traced_passes import TracedPasses
 from gate.verify.verdicts import CheckResult, Reason
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
+
+if TYPE_CHECKING:
+    from gate.verify.observer import Observer
 
 _WHY_NOT_RUN: dict[Reason, str] = {"not-ready": "not ready", "no-tests-ran": "no tests ran"}
 
@@ -137,6 +140,7 @@ class CheckoutRun:
         return findings
 
     def _schedule(self, verification_id: str) -> None:
+        from gate.verify.observer import Observer
         from gate.verify.scheduler import CheckScheduler
 
         observer = self._observer = Observer(

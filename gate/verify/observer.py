@@ -18,7 +18,8 @@ from checks.tracing.accesses import Accesses, locate
 from checks.tracing.cache_files import record_cache_files, unchanged_cache_files
 from checks.tracing.ignored import IgnoredFiles
 from checks.tracing.outside import describe
-from checks.tracing.usage import Doubt, Usage, UsageReader
+from checks.tracing.records import Doubt, Usage
+from checks.tracing.usage import UsageReader
 from gate.git.snapshots.snapshot import SnapshotChanges
 from gate.git.trees import changes_between
 from gate.verify.worktree_state import WorktreeState

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from checks.config.registry import Check
 from checks.results.report import Report
-from checks.tracing.usage import Usage
+from checks.tracing.records import Usage
 from gate.ledger import check_runs
 from gate.ledger.check_runs import CheckRun
 from gate.ledger.store import timestamp

@@ -7,7 +7,7 @@ from checks.cache import Cache
 from checks.files.checkout import parent_folders
 from checks.files.fingerprint import ExternalInput, Fingerprints
 from checks.tracing.outside import first_changed
-from checks.tracing.usage import Usage
+from checks.tracing.records import Usage
 from gate.git.diffs.tree_diffs import changed_entries
 from gate.ledger.check_runs import CheckRun
 from gate.verify.worktree_state import WorktreeState

@@ -61,6 +61,8 @@ _NOT_YOURS = "This fails on {trunk} already, so it is not yours to fix. Tell a p
 
 @dataclass
 class FailedTest:
+    """One failure in a test report."""
+
     id: str
     file: str | None
     line: int | None
@@ -73,6 +75,8 @@ class FailedTest:
 
 @dataclass
 class TestCounts:
+    """The summary of a check's test report."""
+
     passed: int
     failed: int
     skipped: int
@@ -108,6 +112,8 @@ class ChangedTest:
 
 @dataclass
 class CheckResult:
+    """One check's part of a verification, whether it ran or was reused."""
+
     name: str
     status: CheckStatus = "not-run"
     reused: bool = False
@@ -146,6 +152,8 @@ class CheckResult:
 
 @dataclass(frozen=True)
 class Verification:
+    """One evaluation of a commit, with its verdict."""
+
     id: str
     commit: str
     tree: str
