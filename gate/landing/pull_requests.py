@@ -8,8 +8,10 @@ from checks.errors import GateError
 from checks.run import process
 from checks.secrets import find_secrets
 from checks.text import count, format_list
-from gate.git import config
+from gate.git import config, history
 from gate.git.command import git_environment
+from gate.git.commits import read_commits
+from gate.git.diffs import merges
 from gate.git.git_folder import was_on_branch
 from gate.landing import outcomes
 from gate.landing.outcomes import ALREADY_INTEGRATED, Failure
@@ -19,7 +21,7 @@ from gate.landing.queue.verifier import MergeVerifier
 from gate.landing.routes import rebase_advice
 from gate.landing.selection import Routed
 from gate.landing.targets import Target, landing_lock
-from gate.ledger.changesets import Changeset, changesets_of_commits, get_changeset
+from gate.ledger.changesets import changesets_of_commits, get_changeset
 from gate.ledger.landings import Landing, get_landing, has_pull_request
 from gate.ledger.statuses import ACCEPTED_OR_LATER
 from gate.registry import active_registry
@@ -76,13 +78,25 @@ class _PullRequest:
             self._notes.append(f"The pull request conflicts with {self._route} in {format_list(trial.paths)}.")
         elif isinstance(trial, Failure | AlreadyThere):
             return trial
+        elif not self._repo.is_ancestor(trial.base, tip):
+            self._note_squashed_commits(tip, trial.base)
         branch, base = self._changeset.branch, self._changeset.base_ref or tip
         if branch is None or branch in (self._route.target, self._workspace.trunk.name):
             return Failure("not-ready", "A pull request needs a branch of its own. Make one: git switch -c BRANCH")
         if advice := rebase_advice(self._workspace, self._route, tip, base):
             cause = f"Pushing it would also publish commits below it that {self._route} lacks."
             return Failure("not-ready", f"{cause} {advice}, and land it again.")
-        return self._run_landing_checks(verifier, base) or self._push_and_open(branch)
+        return self._run_landing_checks(verifier, base) or self._push_and_open(branch, tip)
+
+    def _note_squashed_commits(self, tip: str, base: str) -> None:
+        """Warn that the host will merge the commits up to `base` again, which the trial merge left out."""
+        with merges.sandbox(self._repo) as scratch:
+            conflicts = scratch.merge(tip, self._changeset.git_ref).conflicts
+        note = f"The pull request repeats commits that {self._route} has already merged"
+        if conflicts:
+            note += f", so it conflicts in {format_list(conflicts)}"
+        advice = rebase_advice(self._workspace, self._route, tip, base)
+        self._notes.append(f"{note}. {advice} or `foremerge sync`, and land it again.")
 
     def _run_landing_checks(self, verifier: MergeVerifier, base: str) -> Failure | None:
         """Verify the commit in the clean checkout, if acceptance left out a check with `stage = "land"`."""
@@ -106,14 +120,14 @@ class _PullRequest:
         cause = next((each.message for each in verification.findings if each.blocking), verification.reason)
         return Failure("not-ready", f"It could not be verified, so nothing was pushed: {cause}", [], verification.id)
 
-    def _push_and_open(self, branch: str) -> Failure | None:
+    def _push_and_open(self, branch: str, tip: str) -> Failure | None:
         commit, remote = self._changeset.git_ref, self._target.remote
         name, theirs = f"{remote.name}/{branch}", remote.fetch(branch)
         if theirs and theirs != commit and self._repo.is_ancestor(commit, theirs):
             self._notes.append(f"{name} also has later commits, up to {theirs[:8]}, which were not verified here.")
-        elif theirs and not self._may_replace(branch, theirs):
-            pull = shlex.join(["git", "pull", "--rebase", remote.name, branch])
-            return Failure("push-rejected", f"{name} has commits from somebody else. Run `{pull}`, and land it again.")
+        elif theirs and (unseen := self._unseen_commits(branch, theirs, tip)):
+            fix = shlex.join(self._command_to_take(unseen, branch, theirs, tip))
+            return Failure("push-rejected", f"{name} has commits from somebody else. Run `{fix}`, and land it again.")
         elif theirs != commit and (error := remote.replace(branch, theirs, commit)):
             return Failure("push-rejected", f"The push to {name} failed: {error}")
         if self._repo.branch_tip(branch) and not config.get(self._repo, f"branch.{branch}.merge"):
@@ -125,12 +139,28 @@ class _PullRequest:
             return Failure("integration-error", f"It was pushed to {name}, but `{command}` {error}")
         return None
 
-    def _may_replace(self, branch: str, theirs: str) -> bool:
-        """Whether this clone has had the remote branch's tip on that branch, so that a push loses nobody's commit."""
-        if self._repo.is_ancestor(theirs, self._changeset.git_ref) or was_on_branch(self._repo, branch, theirs):
-            return True
-        earlier: list[Changeset] = changesets_of_commits(self._workspace.ledger, [theirs])
-        return any(each.branch == branch and each.accepted_commit for each in earlier)
+    def _unseen_commits(self, branch: str, theirs: str, tip: str) -> list[str]:
+        """Return the remote branch's commits that a push would lose: this branch never had them, and has no copy."""
+        repo, commit = self._repo, self._changeset.git_ref
+        only_theirs = history.commits_between(repo, commit, theirs, tip)
+        earlier = changesets_of_commits(self._workspace.ledger, only_theirs)
+        seen = [each.git_ref for each in earlier if each.branch == branch and each.accepted_commit]
+        seen += [each for each in only_theirs if was_on_branch(repo, branch, each)]
+        unseen = history.commits_between(repo, commit, theirs, tip, *seen)
+        messages = "\n".join(each.message for each in read_commits(repo, theirs, commit)) if unseen else ""
+        return [each for each in unseen if f"(cherry picked from commit {each})" not in messages]
+
+    def _command_to_take(self, unseen: list[str], branch: str, theirs: str, tip: str) -> list[str]:
+        """Return the command that brings the remote branch's `unseen` commits into this branch."""
+        repo, commit, remote = self._repo, self._changeset.git_ref, self._target.remote.name
+        fork = repo.merge_base(commit, tip)
+        if fork is None or repo.is_ancestor(fork, theirs):
+            return ["git", "pull", "--rebase", remote, branch]
+        # This branch is on a newer target than theirs, so a rebase on theirs would copy the target's commits.
+        was_rewritten = unseen == history.commits_between(repo, commit, theirs, tip)
+        if was_rewritten or history.has_merge_commits(repo, commit, theirs):
+            return ["git", "pull", "--no-rebase", remote, branch]
+        return ["git", "cherry-pick", "-x", *(each[:12] for each in reversed(unseen))]
 
     def _open(self, command: Command, branch: str) -> str | None:
         """Run `open` where the branch is checked out, since tools such as `gh` read HEAD. Return why it failed."""

@@ -49,6 +49,14 @@ def landing_rules(workspace: Workspace, repair: str | None = None) -> Landing:
     return registry.landing
 
 
+def landing_mode(workspace: Workspace) -> str | None:
+    """Return the landing mode for a report, or None if the registry is malformed."""
+    try:
+        return landing_rules(workspace).mode
+    except GateError:
+        return None
+
+
 def route_to(workspace: Workspace, target: str, *, push: bool, repair: str | None = None) -> Route:
     """Return the route through the registry's remote, or a local one if that lacks the branch and `push` is off."""
     trunk, rules = workspace.trunk, landing_rules(workspace, repair)

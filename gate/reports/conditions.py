@@ -26,6 +26,7 @@ State = Literal[
     "failed to land",
     "conflicting",
     "stopped with unverified work",
+    "awaiting landing",
     "landing",
     "checking",
     "agent working",
@@ -169,6 +170,8 @@ def _progress(workspace: Workspace, facts: Facts) -> Flag:
         landing = facts.recorded.changeset and last_landing(workspace.ledger, facts.recorded.changeset.id)
         if landing and landing.state == "proposed":
             return Flag("in pull request", "Once it is merged:", "foremerge reconcile")
+        if facts.status == "ACCEPTED" and _is_manual(workspace):
+            return Flag("awaiting landing", "It is accepted, and only a person may land it.", facts.command("land"))
         return Flag("accepted", command=facts.land_command if facts.status == "ACCEPTED" else None)
     if last and last.verdict == "FAILED" and not facts.is_stale:
         failed = format_list([check.name for check in last.checks if check.failed])
@@ -197,6 +200,12 @@ def _progress(workspace: Workspace, facts: Facts) -> Flag:
     return Flag("verified", command=facts.land_command)
 
 
+def _is_manual(workspace: Workspace) -> bool:
+    from gate.landing.routes import landing_mode
+
+    return landing_mode(workspace) == "manual"
+
+
 def _landing_failures(facts: Facts) -> Iterator[Flag]:
     failure = facts.recorded.landing_failure
     if facts.refusal:
@@ -210,7 +219,8 @@ def _landing_failures(facts: Facts) -> Iterator[Flag]:
             yield Flag("failed to land", detail, command, failure.paths)
 
 
-def _conflicts(workspace: Workspace, facts: Facts) -> Iterator[Flag]:
+def branch_conflicts(facts: Facts) -> Iterator[Flag]:
+    """Yield the conflicts in text or migrations, with the parent and with other open branches."""
     position = facts.position
     parent = position.parent if position else None
     rebase = facts.command("sync") if facts.task else shlex.join(["git", "rebase", parent or ""])
@@ -224,6 +234,10 @@ def _conflicts(workspace: Workspace, facts: Facts) -> Iterator[Flag]:
         detail = f"Its migration has a sibling in {format_list(others)}. Renumber the one that lands later."
         paths = sorted({path for each in siblings for path in each.migrations})
         yield Flag("conflicting", detail, rebase if parent in others else facts.land_command, paths)
+
+
+def _conflicts(workspace: Workspace, facts: Facts) -> Iterator[Flag]:
+    yield from branch_conflicts(facts)
     if facts.intent and facts.recorded.open_conflicts:
         for worst in open_conflicts_of(workspace.ledger, facts.intent.id)[:1]:
             if worst.severity == "HIGH":

@@ -89,6 +89,7 @@ def _find_tips(workspace: Workspace, name: str) -> tuple[list[str], str | None]:
 
 
 def _measure(workspace: Workspace, question: _Question) -> Position:
+    from gate.landing.routes import landing_mode
     from gate.tasks import merge_status
 
     tree, name, tips, tip = question
@@ -106,6 +107,9 @@ def _measure(workspace: Workspace, question: _Question) -> Position:
     conflicts = None
     if ahead and landed != "yes":
         conflicts = merge_status.conflicts_of(workspace, base, commit, tip) if base else []
+        if conflicts is None and landing_mode(workspace) == "pull-request":
+            route, _ = merge_status.destination_of(workspace, parent)
+            conflicts = merge_status.conflicts_on_host(workspace, commit, tip) if route.remote else None
     return Position(parent.name, landed, base, ahead, behind, conflicts, tip)
 
 

@@ -9,12 +9,15 @@ from gate.git.diffs.patches import FileStat, diffstat
 from gate.git.history import commits_between
 from gate.git.trees import changes_between
 from gate.landing.outcomes import Failure, last_failure_of_intent
+from gate.landing.routes import landing_mode
 from gate.ledger.changesets import Changeset
 from gate.ledger.conflicts import MAX_LISTED, Conflict, open_conflicts_of, with_parties
 from gate.ledger.intents import load_intents
 from gate.ledger.statuses import LANDED, Status
 from gate.ledger.tasks import Task
 from gate.registry import active_registry
+from gate.reports.conditions import Flag, branch_conflicts
+from gate.reports.overview import Overview
 from gate.reports.review_diff import Suppression, TestFileDiff, diff_test_files, new_suppressions
 from gate.reports.work_state import work_state
 from gate.tasks.names import find_work
@@ -59,6 +62,8 @@ class Review:
     """The changed source files, if the work adds or edits no test."""
     suppressions: list[Suppression] = field(default_factory=list)
     conflicts: list[Conflict] = field(default_factory=list)
+    branch_conflicts: list[Flag] = field(default_factory=list)
+    """Conflicts in text or migrations, as `list` shows them."""
     landing_failure: Failure | None = None
     next_step: str | None = None
 
@@ -111,7 +116,11 @@ def _complete(
     if result.base:
         _describe_diff(workspace, result, result.base)
     if result.status not in LANDED:
-        result.next_step = _next_step(result, shlex.join(["foremerge", "merge" if task else "land", result.name]))
+        for item in Overview(workspace).worktrees:
+            if (item.branch, item.facts.commit) == (result.branch, result.commit):
+                result.branch_conflicts = list(branch_conflicts(item.facts))
+        verb = "merge" if task and landing_mode(workspace) != "manual" else "land"
+        result.next_step = _next_step(result, shlex.join(["foremerge", verb, result.name]))
     return result
 
 
@@ -135,6 +144,9 @@ def _next_step(result: Review, land: str) -> str | None:
     verification = result.verification
     if verification is None or not result.current:
         return "Commit any changes, and run `foremerge verify` in its worktree."
+    if set(verification.reasons) - {"tests-changed"} == {"protected-path"} and not verification.passed:
+        flags = "--allow-protected --allow-test-changes" if result.unapproved_tests else "--allow-protected"
+        return f'If the change to protected files is wanted, a person runs: {land} {flags} --override-reason "..."'
     if set(verification.reasons) - {"tests-changed"} and not verification.passed:
         return verification.next_step
     if result.unapproved_tests and verification.policy != "advisory":
@@ -143,4 +155,7 @@ def _next_step(result: Review, land: str) -> str | None:
         return f"Resolve the HIGH conflicts, then run `{land}`."
     if result.landing_failure and result.status == "ACCEPTED" and result.landing_failure.reason != "tests-changed":
         return f"Fix what stopped the last landing, then run `{land}`."
+    if result.branch_conflicts:
+        first = result.branch_conflicts[0]
+        return f"{first.detail} Run `{first.command}`."
     return f"Land it: {land}"

@@ -18,6 +18,7 @@ from gate.tasks import merge
 from gate.tasks.refusals import remember_refusal
 from gate.tasks.sync import Synced, sync
 from gate.tasks.worktrees import TaskWorktree, all_worktrees, lock_unless_own_agent, primary_workspace
+from gate.work.changesets import preview_changeset
 from gate.workspace import Workspace
 
 T = TypeVar("T")
@@ -96,6 +97,8 @@ def _accept(inside: Workspace, tree: TaskWorktree, task: Task) -> Changeset | No
     commit = inside.repo.head().commit
     try:
         merge.prepare(inside, tree, task.parent)
+        if preview_changeset(inside, inside.repo.head()) is None:  # even with uncommitted files, which `accept` refuses
+            return NothingToAccept()
         return accept(inside, Overrides())
     except GateError as error:
         remember_refusal(inside.repo, commit, error.message)

@@ -26,6 +26,7 @@ from gate.tasks.merge_status import base_of_unlanded, destination_of, find_paren
 from gate.tasks.names import find_worktree
 from gate.tasks.refusals import remember_refusal
 from gate.tasks.worktrees import TaskWorktree, lock_unless_own_agent, primary_workspace, tasks_hint
+from gate.work.changesets import preview_changeset
 from gate.workspace import Workspace
 
 
@@ -88,7 +89,8 @@ def merge(
 def prepare(inside: Workspace, tree: TaskWorktree, parent: str | None) -> None:
     """Raise unless the locked worktree's HEAD can be merged, and give a task's new work an intent."""
     _require_complete_head(inside, tree, parent)
-    if tree.task and not landed_changeset(inside, inside.repo.head().commit):
+    head = inside.repo.head()
+    if tree.task and not landed_changeset(inside, head.commit) and preview_changeset(inside, head):
         ensure_intent(inside, tree.task)
 
 

@@ -60,6 +60,12 @@ def conflicts_of(workspace: Workspace, base: str, commit: str, tip: str) -> list
     return None if base in (commit, tip) else workspace.cache.remember(("conflicts", base, commit, tip), merge)[0]
 
 
+def conflicts_on_host(workspace: Workspace, commit: str, tip: str) -> list[str] | None:
+    """Return the paths that conflict in a pull request. The host merges all commits, even those that it squashed."""
+    fork = workspace.repo.merge_base(tip, commit)
+    return conflicts_of(workspace, fork, commit, tip) if fork else None
+
+
 def has_landed(workspace: Workspace, origin: Origin | None, commit: str, parent: Parent) -> Landed:
     """Summarise the delivery status of a worktree's own commits. The trunk replaces a parent that is gone."""
     changeset = landed_changeset(workspace, commit)

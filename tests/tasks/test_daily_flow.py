@@ -1,5 +1,6 @@
 """`merge --all`, `sync --all`, `drop`, and what a merge prints, saves and tells the next agent."""
 
+import shlex
 from pathlib import Path
 
 from gate.tasks.run import start_task
@@ -20,13 +21,14 @@ def test_all_tasks_are_synced_and_merged_past_those_that_cannot_be(main):
     task(main, "good", {"good.txt": ""})
     task(main, "red", {"state.txt": "bad\n"})
     task(main, "conflicting", {"notes.txt": "mine\n"})
-    task(main, "new")
+    new = task(main, "new")
     main.commit({"notes.txt": "theirs\n"})
 
     reply = main.run("sync", "--all")
     assert (reply.code, names(reply.data["refused"]), len(reply.data["results"])) == (4, ["conflicting"], 5)
     assert main.git("show", "agent/child:notes.txt") == "theirs"
 
+    new.write({"draft.txt": ""})
     reply = main.run("merge", "--all")
     assert (reply.code, names(reply.data["refused"]), names(reply.data["skipped"])) == (4, ["red"], ["new"])
     results = {each["branch"]: each["results"][0] for each in reply.data["results"]}
@@ -59,6 +61,11 @@ def test_a_dropped_task_never_lands_and_all_of_it_can_be_recovered(main):
 
     second = task(main, "one", {"b.txt": ""}).head
     assert main.git("rev-parse", main.run("drop", "one").data["ref"], f"{ref}~2").split() == [second, work]
+
+    task(main, "two", {"c.txt": ""}).run("accept")
+    _, *restore = shlex.split(main.run("drop", "two", text=True).stdout.partition("back: ")[2])
+    main.git(*restore)
+    assert (main.run("land", "recovered/two").code, "c.txt" in files(main)) == (0, True)
 
 
 def test_a_merge_is_brief_and_a_squash_has_the_summary_of_its_task(project):

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.crew import FILES, REGISTRY, agent, commits, files, task, traces
+from tests.support.servers import code, daemon
 
 OPEN = 'open = \'test ! -e "$HOME/down"; echo "$FOREMERGE_BRANCH $FOREMERGE_TARGET" >> "$HOME/opened"; echo pull/1\''
 SLOW = '[checks.slow]\ncommand = "test ! -e slow.txt"\nstage = "land"\n'
@@ -59,6 +60,43 @@ def test_a_pull_request_is_pushed_updated_squashed_and_cleaned_up(team, home):
     assert (home / "opened").read_text() == "agent/one main\n" * 2
 
 
+def test_a_synced_pull_request_takes_a_review_and_a_follow_up_to_its_squash_is_flagged(team):
+    one, host = task(team, "one", {"a.txt": "a\n"}), team.host
+
+    def push_and_squash():
+        assert team.run("merge", "one").code == 0
+        host.git("fetch", "-q")
+        subjects = host.git("log", "--format=%s", "main..origin/agent/one").splitlines()
+        host.git("merge", "-q", "--squash", "origin/agent/one")
+        host.commit()
+        host.git("push", "-q", "origin", "main", ":agent/one")
+        team.run("reconcile")
+        return subjects
+
+    team.run("merge", "one")
+    host.git("pull", "-q")
+    host.commit({"other.txt": ""}, "Other")
+    host.git("switch", "-q", "agent/one")
+    host.commit({"a.txt": "reviewed\n"}, "Review")
+    host.git("switch", "-q", "main")
+    host.git("push", "-q", "--all")
+    team.run("reconcile")
+    team.run("sync", "one")
+    one.git(*team.run("merge", "one").data["results"][0]["message"].split("`")[1].split()[1:])
+    assert push_and_squash()[:-1] == ["Review"]
+
+    one.commit({"a.txt": "more\n"})
+    assert "conflicts in a.txt" in team.run("merge", "one").data["results"][0]["message"]
+    assert "one: conflicting" in team.run("list", text=True).stdout
+    assert "It conflicts with main." in team.run("review", "one", text=True).stdout
+    team.run("sync", "one")
+    assert len(push_and_squash()) == 1
+
+    team.run("sync", "--all")
+    assert team.run("merge", "--all").code == 0
+    assert "planned" not in team.run("status", text=True).stdout
+
+
 def test_nothing_is_pushed_past_a_landing_check_or_with_unpushed_commits_and_open_is_retried(team, home):
     one = task(team, "one", {"slow.txt": ""})
     team.commit({"private.txt": ""})
@@ -88,6 +126,12 @@ def test_manual_mode_accepts_and_waits_for_a_person(project):
     reply = main.run("task", "one", *agent(commits("a.txt")), text=True)
     assert (reply.code, reply.stdout.split()[0], main.head) == (0, "ACCEPTED", trunk)
     assert "foremerge land one" in reply.stdout
+    assert "one: awaiting landing" in main.run("status", text=True).stdout
+    with daemon(main.root) as api:
+        assert code(api("land", all=True)) == "FORBIDDEN"
     assert main.run("land", "--all", env={"CLAUDECODE": "1"}).error["code"] == "FORBIDDEN"
     assert (main.run("land", "one").code, "a.txt" in files(main)) == (0, True)
     assert (main.run("merge", "one").data["landed"], traces(main)) == (True, [])
+
+    task(main, "two", {"foremerge.toml": f"{REGISTRY}# edited\n"})
+    assert "foremerge land two --allow-protected" in main.run("review", "two").data["next_step"]

@@ -53,6 +53,8 @@ def show_sections(console: Console, review: Review) -> None:
     if review.conflicts:
         _heading(console, count(len(review.conflicts), "open conflict"))
         show_conflicts(console, review.conflicts[:_MAX_ROWS])
+    for flag in review.branch_conflicts:
+        _section(console, flag.detail, [[path] for path in flag.paths or ["(no file is named)"]])
     if failure := review.landing_failure:
         _heading(console, f"The last landing failed ({failure.reason})")
         console.quote(failure.message, "  ")

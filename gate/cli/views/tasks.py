@@ -82,7 +82,9 @@ def show_dropped(console: Console, dropped: Dropped) -> None:
     remark = "(its branch is kept)" if dropped.branch_remains else ""
     console.say(Styled("Dropped", "green"), f"{dropped.task}, and removed {dropped.worktree}", Styled(remark, "dim"))
     if dropped.ref:
-        restore = shlex.join(["git", "branch", f"recovered/{dropped.ref.rpartition('/')[2]}", dropped.ref])
+        name = dropped.ref.rpartition("/")[2]
+        folder = f"{dropped.worktree}{name.removeprefix(dropped.task)}-recovered"
+        restore = shlex.join(["git", "worktree", "add", "-b", f"recovered/{name}", folder, dropped.ref])
         console.say("To get its commits and uncommitted files back:", restore)
     if dropped.saved:
         console.say("Its ignored files are saved in", dropped.saved)

@@ -3,7 +3,7 @@
 const TONES = {
   good: ["VERIFIED", "passed", "verified", "accepted", "landed", "delivered"],
   bad: ["FAILED", "failed", "timeout", "HIGH", "failed to land"],
-  warn: ["UNVERIFIED", "MEDIUM", "awaiting review", "conflicting", "stopped with unverified work"],
+  warn: ["UNVERIFIED", "MEDIUM", "awaiting review", "conflicting", "stopped with unverified work", "awaiting landing"],
   busy: ["landing", "checking", "agent working"],
 };
 const MARKS = { passed: "✓", failed: "✕", timeout: "✕" };
