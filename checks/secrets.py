@@ -8,14 +8,14 @@ from pathlib import Path
 
 from checks.config.registry import Registry
 from checks.doctor.dependencies import included, is_installed_by
-from checks.files.checkout import Checkout, parent_folders
+from checks.files.checkout import Checkout, joined
 from checks.files.kinds import is_cache
-from checks.files.memo import list_folder, per_index, read_start
+from checks.files.memo import Reads, list_folder, memoised, read_start
 from checks.run.secret_values import printed_forms, secrets_in, settings_in
 
 MAX_FILE_BYTES = 1 << 16
 MAX_FILES_IN_FOLDER = 200
-MAX_FOLDERS = 2000
+MAX_FOLDERS = 200
 MAX_SECRETS = 500
 _EXAMPLES = ("example", "sample", "template", "dist", "defaults")
 # The files in which agents' clients keep tokens. `foremerge task` copies them.
@@ -49,24 +49,32 @@ def find_secrets(checkout: Checkout, registry: Registry, env: Mapping[str, str])
 
 def secrets_in_file(file: Path, *, named_only: bool = False) -> list[str]:
     content = read_start(file, MAX_FILE_BYTES)
-    settings = [] if b"\0" in content else settings_in(content.decode("utf-8-sig", "replace"))
+    settings = [] if not content or b"\0" in content else settings_in(content.decode("utf-8-sig", "replace"))
     return [secret for name, value in settings for secret in secrets_in(name, value, from_file=not named_only)]
 
 
 def _dotenv_files(checkout: Checkout, root: Path) -> Iterator[str]:
-    def tracked_folders(_: object) -> list[str]:
-        folders = {
-            each for folder in set(map(posixpath.dirname, checkout.tracked)) for each in parent_folders(folder or ".")
-        }
-        return sorted(folders, key=lambda folder: (folder.count("/"), folder))[:MAX_FOLDERS]
+    """Yield the .env files in the folders nearest to `root`, and the ignored ones at any depth."""
 
-    ignored = [path[:-1] for path in checkout.ignored if path.endswith("/") and not is_installed_by(path)]
-    folders = [".", *list_folder(root), *per_index(checkout, "tracked folders", tracked_folders), *ignored]
-    for folder in dict.fromkeys(folders):
-        if not is_cache(folder):
-            names = (name for name in list_folder(root / folder) if name.startswith(".env"))
-            yield from (posixpath.normpath(f"{folder}/{name}") for name in names)
+    def search(reads: Reads) -> list[str]:
+        folders, found = ["."], []
+        for folder in islice(folders, MAX_FOLDERS):  # the list grows meanwhile
+            for name in reads.names(root / folder):
+                path = joined(folder, name)
+                if name.startswith(".env"):
+                    found.append(path)
+                elif len(folders) < MAX_FOLDERS and os.path.isdir(root / path) and _is_project_folder(path):
+                    folders.append(path)
+        return found
+
+    yield from memoised(checkout, (".env files", str(root)), search)
     yield from (path for path in checkout.ignored if posixpath.basename(path).startswith(".env"))
+    for folder in (path for path in checkout.ignored if path.endswith("/") and _is_project_folder(path[:-1])):
+        yield from (folder + name for name in list_folder(root / folder) if name.startswith(".env"))
+
+
+def _is_project_folder(path: str) -> bool:
+    return not (path == ".git" or is_cache(posixpath.basename(path)) or is_installed_by(f"{path}/"))
 
 
 def _copied_files(checkout: Checkout, registry: Registry, root: Path) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -37,7 +38,9 @@ class TrackedPaths:
     def named(self, name: str) -> Iterator[str]:
         """Yield every path whose base name is `name`, in which `*` is a wildcard."""
         if "*" in name:
-            return (path for path in self.ending(name.rpartition("*")[2]) if fnmatchcase(path.rpartition("/")[2], name))
+            literal = max(re.split(r"[*?]|\[.*\]", name), key=len)
+            paths = self._containing(literal) if literal else iter(self)
+            return (path for path in paths if fnmatchcase(path.rpartition("/")[2], name))
         return (path for path in self.ending(name) if path.rpartition("/")[2] == name)
 
     def _containing(self, needle: str) -> Iterator[str]:

@@ -2,7 +2,9 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from checks.commands.analysis import Files
@@ -37,7 +39,15 @@ def start_diff(repo: Repository, old: str, new: str) -> Git:
 
 
 def changes_between(repo: Repository, old: str, new: str) -> list[Change]:
-    return [] if old == new else list(parse_raw_diff(start_diff(repo, old, new).fields()))
+    are_ids = re.fullmatch(r"[0-9a-f]{40,64} [0-9a-f]{40,64}", f"{old} {new}")
+    diff = _changes_between if are_ids else _changes_between.__wrapped__
+    return [] if old == new else list(diff(repo, old, new))
+
+
+@lru_cache(maxsize=4)
+def _changes_between(repo: Repository, old: str, new: str) -> tuple[Change, ...]:
+    """One `verify` asks for the same diff several times, and that of two ids never changes."""
+    return tuple(parse_raw_diff(start_diff(repo, old, new).fields()))
 
 
 def changes_in(repo: Repository, commits: Iterable[str]) -> list[Change]:

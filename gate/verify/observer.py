@@ -11,6 +11,7 @@ from typing import NamedTuple
 import checks.results
 from checks.config.registry import Check, Registry
 from checks.context import CheckContext
+from checks.files.checkout import parent_folders
 from checks.files.fingerprint import CLOCK_TICK_NS
 from checks.files.outputs import Outputs, Producer
 from checks.run.trace import FRESH, METADATA, WRITE, Connection, Trace, tracing_available
@@ -89,9 +90,10 @@ class Observer:
 
         While other checks run, a new file may be theirs. So unless `is_final`, return False and record no doubt.
         """
-        changes = self._state.snapshot.changes()
-        ignored = self._ignored(changes)
         is_traced = all(run.accesses for run in self._runs.values())
+        # Listing ignored files walks the whole tree, and new ones matter only if a check may have met them.
+        changes = self._state.snapshot.changes(list_ignored=not is_traced or self._used_something_new())
+        ignored = self._ignored(changes)
         appeared = [] if is_traced else [*ignored.loose_files(), *changes.untracked]
         written = {name: self._written(name, appeared, ignored) for name in self._runs}
         for name in self._runs:
@@ -211,9 +213,20 @@ class Observer:
         failed = not all(run.passed for run in self._runs.values())
         self._state.update(changes, rewrites, only_metadata, outputs, failed=failed)
 
+    def _used_something_new(self) -> bool:
+        """Whether a traced check wrote here, or used a path that changed since the snapshot, or a folder above did."""
+        used = [each for run in self._runs.values() if run.accesses for each in run.accesses.own.items()]
+        if any(access.flags & WRITE for _, access in used):
+            return True
+        paths = {each for path, _ in used for each in parent_folders(path)}
+        return any(self._changed_since(path, self._state.snapshot.taken_ns) for path in paths)
+
     def _changed_in_run(self, path: str) -> bool:
+        return self._changed_since(path, self._started_ns)
+
+    def _changed_since(self, path: str, time_ns: int) -> bool:
         try:
-            return os.lstat(self._checkout.root / path).st_ctime_ns >= self._started_ns
+            return os.lstat(self._checkout.root / path).st_ctime_ns >= time_ns
         except OSError:
             return False
 

@@ -5,11 +5,12 @@ The stat index tells which files may have changed, and those are hashed here.
 """
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from checks.errors import GateError
-from checks.files.fingerprint import stamp
+from checks.files.fingerprint import CLOCK_TICK_NS, stamp
 from gate.git.command import Git
 from gate.git.repository import Head, Repository
 from gate.git.snapshots.head_log import commits_since, log_position
@@ -49,6 +50,8 @@ class Snapshot:
         """`freshen` touches files that changed but kept an old mtime, which make and caches would miss."""
         repo.require_worktree()
         self.repo = repo
+        self.taken_ns = time.time_ns() - CLOCK_TICK_NS
+        """A file with an earlier ctime was there for the snapshot."""
         self._log_position = log_position(repo)
         self.head = head or repo.head()
         earlier = StatIndex.load(repo)
@@ -77,10 +80,11 @@ class Snapshot:
                 self.edited[path] = Entry(GITLINK, inner.head.commit)
         self.untracked |= {path: read_file(repo, path) for path in self._in_place_of_submodules()}
 
-    def changes(self) -> SnapshotChanges:
+    def changes(self, *, list_ignored: bool = True) -> SnapshotChanges:
+        """Return what changed since the snapshot. Without `list_ignored`, `newly_ignored` is left empty."""
         repo = self.repo
         changed, listing = _start_changed(repo, self.index), start_untracked(repo, self.index.path)
-        ignored = start_ignored(repo, self.index.path)
+        ignored = start_ignored(repo, self.index.path) if list_ignored else None
         head_moved = self._head_moved()
         now = {path: read_file(repo, path) for path in self._states}
         tracked = [path for path, state in now.items() if not same_state(state, self._states[path])]
@@ -108,7 +112,7 @@ class Snapshot:
             tracked += [f"{path}/{name}" for name in found.tracked]
             restored += [f"{path}/{name}" for name in found.restored]
             untracked |= {f"{path}/{name}": state for name, state in found.untracked.items()}
-        newly_ignored = {*outermost(ignored.fields())} - {*self.ignored}
+        newly_ignored = {*outermost(ignored.fields())} - {*self.ignored} if ignored else set()
         return SnapshotChanges(sorted(tracked), restored, head_moved, untracked, newly_ignored)
 
     def _backdated(self, freshen: bool) -> set[str]:

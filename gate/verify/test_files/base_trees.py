@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection
 
+from checks.cache import Cache
 from checks.config.registry import FILE_NAME, Registry
 from gate.git.repository import Repository
 from gate.git.tree_edits import write_blob, write_edited_tree
@@ -19,10 +20,11 @@ Edits = dict[str, Entry | None]
 
 
 def build_base_trees(
-    repo: Repository, registry: Registry, base: str, commit: str, reported: Collection[str]
+    repo: Repository, cache: Cache, registry: Registry, base: str, commit: str, reported: Collection[str]
 ) -> tuple[SuiteChanges, SupportChanges]:
     changes = [change for change in changes_between(repo, base, commit) if change.path != FILE_NAME]
-    old, new = Sources(repo, base), Sources(repo, commit)
+    old = Sources(repo, cache, base)
+    new = old.after(commit, changes)
     chosen = _chosen_by_registry(registry, changes)
     undecided = [change for change in changes if change.path not in chosen]
     on_base = Classifier(old, registry, reported)

@@ -29,6 +29,6 @@ def find_changes(
             return suite, support
     from gate.verify.test_files.base_trees import build_base_trees
 
-    suite, support = build_base_trees(workspace.repo, registry, base, commit, reported)
+    suite, support = build_base_trees(workspace.repo, workspace.cache, registry, base, commit, reported)
     workspace.cache.put(key, (tuple(suite), tuple(support)))
     return suite, support

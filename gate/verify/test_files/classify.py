@@ -181,7 +181,7 @@ class Classifier:
 
     @cached_property
     def _tests(self) -> list[str]:
-        return [path for path in self._sources.paths if names.is_named_like_test(path)]
+        return self._sources.paths_where(names.is_named_like_test)
 
     @cached_property
     def _folders_with_tests(self) -> set[str]:

@@ -23,7 +23,7 @@ def loaded_files(sources: Sources, registry: Registry) -> set[str]:
     found: set[str] = set()
     for check in registry.checks.values():
         found.update(_named_by_commands(sources, check.cwd, format_command(check.command)))
-    configs = {path for path in sources.paths if _may_name_files(path)} | found
+    configs = {*sources.paths_where(_may_name_files), *found}
     for path, text in sources.read(configs).items():
         folder = posixpath.dirname(path) or "."
         found.update(_named_by_commands(sources, folder, text))

@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
+from checks.cache import Cache
 from checks.files.checkout import is_within, joined, parent_folders
 from gate.git.repository import Repository
 from gate.git.tree_search import files_with_any
-from gate.git.trees import Tree, blob_ids, read_small_blobs
+from gate.git.trees import Change, Tree, blob_ids, read_small_blobs
 from gate.verify.test_files import names
 
 _PYTHON_IMPORT = r"(?m)(?:^|;)[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|(?:\\\n|[^\n#;])+)"
@@ -26,9 +27,9 @@ def module_of(path: str) -> str:
 
 
 class Sources:
-    def __init__(self, repo: Repository, commit: str) -> None:
-        self._repo = repo
-        self._commit = commit
+    def __init__(self, repo: Repository, cache: Cache, commit: str) -> None:
+        self._repo, self._cache, self._commit = repo, cache, commit
+        self._base: tuple[Sources, list[Change]] | None = None
         self._texts: dict[str, str] = {}
         self._searched: set[str] = set()
         self._hits: set[str] = set()
@@ -41,6 +42,20 @@ class Sources:
     def folders(self) -> set[str]:
         parents = {posixpath.dirname(path) or "." for path in self.paths}
         return {folder for parent in parents for folder in parent_folders(parent)}
+
+    def after(self, commit: str, changes: list[Change]) -> "Sources":
+        """Return the files of `commit`, which differs from this one by `changes`."""
+        later = Sources(self._repo, self._cache, commit)
+        later._base = self, changes
+        return later
+
+    def paths_where(self, test: Callable[[str], bool]) -> list[str]:
+        """Return the paths that pass a named test of the path alone. The base's are cached, as a tree can be large."""
+        if self._base:
+            base, changes = self._base
+            kept = set(base.paths_where(test)).difference(change.path for change in changes)
+            return sorted(kept.union(change.path for change in changes if change.new and test(change.path)))
+        return self._cache.remember(("paths where", self._commit, test.__name__), lambda: [*filter(test, self.paths)])
 
     def read(self, paths: Iterable[str]) -> dict[str, str]:
         """Return the text of each file that exists. A very large one reads as empty."""
