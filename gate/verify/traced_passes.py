@@ -32,6 +32,8 @@ class TracedPasses:
         """`tree` is the id of the worktree's content, whether or not that is committed."""
         self._workspace, self._state, self._tree, self._clean = workspace, state, tree, clean
         self._fingerprints = Fingerprints(state.checkout)
+        self._changes: dict[str, _Changes] = {}
+        """How HEAD differs from each earlier pass's tree."""
 
     def compare(self, runs: list[CheckRun], key: str) -> Iterator[tuple[CheckRun, Usage, str | None]]:
         """Yield each pass with what it used and why it is not valid here, or None if it is. `key` is the cache key."""
@@ -73,8 +75,9 @@ class TracedPasses:
 
     def _changes_since(self, trees: set[str]) -> dict[str, _Changes]:
         cache, head = self._workspace.cache, self._state.snapshot.head.tree
-        known = {tree: changes for tree in trees if (changes := cache.get(("entries", tree, head))) is not None}
-        if unknown := trees - known.keys():
+        known, wanted = self._changes, trees - self._changes.keys()
+        known |= {tree: changes for tree in wanted if (changes := cache.get(("entries", tree, head))) is not None}
+        if unknown := wanted - known.keys():
             for tree, changes in changed_entries(self._workspace.repo, unknown, head).items():
                 known[tree] = changes
                 cache.put(("entries", tree, head), changes)
