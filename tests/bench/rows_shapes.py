@@ -21,7 +21,7 @@ def add_verifications(bench, worktree, number):
         [real] = list_verifications(workspace, limit=1)
         run = workspace.ledger.row("SELECT * FROM check_runs")
         for _ in range(number):
-            store(workspace.ledger, replace(real, id=new_id("ver")), started=False)
+            store(workspace.ledger, replace(real, id=new_id("ver")))
             workspace.ledger.insert("check_runs", **run | {"seq": None, "key": os.urandom(16).hex(), "at": timestamp()})
 
 
