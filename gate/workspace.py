@@ -87,8 +87,8 @@ class Workspace:
         holder = "another worktree"
         return locked(self.locks / "shared-git-folder", lambda: self.progress.waiting(step, holder), holder=holder)
 
-    def checkout(self, ignored: tuple[str, ...] | None = None) -> Checkout:
-        checkout = describe(self.repo, self.cache, ignored)
+    def checkout(self, ignored: tuple[str, ...] | None = None, paths_index: Path | None = None) -> Checkout:
+        checkout = describe(self.repo, self.cache, ignored, paths_index)
         if self.cwd != self.repo.root and (owner := checkout.foreign_owner(self.cwd)):
             message = f"The worktree {owner} has lost its .git file, so Git answers for {self.repo.root} instead"
             raise GateError("GIT_ERROR", message, "Run `git worktree repair` in the primary checkout.")

@@ -11,7 +11,7 @@ from checks.context import CheckContext
 from checks.files.checkout import Checkout, Layout, is_within, joined
 from checks.files.kinds import INSTALLS, is_cache, is_dotenv, is_source, sources_in
 from checks.files.links import find_foreign_link
-from checks.files.memo import Reads, memoised, per_index
+from checks.files.memo import Reads, memoised, per_index, per_paths
 from checks.findings import Finding, Fix, blocker
 from checks.setups import Setups
 from checks.text import format_list
@@ -147,7 +147,7 @@ def _missing(checkout: Checkout, dependency: Dependency) -> Finding:
 
 def examine_layout(checkout: Checkout, contexts: list[CheckContext]) -> list[Finding]:
     """Add findings to every check, since any check may read any tracked path. Return the ones that have a fix."""
-    layout = Layout(*per_index(checkout, "layout", lambda _: tuple(checkout.git.layout())))
+    layout = Layout(*per_paths(checkout, "layout", lambda: tuple(checkout.git.layout())))
     findings = [*_empty_submodules(checkout, ".", layout.submodules), *_pointers(checkout, layout.large_files)]
     targets = {link: os.path.realpath(checkout.root / link) for link in layout.links}
     for context in contexts:

@@ -23,7 +23,7 @@ from checks.doctor.tool_caches import bypass_result_caches
 from checks.ecosystem_catalog import ECOSYSTEMS
 from checks.ecosystems.usage import calls_by_ecosystem, load_ecosystem
 from checks.files.checkout import Checkout, is_within
-from checks.files.memo import per_index
+from checks.files.memo import per_paths
 from checks.findings import Finding, Fix, blocker
 from checks.resources.lifecycle import examine_setup
 from checks.resources.variables import resource_variables
@@ -115,7 +115,7 @@ def _files_of(checkout: Checkout) -> Files:
         return text
 
     def named(name: str) -> list[str]:
-        return per_index(checkout, ("named", name), lambda _: list(checkout.tracked.named(name)))
+        return per_paths(checkout, ("named", name), lambda: list(checkout.tracked.named(name)))
 
     return Files(read, named, checkout.cache)
 

@@ -66,6 +66,10 @@ class GitQueries(Protocol):
     def index(self) -> Path:
         """A file that changes whenever the tracked paths or their staged content do."""
 
+    @property
+    def paths_index(self) -> Path:
+        """A file that changes whenever the tracked paths, their modes or their attributes do."""
+
     def of(self, root: Path) -> "GitQueries":
         """Return the queries for another checkout."""
 

@@ -8,6 +8,7 @@ import contextlib
 import hashlib
 import marshal
 import os
+import re
 import stat
 import time
 from collections.abc import Callable, Iterator
@@ -112,6 +113,8 @@ class Fingerprints:
                     if size > _MAX_BYTES_SEARCHED_FOR_ROOT:
                         return hashlib.file_digest(file, lambda: hashed).digest()
                     content = file.read().replace(self._root_url, b"file://\0root")
+                    if path.endswith("/pyvenv.cfg"):  # uv names the shell prompt after the worktree's folder
+                        content = re.sub(rb"(?m)^prompt *=.*\n", b"", content)
                     hashed.update(content.replace(os.fsencode(self._root), b"\0root"))
         return hashed.digest()
 

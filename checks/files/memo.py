@@ -79,6 +79,12 @@ def per_index(checkout: Checkout, key: object, compute: Callable[[Reads], T]) ->
     return memoised(checkout, key, compute, checkout.git.index)
 
 
+def per_paths(checkout: Checkout, key: object, compute: Callable[[], T]) -> T:
+    """Cache a result that depends only on the tracked paths, so that it survives a commit that only edits files."""
+    index = checkout.git.paths_index
+    return memoised(checkout, (key, str(index)), lambda _: compute(), index)
+
+
 def table(data: object, *keys: str) -> dict[str, Any]:
     """Return the dict under these nested keys of a manifest, or an empty one if the value is not a dict."""
     for key in keys:

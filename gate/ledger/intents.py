@@ -61,7 +61,7 @@ def full_intent_id(ledger: Ledger, id: str) -> str:
 
 def find_intent(ledger: Ledger, id: str) -> Intent:
     """Return an intent without its `open_conflicts`. The id may be abbreviated."""
-    return _select(ledger, "intents.id = ?", full_intent_id(ledger, id))[0]
+    return (_select(ledger, "intents.id = ?", id) or _select(ledger, "intents.id = ?", full_intent_id(ledger, id)))[0]
 
 
 def get_intent(ledger: Ledger, id: str) -> Intent:
@@ -75,7 +75,7 @@ def get_intent(ledger: Ledger, id: str) -> Intent:
 
 def load_intents(ledger: Ledger, ids: list[str]) -> list[Intent]:
     """Return the intents with these full ids, oldest first."""
-    return _select(ledger, "intents.id IN (SELECT value FROM json_each(?)) ORDER BY intents.seq", ids)
+    return _select(ledger, "intents.id IN (SELECT value FROM json_each(?)) ORDER BY intents.seq", ids) if ids else []
 
 
 def parent_of(ledger: Ledger, intent_id: str | None) -> str | None:

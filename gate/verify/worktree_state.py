@@ -22,7 +22,7 @@ _MAX_PATHS = 50
 class WorktreeState:
     def __init__(self, workspace: Workspace, snapshot: Snapshot | None = None) -> None:
         self.snapshot = snapshot = snapshot or Snapshot(workspace.repo)
-        self.checkout = checkout = workspace.checkout(snapshot.ignored)
+        self.checkout = checkout = workspace.checkout(snapshot.ignored, snapshot.paths_index)
         self._outputs = untracked_outputs(checkout)
         self.uncommitted: dict[str, Entry | None] = dict(snapshot.edited)
         """How the worktree differs from HEAD, without nested worktrees and the outputs of earlier runs."""

@@ -106,3 +106,15 @@ def test_when_many_files_change_at_once_each_is_still_proven(project, monkeypatc
     repo.write({names[0]: "0", names[7]: "1", names[8]: None})
     let_files_settle()
     assert [sorted(Snapshot(repository).edited) for _ in range(2)] == [sorted([names[0], names[7], names[8]])] * 2
+
+
+def test_the_private_index_stands_in_for_gits_only_while_the_paths_are_the_same(project):
+    repo = project(None, {"a": "0", ".gitattributes": ""})
+    repository = Repository.discover(repo.root)
+    first = Snapshot(repository).paths_index
+    repo.commit({"a": "1"})
+    assert first and Snapshot(repository).paths_index == first
+    repo.write({"new": ""})
+    assert Snapshot(repository).paths_index is None
+    repo.commit()
+    assert Snapshot(repository).paths_index != first

@@ -121,3 +121,15 @@ def test_a_pass_with_interrupted_calls_is_reused_by_what_it_used(project):
     assert result(main) == "state changed"
     main.commit({"README.md": "2"})
     assert result(main) == "reused"
+
+
+def test_a_virtualenv_that_is_named_after_its_worktree_does_not_prevent_reuse(project, home):
+    setup = f'[dependencies.".venv"]\nsetup = "{sys.executable} -m uv venv -q --python {sys.executable}"\n'
+    main = project(
+        one_check("python -c pass") + setup,
+        {".gitignore": ".venv\n", "pyproject.toml": "[project]\nname='a'\nversion='1'\n"},
+    )
+    agent = main.worktree("agent", {"state": "1"})
+    assert agent.run("doctor", "--fix").code == 0
+    assert f"prompt = {agent.root.name}" in (agent.root / ".venv/pyvenv.cfg").read_text()
+    assert (agent.run("land").code, runs(home)) == (0, [str(agent.root)])

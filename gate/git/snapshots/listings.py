@@ -33,22 +33,25 @@ def outermost(paths: Iterable[str]) -> tuple[str, ...]:
     return tuple(kept)
 
 
-def describe(repo: Repository, cache: Cache, ignored: tuple[str, ...] | None = None) -> Checkout:
-    """Build the `Checkout` for `checks`. Pass `ignored` from a snapshot to avoid listing those paths again."""
+def describe(
+    repo: Repository, cache: Cache, ignored: tuple[str, ...] | None = None, paths_index: Path | None = None
+) -> Checkout:
+    """Build the `Checkout` for `checks`. Pass the last two from a snapshot to avoid listing paths again."""
     repo.require_worktree()
     listing = start_ignored(repo, repo.git_dir / "index") if ignored is None else None
     worktrees = repo.worktrees()
     others = tuple(worktree.path for worktree in worktrees if worktree.path != repo.root and not worktree.bare)
     found = outermost(listing.fields()) if listing else ignored or ()
+    queries = CheckoutQueries(repo.root, repo.git_dir, paths_index)
     return Checkout(
         root=repo.root,
         primary=None if worktrees[0].bare else worktrees[0].path,
         others=others,
-        tracked=TrackedPaths(lambda: Git(repo.root, "ls-files", "-z").output()),
+        tracked=TrackedPaths(queries.list_paths),
         ignored=tuple(path for path in found if not path.endswith("/") or repo.root / path not in others),
         cache=cache,
         state=repo.state,
-        git=CheckoutQueries(repo.root, repo.git_dir),
+        git=queries,
     )
 
 

@@ -14,8 +14,8 @@ _RECENT_COMMITS = 20
 
 
 class CheckoutQueries:
-    def __init__(self, root: Path, git_dir: Path | None = None) -> None:
-        self._root, self._git_dir = root, git_dir
+    def __init__(self, root: Path, git_dir: Path | None = None, paths_index: Path | None = None) -> None:
+        self._root, self._git_dir, self._paths_index = root, git_dir, paths_index
 
     @property
     def index(self) -> Path:
@@ -24,11 +24,21 @@ class CheckoutQueries:
             self._git_dir = plain if plain.is_dir() else Repository.discover(self._root).git_dir
         return self._git_dir / "index"
 
+    @property
+    def paths_index(self) -> Path:
+        return self._paths_index or self.index
+
+    def list_paths(self, *options: str) -> bytes:
+        command = ("ls-files", "-z", *options)
+        private = self._paths_index and Git(self._root, *command, env={"GIT_INDEX_FILE": str(self._paths_index)})
+        # Git reads a missing index as an empty one.
+        return (private and private.output()) or Git(self._root, *command).output()
+
     def of(self, root: Path) -> "CheckoutQueries":
         return CheckoutQueries(root)
 
     def layout(self) -> Layout:
-        listing = "\0" + os.fsdecode(Git(self._root, "ls-files", "-z", "--stage").output())
+        listing = "\0" + os.fsdecode(self.list_paths("--stage"))
         links, submodules = (re.findall(f"\0{mode} [^\t]*\t([^\0]*)", listing) for mode in ("120000", "160000"))
         uses_lfs = ".gitattributes\0" in listing and self.files_matching("filter=lfs", ["*.gitattributes"])
         large_files = Git(self._root, "ls-files", "-z", "--", ":(attr:filter=lfs)").fields() if uses_lfs else []

@@ -41,6 +41,8 @@ class _Survey(NamedTuple):
     untracked: list[str]
     ignored: tuple[str, ...]
     moved: dict[str, Entry | None]
+    has_same_paths: bool
+    """Whether HEAD has the index's paths, modes and attributes."""
 
 
 class Snapshot:
@@ -79,6 +81,9 @@ class Snapshot:
             if inner.head.commit != self.index.submodules[path]:
                 self.edited[path] = Entry(GITLINK, inner.head.commit)
         self.untracked |= {path: read_file(repo, path) for path in self._in_place_of_submodules()}
+        is_clean = not (self.edited or self.untracked)
+        self.paths_index = self.index.path if is_clean and survey.has_same_paths else None
+        """The private index, if it lists exactly the worktree's paths. Unlike Git's own, it outlasts most commits."""
 
     def changes(self, *, list_ignored: bool = True) -> SnapshotChanges:
         """Return what changed since the snapshot. Without `list_ignored`, `newly_ignored` is left empty."""
@@ -216,4 +221,7 @@ def _survey_with(repo: Repository, tree: str, index: StatIndex, most_suspects: i
             return None
     moved = {change.path: change.new for change in moves}
     expected = {change.path: change.old for change in stale} | moved
-    return _Survey(expected, missing, sorted(untracked - moved.keys()), ignored_paths, moved)
+    has_same_paths = all(
+        old and new and old.mode == new.mode and not path.endswith(".gitattributes") for path, old, new in moves
+    )
+    return _Survey(expected, missing, sorted(untracked - moved.keys()), ignored_paths, moved, has_same_paths)
