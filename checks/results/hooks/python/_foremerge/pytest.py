@@ -67,6 +67,7 @@ class _Plugin:
         self._recorder = recorder
         self._rootdir = str(getattr(config, "rootpath", None) or config.rootdir)
         self._paths: dict[str, str] = {}
+        self._files: dict[str, tuple[str | None, str]] = {}  # each path from the root, and from the working folder
         self._calls = 0
         self._looped = False
         self._interrupted = False
@@ -81,9 +82,11 @@ class _Plugin:
         if getattr(self._config.option, "dist", None) == "loadgroup":
             rest = re.sub(r"@[^\]]*$", "", rest)
         path = self._paths.get(nodeid) or os.path.join(self._rootdir, name)
-        file = self._recorder.relative(path)
+        if path not in self._files:
+            self._files[path] = self._recorder.relative(path), os.path.relpath(path, self._recorder.cwd)
+        file, from_cwd = self._files[path]
         test_id = self._recorder.portable(f"{file or name}{separator}{rest}")
-        target = os.path.relpath(path, self._recorder.cwd) + separator + rest
+        target = from_cwd + separator + rest
         if self._recorder.portable(rest) != rest:
             target = target.partition("[")[0]  # The parameter differs in another checkout.
         return {"id": test_id, "file": file, "target": target}
