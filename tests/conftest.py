@@ -48,7 +48,7 @@ def home(tmp_path, monkeypatch):
     (home / ".gitconfig").write_text(_GITCONFIG)
     for name in [name for name in os.environ if name.startswith(_HOST_PREFIXES) and name != "PYTEST_CURRENT_TEST"]:
         monkeypatch.delenv(name)
-    for name in AGENT_MARKERS:
+    for name in (*AGENT_MARKERS, "CI"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")

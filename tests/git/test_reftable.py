@@ -4,14 +4,14 @@ import os
 
 import pytest
 
-from tests.support.tools import TOOLS, sh
+from tests.support.tools import TOOLS, missing, sh
 
 
 @pytest.fixture(autouse=True)
 def new_git(monkeypatch):
     folder = TOOLS / "reftable-git" / "bin"
     if not (folder / "git").exists():
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("No Git with reftable is installed")
+        missing("No Git with reftable is installed")
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
 
 

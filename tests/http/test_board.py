@@ -1,5 +1,6 @@
 """The board, in headless Chromium and Firefox."""
 
+import importlib.util
 import re
 import shutil
 
@@ -17,7 +18,9 @@ REGISTRY = '[checks."unit/test"]\ncommand = "cat state.txt; grep -qx good state.
 @pytest.fixture(scope="module")
 def browser():
     with pytest.MonkeyPatch.context() as monkeypatch:
-        tools.use(monkeypatch, "chromium", "playwright")
+        tools.use(monkeypatch, "chromium")
+    if not importlib.util.find_spec("playwright"):
+        tools.missing("playwright is not installed")
     from playwright.sync_api import expect, sync_playwright
 
     expect.set_options(timeout=30_000)

@@ -7,12 +7,10 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
-import pytest
-
 from checks.commands.analysis import Files, analyze_command
 from checks.results import collect
 from checks.results.report import Launch, Plan
-from tests.support.tools import TOOLS
+from tests.support.tools import TOOLS, missing
 
 DEFAULT_PLAN = Plan()
 
@@ -21,7 +19,7 @@ def use_runners(monkeypatch):
     """Put a Python with pytest's plugins, Django, tox and nox first on PATH."""
     folder = TOOLS / "python-runners/bin"
     if not (folder / "tox").exists():
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("python-runners is not installed")
+        missing("python-runners is not installed")
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
 
 

@@ -15,7 +15,7 @@ import pytest
 
 from tests.support import scripted_model
 from tests.support.repos import FOREMERGE, PATIENCE_SECONDS, Reply
-from tests.support.tools import TOOLS
+from tests.support.tools import TOOLS, missing
 
 _ISOLATED = ["unshare", "--map-root-user", "--net"]
 
@@ -23,9 +23,8 @@ _ISOLATED = ["unshare", "--map-root-user", "--net"]
 def installed(name):
     """Return the client's program, or skip the test."""
     program = TOOLS / "clients/node_modules/.bin" / name
-    give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
     if not (program.exists() and shutil.which("node")):
-        give_up(f"{name} is not installed in .tools/clients")
+        missing(f"{name} is not installed in .tools/clients")
     if not shutil.which("unshare") or subprocess.run([*_ISOLATED, "true"], capture_output=True).returncode:
         pytest.skip("this kernel allows no network namespace, which no install can change")
     return str(program)

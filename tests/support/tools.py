@@ -9,6 +9,9 @@ import pytest
 
 TOOLS = Path(__file__).parents[2] / ".tools"
 
+# Tests run without this variable, because tools such as mise and tox behave differently with it.
+_IN_CI = os.environ.get("CI") == "true"
+
 # Read before any test replaces HOME. Toolchains stay where the machine has them, and downloads are shared.
 _SETTINGS = {
     "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")),
@@ -22,13 +25,17 @@ _SETTINGS = {
 }
 
 
+def missing(message):
+    (pytest.fail if _IN_CI else pytest.skip)(message)
+
+
 def use(monkeypatch, *programs):
     monkeypatch.setenv("PATH", f"{TOOLS / 'bin'}{os.pathsep}{os.environ['PATH']}")
     for name, value in _SETTINGS.items():
         monkeypatch.setenv(name, value)
     for program in programs:
         if not shutil.which(program):
-            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{program} is not installed")
+            missing(f"{program} is not installed")
 
 
 def sh(repo, line, **env):
