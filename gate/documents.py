@@ -18,11 +18,11 @@ def failure(error: GateError) -> dict[str, Any]:
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, default=_plain)
+    return json.dumps(value, default=as_plain)
 
 
-def _plain(value: Any) -> object:
-    """A dataclass field declared with `metadata={"json": False}` is internal, and is left out."""
+def as_plain(value: Any) -> object:
+    """Convert a path or a dataclass for JSON. A field declared with `metadata={"json": False}` is left out."""
     if not dataclasses.is_dataclass(value):
         return os.fspath(value)
     names = [field.name for field in dataclasses.fields(value) if field.metadata.get("json", True)]

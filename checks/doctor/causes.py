@@ -15,6 +15,7 @@ from checks.files.checkout import joined
 from checks.files.kinds import is_dotenv
 from checks.files.memo import Reads, list_folder
 from checks.findings import Finding
+from checks.hints import Command
 from checks.programs import locate
 from checks.resources.ports_in_use import explain_ports
 from checks.run.environment import withheld_variables
@@ -111,7 +112,7 @@ def _absent_module(context: CheckContext, name: str, paths: list[str], is_own: b
             return
     if not is_own:
         message = f"The check could not import {name}, so its environment likely lacks that package"
-        fix = "Add it to the project's dependencies if it is new, install them, and run `foremerge doctor`"
+        fix = Command("doctor").hint("Add it to the project's dependencies if it is new, install them, and {run}")
         yield Finding("missing-dependency", message, path=name, fix=fix)
     elif "." not in name and "/" not in name:
         message = f"The check could not import {name}, so the project is likely not installed in its environment"

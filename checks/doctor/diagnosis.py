@@ -25,13 +25,13 @@ from checks.ecosystems.usage import calls_by_ecosystem, load_ecosystem
 from checks.files.checkout import Checkout, is_within
 from checks.files.memo import per_paths
 from checks.findings import Finding, Fix, blocker
+from checks.hints import DOCTOR_FIX
 from checks.resources.lifecycle import examine_setup
 from checks.resources.variables import resource_variables
 from checks.run.environment import check_environment
 from checks.setups import Setups
 from checks.text import one_line
 
-FIX = "foremerge doctor --fix"
 _MAX_SCRIPT_BYTES = 4 << 20
 
 
@@ -171,11 +171,11 @@ def _finalize(checkout: Checkout, setups: Setups, finding: Finding) -> Finding:
     elif fix.setup:
         folder = "" if fix.cwd == "." else f"cd {shlex.quote(fix.cwd)} && "
         steps.append(f"runs: {folder}{one_line(format_command(fix.setup))}")
-    hint = f"{FIX}  # {' and '.join(steps)}"
+    hint: str = DOCTOR_FIX.hint("{line}  # {steps}", steps=" and ".join(steps))
     if not setups.survived(finding):
         return replace(finding, fix=hint)
     failure = setups.records[finding.auto_fix.path].error
     if not failure:
-        failure = f"`{FIX}` did not change that"
+        failure = f"`{DOCTOR_FIX.line}` did not change that"
         hint = finding.fix or hint
     return replace(finding, message=f"{finding.cause}, and {failure}", fix=hint, fix_failure=failure)

@@ -12,6 +12,7 @@ from checks.files.checkout import joined, parent_folders
 from checks.files.memo import Reads, memoised
 from checks.files.package_managers import NODE_MANAGERS
 from checks.findings import blocker
+from checks.hints import DOCTOR_FIX
 from checks.programs import BASIC_TOOLS, manager_of, output_of
 
 _MISE_FILES = """mise.toml .mise.toml mise.*.toml .mise.*.toml mise/config*.toml .mise/config*.toml .config/mise*.toml
@@ -72,9 +73,10 @@ def examine_trust(context: CheckContext) -> bool:
     for config in untrusted:
         path = str(context.checkout.relative(config.files()[0]))
         command = f"{config.tool} {config.trust_command()[1]} {quote(path)}"
-        advice = (
-            "foremerge doctor --fix  # trusts it if you trust an identical file in another worktree. "
-            f"Otherwise a person must review it and run, in their worktree: {command}"
+        advice = DOCTOR_FIX.hint(
+            "{line}  # trusts it if you trust an identical file in another worktree. "
+            "Otherwise a person must review it and run, in their worktree: {trust}",
+            trust=command,
         )
         context.add(blocker("untrusted-config", path, f"{config.tool} does not trust {path} here", advice=advice))
     return bool(untrusted)

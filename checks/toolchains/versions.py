@@ -12,6 +12,7 @@ from checks.config.registry import format_command
 from checks.context import CheckContext
 from checks.files.memo import Reads, memoised
 from checks.findings import Finding, Fix, blocker
+from checks.hints import DOCTOR_FIX
 from checks.programs import locate, output_of, watch_version_files
 
 _NAMES = {"node": "Node", "python": "Python"}
@@ -121,7 +122,7 @@ def _finding(context: CheckContext, language: str, call: Invocation, path: str, 
         return blocker("wrong-version", path, message, advice=advice)
     fix = _new_virtualenv(context, venv)
     if not (fix and _finds_right_python(context, call, fix)):
-        return blocker("wrong-version", path, message, advice=f"{advice}, then: foremerge doctor --fix")
+        return blocker("wrong-version", path, message, advice=DOCTOR_FIX.hint("{first}, then: {line}", first=advice))
     return blocker("wrong-version", path, message, fix, advice, aside=venv)
 
 

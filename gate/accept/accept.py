@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from checks.errors import GateError
+from checks.hints import Command
 from gate.accept.approvals import Approved, approve, find_approved
 from gate.accept.content import require_safe_content
 from gate.accept.policy import Overrides, refusal, require_acceptable
@@ -74,7 +75,8 @@ def accept_verified(workspace: Workspace, verification: Verification, overrides:
         flags = require_acceptable(ledger, related, verification, overrides, approved)
         if operation := operation_in_progress(workspace.repo.git_dir):
             message = f"Not accepted: a {operation} is in progress, so HEAD is not the finished work"
-            raise GateError("REFUSED", message, f"Finish or abort the {operation}, and run `foremerge accept` again.")
+            hint = Command("accept").hint("Finish or abort the {operation}, and {run} again.", operation=operation)
+            raise GateError("REFUSED", message, hint)
         flags += require_preconditions(workspace, changeset, related, verification, overrides)
         flags += [flag for flag in allowed if flag not in flags]
         override = _override(verification, flags, overrides.reason or approved.reason) if flags else None

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from checks.config.registry import format_command
 from checks.errors import GateError
+from checks.hints import Command
 from gate.accept.accept import accept
 from gate.accept.approvals import approve
 from gate.accept.policy import Overrides
@@ -109,7 +110,7 @@ def list_attempts(workspace: Workspace, changeset_id: str, limit: int = 20) -> l
 
 def _workspace_of(workspace: Workspace, changeset: Changeset, worktree: str | Path | None) -> Workspace:
     if not worktree and not os.path.exists(f"{changeset.worktree}/.git"):
-        hint = f"Check out {changeset.git_ref[:8]} in a worktree, and run `foremerge accept` there."
+        hint = Command("accept").hint("Check out {ref} in a worktree, and {run} there.", ref=changeset.git_ref[:8])
         message = f"{changeset.id} is stale: its worktree, {changeset.worktree}, is gone"
         raise GateError("STALE_CHANGESET", message, hint)
     return workspace_at(workspace, worktree or changeset.worktree)

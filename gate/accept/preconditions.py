@@ -1,6 +1,7 @@
 """Checks what acceptance needs besides a verdict: no open HIGH conflict, and every dependency accepted."""
 
 from checks.errors import GateError
+from checks.hints import resolve_command
 from checks.text import count
 from gate.accept.policy import Overrides
 from gate.ledger.changesets import Changeset, changesets_of_intent
@@ -41,7 +42,7 @@ def require_preconditions(
 
 
 def _resolution_hint(conflict: Conflict, intents: list[Intent]) -> str:
-    resolve = f"foremerge conflicts resolve {conflict.id} --resolution TEXT --rationale TEXT"
+    resolve = resolve_command(conflict.id)
     if all(party["agent_id"] != intents[0].agent_id for party in conflict.parties):
         ids = {intent.id for intent in intents}
         party = next(party for party in conflict.parties if party["intent_id"] in ids)
@@ -50,8 +51,8 @@ def _resolution_hint(conflict: Conflict, intents: list[Intent]) -> str:
             f"place: foremerge work adopt {party['intent_id']} --reason TEXT"
         )
     if conflict.target_intent_id is None:
-        return f"{conflict.suggestion} If it does no harm, put that on record: {resolve}"
-    return f"Settle it with the other agent, and put that on record: {resolve}"
+        return resolve.hint("{advice} If it does no harm, put that on record: {line}", advice=conflict.suggestion)
+    return resolve.hint("Settle it with the other agent, and put that on record: {line}")
 
 
 def _require_dependencies(workspace: Workspace, related: RelatedIntents, verification: Verification) -> None:

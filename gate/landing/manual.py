@@ -1,6 +1,7 @@
 """`work discard` and `changeset commit`: close work by hand. A claim that it has landed must be proven."""
 
 from checks.errors import GateError
+from checks.hints import Command
 from checks.text import bounded, format_list
 from gate.landing import outcomes, routes
 from gate.landing.proof.delivery import base_of, changeset_status
@@ -56,7 +57,7 @@ def record_commit(workspace: Workspace, changeset_id: str, git_ref: str) -> Chan
     ledger = workspace.ledger
     changeset = _accepted(workspace, changeset_id)
     tip = publishing.resolved(workspace.repo, git_ref)
-    hint = f"Land it: foremerge land {changeset.id}"
+    hint = Command("land", changeset.id).hint("Land it: {line}")
     require_landed(workspace, changeset, git_ref, tip, hint)
     # Any other branch may be a copy of the work or stacked on it, and finding it there proves nothing.
     landed = last_landing(ledger, changeset.id, "landed") if changeset.status in LANDED else None

@@ -1,13 +1,14 @@
 """Shortens long text and lists in a reply to fit an agent's context window, and notes what was cut."""
 
 import json
+from dataclasses import is_dataclass
 from typing import Any, NamedTuple
 
 from mcp.types import CallToolResult, TextContent
 
+from checks.hints import Hint
 from checks.text import format_list
-from gate.documents import to_json
-from gate.mcp.hints import HINT_FIELDS, with_tool_names
+from gate.documents import as_plain, to_json
 from gate.service.calls import Document
 
 MAX_CHARACTERS = 24_000
@@ -36,7 +37,7 @@ _STEPS = (
 
 
 def tool_result(document: Document) -> CallToolResult:
-    plain = json.loads(to_json(document))
+    plain = json.loads(to_json(_with_tool_names(document)))
     for limits in _STEPS:
         cuts: dict[str, None] = {}
         reply = _cut(plain, "", limits, cuts)
@@ -53,10 +54,18 @@ def encodable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
+def _with_tool_names(value: object) -> object:
+    if isinstance(value, Hint):
+        return value.for_tools
+    if is_dataclass(value):
+        value = as_plain(value)
+    if isinstance(value, dict):
+        return {key: _with_tool_names(each) for key, each in value.items()}
+    return [_with_tool_names(each) for each in value] if isinstance(value, list | tuple) else value
+
+
 def _cut(value: Any, name: str, limits: _Limits, cuts: dict[str, None]) -> Any:
     if isinstance(value, str):
-        if name in HINT_FIELDS:
-            value = with_tool_names(value)
         if name in _OUTPUTS and len(value) > limits.output:
             cuts[name], value = None, f"…{value[-limits.output :]}"
         elif name not in (*_OUTPUTS, *_PATHS) and len(value) > limits.text:
@@ -72,7 +81,7 @@ def _cut(value: Any, name: str, limits: _Limits, cuts: dict[str, None]) -> Any:
     if value and name in _FREE_FORM and not limits.free_form:
         cuts[name] = None
         return {}
-    if name in _FREE_FORM:  # the caller's own data, in which a key such as `next` is no hint
+    if name in _FREE_FORM:  # the caller's own data, in which a key such as `checks` has no special meaning
         return {encodable(key): _cut(each, name, limits, cuts) for key, each in value.items()}
     if name == "checks" and value.get("status") == "passed":
         value = value | {"output_tail": ""}

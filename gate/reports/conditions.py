@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
+from checks.hints import resolve_command
 from checks.text import count, format_list
 from gate.ledger.conflicts import open_conflicts_of
 from gate.ledger.intents import Intent
@@ -241,5 +242,4 @@ def _conflicts(workspace: Workspace, facts: Facts) -> Iterator[Flag]:
     if facts.intent and facts.recorded.open_conflicts:
         for worst in open_conflicts_of(workspace.ledger, facts.intent.id)[:1]:
             if worst.severity == "HIGH":
-                command = f"foremerge conflicts resolve {worst.id} --resolution TEXT --rationale TEXT"
-                yield Flag("conflicting", worst.explanation[:300], command)
+                yield Flag("conflicting", worst.explanation[:300], resolve_command(worst.id).line)

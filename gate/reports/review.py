@@ -4,6 +4,7 @@ import shlex
 from dataclasses import dataclass, field
 
 from checks.files.kinds import is_source, is_test_file
+from checks.hints import VERIFY, Command, fill
 from gate.accept.approvals import blocking_tests, find_approved, found_at_landing
 from gate.git.diffs.patches import FileStat, diffstat
 from gate.git.history import commits_between
@@ -119,8 +120,7 @@ def _complete(
         for item in Overview(workspace).worktrees:
             if (item.branch, item.facts.commit) == (result.branch, result.commit):
                 result.branch_conflicts = list(branch_conflicts(item.facts))
-        verb = "merge" if task and landing_mode(workspace) != "manual" else "land"
-        result.next_step = _next_step(result, shlex.join(["foremerge", verb, result.name]))
+        result.next_step = _next_step(result, _land_command(workspace, result.name, task))
     return result
 
 
@@ -140,22 +140,28 @@ def _describe_diff(workspace: Workspace, result: Review, base: str) -> None:
     result.suppressions = new_suppressions(repo, changes)
 
 
+def _land_command(workspace: Workspace, name: str, task: Task | None) -> str:
+    if landing_mode(workspace) == "manual":
+        return Command("land", name).line  # for a person, so never a tool
+    return shlex.join(["foremerge", "merge", name]) if task else Command("land", name).hint()
+
+
 def _next_step(result: Review, land: str) -> str | None:
     verification = result.verification
     if verification is None or not result.current:
-        return "Commit any changes, and run `foremerge verify` in its worktree."
+        return VERIFY.hint("Commit any changes, and {run} in its worktree.")
     if set(verification.reasons) - {"tests-changed"} == {"protected-path"} and not verification.passed:
         flags = "--allow-protected --allow-test-changes" if result.unapproved_tests else "--allow-protected"
         return f'If the change to protected files is wanted, a person runs: {land} {flags} --override-reason "..."'
     if set(verification.reasons) - {"tests-changed"} and not verification.passed:
-        return verification.next_step
+        return verification.concluded(set(verification.reasons)).next_step  # a stored hint names no tool
     if result.unapproved_tests and verification.policy != "advisory":
         return f"A person approves the changed tests in a terminal: foremerge review {shlex.quote(result.name)}"
     if any(conflict.severity == "HIGH" for conflict in result.conflicts):
-        return f"Resolve the HIGH conflicts, then run `{land}`."
+        return fill("Resolve the HIGH conflicts, then land it: {land}", land=land)
     if result.landing_failure and result.status == "ACCEPTED" and result.landing_failure.reason != "tests-changed":
-        return f"Fix what stopped the last landing, then run `{land}`."
+        return fill("Fix what stopped the last landing, then land it: {land}", land=land)
     if result.branch_conflicts:
         first = result.branch_conflicts[0]
         return f"{first.detail} Run `{first.command}`."
-    return f"Land it: {land}"
+    return fill("Land it: {land}", land=land)

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self, get_args
 
 from checks.config.registry import Policy
 from checks.findings import Finding
+from checks.hints import DOCTOR_FIX, VERIFY
 from checks.results.report import Report
 
 Verdict = Literal["VERIFIED", "FAILED", "UNVERIFIED"]
@@ -29,23 +30,23 @@ Reason = Literal[
 FAILURES: frozenset[Reason] = frozenset(["check-failed", "timeout"])
 GATE_CHANGES: frozenset[Reason] = frozenset(["protected-path", "registry-uncommitted"])
 
-# Agents read these, so they never mention an override.
+# Agents read these, so they never mention an override. `{run}` becomes "run `foremerge verify`".
 _NEXT_STEPS: dict[Reason, str] = {
-    "check-failed": "Fix the failure, commit, and run `foremerge verify` again.",
-    "timeout": "Find what hangs or is slow, commit, and run `foremerge verify` again.",
-    "interrupted": "Run `foremerge verify` again.",
-    "changed-during-run": "Run `foremerge verify` again and change nothing meanwhile. "
+    "check-failed": "Fix the failure, commit, and {run} again.",
+    "timeout": "Find what hangs or is slow, commit, and {run} again.",
+    "interrupted": "{Run} again.",
+    "changed-during-run": "{Run} again and change nothing meanwhile. "
     "If a check regenerates these files, they belong in its `rewrites`.",
     "protected-path": "Undo the change to what is protected, or ask a person to review it.",
     "registry-uncommitted": "Commit foremerge.toml on {trunk}: only the trunk's registry can verify work.",
-    "uncommitted-changes": "Commit these changes, or remove or ignore them, and run `foremerge verify` again.",
-    "not-ready": "{fix}, then run `foremerge verify` again.",
-    "no-tests-ran": "Make the tests run to their end, commit, and run `foremerge verify` again.",
+    "uncommitted-changes": "Commit these changes, or remove or ignore them, and {run} again.",
+    "not-ready": "{fix}, then {run} again.",
+    "no-tests-ran": "Make the tests run to their end, commit, and {run} again.",
     "tests-changed": "Make these tests pass again as they were written. If the task is meant to change what they "
     "expect, say why, and ask a person to run `foremerge review`.",
     "no-checks": "Register checks with `foremerge init` or `foremerge checks set NAME -- COMMAND`, "
     "and commit foremerge.toml on {trunk}.",
-    "partial": "Run `foremerge verify` with no check named.",
+    "partial": "{Run} with no check named.",
 }
 _INTERFACE_CHANGED = (
     "The base's tests use a name or module that this change renamed or removed. A deliberate interface change needs "
@@ -219,5 +220,5 @@ class Verification:
         causes = [test for test in self.changed_tests if test.change != "gone"]
         if first == "tests-changed" and causes and all(test.lacks_a_name for test in causes):
             return replace(result, next_step=_INTERFACE_CHANGED)
-        fix = "Run `foremerge doctor --fix`" if self.fixable else "Fix what the findings name"
-        return replace(result, next_step=_NEXT_STEPS[first].format(trunk=self.trunk, fix=fix))
+        fix = DOCTOR_FIX.hint("{Run}") if self.fixable else "Fix what the findings name"
+        return replace(result, next_step=VERIFY.hint(_NEXT_STEPS[first], trunk=self.trunk, fix=fix))

@@ -7,6 +7,7 @@ from checks.files.checkout import parent_folders
 from checks.files.kinds import is_source
 from checks.files.outputs import remember_outputs, untracked_outputs
 from checks.findings import Finding
+from checks.hints import VERIFY_CLEAN
 from checks.text import format_list
 from gate.git.git_folder import operation_in_progress
 from gate.git.snapshots.listings import hidden_from_status, matching
@@ -97,7 +98,7 @@ class WorktreeState:
                     "assume-unchanged, skip-worktree, a sparse checkout, core.fileMode, converted line endings "
                     "or a restored time"
                 )
-                findings.append(Finding("hidden-from-status", message, path=hidden[0], fix="foremerge verify --clean"))
+                findings.append(Finding("hidden-from-status", message, path=hidden[0], fix=VERIFY_CLEAN.hint()))
         return blockers
 
 

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from checks.errors import GateError
+from checks.hints import Command
 from gate.ledger import agents, intents, statuses
 from gate.work.agents import ensure_agent, workspace_at
 from gate.work.intents import intent_here
@@ -28,7 +29,8 @@ def named_intent(workspace: Workspace, intent_id: str | None, agent_id: str | No
         if agent_id is not None:
             intent_id = intents.live_intent_of_agent(ledger, agents.get_agent(ledger, agent_id).id, intent_id)
     if intent_id is None:
-        hint = "Name one, or publish one: foremerge intent publish --summary TEXT --scope KIND:KEY=OPERATION"
+        publish = Command("intent publish", summary="TEXT", scope="KIND:KEY=OPERATION")
+        hint = publish.hint("Name one, or publish one: {line}")
         raise GateError("NOT_FOUND", f"This {'agent' if agent_id else 'worktree'} has no live intent", hint)
     return intents.get_intent(ledger, intent_id)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from checks.errors import GateError
+from checks.hints import VERIFY, Command
 from checks.text import bounded
 from gate.conflicts.detection import refresh
 from gate.conflicts.scopes import checked_scopes
@@ -73,7 +74,7 @@ def publish_intent(
         earlier_id = intent_here(there, head) if head else None
         earlier = intents.get_intent(ledger, earlier_id) if earlier_id else None
         owner = agent.id if agent else acting_agent(there, None).id
-        warnings = []
+        warnings: list[str] = []
         if earlier and earlier.inferred and earlier.status in statuses.UNACCEPTED:
             id, task, depends_on = earlier.id, task or earlier.task, [*earlier.depends_on, *depends_on]
             restated = {scope.name.lower() for scope in scopes}
@@ -81,10 +82,11 @@ def publish_intent(
         else:
             id = intents.insert_intent(ledger, summary=summary, status="INTENT")
             if earlier and earlier.agent_id == owner and earlier.status in statuses.UNACCEPTED:
-                warnings.append(
-                    f"{earlier.id} is also live here, and new commits now belong to {id}. "
-                    f"If this intent replaces it, run `foremerge work discard {earlier.id} --reason replaced`."
+                warning = (
+                    "{old} is also live here, and new commits now belong to {new}. If this intent replaces it, {run}."
                 )
+                discard = Command("work discard", earlier.id, reason="replaced")
+                warnings.append(discard.hint(warning, old=earlier.id, new=id))
         columns |= task_of(task or (head and head.branch) or summary[:200])
         columns |= {"agent_id": owner, "inferred": target is not None}
         if target_branch := target or (earlier and earlier.target):
@@ -165,11 +167,11 @@ def _published(ledger: Ledger, id: str, warnings: list[str]) -> Published:
         warnings.append(f"{unstated[0]} has no =OPERATION, so it is read as modify and causes no HIGH conflict.")
     if not intent.scopes:
         warnings.append("With no scope, only the summary is compared until there is a commit.")
-    step = "Do the work, commit, and run `foremerge verify`."
+    step = VERIFY.hint("Do the work, commit, and {run}.")
     if any(work.asserted for work in related.values()):
-        step = "Agree on a way forward before you edit (`foremerge coordinate send`), "
-        step += "then `foremerge conflicts resolve`."
+        send, resolve = Command("coordinate send"), Command("conflicts resolve").hint("{command}")
+        step = send.hint("Agree on a way forward before you edit ({command}), then {resolve}.", resolve=resolve)
     elif related:
-        step = "Read the related work, and record how it affects yours with `foremerge assess record`."
+        step = Command("assess record").hint("Read the related work, and record how it affects yours with {command}.")
     ranked = sorted(related.values(), key=lambda work: not work.asserted)
     return Published(intent, with_parties(ledger, conflicts), ranked, bool(related), step, warnings)

@@ -1,6 +1,7 @@
 """Messages between agents."""
 
 from checks.errors import GateError
+from checks.hints import Command
 from checks.text import bounded
 from gate.ledger import agents, changesets, conflicts, events
 from gate.ledger.messages import Message, deliver, inbox_of
@@ -35,7 +36,8 @@ def send_message(
                     conflicts.update_conflict(ledger, conflict.id, status="COORDINATING")
                     events.record(ledger, "conflict.coordinating", conflict.id, agent_id=sender.id)
         if to_agent_id is None:
-            raise GateError("INVALID_INPUT", "The message has no recipient", "`foremerge agent list` shows the agents.")
+            hint = Command("agent list").hint("{Run} to see the agents.")
+            raise GateError("INVALID_INPUT", "The message has no recipient", hint)
         if changeset_id is not None:
             changeset_id = changesets.get_changeset(ledger, changeset_id).id
         return deliver(ledger, sender, agents.get_agent(ledger, to_agent_id).id, message, conflict_id, changeset_id)

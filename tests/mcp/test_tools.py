@@ -124,21 +124,3 @@ def test_a_call_that_names_no_worktree_follows_the_clients_roots(main, tmp_path,
         assert (moved["worktree"], data(moved)["verdict"]) == (str(agent.root), "FAILED") and moved["note"]
         assert data(moved)["next_step"] == "Fix the failure, commit, and call the `verify` tool again."
         assert tools("verify", worktree=main.root)["worktree"] == str(main.root)
-
-
-@pytest.mark.parametrize(
-    ("hint", "expected"),
-    [
-        ("Run `foremerge doctor --fix`, then", "Call the `doctor` tool (fix=true), then"),
-        ("foremerge verify --clean", "the `verify` tool (clean=true)"),
-        ("Land it: foremerge land chg_1", "Land it: the `land` tool (changesets=[chg_1])"),
-        ("Or: foremerge work discard i --reason old", "Or: the `discard_work` tool (intent_id=i, reason=old)"),
-        ("Ask a person to run `foremerge review`.", None),
-        ("Run `foremerge accept --allow-failed`.", None),
-        ("Run `foremerge init`.", None),
-    ],
-)
-def test_hints_name_tools_and_other_text_is_kept(hint, expected):
-    others = {"summary": hint, "output_tail": hint, "metadata": {"next": hint}}
-    reply = tool_result({"ok": False, "error": {"hint": hint, "details": others}}).structured_content
-    assert reply["error"] == {"hint": expected or hint, "details": others}

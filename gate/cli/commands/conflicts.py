@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from checks.hints import resolve_command
 from checks.text import count
 from gate.cli.console import Console, Styled
 from gate.cli.options import AgentId, Context, IntentId, Limit, Scopes, scopes_from
@@ -71,7 +72,7 @@ def _show_report(console: Console, report: ConflictReport) -> None:
     if report.ephemeral:
         console.say(Styled(f"Compared with {count(report.checked_intents, 'related intent')}; nothing stored.", "dim"))
     elif report.blocking:
-        resolve = f"foremerge conflicts resolve {report.conflicts[0].id} --resolution TEXT --rationale TEXT"
+        resolve = resolve_command(report.conflicts[0].id).line
         console.next_step(f"Agree with the other agent, then run: {resolve}")
 
 
