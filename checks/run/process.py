@@ -7,6 +7,7 @@ import select
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,6 +18,7 @@ from checks.run.trace import Connection, Trace, tracing_available
 from checks.text import printable
 
 TAIL_BYTES = 16 * 1024
+_WAIT_SECONDS = 0.1
 
 
 class Request(NamedTuple):
@@ -76,6 +78,7 @@ class Supervised:
         fields = argv, folder, env, file, timeout, spare, trace, list(secrets), list(locks), libraries
         self._requests.write(marshal.dumps(fields))
         self._requests.flush()
+        self._deadline = time.monotonic() + timeout
 
     def fileno(self) -> int:
         return self._report.fileno()
@@ -84,7 +87,14 @@ class Supervised:
         """Ask the supervisor to end the command. Call `outcome` to wait for it."""
         self._requests.close()
 
+    def resume_if_overdue(self) -> None:
+        """Let a suspended supervisor enforce the timeout. Call this repeatedly while waiting for the command."""
+        if self._requests.closed or time.monotonic() > self._deadline:
+            self._process.send_signal(signal.SIGCONT)
+
     def outcome(self) -> Outcome:
+        while not select.select([self], [], [], _WAIT_SECONDS)[0]:
+            self.resume_if_overdue()
         with self._report:
             report = self._report.read()
         self.stop()
@@ -116,7 +126,8 @@ def run(request: Request, waiting: Callable[[], None] = lambda: None, locks: Seq
     """Run one command to its end. `waiting` is called meanwhile, and may raise to stop it."""
     process = Supervised(request, locks)
     try:
-        while not select.select([process], [], [], 0.1)[0]:
+        while not select.select([process], [], [], _WAIT_SECONDS)[0]:
+            process.resume_if_overdue()
             waiting()
     except BaseException:
         process.stop()

@@ -64,6 +64,8 @@ class Runner:
                 waiting_for = self._start(job) if slots_left else self._no_slot
                 slots_left = waiting_for != self._no_slot
                 self._report(name, waiting_for)
+        for process in self._running:
+            process.resume_if_overdue()
         for process in select.select(list(self._running), [], [], 0 if ended else POLL_SECONDS)[0]:
             name = self._running.pop(process)
             ended.append((name, process.outcome()))

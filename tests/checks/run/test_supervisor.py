@@ -72,6 +72,13 @@ def test_a_stopped_supervisor_gives_no_pass_and_leaves_no_process(project, tmp_p
     eventually(lambda: not is_alive(command))
 
 
+def test_a_suspended_supervisor_is_resumed_to_enforce_the_timeout(project, tmp_path):
+    command = f"echo $$ > {tmp_path}/pid; kill -STOP $PPID; sleep 1000"
+    main = project(check("sh", "-c", command, more="timeout_seconds = 0.5"))
+    assert main.verify().outcome == (1, "FAILED", "timeout")
+    assert not any(map(is_alive, lines(tmp_path / "pid")))
+
+
 def test_a_gigabyte_of_output_costs_no_memory_and_little_disk(project):
     main = project(check("sh", "-c", "echo first; head -c 1000000000 /dev/zero; echo last"))
     runner, peak = main.start("verify"), 0

@@ -173,7 +173,10 @@ def test_an_interrupted_call_is_reported_even_if_it_was_the_last(folder):
     code = """
 import signal
 signal.signal(signal.SIGALRM, lambda *_: None)
+threads = [os.open(f"/proc/{os.getppid()}/task/{each}/stat", 0) for each in os.listdir(f"/proc/{os.getppid()}/task")]
 os.kill(os.getppid(), signal.SIGSTOP)
+# No signal interrupts a call that the tracer has received, so make none until its thread has stopped.
+while not all(b") T " in os.pread(thread, 200, 0) for thread in threads): pass
 signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01)
 try:
     while True: os.stat("/")
