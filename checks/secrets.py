@@ -1,5 +1,6 @@
 """Collects the secrets that a check or a setup can see. They stay in memory: nothing here caches a value."""
 
+import contextlib
 import os
 import posixpath
 from collections.abc import Iterator, Mapping
@@ -15,7 +16,7 @@ from checks.run.secret_values import printed_forms, secrets_in, settings_in
 
 MAX_FILE_BYTES = 1 << 16
 MAX_FILES_IN_FOLDER = 200
-MAX_FOLDERS = 200
+MAX_FOLDERS = 2000
 MAX_SECRETS = 500
 _EXAMPLES = ("example", "sample", "template", "dist", "defaults")
 # The files in which agents' clients keep tokens. `foremerge task` copies them.
@@ -30,11 +31,12 @@ _CLIENT_CONFIG = (
 )
 
 
-def find_secrets(checkout: Checkout, registry: Registry, env: Mapping[str, str]) -> list[bytes]:
-    """Return every printed form of the secrets in `env`, and in .env and copied files here and in the primary."""
+def find_secrets(checkout: Checkout, registry: Registry, *envs: Mapping[str, str]) -> list[bytes]:
+    """Return every printed form of the secrets in `envs`, and in .env and copied files here and in the primary."""
     roots = list(dict.fromkeys(root for root in (checkout.root, checkout.primary) if root))
     public = {root.name for root in roots} | {value for each in registry.checks.values() for value in each.env.values()}
-    found = [secret for name, value in env.items() for secret in secrets_in(name, value, from_file=False)]
+    variables = dict.fromkeys(variable for env in envs for variable in env.items())
+    found = [secret for name, value in variables for secret in secrets_in(name, value, from_file=False)]
     for root in roots:
         for path in dict.fromkeys([*_dotenv_files(checkout, root), *_copied_files(checkout, registry, root)]):
             secrets = secrets_in_file(root / path)
@@ -59,13 +61,14 @@ def _dotenv_files(checkout: Checkout, root: Path) -> Iterator[str]:
     def search(reads: Reads) -> list[str]:
         folders, found = ["."], []
         for folder in islice(folders, MAX_FOLDERS):  # the list grows meanwhile
-            for name in reads.names(root / folder):
-                path = joined(folder, name)
-                if name.startswith(".env"):
-                    found.append(path)
-                elif len(folders) < MAX_FOLDERS and os.path.isdir(root / path) and _is_project_folder(path):
-                    folders.append(path)
-        return found
+            reads.watch(f"{root}/{folder}")
+            with contextlib.suppress(OSError), os.scandir(f"{root}/{folder}") as entries:
+                for entry in entries:
+                    if entry.name.startswith(".env"):
+                        found.append(joined(folder, entry.name))
+                    elif entry.is_dir() and _is_project_folder(path := joined(folder, entry.name)):
+                        folders.append(path)
+        return sorted(found)
 
     yield from memoised(checkout, (".env files", str(root)), search)
     yield from (path for path in checkout.ignored if posixpath.basename(path).startswith(".env"))

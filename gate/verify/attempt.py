@@ -16,7 +16,6 @@ from checks.results.report import Launch, Plan, Report, ReportError
 from checks.run.environment import withheld_variables
 from checks.run.masking import masked
 from checks.run.process import Outcome, Request, tail
-from checks.secrets import find_secrets
 from checks.text import count, format_list
 from gate.verify.verdicts import CheckStatus, Reason
 
@@ -30,13 +29,12 @@ class AttemptResult(NamedTuple):
 
 
 class Attempt:
-    def __init__(self, context: CheckContext, log: Path, plan: Plan, *, traced: bool) -> None:
+    def __init__(self, context: CheckContext, log: Path, plan: Plan, secrets: list[bytes], *, traced: bool) -> None:
         self._context, self._name, self.plan = context, context.check.name, plan
         self.folder = Path(tempfile.mkdtemp(prefix="foremerge-"))
         self._launch = Launch(context, dict(context.env), self.folder, log, plan)
         collect.prepare(self._launch)
         check = context.check
-        secrets = find_secrets(context.checkout, context.registry, context.env)
         self.request = Request(
             argv_of(check.command),
             context.cwd,

@@ -11,6 +11,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ from checks.run.bytecode import drop_stale_bytecode
 from checks.run.process import Outcome, tail
 from checks.run.runner import Job, Runner
 from checks.run.trace import Connection
+from checks.secrets import find_secrets
 from checks.text import duration
 from gate.ledger import check_runs
 from gate.ledger.check_runs import CheckRun
@@ -145,10 +147,15 @@ class CheckScheduler:
         label = "".join(each if each.isalnum() and each.isascii() else "-" for each in check.name)
         log = self._workspace.new_log(f"{self._verification_id}-{label}-{os.urandom(3).hex()}")
         self._results[check.name].log = str(log)
-        attempt = Attempt(self._contexts[check.name], log, plan, traced=traced)
+        attempt = Attempt(self._contexts[check.name], log, plan, self._secrets, traced=traced)
         job = Job(check, attempt.request, priority)
         self._unfinished[check.name] = job, attempt
         return job
+
+    @cached_property
+    def _secrets(self) -> list[bytes]:
+        contexts = list(self._contexts.values())
+        return find_secrets(self._state.checkout, contexts[0].registry, *(context.env for context in contexts))
 
     def _plan(self, last: CheckRun | None) -> Plan:
         options, report = self._reuse.options, None

@@ -108,6 +108,14 @@ def test_no_secret_is_shown_or_stored(project):
     assert not [file for file in (main.root / ".git").rglob("*") if file.is_file() and b"planted" in file.read_bytes()]
 
 
+def test_a_dotenv_file_is_found_among_many_folders_of_the_primary_checkout(project):
+    folders = {f"packages/{number}/src/index.js": "" for number in range(300)}
+    main = project('[checks.test]\ncommand = "echo Zq8-x1Lm0-Tt93kd"\n', folders)
+    agent = main.worktree("agent")
+    main.write({"packages/299/src/.env": "API_TOKEN=Zq8-x1Lm0-Tt93kd\n"})
+    assert agent.verify().checks["test"]["output_tail"] == "***\n"
+
+
 def test_a_push_error_shows_no_credentials(project):
     main = project('[checks.t]\ncommand = "true"\n[landing]\nremote = "origin"\n')
     main.with_remote()
