@@ -16,6 +16,8 @@ class Usage(NamedTuple):
     outside: dict[str, Described]
     scripts: set[str]
     """The project's files that its shell or make started."""
+    nearby: dict[str, str]
+    """Outside paths that it may have reached from the checkout, as `../library`, with where each led."""
     whole_tree: bool = False
     """Whether it may depend on any file, through Git or a process that was not traced."""
     own_server: bool = False

@@ -15,6 +15,7 @@ from checks.files.outputs import Outputs
 from checks.run.trace import EXEC, FRESH, LIST, READ, SCRIPT, STAT, WRITE, Connection
 from checks.tracing.accesses import Access, Accesses
 from checks.tracing.ignored import CACHE, IgnoredFiles, is_private
+from checks.tracing.nearby import nearby_paths
 from checks.tracing.outside import describe, describe_inputs
 from checks.tracing.records import Doubt, Usage
 
@@ -27,7 +28,7 @@ class UsageReader:
     def __init__(self, context: CheckContext, ignored: IgnoredFiles, earlier: Outputs, started_ns: int) -> None:
         self._context, self._checkout, self._root = context, context.checkout, str(context.checkout.root)
         self._ignored, self._earlier, self._started_ns = ignored, earlier, started_ns
-        self._usage = Usage(set(), set(), {}, {}, set())
+        self._usage = Usage(set(), set(), {}, {}, set(), {})
         self._installs: dict[str, bool] = {}
         """Each install that the check used, and whether it edited it."""
         self._outputs_used: dict[str, int] = {}
@@ -44,6 +45,8 @@ class UsageReader:
         for (owner, path), access in accesses.foreign.items():
             self._read_foreign(owner, path, access)
         usage.outside.update(describe_inputs(accesses.outside, self._root, self._context.env, self._started_ns))
+        existing = [path for path, (_, described) in usage.outside.items() if described is not None]
+        usage.nearby.update(nearby_paths(existing, self._root, self._context.env, str(self._context.check.command)))
         self._fingerprint_installs()
         for earlier in before:
             usage = usage.merged(earlier)

@@ -134,7 +134,7 @@ class Observer:
                 return Doubt(stray, f"{stray} appeared while it ran, and it was not traced")
             return self._untraced_doubt(ignored) if run.passed else None
         reader = UsageReader(context, ignored, self._earlier, self._started_ns)
-        unknown = Usage(set(), set(), {}, {}, set(), whole_tree=True)
+        unknown = Usage(set(), set(), {}, {}, set(), {}, whole_tree=True)
         before = [self.usages.get(earlier, unknown) for earlier in context.check.after]
         usage = reader.read(run.accesses, run.connections, before, passed=run.passed)
         if run.accesses.reads_git and self._state.uncommitted:

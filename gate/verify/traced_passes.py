@@ -1,5 +1,6 @@
 """Decides whether a traced pass is valid here: whether everything that it used is the same."""
 
+import os
 import posixpath
 from collections.abc import Iterator
 
@@ -57,6 +58,9 @@ class TracedPasses:
         """Say how a pass depends on the worktree that it ran in, if that matters here."""
         if usage.uncommitted_git:
             return "it used Git while files were uncommitted"
+        for relative, path in usage.nearby.items():
+            if os.path.realpath(self._state.checkout.root / relative) != os.path.realpath(path):
+                return f"it used {relative}, which is another path from here"
         if self._clean and not run.clean:
             if usage.own_server:
                 return "it passed against a server in another checkout"

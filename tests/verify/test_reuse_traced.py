@@ -41,6 +41,17 @@ def test_only_what_a_check_used_makes_it_run_again_and_is_named(project, tmp_pat
         assert result(main) == f"{path} changed"
 
 
+@pytest.mark.parametrize("path", ["../library/flag", '$(dirname "$PWD")/library/flag'])
+def test_a_pass_that_used_a_path_beside_its_checkout_is_reused_only_where_that_is_the_same(project, tmp_path, path):
+    main = project(one_check(f"grep -q good state || grep -q on {path}"), {"state": "good"})
+    agent = main.worktree("agent", {"state": "bad", tmp_path / "agents/library/flag": "on"}, path=tmp_path / "agents/a")
+    assert agent.verify().outcome == VERIFIED
+    assert result(agent.worktree("second")) == "reused"
+    assert result(agent.worktree("far", path=tmp_path / "far")) == "it used ../library, which is another path from here"
+    before = main.head
+    assert (agent.run("land").code, main.head) == (4, before)
+
+
 def test_a_file_that_is_committed_in_an_ignored_folder_is_noticed(project):
     main = project(one_check("mkdir -p out; echo > out/log; test ! -e out/flag"), {".gitignore": "out/\n"})
     assert main.verify().outcome == VERIFIED

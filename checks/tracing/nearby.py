@@ -1,0 +1,33 @@
+"""Finds the outside files that a check may have reached by a path relative to its checkout.
+
+From another checkout, `../library` or a `node_modules` in a parent folder can be another file or none. A trace has only
+the resolved path, so any path counts that shares a parent folder with the checkout and has no other explanation.
+"""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from checks.files.checkout import is_within
+
+
+def nearby_paths(paths: Iterable[str], root: str, env: Mapping[str, str], command: str) -> dict[str, str]:
+    """Map each entry of a folder above `root` that leads to one of `paths`, as a relative path, to the entry."""
+    parents = [f"{parent}/" for parent in Path(root).parents[:-1]]  # the nearest first, and without /
+    entries = set()
+    for path in paths:
+        if parent := next(filter(path.startswith, parents), None):
+            entries.add(parent + path[len(parent) :].partition("/")[0])
+    named = " ".join([command, *env.values()])  # what the command or a variable names is found by its absolute path
+    home = os.path.realpath(env.get("HOME", "/"))
+    return {
+        os.path.relpath(entry, root): entry
+        for entry in entries
+        if not is_within(root, entry) and entry not in named and not _is_installed_in_home(entry, root, home)
+    }
+
+
+def _is_installed_in_home(entry: str, root: str, home: str) -> bool:
+    """Whether a tool probably found `entry` through HOME, as it does ~/.cargo and ~/go."""
+    folder, name = os.path.split(entry)
+    return folder == home and (name.startswith(".") or os.path.dirname(root) != home)
