@@ -25,7 +25,7 @@ Stamper = Callable[[os.stat_result], Stamp]
 # Files that tools write as they run, or that record when and where an install was made. Names must match exactly:
 # `.git` is skipped, but `.gitlab-ci.yml` and `.github` are content.
 _SKIPPED = frozenset(["__pycache__", ".git", ".mypy_cache", ".pytest_cache", ".ruff_cache"])
-_SKIPPED_IN_NODE_MODULES = _SKIPPED.union(
+SKIPPED_IN_NODE_MODULES = _SKIPPED.union(
     [".cache", ".tmp", ".vite", ".vite-temp", ".vitest", ".vitest-cache", ".yarn-integrity", ".yarn-state.yml"],
     [".modules.yaml", ".pnpm-workspace-state.json", ".pnpm-workspace-state-v1.json"],
 )
@@ -147,7 +147,7 @@ def _folders(path: str, deep: bool, stamp: Stamper) -> Iterator[tuple[str, list[
 
 def _skipped_names(folder: str) -> frozenset[str]:
     if folder.endswith("/node_modules"):
-        return _SKIPPED_IN_NODE_MODULES
+        return SKIPPED_IN_NODE_MODULES
     if folder.endswith(".dist-info"):
         return _SKIPPED_IN_DIST_INFO
     if folder.endswith("venv") and os.path.exists(f"{folder}/pyvenv.cfg"):

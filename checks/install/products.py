@@ -4,9 +4,10 @@ import os
 import posixpath
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from checks.files.checkout import Checkout, parent_folders
-from checks.files.fingerprint import Stamp, stamp
+from checks.files.fingerprint import CLOCK_TICK_NS, Stamp, stamp
 from checks.files.kinds import INSTALLS, is_cache
 from checks.files.memo import list_folder
 from checks.run.trace import WRITE, Trace
@@ -57,6 +58,25 @@ def recorded_files(checkout: Checkout) -> dict[str, dict[str, Stamp]]:
 
 def record_files(checkout: Checkout, path: str, stamps: dict[str, Stamp]) -> None:
     checkout.state.put("setup-files", recorded_files(checkout) | {path: stamps})
+
+
+class SetupTime(NamedTuple):
+    """When a setup ran, in nanoseconds."""
+
+    start: int
+    end: int
+    is_traced: bool
+
+    def includes(self, file_time: int) -> bool:
+        return self.start - CLOCK_TICK_NS <= file_time <= self.end
+
+
+def setup_times(checkout: Checkout) -> list[SetupTime]:
+    return [SetupTime(*each) for each in checkout.state.get("setup-times") or ()]
+
+
+def record_time(checkout: Checkout, time: SetupTime) -> None:
+    checkout.state.put("setup-times", [tuple(each) for each in (*setup_times(checkout), time)])
 
 
 class SetupRun:

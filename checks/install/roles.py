@@ -24,9 +24,12 @@ _OPENCODE_FILES = {".gitignore", "bun.lock", "node_modules", "package-lock.json"
 
 
 def role_of(checkout: Checkout, registry: Registry, ignored: str) -> Role | None:
-    """Return why an ignored path can be deleted with nothing lost, or None if it may be a person's work."""
+    """Return why an ignored path can be deleted with nothing lost, or None if it may be a person's work.
+
+    Before a dependency is deleted, its `unproven_files` must be saved.
+    """
     path = ignored.rstrip("/")
-    if any(_is_install(checkout.root, folder) for folder in parent_folders(path) if folder != "."):
+    if any(is_install_folder(checkout.root, folder) for folder in parent_folders(path) if folder != "."):
         return "dependency"
     if _is_cache(checkout.root, path) or (is_cache(path) and not any(files_at_risk(checkout, path))):
         return "cache"
@@ -61,7 +64,7 @@ def files_at_risk(checkout: Checkout, path: str) -> Iterator[str]:
     cached, queue = recorded_cache_files(checkout), [path]
     for each in queue:
         full = checkout.root / each
-        if _is_install(checkout.root, each) or _is_cache(checkout.root, each):
+        if is_install_folder(checkout.root, each) or _is_cache(checkout.root, each):
             continue
         if full.is_dir() and not full.is_symlink():
             queue += [f"{each}/{name}" for name in list_folder(full)]
@@ -69,7 +72,7 @@ def files_at_risk(checkout: Checkout, path: str) -> Iterator[str]:
             yield each
 
 
-def _is_install(root: Path, path: str) -> bool:
+def is_install_folder(root: Path, path: str) -> bool:
     """Whether a package manager made the path. The name `.venv` proves nothing, but a link has no content to lose."""
     full = root / path
     if full.name in _INSTALL_FOLDERS or (full.name in INSTALLS and full.is_symlink()):

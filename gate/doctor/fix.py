@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Collection
 
 from checks.cache import digest
@@ -14,7 +15,7 @@ from checks.files.memo import read_start
 from checks.files.sources import record_sources
 from checks.findings import Finding, Fix
 from checks.install.generation import sources_of
-from checks.install.products import SetupRun, files_in, record_files, recorded_files, stamps_in
+from checks.install.products import SetupRun, SetupTime, files_in, record_files, record_time, recorded_files, stamps_in
 from checks.install.provisioning import SETUP_TIMEOUT_SECONDS, Applied, apply_fix, move_aside, shared_installs
 from checks.locks import locked
 from checks.resources.variables import allocator_of
@@ -119,7 +120,10 @@ class Provisioner:
         before = stamps_in(checkout, path, *checkout.ignored)
         still_ours = {file: it for file, it in recorded_files(checkout).get(path, {}).items() if before.get(file) == it}
         cache_files = unchanged_cache_files(checkout)
+        start = time.time_ns()
         error, run = self._run_fix(checkout, fix, doing, lock, still_ours)
+        if not self._is_private:
+            record_time(checkout, SetupTime(start, time.time_ns(), is_traced=bool(run.trace)))
         record_cache_files(checkout, run.used, cache_files)
         after = self._workspace.checkout()
         stamps = stamps_in(after, path, *after.ignored)

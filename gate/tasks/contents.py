@@ -11,6 +11,8 @@ from checks.files.fingerprint import Stamp, stamp
 from checks.files.memo import list_folder
 from checks.files.outputs import Outputs
 from checks.install.roles import files_at_risk, role_of
+from checks.install.unproven_files import unproven_files
+from gate.git.checkouts import clean_checkout_entries
 from gate.git.git_folder import staged_paths
 from gate.ledger.tasks import Task
 from gate.registry import active_registry
@@ -39,6 +41,10 @@ class Contents:
     def irreplaceable(self) -> list[str]:
         """List the ignored paths that are not a dependency, a cache, a check's output or an unchanged copy."""
         return [path for entry in self.checkout.ignored for path in self._irreplaceable_in(entry)]
+
+    def unproven(self) -> list[str]:
+        """List the files in dependencies that no installer or setup is proven to have written."""
+        return unproven_files(self.checkout, list(clean_checkout_entries(self._workspace.repo)))
 
     def _irreplaceable_in(self, entry: str) -> Iterator[str]:
         root, copies = self.checkout.root, self._task.copies if self._task else {}

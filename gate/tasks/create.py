@@ -16,8 +16,8 @@ from gate.ledger.scope import Scope
 from gate.ledger.tasks import Task, open_task, open_tasks
 from gate.registry import active_registry
 from gate.tasks.agent_files import copy_client_config
-from gate.tasks.cleanup import remove_task
 from gate.tasks.merge_status import find_parent
+from gate.tasks.removal import remove_task
 from gate.tasks.worktrees import all_worktrees, close_task, marker, worktree_of
 from gate.work.declaring import publish_intent
 from gate.work.intents import intent_here

@@ -6,8 +6,8 @@ from checks.errors import GateError
 from gate.landing.live_agents import require_no_other_agent
 from gate.ledger.intents import intents_on_branches
 from gate.ledger.statuses import LIVE
-from gate.tasks.cleanup import remove_task
 from gate.tasks.names import find_worktree
+from gate.tasks.removal import remove_task
 from gate.tasks.saving import save_everything, saved_folder
 from gate.tasks.worktrees import TaskWorktree, primary_workspace, task_lock, tasks_hint
 from gate.work.ownership import discard_intent

@@ -22,10 +22,11 @@ def saved_folder(workspace: Workspace, task: Task) -> Path:
     return workspace.folder / "saved" / f"{task.name}-{task.id}"
 
 
-def save_local_settings(inside: Workspace, task: Task) -> None:
-    """Copy the client settings that changed in the worktree, such as the permissions that a person granted there."""
+def save_aside(inside: Workspace, task: Task) -> None:
+    """Copy the files that keep no worktree and may still be somebody's work, such as a patched library file."""
+    contents = Contents(inside, task)
+    _copy(inside, task, contents.unproven())
     if any(os.path.lexists(inside.repo.root / path) for path in LOCAL_SETTINGS):
-        contents = Contents(inside, task)
         _copy(inside, task, LOCAL_SETTINGS.intersection([*contents.irreplaceable(), *contents.uncommitted()]))
 
 
@@ -58,7 +59,7 @@ def _save_files(inside: Workspace, task: Task) -> dict[str, Entry | None]:
     repo, contents = inside.repo, Contents(inside, task)
     submodules = tuple(f"{path}/" for path in contents.snapshot.submodules)
     entries: dict[str, Entry | None] = {}
-    to_copy = contents.irreplaceable()
+    to_copy = [*contents.irreplaceable(), *contents.unproven()]
     for path in contents.uncommitted():
         file = repo.root / path
         if path.startswith(submodules) or (file.is_dir() and not file.is_symlink()):

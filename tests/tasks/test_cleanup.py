@@ -8,7 +8,7 @@ import pytest
 from gate.accept.accept import accept
 from gate.accept.policy import Overrides
 from gate.landing.reconcile import reconcile
-from gate.tasks import cleanup
+from gate.tasks import removal
 from gate.tasks import removal_blockers as blockers
 from tests.support.crew import FILES, REGISTRY, call, cleaned, landed_task, merged, task, traces
 from tests.support.repos import Repo
@@ -208,7 +208,7 @@ def test_a_removal_that_was_killed_is_finished_by_the_next(main, monkeypatch, st
         raise SystemExit
 
     landed_task(main)
-    after(monkeypatch, cleanup, step, die)
+    after(monkeypatch, removal, step, die)
     with pytest.raises(SystemExit):
         cleaned(main)
     assert cleaned(main)["done"] in ("removed", "forgotten")

@@ -121,4 +121,4 @@ def _show_removal(console: Console, removal: CleanupResult, *, dry_run: bool = F
     text = "; ".join(remark for remark, applies in remarks.items() if applies)
     console.say(Styled(planned if dry_run else done, "green"), removal.worktree, Styled(text and f"({text})", "dim"))
     if removal.saved:
-        console.say("Its changed client settings are saved in", removal.saved)
+        console.say("Ignored files that may be somebody's work are saved in", removal.saved)
