@@ -12,6 +12,9 @@ from checks.run.tracer.flags import FRESH, LIST, METADATA, READ, WRITE
 if TYPE_CHECKING:
     from checks.tracing.accesses import Access
 
+FOLDER = "folder"
+"""The description of a folder that was not listed."""
+
 Described = tuple[bool, object]
 """Whether a folder's listing counts, and what `describe` returned."""
 
@@ -22,7 +25,7 @@ def describe(path: str, *, is_listed: bool) -> object:
         status = os.lstat(path)
         if not stat.S_ISDIR(status.st_mode):
             return shared_stamp(status) if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode) else "special"
-        return sorted(set(os.listdir(path)) - {"__pycache__"}) if is_listed else "folder"
+        return sorted(set(os.listdir(path)) - {"__pycache__"}) if is_listed else FOLDER
     except (OSError, ValueError):
         return None
 

@@ -16,7 +16,7 @@ from checks.run.trace import EXEC, FRESH, LIST, READ, SCRIPT, STAT, WRITE, Conne
 from checks.tracing.accesses import Access, Accesses
 from checks.tracing.ignored import CACHE, IgnoredFiles, is_private
 from checks.tracing.nearby import nearby_paths
-from checks.tracing.outside import describe, describe_inputs
+from checks.tracing.outside import FOLDER, describe, describe_inputs
 from checks.tracing.records import Doubt, Usage
 
 _CONTENT = READ | EXEC
@@ -45,8 +45,8 @@ class UsageReader:
         for (owner, path), access in accesses.foreign.items():
             self._read_foreign(owner, path, access)
         usage.outside.update(describe_inputs(accesses.outside, self._root, self._context.env, self._started_ns))
-        existing = [path for path, (_, described) in usage.outside.items() if described is not None]
-        usage.nearby.update(nearby_paths(existing, self._root, self._context.env, str(self._context.check.command)))
+        found = [path for path, (_, described) in usage.outside.items() if described not in (None, FOLDER)]
+        usage.nearby.update(nearby_paths(found, self._root, self._context.env, str(self._context.check.command)))
         self._fingerprint_installs()
         for earlier in before:
             usage = usage.merged(earlier)
