@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import socket
 import subprocess
 import tempfile
 from pathlib import Path
@@ -12,7 +13,7 @@ import pytest
 from tests.support import tools
 from tests.support.crew import cleaned, task
 from tests.support.processes import eventually
-from tests.support.repos import VERIFIED, finish
+from tests.support.repos import FAILED, VERIFIED, finish
 
 POSTGRESQL, DEV_SERVER = re.findall(
     r"(?s)```toml\n(.*?)```", (Path(__file__).parents[2] / "docs/resources.md").read_text()
@@ -105,3 +106,8 @@ def test_two_worktrees_serve_their_own_pages_at_once(project, tmp_path, monkeypa
     replies = [finish(process) for process in [tree.start("verify") for tree in trees]]
     assert [reply.outcome for reply in replies] == [VERIFIED] * 2
     assert set(os.listdir(arrived)) == {tree.run("env").data["variables"]["WEB_PORT"] for tree in trees}
+
+    trees[0].commit({"index.html": "c"})
+    with socket.create_server(("127.0.0.1", int(trees[0].run("env").data["variables"]["WEB_PORT"]))):
+        reply = trees[0].verify()  # a server that was left running must not answer for the check's
+    assert reply.outcome == FAILED and "this worktree's WEB_PORT" in reply.findings("port-in-use")[0]["fix"]
