@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 from checks.commands.analysis import Invocation
+from checks.commands.tasks import MISE_FILES
 from checks.context import CheckContext, find_executable
 from checks.files.memo import Reads, memoised, read_start
 
@@ -15,11 +16,14 @@ BASIC_TOOLS = frozenset(
     mktemp mv printf rm sed sh sleep sort tail tee test timeout touch tr true uname uniq wc xargs zsh""".split()  # noqa: SIM905
 )
 
-_SHIMMING_MANAGERS = ("pyenv", "rbenv", "nodenv", "goenv", "asdf", "mise")
-_VERSION_FILES = """.python-version .ruby-version .node-version .nvmrc .go-version .tool-versions mise.toml .mise.toml
-    mise.local.toml .config/mise.toml .config/mise/config.toml
-    rust-toolchain rust-toolchain.toml package.json""".split()  # noqa: SIM905
-_MANAGER_FILES = ("version", "versions", "installs", "shims", "settings.toml", "toolchains", "tools/user/platform.json")
+_VERSION_FILES = [
+    *MISE_FILES,
+    *""".python-version .ruby-version .node-version .nvmrc .go-version .tool-versions rust-toolchain rust-toolchain.toml
+    package.json""".split(),  # noqa: SIM905
+]
+_MANAGER_FILES = ("version", "versions", "installs", "shims", "settings.toml", "toolchains")
+# The last line of a shim in the style of rbenv, such as `exec "/usr/bin/rbenv" exec "$program" "$@"`.
+_SHIM_LINE = rb"""(?m)^exec (?:"([^"$]+)"|([^\s"$]+)) exec """
 _TIMEOUT_SECONDS = 30
 
 
@@ -30,13 +34,14 @@ def locate(context: CheckContext, call: Invocation) -> str | None:
         return found
     program, home = manager
     folder = context.checkout.root / call.cwd
+    env = context.env | {f"{os.path.basename(program).upper()}_ROOT": str(home)}  # as rbenv's shims set RBENV_ROOT
 
     def ask(reads: Reads) -> str | None:
         watch_version_files(reads, folder, context.env)
         for name in _MANAGER_FILES:
             reads.watch(home / name)
         reads.watch(found)
-        real = output_of([program, "which", call.program], folder, context.env).strip()
+        real = output_of([program, "which", call.program], folder, env).strip()
         reads.watch(real or found)
         return real or None
 
@@ -92,12 +97,11 @@ def manager_of(program: str, context: CheckContext) -> tuple[str, Path] | None:
     home = Path(context.env.get("HOME", "/"))
     if folder.name == "shims" and os.path.basename(target := os.path.realpath(program)) == "mise":
         return target, folder.parent
-    if folder.name == "shims" and (name := folder.parent.name.lstrip(".")) in _SHIMMING_MANAGERS:
-        manager = find_executable(name, [str(folder.parent / "bin"), *context.env["PATH"].split(os.pathsep)])
+    if folder.name == "shims" and (line := re.search(_SHIM_LINE, read_start(program, 2048))):
+        folders = [str(folder.parent / "bin"), *context.env["PATH"].split(os.pathsep)]
+        manager = find_executable(os.fsdecode(line[1] or line[2]), folders)
         return (manager, folder.parent) if manager else None
     rustup = folder / "rustup"
     if program != str(rustup) and rustup.exists() and rustup.samefile(program):
         return str(rustup), Path(context.env.get("RUSTUP_HOME") or home / ".rustup")
-    if os.path.islink(program) and os.readlink(program).endswith("volta-shim"):
-        return str(folder / "volta"), folder.parent
     return None

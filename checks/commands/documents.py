@@ -79,8 +79,8 @@ def select(data: Any, keys: tuple[str, ...]) -> dict[tuple[str, ...], Any]:
     found: dict[tuple[str, ...], Any] = {(): data}
     for key in keys:
         found = {
-            (*way, name): value
-            for way, table in found.items()
+            (*route, name): value
+            for route, table in found.items()
             if isinstance(table, dict)
             for name, value in table.items()
             if name == key or any(fnmatchcase(name, pattern) for pattern in key.split("|"))

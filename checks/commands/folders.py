@@ -12,7 +12,7 @@ _MAX_OTHERS = 8
 class Position(NamedTuple):
     cwd: str
     others: tuple[str, ...] = ()
-    """The folders that the shell might be in instead. `ANYWHERE` stands for any folder."""
+    """The folders that the shell might be in instead. `ANYWHERE` means any folder."""
     stack: tuple["Position", ...] = ()
     """Where `popd` returns to, if anywhere. That position has the rest of the stack."""
 

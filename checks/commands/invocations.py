@@ -43,7 +43,7 @@ class Setting(NamedTuple):
     path: str
     """A `*` matches any characters."""
     keys: tuple[str, ...] = ()
-    """The way to a value in the parsed file. Each key is a glob, or several that `|` separates."""
+    """The keys that lead to a value in the parsed file. Each key is a glob, or several that `|` separates."""
     rule: str = "keys"
     """How two versions are compared. See `settings.RULES`."""
 

@@ -1,5 +1,7 @@
 """Separates the options of a command line from its operands."""
 
+from itertools import pairwise
+
 from checks.files.checkout import joined
 
 _FOLDER_OPTIONS = frozenset(["-C", "--directory", "--prefix", "--dir", "--cwd"])
@@ -30,6 +32,12 @@ def all_options(words: tuple[str, ...]) -> tuple[dict[str, str], list[str]]:
         found, words = leading_options(words[1:])
         options |= found
     return options, operands
+
+
+def values_of(words: tuple[str, ...], option: str) -> list[str]:
+    """Return every value of a long option, whether it follows a space or a `=`."""
+    values = [word for flag, word in pairwise(words) if flag == option]
+    return values + [word.removeprefix(f"{option}=") for word in words if word.startswith(f"{option}=")]
 
 
 def working_folder(cwd: str, options: dict[str, str]) -> str:

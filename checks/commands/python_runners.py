@@ -55,7 +55,7 @@ def tox_sections(setting: Setting, files: Files) -> dict[str, dict[str, Any]] | 
     if setting.path.endswith("setup.cfg") and "tox:tox" not in document:
         return None
     sections = {name: table for name, table in document.items() if isinstance(table, dict)}
-    sections |= {f"testenv:{way[1]}": table for way, table in select(document, ("env", "*")).items()}
+    sections |= {f"testenv:{route[1]}": table for route, table in select(document, ("env", "*")).items()}
     core = sections.get("tox") or sections.get("tox:tox") or document
     listed = " ".join(map(str, as_list(core.get("env_list", core.get("envlist")))))
     names = {each for name in setting.keys or [listed] for each in _tox_names(name)}
@@ -78,7 +78,7 @@ def tox_sections(setting: Setting, files: Files) -> dict[str, dict[str, Any]] | 
 
 
 def _deciding(table: Any) -> dict[str, Any]:
-    return {way[0]: value for way, value in select(table, (_TOX_KEYS,)).items()}
+    return {route[0]: value for route, value in select(table, (_TOX_KEYS,)).items()}
 
 
 def _tox_names(text: str) -> list[str]:

@@ -102,6 +102,12 @@ def _as_shell_expansions(line: str) -> str:
     return line.replace("$(shell ", "$(")
 
 
+def _as_makefile(justfile: str) -> str:
+    """Rewrite each alias as a rule, and drop the parameters of recipes, whose defaults would read as assignments."""
+    text = re.sub(r"(?m)^alias +([\w-]+) *:=", r"\1:", justfile)
+    return re.sub(r"""(?m)^(@?[\w-]+) (?:"[^"\n]*"|'[^'\n]*'|[^:"'\n])*:(?!=)""", r"\1:", text)
+
+
 def recipe_lines(text: str, targets: list[str]) -> list[str]:
     recipes = Recipes()
     recipes.read(text)
@@ -121,7 +127,9 @@ def recipe_steps(call: Invocation, files: Files) -> Iterator[str | Line | FileTa
             named = files.named(posixpath.basename(path))
             included = [each for each in named if fnmatchcase(each, path)]
         else:
-            included = [joined(cwd, name) for name in recipes.read(files.read(path) or "")]
+            content = files.read(path) or ""
+            content = _as_makefile(content) if call.program == "just" else content
+            included = [joined(cwd, name) for name in recipes.read(content)]
         paths += [name for name in included if name not in paths and name.strip("*/")]
     targets = [word for word in operands if "=" not in word and not word.isdigit()]
     if call.program == "make" and not options.keys() & {"-B", "--always-make"}:
@@ -132,4 +140,4 @@ def recipe_steps(call: Invocation, files: Files) -> Iterator[str | Line | FileTa
         command = text.lstrip("@+-")
         source = next((path for path in texts if command in texts[path]), next(iter(texts)))
         is_ignored = "-" in text.removesuffix(command)
-        yield (Line(command, cwd, source, call.launcher, False, has_pipefail, is_ignored))
+        yield Line(command, cwd, source, call.launcher, False, has_pipefail, is_ignored)

@@ -1,11 +1,12 @@
 """Reads each task runner's command line, to find which of its tasks run."""
 
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 
-from checks.commands.documents import load, select
+from checks.commands.documents import as_list, load, select, value_at
 from checks.commands.invocations import Files, Invocation, Line, Setting
-from checks.commands.options import all_options, working_folder
+from checks.commands.options import all_options, values_of, working_folder
 from checks.commands.packages import every_package_steps, package_manager_steps, run_all_steps
 from checks.commands.python_runners import nox_steps, tox_steps
 from checks.commands.recipes import TASK_FILES, FileTarget, recipe_steps
@@ -95,7 +96,18 @@ def _mise(call: Invocation, files: Files) -> Iterator[Step]:
 
 
 def _cargo(call: Invocation, files: Files) -> Iterator[Step]:
-    yield from task_steps(TASK_RUNNERS["cargo"], call, _operands(call)[:1], files)
+    runner = TASK_RUNNERS["cargo"]
+    chosen = [value for value in values_of(call.argv, "--config") if "=" not in value]
+    paths = [joined(folder, name) for folder in parent_folders(call.cwd) for name in runner.tables]
+    paths += [joined(call.cwd, path) for path in chosen]
+    for path in paths:  # the list grows meanwhile
+        for entry in as_list(load(path, files).get("include")):
+            included = joined(posixpath.dirname(path), str(value_at(entry, "path") or entry))
+            if included not in paths and not included.startswith(("/", "../")):
+                paths.append(included)
+    extra = [path for path in paths if not path.endswith(tuple(runner.tables)) and not path.startswith(("/", "../"))]
+    runner = runner._replace(tables=runner.tables | {posixpath.relpath(path, call.cwd): "" for path in extra})
+    yield from task_steps(runner, call, [word for word in _operands(call) if word not in chosen][:1], files)
     if call.options.keys() & {"--workspace", "--all"}:
         yield from workspace_settings("cargo", call.cwd)
     elif not call.options.keys() & {"-p", "--package"}:

@@ -22,18 +22,18 @@ def describe_change(setting: Setting, old: Files, new: Files) -> str | None:
 
 def _keys(setting: Setting, old: Files, new: Files) -> str | None:
     was, now = (_values(setting, files) for files in (old, new))
-    way = next((way for way in (*was, *now) if was.get(way) != now.get(way)), None)
-    if way is None:
+    route = next((route for route in (*was, *now) if was.get(route) != now.get(route)), None)
+    if route is None:
         return None
-    name = f'"{way[-1]}" script' if way[-2:-1] == ("scripts",) else f"{'.'.join(way)} setting"
+    name = f'"{route[-1]}" script' if route[-2:-1] == ("scripts",) else f"{'.'.join(route)} setting"
     return f"The {name} in {setting.path} is protected, and this branch changes it"
 
 
 def _values(setting: Setting, files: Files) -> dict[tuple[str, ...], Any]:
     found = select(load(setting.path, files), setting.keys)
-    for way, value in found.items():
+    for route, value in found.items():
         if isinstance(value, dict):
-            found[way] = {key: each for key, each in value.items() if key not in _DESCRIPTIONS}
+            found[route] = {key: each for key, each in value.items() if key not in _DESCRIPTIONS}
     return found
 
 

@@ -29,7 +29,7 @@ _HOOKS = ("pre_{}", "{}", "post_{}")
 _TASKFILES = [
     f"{name}{dist}.{end}" for name in ("Taskfile", "taskfile") for dist in ("", ".dist") for end in ("yml", "yaml")
 ]
-_MISE_FILES = """mise.toml .mise.toml mise.local.toml .mise.local.toml mise/config.toml .mise/config.toml
+MISE_FILES = """mise.local.toml .mise.local.toml mise.toml .mise.toml mise/config.toml .mise/config.toml
     .config/mise.toml .config/mise/config.toml""".split()  # noqa: SIM905
 _HATCH_KEYS = "env-vars|env-include|env-exclude|matrix|overrides|template|platforms|*-args|*-install-commands"
 
@@ -51,13 +51,13 @@ TASK_RUNNERS = {
     ),
     "taskipy": TaskRunner({"pyproject.toml": "tool.taskipy"}, "tasks", ("settings",), _HOOKS),
     "task": TaskRunner(dict.fromkeys(_TASKFILES, ""), "tasks", ("env|dotenv|set|shopt",)),
-    "mise": TaskRunner(dict.fromkeys(_MISE_FILES, ""), "tasks", ("env|task_config",)),
+    "mise": TaskRunner(dict.fromkeys(MISE_FILES, ""), "tasks", ("env|task_config",)),
     "composer": TaskRunner({"composer.json": ""}, "scripts", launcher="composer"),
     "deno": TaskRunner({"deno.json": "", "deno.jsonc": ""}, "tasks"),
     "cargo": TaskRunner(
         {".cargo/config.toml": "", ".cargo/config": ""},
         "alias",
-        ("target.*.runner", "env", "build.rustc*wrapper|rustc|rustdoc"),
+        ("target.*.runner", "env", "include", "build.rustc*wrapper|rustc|rustdoc"),
     ),
     "turbo": TaskRunner({"*/turbo.json": "", "*/turbo.jsonc": ""}, "tasks|pipeline", names=("{}", "*#{}")),
     "nx": TaskRunner({"nx.json": "", "*/project.json": "", "*/package.json": "nx"}, "targets|targetDefaults"),
@@ -72,8 +72,13 @@ class Task(NamedTuple):
     name: str
 
 
-def task_steps(runner: TaskRunner, call: Invocation, names: list[str], files: Files) -> Iterator[Setting | Line | Task]:
-    """Yield the settings and lines of the named tasks and of those that they use, and each task's name."""
+def task_steps(
+    runner: TaskRunner, call: Invocation, names: list[str], files: Files, including: tuple[str, ...] = ()
+) -> Iterator[Setting | Line | Task]:
+    """Yield the settings and lines of the named tasks and of those that they use, and each task's name.
+
+    `including` has the Taskfiles whose `includes` led here, so that a cycle ends.
+    """
     sources = list(_sources(runner, call.cwd, files))
     for path, table, rule in sources:
         yield from (Setting(path, (*table, *keys.split(".")), rule) for keys in runner.shared)
@@ -90,17 +95,14 @@ def task_steps(runner: TaskRunner, call: Invocation, names: list[str], files: Fi
                 elif len(queue) < _MAX_TASKS:
                     queue += [each for pattern in runner.names if (each := pattern.format(step.name)) not in queue]
             namespace, _, rest = name.partition(":")
-            if call.program == "task" and rest:
+            if call.program == "task" and rest and path not in including:
                 yield Setting(path, ("includes", namespace))
                 if included := value_at(document, "includes", namespace):
                     target = joined(_folder(path), str(value_at(included, "taskfile") or included))
-                    paths = (
-                        [target]
-                        if target.endswith((".yml", ".yaml"))
-                        else [joined(target, each) for each in _TASKFILES]
-                    )
+                    is_file = target.endswith((".yml", ".yaml"))
+                    paths = [target] if is_file else [joined(target, each) for each in _TASKFILES]
                     inner = runner._replace(tables={posixpath.relpath(each, call.cwd): "" for each in paths})
-                    yield from task_steps(inner, call, [rest], files)
+                    yield from task_steps(inner, call, [rest], files, (*including, path))
 
 
 def _sources(runner: TaskRunner, cwd: str, files: Files) -> Iterator[tuple[str, tuple[str, ...], str]]:
@@ -116,9 +118,9 @@ def _sources(runner: TaskRunner, cwd: str, files: Files) -> Iterator[tuple[str, 
 def _steps_in(runner: TaskRunner, call: Invocation, setting: Setting, document: Any) -> Iterator[Setting | Line | Task]:
     path, keys, rule = setting
     tasks = select(document, keys)
-    for way, task in select(document, (*keys[:-1], "*")).items():
+    for route, task in select(document, (*keys[:-1], "*")).items():
         if keys[-1] in (*as_list(value_at(task, "aliases")), *as_list(value_at(task, "alias"))):
-            yield Task(way[-1])
+            yield Task(route[-1])
     if tasks or rule == "keys":
         yield setting
     variables = (*keys[:-2], "vars|variables")

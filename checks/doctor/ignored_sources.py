@@ -43,14 +43,14 @@ def examine_ignored_sources(
             files = [file for file in files if not any(is_within(file, each) for each in accounted)]
             language = next(filter(None, map(of_file, files)), None)
             if files and checkout.foreign_owner(path) and os.path.islink(checkout.root / path):
-                found += [] if path in ("target", "vendor") else [(path, language, None)]  # left to their ecosystems
+                if path not in ("target", "vendor"):  # those are left to their ecosystems
+                    found.append((path, language, None))
             elif file := _uncommitted_source(checkout, path, files, language, reads):
                 found.append((path, language, checkout.git.ignore_rule(file) or ""))
         return found
 
-    for path, language, rule in (
-        per_index(checkout, ("ignored", paths, accounted, checkout.others), scan) if paths else ()
-    ):
+    sources = per_index(checkout, ("ignored", paths, accounted, checkout.others), scan) if paths else []
+    for path, language, rule in sources:
         for context in (context for context, used in languages.items() if language is None or language in used):
             if rule is None:
                 context.foreign(path, path, "is a link to", Fix(path), path)
@@ -64,7 +64,8 @@ def examine_ignored_sources(
                 from checks.ecosystems.node.builds import examine_build
 
                 examine_build(context, path)
-        context.loads(*versions if "python" in used else ())
+        if "python" in used:
+            context.loads(*versions)
         for path, importer in _absent_imports(checkout, context, used):
             if not any(is_within(path, each) for each in accounted):
                 # A build backend writes some such files, so an install that is needed anyway may fix this too.

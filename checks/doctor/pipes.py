@@ -20,7 +20,7 @@ _CAUSES = {
 _LOOKS_LIKE_A_CHECK = (
     r"(?i)test|spec|suite|check|lint|verify|\bci\.|\b(?:tox|nox|mypy|ruff|tsc|jest|mocha|bats|phpunit)\b"
 )
-_NOT_A_CHECK = r"\b(?:install|clean(?:up)?|--version|docker (?:rm|stop|kill)|p?kill)\b|--version"
+_NOT_A_CHECK = r"\b(?:install|clean(?:up)?|docker (?:rm|stop|kill)|p?kill)\b|--version"
 
 
 def examine_hidden_failures(context: CheckContext, files: Files) -> None:

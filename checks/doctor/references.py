@@ -88,10 +88,12 @@ def _examine_program(context: CheckContext, call: Invocation, program: str) -> N
     if any(finding.kind == "foreign-code" for finding in context.findings) or not context.checkout.others:
         return  # the ecosystem has already reported the cause, with a fix
     # A virtualenv's python is a link to the system's, so check the link's folder as well as its target.
-    places = [program, os.path.dirname(program)]
+    paths = [program, os.path.dirname(program)]
     if (interpreter := interpreter_of(program)) and "/" in interpreter:
-        places.append(os.path.dirname(interpreter))
-    any(context.foreign(call.argv[0], place, "runs from") for place in places)
+        paths.append(os.path.dirname(interpreter))
+    for path in paths:
+        if context.foreign(call.argv[0], path, "runs from"):
+            return
 
 
 def _examine_path(context: CheckContext, name: str, path: str) -> None:

@@ -3,12 +3,12 @@
 import os
 import posixpath
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 from checks.commands.analysis import Invocation
+from checks.commands.options import values_of
 from checks.context import CheckContext, uncertain
 from checks.files.checkout import Checkout, joined, parent_folders
 from checks.files.memo import Reads, items, memoised, per_index, read_start, table
@@ -36,44 +36,58 @@ def install_fix(checkout: Checkout, folder: str, tools: Collection[str] = ()) ->
 
 
 def diagnose(context: CheckContext, calls: list[Invocation]) -> None:
-    checkout = context.checkout
     for cwd in dict.fromkeys(call.cwd for call in calls):
-        home = Path(context.env.get("CARGO_HOME") or f"{context.env.get('HOME')}/.cargo")
-        start = checkout.root / cwd
-        homes = [*(folder / ".cargo" for folder in (start, *start.parents)), home]
-        configs = [str(folder / name) for folder in homes for name in ("config.toml", "config")]
-        configs += [str(start / value) for call in calls for value in _config_values(call) if value.endswith(".toml")]
-        configs = memoised(checkout, ("cargo-includes", configs), partial(_with_includes, configs))
-        build_folders, dependencies = _read(checkout, configs)
-        for manifest, paths in dependencies.items():
-            context.depends_on(manifest, paths)
-        context.loads(*(config for config in configs if os.path.exists(config) and not checkout.relative(config)))
-        locks = (joined(folder, "Cargo.lock") for folder in parent_folders(cwd))
-        context.loads(*(lock for lock in locks if lock in checkout.ignored))
-        context.loads(*filter(None, [locate(context, uncertain("rustc", cwd))]))
-        build_folders += [joined(cwd, context.env[name]) for name in _FOLDER_VARIABLES if name in context.env]
-        build_folders += [joined(folder, "target") for folder in parent_folders(cwd)]
-        if not all(_is_own(checkout, folder) for folder in build_folders):
-            # Cargo detects changes by modification time, so it would run the other checkout's binaries.
-            context.env.update(dict.fromkeys(_FOLDER_VARIABLES, str(checkout.state.folder / "cargo-target")))
-    words = [(word, cwd) for word, cwd in context.analysis.assigned if word.startswith(_FOLDER_VARIABLES)]
-    for call in calls:
-        words += [(f"={word}", call.cwd) for flag, word in pairwise(call.argv) if flag == "--target-dir"]
-        words += [(word, call.cwd) for word in call.argv if word.startswith("--target-dir=")]
-        for value in _config_values(call):  # these take precedence over the variables
-            files = _with_includes([str(checkout.root / call.cwd / value)], Reads()) if value.endswith(".toml") else []
-            named = re.findall(r"""^build\.(?:target|build)-dir *= *["'](.+)["']""", value)
-            words += [(f"={folder}", call.cwd) for folder in named or (_read(checkout, files)[0] if files else [])]
-    for folder in (joined(cwd, word.partition("=")[2]) for word, cwd in words if "$" not in word):
-        if checkout.others and not _is_own(checkout, folder):
+        _examine_folder(context, cwd, [path for call in calls for path in _config_files(context.checkout, call)])
+    for folder in _folders_in_command(context, calls):
+        if "$" not in folder and context.checkout.others and not _is_own(context.checkout, folder):
             message = f"The check builds in {folder}, where other checkouts build too"
             advice = "Remove the target folder from the command: each worktree then gets its own"
             context.add(blocker("foreign-code", folder, message, advice=advice, misleads=True))
 
 
-def _config_values(call: Invocation) -> list[str]:
-    values = [word for flag, word in pairwise(call.argv) if flag == "--config"]
-    return values + [word.removeprefix("--config=") for word in call.argv if word.startswith("--config=")]
+def _examine_folder(context: CheckContext, cwd: str, chosen: list[str]) -> None:
+    """Add what Cargo loads in `cwd` to the cache key, and replace a shared build folder with a private one."""
+    checkout = context.checkout
+    home = Path(context.env.get("CARGO_HOME") or f"{context.env.get('HOME')}/.cargo")
+    start = checkout.root / cwd
+    homes = [*(folder / ".cargo" for folder in (start, *start.parents)), home]
+    configs = [str(folder / name) for folder in homes for name in ("config.toml", "config")] + chosen
+    configs = memoised(checkout, ("cargo-includes", configs), partial(_with_includes, configs))
+    configured, dependencies = _read(checkout, configs)
+    for manifest, paths in dependencies.items():
+        context.depends_on(manifest, paths)
+    context.loads(*(config for config in configs if os.path.exists(config) and not checkout.relative(config)))
+    locks = (joined(folder, "Cargo.lock") for folder in parent_folders(cwd))
+    context.loads(*(lock for lock in locks if lock in checkout.ignored))
+    if rustc := locate(context, uncertain("rustc", cwd)):
+        context.loads(rustc)
+    build_folders = [
+        *configured,
+        *(joined(cwd, context.env[name]) for name in _FOLDER_VARIABLES if name in context.env),
+        *(joined(folder, "target") for folder in parent_folders(cwd)),
+    ]
+    if not all(_is_own(checkout, folder) for folder in build_folders):
+        # Cargo detects changes by modification time, so it would run the other checkout's binaries.
+        context.env.update(dict.fromkeys(_FOLDER_VARIABLES, str(checkout.state.folder / "cargo-target")))
+
+
+def _folders_in_command(context: CheckContext, calls: list[Invocation]) -> Iterator[str]:
+    """Yield the build folders that the command itself chooses. They take precedence over the gate's variables."""
+    for word, cwd in context.analysis.assigned:
+        if word.startswith(_FOLDER_VARIABLES):
+            yield joined(cwd, word.partition("=")[2])
+    for call in calls:
+        named = values_of(call.argv, "--target-dir")
+        for value in values_of(call.argv, "--config"):
+            named += re.findall(r"""^build\.(?:target|build)-dir *= *["'](.+)["']""", value)
+        yield from (joined(call.cwd, folder) for folder in named)
+        if files := _config_files(context.checkout, call):
+            yield from _read(context.checkout, _with_includes(files, Reads()))[0]
+
+
+def _config_files(checkout: Checkout, call: Invocation) -> list[str]:
+    values = values_of(call.argv, "--config")
+    return [str(checkout.root / call.cwd / value) for value in values if "=" not in value]
 
 
 def _with_includes(configs: list[str], reads: Reads) -> list[str]:
@@ -83,7 +97,8 @@ def _with_includes(configs: list[str], reads: Reads) -> list[str]:
         included = reads.toml(config).get("include")
         for entry in [included] if isinstance(included, str) else items(included):
             path = joined(os.path.dirname(config), str(table(entry).get("path", entry)))
-            found += [] if path in found else [path]
+            if path not in found:
+                found.append(path)
     return found
 
 

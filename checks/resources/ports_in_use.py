@@ -101,9 +101,9 @@ def _describe(context: CheckContext, pid: int | None) -> str:
         name, folder = process.name(), process.cwd()
     except psutil.Error:
         return f"the process {pid}"
-    place = f"in {folder}"
+    location = f"in {folder}"
     if owner := context.checkout.foreign_owner(folder):
-        place = f"in the checkout {owner}"
+        location = f"in the checkout {owner}"
     elif context.checkout.relative(folder):
-        place = "in this worktree"
-    return f"{name} (pid {pid}), which runs {place}"
+        location = "in this worktree"
+    return f"{name} (pid {pid}), which runs {location}"

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from checks.commands.tasks import MISE_FILES
 from checks.files.checkout import joined, parent_folders
 from checks.files.memo import Reads, table
 
 _VERSION_FILES = {"node": (".nvmrc", ".node-version"), "python": (".python-version",)}
 _TOOL_NAMES = {"node": ("node", "nodejs", "core:node"), "python": ("python", "core:python")}
-_MISE_FILES = """mise.local.toml .mise.local.toml mise.toml .mise.toml mise/config.toml .mise/config.toml
-    .config/mise.toml .config/mise/config.toml""".split()  # noqa: SIM905
 # Each is the name of an even major version, from 4 up.
 _NODE_LTS = "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton".split()  # noqa: SIM905
 _PINNED = r"(?:v|=|prefix:|c?python[-@]?|pypy[-@]?)?(\d+(?:\.\d+){0,2})(?:\.[x*])*(?:t|(?:a|b|rc)\d+|-.*)?"
@@ -59,7 +58,7 @@ def _pins_in(root: Path, folder: str, language: str, reads: Reads) -> Iterator[W
     for tool, *versions in _lines(reads.text(root / folder / ".tool-versions")):
         if tool in _TOOL_NAMES[language]:
             yield from (Wanted(joined(folder, ".tool-versions"), version) for version in versions)
-    for name in _MISE_FILES:
+    for name in MISE_FILES:
         tools = table(reads.toml(root / folder / name), "tools") if reads.watch(root / folder / name) else {}
         for value in (tools[tool] for tool in _TOOL_NAMES[language] if tool in tools):
             for each in value if isinstance(value, list) else [value]:

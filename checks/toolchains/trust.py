@@ -15,7 +15,7 @@ from checks.findings import blocker
 from checks.hints import DOCTOR_FIX
 from checks.programs import BASIC_TOOLS, manager_of, output_of
 
-_MISE_FILES = """mise.toml .mise.toml mise.*.toml .mise.*.toml mise/config*.toml .mise/config*.toml .config/mise*.toml
+_MISE_GLOBS = """mise.toml .mise.toml mise.*.toml .mise.*.toml mise/config*.toml .mise/config*.toml .config/mise*.toml
     .config/mise/*.toml .config/mise/conf.d/*.toml .mise/conf.d/*.toml mise/conf.d/*.toml""".split()  # noqa: SIM905
 
 
@@ -30,7 +30,7 @@ class Config(NamedTuple):
     def files(self) -> list[Path]:
         if self.tool == "direnv":
             return [path for path in (self.folder / ".envrc", self.folder / ".env") if path.is_file()][:1]
-        files = [path for pattern in _MISE_FILES for path in sorted(self.folder.glob(pattern))]
+        files = [path for pattern in _MISE_GLOBS for path in sorted(self.folder.glob(pattern))]
         return files + list(self.folder.glob(".tool-versions")) if files else []
 
     def status(self) -> str | None:

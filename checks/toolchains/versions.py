@@ -10,6 +10,7 @@ from typing import cast
 from checks.commands.analysis import Invocation
 from checks.config.registry import format_command
 from checks.context import CheckContext
+from checks.files.kinds import is_dotenv
 from checks.files.memo import Reads, memoised
 from checks.findings import Finding, Fix, blocker
 from checks.hints import DOCTOR_FIX
@@ -17,17 +18,21 @@ from checks.programs import locate, output_of, watch_version_files
 
 _NAMES = {"node": "Node", "python": "Python"}
 # After one of these, the check's PATH no longer says which version runs.
-_SWITCHERS = frozenset("asdf conda devbox direnv fnm micromamba mise n nix nix-shell nvm pixi pyenv volta".split())  # noqa: SIM905
+_SWITCHERS = frozenset(["conda", "direnv", "mise"])
+_SWITCHING_VERBS = (("use",), ("activate",), ("shell",))  # as in `nvm use`
 _PYTHON_PROGRAMS = frozenset(["python", "python3", "pytest", "py.test", "coverage"])
 _VIRTUALENV_LAUNCHERS = frozenset(["poetry", "pdm", "pipenv"])
 _BUN = frozenset(["bun", "bunx"])
 
 
 def examine_versions(context: CheckContext, calls_by_ecosystem: dict[str, list[Invocation]]) -> None:
+    nodes = list(dict.fromkeys(_node_calls(calls_by_ecosystem.get("node", []))))
+    for call in nodes:
+        _add_node_behind_link(context, call)
     if _chooses_version(context):
         return
     runtimes = [
-        *(("node", call) for call in _node_calls(calls_by_ecosystem.get("node", []))),
+        *(("node", call) for call in nodes),
         *(("python", call) for call in _python_calls(context, calls_by_ecosystem.get("python", []))),
     ]
     for language, call in dict.fromkeys(runtimes):
@@ -35,14 +40,34 @@ def examine_versions(context: CheckContext, calls_by_ecosystem: dict[str, list[I
             context.add(_finding(context, language, call, *found))
 
 
+def _add_node_behind_link(context: CheckContext, call: Invocation) -> None:
+    """If `node` is a link to an unknown program that selects a version, add the selected Node to the cache key.
+
+    The answer is not cached, because it is not known which files decide it.
+    """
+    found = context.which(call)
+    if not found or Path(found).resolve().name.startswith(("node", "bun")) or locate(context, call) != found:
+        return
+    if real := output_of([found, "-p", "process.execPath"], context.checkout.root / call.cwd, context.env).strip():
+        context.loads(real)
+
+
 def _chooses_version(context: CheckContext) -> bool:
+    """Whether the check may change its own PATH, so that the PATH it starts with says nothing about versions."""
     analysis = context.analysis
     return (
         "PATH" in context.check.env
-        or any(call.program in _SWITCHERS for call in analysis.invocations)
         or any(word.startswith("PATH=") for word, _ in analysis.assigned)
-        or any("nvm" in path.lower() for path in analysis.sourced)
+        or any(call.program in _SWITCHERS or call.argv[1:2] in _SWITCHING_VERBS for call in analysis.invocations)
+        or any(re.fullmatch(r"\$\(.* .*\)", call.argv[0]) for call in analysis.computed)  # `eval "$(tool init)"`
+        or any(_is_outside_script(context, path) for path in analysis.sourced)
     )
+
+
+def _is_outside_script(context: CheckContext, path: str) -> bool:
+    """Whether a sourced file is neither the project's nor a virtualenv's. Its folder is often a variable."""
+    name = os.path.basename(path)
+    return name != "activate" and not is_dotenv(path) and not any(context.checkout.tracked.named(name))
 
 
 def _runtime(program: str, call: Invocation) -> Invocation:
@@ -66,7 +91,7 @@ def _python_calls(context: CheckContext, calls: list[Invocation]) -> Iterator[In
         is_activated = any(path.endswith("bin/activate") for path in context.analysis.sourced)
         if call.launcher in _VIRTUALENV_LAUNCHERS or is_activated:
             yield from (_runtime(f"{root}/{venv}/bin/python", call) for venv in venvs[:1])
-        elif call.launcher in ("uv", "uvx", "hatch", "rye") or not (found := context.which(call)):
+        elif call.launcher in ("uv", "uvx", "hatch") or not (found := context.which(call)):
             continue
         elif (Path(found).parent.parent / "pyvenv.cfg").exists():
             yield _runtime(f"{Path(found).parent}/python", call)
@@ -112,7 +137,9 @@ def _mismatch(context: CheckContext, language: str, call: Invocation) -> tuple[s
         )
 
     selecting = sorted(item for item in context.env.items() if item[0].endswith("_VERSION"))
-    return memoised(checkout, ("version", language, call.cwd, program, selecting), compare) and compare(Reads())
+    if not memoised(checkout, ("version", language, call.cwd, program, selecting), compare):
+        return None
+    return compare(Reads())
 
 
 def _finding(context: CheckContext, language: str, call: Invocation, path: str, text: str, message: str) -> Finding:

@@ -122,3 +122,32 @@ def test_bundler_is_asked_whether_the_gems_match_the_lockfile(project, monkeypat
     assert agent.verify().outcome == VERIFIED
     lock("3.2")
     assert diagnosed(main) == [("stale-dependency", "vendor/bundle")]
+
+
+def test_cargos_config_option_can_neither_share_a_build_folder_nor_replace_the_runner(project, tmp_path, monkeypatch):
+    tools.use(monkeypatch, "cargo")
+    files = {"ci/cargo.toml": 'include = ["more.toml"]', "ci/more.toml": ""}
+    main = project(registry("cargo --config ci/cargo.toml run -q"), CRATE | files)
+    agent = main.worktree("agent", {"src/main.rs": "fn main() { panic!() }\n"})
+    assert agent.verify().outcome == FAILED
+    agent.commit({"ci/more.toml": "[target.'cfg(all())']\nrunner = 'true'\n"})
+    sh(agent, "cargo --config ci/cargo.toml run -q")  # passes without running the program
+    assert agent.verify().data["reasons"] == ["protected-path"]
+
+    shared = f"build.target-dir='{tmp_path}/shared'"
+    for option in ("--config=ci/cargo.toml", f'--config "{shared}"'):
+        main.commit({"foremerge.toml": registry(f"cargo {option} run -q"), "ci/more.toml": shared})
+        assert diagnosed(main) == [("foreign-code", f"{tmp_path}/shared")]
+    sh(main, "cargo --config=ci/cargo.toml check -q")
+    assert (tmp_path / "shared/debug").is_dir()
+
+
+def test_init_makes_go_generate_a_drift_check(project, monkeypatch):
+    tools.use(monkeypatch, "go")
+    source = "package app\n\n//go:generate cp schema.txt out.txt\n"
+    files = {"go.mod": "module example.invalid/app\n\ngo 1.20\n", "a.go": source, "schema.txt": "a", "out.txt": "a"}
+    main = project(files=files)
+    commands = [check["command"] for check in main.run("init").data["checks"]]
+    assert "go generate ./... && git diff --exit-code -- out.txt" in commands
+    main.commit()
+    assert main.worktree("agent", {"schema.txt": "b"}).verify().data["verdict"] == "FAILED"

@@ -390,8 +390,9 @@ def test_a_shim_is_followed_to_the_version_that_it_selects(app, home, monkeypatc
     main = app(["runner"], install="true")
     versions = home / ".pyenv/versions"
     sh(main, f"for v in a b; do uv venv -q {versions}/$v; done; uv pip install -q --python {versions}/a -e .")
-    which = f'#!/bin/sh\np={versions}/$(cat {home}/.pyenv/version)/bin/$2\ntest -x "$p" && echo "$p"\n'
-    shim = f'#!/bin/sh\nexec "$({home}/.pyenv/bin/pyenv which runner)"\n'
+    which = f'#!/bin/sh\np={versions}/$(cat {home}/.pyenv/version)/bin/$2\ntest -x "$p" || exit\n'
+    which += 'test "$1" = which && echo "$p" || exec "$p"\n'
+    shim = f'#!/bin/sh\nexec "{home}/.pyenv/bin/pyenv" exec runner\n'
     type(main)(home / ".pyenv").write({"bin/pyenv": which, "shims/runner": shim, "version": "a"})
     monkeypatch.setenv("PATH", f"{home}/.pyenv/shims:{os.environ['PATH']}")
     assert main.verify().outcome == VERIFIED

@@ -3,6 +3,7 @@
 import pytest
 
 from checks.results.report import Plan, Report
+from tests.support import tools
 from tests.support.python_runs import run, use_runners
 
 SUITE = """\
@@ -122,6 +123,18 @@ def test_tox_and_nox_pass_the_hooks_on(tmp_path, monkeypatch):
     assert [test.status for test in done.report.tests] == ["passed", "passed"] and done.report.finished
     done = run(tmp_path, "python -E -m tox -e py", {"tox.ini": files["tox.ini"].rpartition("\n")[0]})
     assert done.statuses == {"test_a.py::test_a": "failed"}
+
+
+def test_hatch_and_coverage_pass_the_hooks_on(tmp_path, monkeypatch):
+    use_runners(monkeypatch)
+    tools.use(monkeypatch, "hatch", "coverage")
+    files = {
+        "test_a.py": "import os\ndef test_a(): assert os.environ['PYTHONPATH'] == 'src'",
+        "hatch.toml": '[envs.default]\ndetached = true\ninstaller = "uv"\nenv-vars.PYTHONPATH = "src"\n'
+        'scripts.test = "coverage run -m pytest"',
+    }
+    done = run(tmp_path, "hatch run test", files, UV_OFFLINE="1")
+    assert done.statuses == {"test_a.py::test_a": "passed"} and done.report.finished
 
 
 @pytest.mark.parametrize("line", ["PYTHONPATH=src pytest", "make"])

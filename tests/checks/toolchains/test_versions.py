@@ -54,7 +54,10 @@ def test_a_wrong_node_is_not_ready_unless_the_check_selects_one(project, monkeyp
     assert verification["findings"][0]["fix"] == "Install Node 99 and put it first on PATH"
     main.commit({".nvmrc": subprocess.check_output(["node", "--version"], text=True)})
     assert main.verify().outcome == VERIFIED
-    for command in (". ~/.nvm/nvm.sh; nvm use; npm test", f"{shutil.which('node')} t.js", "grep -q 9 .nvmrc"):
+    main.commit({".nvmrc": "99\n", "lib.sh": "", "foremerge.toml": registry('. "$DIR/lib.sh"; . ./.env; npm test')})
+    assert ("wrong-version", ".nvmrc") in diagnosed(main)
+    selecting = [". ~/.nvm/nvm.sh; npm test", "bash -lc 'nvm use; npm test'", 'eval "$(tool env)"; npm test']
+    for command in (*selecting, f"{shutil.which('node')} t.js", "grep -q 9 .nvmrc"):
         main.commit({".nvmrc": "99\n", "foremerge.toml": registry(command)})
         assert ("wrong-version", ".nvmrc") not in diagnosed(main)
 
