@@ -47,8 +47,7 @@ def _read_events(launch: Launch, path: Path, rerun: Rerun) -> Report | None:
     results: dict[str, dict[str, Any]] = {}
     ended = False
     # A killed runner can leave half of a last line.
-    for line in read_report_file(path).split(b"\n")[:-1]:
-        event = json.loads(line)
+    for event in json.loads(b"[%b]" % b",".join(read_report_file(path).split(b"\n")[:-1])):
         match event["event"]:
             case "start":
                 start.update(event)
@@ -71,7 +70,8 @@ def _read_events(launch: Launch, path: Path, rerun: Rerun) -> Report | None:
         command = None
         if event["status"] == "failed" and event["target"] is not None:
             command = _command(launch, root, start, rerun(start, event["target"]))
-        message = "\n".join(_text(event["message"]).replace(f"{root}/", "").strip().splitlines()[:8])[:900]
+        if message := event["message"]:
+            message = "\n".join(_text(message).replace(f"{root}/", "").strip().splitlines()[:8])[:900]
         tests.append(TestResult(_text(event["id"]), event["status"], event["file"], event["line"], message, command))
     return Report(tests, ended and expected <= results.keys())
 

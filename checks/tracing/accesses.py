@@ -80,7 +80,9 @@ class _Resolver:
             self._folders[parent] = parent  # in case a link leads back here
             self._folders[parent] = self._resolve(parent, 0, links)
         folder = self._folders[parent]
-        real = {"": folder, ".": folder, "..": folder.rpartition("/")[0]}.get(name, f"{folder}/{name}")
+        real = f"{folder}/{name}"
+        if name in ("", ".", ".."):
+            real = folder.rpartition("/")[0] if name == ".." else folder
         known = self._found.get(real)
         status = known.status if known else _lstat(real or "/")
         if status and stat.S_ISLNK(status.st_mode) and links < _MAX_LINKS:

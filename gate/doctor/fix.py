@@ -44,6 +44,10 @@ class Provisioner:
         self._tried: set[tuple[str, bool]] = set()
         self.actions: list[str] = []
 
+    @property
+    def has_tried_a_fix(self) -> bool:
+        return bool(self._tried)
+
     def run(self, checkout: Checkout | None = None) -> Diagnosis:
         """Apply each fix once, and return the final diagnosis. One fix may resolve or reveal other findings."""
         lock_file = self._workspace.locks / f"setup-{digest(str(self._root))[:4]}"

@@ -76,6 +76,9 @@ class Attempt:
         if (report := collect.read(self._launch)) is None:
             return None
         mask = self._masked
+        texts = "\n".join([f"{test.id}\n{test.message}\n{test.rerun}" for test in report.tests])
+        if mask(texts) == texts:  # one search is much faster than one for each test
+            return report
         tests = [
             test._replace(id=mask(test.id), message=mask(test.message), rerun=test.rerun and mask(test.rerun))
             for test in report.tests

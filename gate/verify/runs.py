@@ -43,8 +43,7 @@ class Runs:
         if label:
             workspace.progress = Labelled(workspace.progress, label)
         self._starting()
-        with clean_checkout(workspace, commit, self.registry) as clean:
-            snapshot = Snapshot(clean.repo, freshen=True)
+        with clean_checkout(workspace, commit, self.registry) as (clean, snapshot):
             run = CheckoutRun(clean, snapshot, self.registry, options._replace(clean=True), ())
             if options.clean:
                 self.latest = run

@@ -56,11 +56,14 @@ class Recorder:
             self.complete = False
             return False
         kind, descriptor_at, path_at, extra_at = call
+        name = read_string(pid, arguments[path_at]) if path_at is not None else b""
+        if kind == "stat" and self._paths.flags.get(name or b"", 0) & STAT:  # most calls repeat an absolute path
+            return False
         extra = 0 if extra_at is None else arguments[extra_at]
         if descriptor_at is None and path_at is None:
             return self._record_other(pid, kind, arguments, extra_at or 0)
         descriptor = AT_FDCWD if descriptor_at is None else arguments[descriptor_at]
-        path = self._read_path(pid, descriptor, 0 if path_at is None else arguments[path_at], kind)
+        path = self._path_of(pid, descriptor, name, kind)
         if path is None:
             return False
         if kind in _PLAIN_KINDS:
@@ -91,7 +94,7 @@ class Recorder:
             if int.from_bytes(how[16:], "little") & _RESOLVE_IN_ROOT:  # a chroot for one call
                 self.complete = False
             self._open(pid, path, int.from_bytes(how[:8], "little"))
-        elif target := self._read_path(pid, rest[0] if at else AT_FDCWD, rest[1] if at else rest[0], kind):
+        elif target := self._path_of(pid, rest[0] if at else AT_FDCWD, read_string(pid, rest[1 if at else 0]), kind):
             if kind == "rename":
                 self._paths.rename(path, target, options)
             else:
@@ -115,8 +118,7 @@ class Recorder:
             self.complete = False
         return False
 
-    def _read_path(self, pid: int, descriptor: int, address: int, kind: str) -> bytes | None:
-        name = read_string(pid, address) if address else b""
+    def _path_of(self, pid: int, descriptor: int, name: bytes | None, kind: str) -> bytes | None:
         if name is None:
             return None
         # Without a name, a call either fails or acts on the descriptor.

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from checks.config.registry import Registry
 from checks.errors import GateError
@@ -18,22 +19,31 @@ from gate.verify.clean.pool import free_slot, record_use
 from gate.workspace import Workspace
 
 
+class _Prepared(NamedTuple):
+    workspace: Workspace
+    checkout: Checkout
+    snapshot: Snapshot | None = None
+    """None if files have changed since one was taken."""
+
+
 @contextlib.contextmanager
-def clean_checkout(workspace: Workspace, commit: str, registry: Registry) -> Iterator[Workspace]:
+def clean_checkout(workspace: Workspace, commit: str, registry: Registry) -> Iterator[tuple[Workspace, Snapshot]]:
     """Yield a clean checkout at `commit`, which may be on no branch, with its dependencies installed."""
     with free_slot(workspace, commit, registry) as slot:
         workspace.progress.step("clean checkout", "running")
-        clean, checkout = _reuse(workspace, slot.root, commit, registry) or _create(
-            workspace, slot.root, commit, registry
-        )
+        reused = _reuse(workspace, slot.root, commit, registry)
+        clean, checkout, snapshot = reused or _create(workspace, slot.root, commit, registry)
         workspace.progress.step("clean checkout", "done", str(slot.root))
-        Provisioner(clean, registry, is_private=True).run(checkout)  # the diagnosis reports what this cannot fix
+        provisioner = Provisioner(clean, registry, is_private=True)
+        provisioner.run(checkout)  # the diagnosis reports what this cannot fix
         inputs = {name for record in Setups(checkout).records.values() for name in record.inputs}
         record_use(workspace, slot, commit, inputs)
-        yield clean
+        if snapshot is None or provisioner.has_tried_a_fix:
+            snapshot = Snapshot(clean.repo, freshen=True)
+        yield clean, snapshot
 
 
-def _reuse(workspace: Workspace, root: Path, commit: str, registry: Registry) -> tuple[Workspace, Checkout] | None:
+def _reuse(workspace: Workspace, root: Path, commit: str, registry: Registry) -> _Prepared | None:
     """Reset an existing checkout. Return None if it is missing, or a killed run left it locked or half written."""
     if root.is_symlink() or not (root / ".git").is_file():
         return None
@@ -42,28 +52,26 @@ def _reuse(workspace: Workspace, root: Path, commit: str, registry: Registry) ->
         if clean.repo.root != root:
             return None
         try:
-            checkout = _reset(clean, commit, registry)
+            return _reset(clean, commit, registry)
         except (GateError, PermissionError):  # a check may have left a read-only folder
             make_writable(root)
-            checkout = _reset(clean, commit, registry)
-        if checkout:
-            return clean, checkout
+            return _reset(clean, commit, registry)
     return None
 
 
-def _reset(clean: Workspace, commit: str, registry: Registry) -> Checkout | None:
+def _reset(clean: Workspace, commit: str, registry: Registry) -> _Prepared | None:
     """Reset to `commit`. Return None if the content still differs, as after a skip-worktree edit."""
     reset_clean_checkout(clean.repo, commit)
     snapshot = Snapshot(clean.repo, freshen=True)
     if snapshot.edited or snapshot.untracked:
         return None
-    checkout = clean.checkout(snapshot.ignored)
+    checkout = clean.checkout(snapshot.ignored, snapshot.paths_index)
     if clear_stale_files(checkout, registry, snapshot.head.tree):
-        return clean.checkout()
-    return checkout
+        return _Prepared(clean, clean.checkout())
+    return _Prepared(clean, checkout, snapshot)
 
 
-def _create(workspace: Workspace, root: Path, commit: str, registry: Registry) -> tuple[Workspace, Checkout]:
+def _create(workspace: Workspace, root: Path, commit: str, registry: Registry) -> _Prepared:
     if git_dir := clean_checkout_entries(workspace.repo).get(root):
         tear_down_at(workspace, root, git_dir, registry)  # it is unusable, so it is replaced even if this fails
     delete_path(root)
@@ -71,4 +79,4 @@ def _create(workspace: Workspace, root: Path, commit: str, registry: Registry) -
     with workspace.lock_common_dir("clean checkout"):
         add_clean_checkout(workspace.repo, root, commit)
     clean = workspace.at(root)
-    return clean, clean.checkout()
+    return _Prepared(clean, clean.checkout())
