@@ -55,7 +55,7 @@ def _dispatch(session: Session, arguments: list[str]) -> None:
 
         run_verify(session)
     elif arguments == ["hook", "stop"]:
-        from gate.cli.stopping import run_stop_hook
+        from gate.cli.hooks import run_stop_hook
 
         run_stop_hook(session)
     else:

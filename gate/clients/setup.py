@@ -161,10 +161,10 @@ def _add_plugin(file: ConfigFile, config: ConfigFile, client: Client, program: s
 
 def _add_hook(file: ConfigFile, hook_file: HookFile, hook: Hook, program: str, force: bool) -> Action:
     command = shlex.join([program, "hook", hook.action])
-    for place, theirs in hook_commands(file.get_list("hooks", hook.event), hook):
+    for key_path, theirs in hook_commands(file.get_list("hooks", hook.event), hook):
         if theirs == command or not force:
             return "unchanged" if theirs == command else "kept"
-        file.put(["hooks", hook.event, *place], command)
+        file.put(["hooks", hook.event, *key_path], command)
         return "updated"
     if hook_file.version and file.get("version") is None:
         file.put(["version"], hook_file.version)
@@ -172,12 +172,12 @@ def _add_hook(file: ConfigFile, hook_file: HookFile, hook: Hook, program: str, f
     return "added"
 
 
-def hook_commands(value: object, hook: Hook, *place: str | int) -> list[tuple[tuple[str | int, ...], str]]:
+def hook_commands(value: object, hook: Hook, *key_path: str | int) -> list[tuple[tuple[str | int, ...], str]]:
     """Return the key path and text of each command in `value` that calls this hook of ours."""
     if isinstance(value, str):
-        return [(place, value)] if re.search(rf"\b(?:foremerge|fmg)\b.*\bhook {hook.action}\b", value) else []
+        return [(key_path, value)] if re.search(rf"\b(?:foremerge|fmg)\b.*\bhook {hook.action}\b", value) else []
     if isinstance(value, list):
         value = dict(enumerate(value))
     if not isinstance(value, dict):
         return []
-    return [found for key, item in value.items() for found in hook_commands(item, hook, *place, key)]
+    return [found for key, item in value.items() for found in hook_commands(item, hook, *key_path, key)]

@@ -18,8 +18,8 @@ def blocking_verification(workspace: Workspace, event: HookEvent) -> Verificatio
     repo = workspace.repo
     if event.was_aborted or not active_registry(workspace).registry.checks:
         return None
-    evidence = WorktreeState(workspace)
-    snapshot, uncommitted = evidence.snapshot, evidence.uncommitted
+    state = WorktreeState(workspace)
+    snapshot, uncommitted = state.snapshot, state.uncommitted
     base = workspace.trunk.upstream_commit if snapshot.head.branch == workspace.trunk.name else workspace.trunk.commit
     if not uncommitted and (base is None or repo.is_ancestor(snapshot.head.commit, base)):
         return None

@@ -30,11 +30,11 @@ def worktree_access(argv: Sequence[str], repo: Repository) -> Access:
         roots = json.dumps([*_codex_roots(), str(repo.common_dir), str(repo.git_dir)], ensure_ascii=False)
         options += ["--config", f"sandbox_workspace_write.writable_roots={roots}"]
         return Access([program, *options, *args], {}, [])
-    if name != "gemini" or _gemini_trusts(repo.root):
+    if name != "gemini" or (is_trusted := _gemini_trusts(repo.root)):
         return Access(list(argv), {}, [])
     primary = repo.worktrees()[0].path
     # Only the user's own decision about the repository is extended, to a worktree that they have no rule for.
-    if _gemini_trusts(repo.root) is None and _gemini_trusts(primary):
+    if is_trusted is None and _gemini_trusts(primary):
         return Access(list(argv), {"GEMINI_CLI_TRUST_WORKSPACE": "true"}, [])
     note = f"Gemini CLI loads the gate's tools and hooks only in a trusted folder. Trust {primary}, or this worktree."
     return Access(list(argv), {}, [note])

@@ -164,8 +164,11 @@ def recent_intents(ledger: Ledger, status: str, limit: int, search: str = "") ->
     return _select(ledger, condition, search, status, page_size(limit))
 
 
-def troubled_intent_ids(ledger: Ledger, search: str = "") -> list[str]:
-    """Return the intents that may need a person: failed, then awaiting review, not landed, and in a HIGH conflict."""
+def troubled_intent_ids(ledger: Ledger, search: str = "", *, with_accepted: bool) -> list[str]:
+    """Return the intents that may need a person: failed, then awaiting review, not landed, and in a HIGH conflict.
+
+    `with_accepted` adds all accepted work after those.
+    """
     has_conflict = " OR ".join(
         f"EXISTS (SELECT 1 FROM conflicts WHERE {side}_intent_id = intents.id AND +severity = 'HIGH' AND {IS_OPEN})"
         for side in ("source", "target")
@@ -175,7 +178,8 @@ def troubled_intent_ids(ledger: Ledger, search: str = "") -> list[str]:
         " WHEN last_reason IN ('tests-changed', 'protected-path') THEN 2"
         " WHEN status IN ('ACCEPTED', 'INTEGRATING') AND EXISTS (SELECT 1 FROM changesets JOIN landings"
         "  ON changeset_id = changesets.id WHERE intent_id = intents.id AND +state != 'landed') THEN 3"
-        f" WHEN {has_conflict} THEN 4 END"
+        f" WHEN {has_conflict} THEN 4"
+        f" WHEN status = 'ACCEPTED' THEN {5 if with_accepted else 'NULL'} END"
     )
     query = f"SELECT id, {rank} AS rank FROM intents WHERE status IN {LIVE} AND {_MATCHES} AND rank"
     return ledger.column(f"{query} ORDER BY rank, {_ACTIVITY} DESC", search)

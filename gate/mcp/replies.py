@@ -67,9 +67,11 @@ def _with_tool_names(value: object) -> object:
 def _cut(value: Any, name: str, limits: _Limits, cuts: dict[str, None]) -> Any:
     if isinstance(value, str):
         if name in _OUTPUTS and len(value) > limits.output:
-            cuts[name], value = None, f"…{value[-limits.output :]}"
+            cuts[name] = None
+            value = f"…{value[-limits.output :]}"
         elif name not in (*_OUTPUTS, *_PATHS) and len(value) > limits.text:
-            cuts[name], value = None, f"{value[: limits.text]}…"
+            cuts[name] = None
+            value = f"{value[: limits.text]}…"
         return encodable(value)
     if isinstance(value, list):
         kept = _truncate(value, limits.items)

@@ -120,8 +120,10 @@ def _id(item: Item) -> str:
 
 
 def _column_status(item: Item) -> Status:
-    """Return the intent's status, unless its worktree shows that the work is further along."""
+    """Return the intent's status, unless its worktree is further along or has changed since it passed."""
     facts = item.facts
+    if facts.status == "VALIDATED" and facts.is_stale and item.tree:
+        return "IN_PROGRESS"
     if facts.status not in (None, *_COLUMNS["Planned"]) or item.tree is None:
         return facts.status or "IN_PROGRESS"
     if item.condition.state == "landed":

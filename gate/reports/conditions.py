@@ -74,6 +74,10 @@ class Condition:
     """When it last changed."""
     flags: list[Flag]
     """Every state that applies, by rank."""
+    conflicts: str
+    """A few words for a table or a card, such as "conflicts with main". Empty if there are none."""
+    stale: bool
+    """Whether the last verdict is for an earlier commit or registry."""
 
     @property
     def urgency(self) -> int:
@@ -92,6 +96,8 @@ class Facts(NamedTuple):
     is_stale: bool
     is_checking: bool
     is_removed: bool
+    is_manual: bool
+    """Whether only a person's `land` lands work."""
     task: Task | None = None
     position: "Position | None" = None
     overlaps: "Sequence[Overlap]" = ()
@@ -114,8 +120,12 @@ class Facts(NamedTuple):
         return shlex.join(["foremerge", verb, self.target]) if self.target else None
 
     @property
+    def has_task_worktree(self) -> bool:
+        return self.task is not None and not self.is_removed
+
+    @property
     def land_command(self) -> str | None:
-        return self.command("merge" if self.task else "land")
+        return self.command("merge" if self.has_task_worktree and not self.is_manual else "land")
 
 
 def flags_of(workspace: Workspace, facts: Facts) -> list[Flag]:
@@ -139,6 +149,20 @@ def flags_of(workspace: Workspace, facts: Facts) -> list[Flag]:
     return sorted(flags, key=lambda flag: STATES.index(flag.state))
 
 
+def summarize_conflicts(facts: Facts) -> str:
+    """Name the branches that the work conflicts with, and count its intent's open conflicts."""
+    position = facts.position
+    parts = []
+    others = [each.other for each in facts.overlaps]
+    if position and position.parent and position.conflicts is not None:
+        others.insert(0, position.parent)
+    if others and facts.status not in LANDED:
+        parts.append(f"conflicts with {format_list(list(dict.fromkeys(others)), 2)}")
+    if facts.recorded.open_conflicts:
+        parts.append(count(facts.recorded.open_conflicts, "open conflict"))
+    return "; ".join(parts)
+
+
 def _activity(workspace: Workspace, facts: Facts) -> Iterator[Flag]:
     changeset = facts.recorded.changeset
     landing = last_landing(workspace.ledger, changeset.id) if changeset and facts.status == "INTEGRATING" else None
@@ -157,6 +181,8 @@ def _activity(workspace: Workspace, facts: Facts) -> Iterator[Flag]:
         yield Flag("worktree removed", "Its folder is gone.", "git worktree prune")
     elif facts.is_removed and facts.intent and facts.status not in LANDED:
         discard = f"foremerge work discard {facts.intent.id} --reason abandoned"
+        if facts.task:
+            discard = shlex.join(["foremerge", "drop", facts.task.name])
         yield Flag("worktree removed", "Its folder is gone. To give the work up:", discard)
 
 
@@ -171,8 +197,8 @@ def _progress(workspace: Workspace, facts: Facts) -> Flag:
         landing = facts.recorded.changeset and last_landing(workspace.ledger, facts.recorded.changeset.id)
         if landing and landing.state == "proposed":
             return Flag("in pull request", "Once it is merged:", "foremerge reconcile")
-        if facts.status == "ACCEPTED" and _is_manual(workspace):
-            return Flag("awaiting landing", "It is accepted, and only a person may land it.", facts.command("land"))
+        if facts.status == "ACCEPTED" and facts.is_manual and not (facts.refusal or facts.recorded.landing_failure):
+            return Flag("awaiting landing", "It is accepted, and only a person may land it.", facts.land_command)
         return Flag("accepted", command=facts.land_command if facts.status == "ACCEPTED" else None)
     if last and last.verdict == "FAILED" and not facts.is_stale:
         failed = format_list([check.name for check in last.checks if check.failed])
@@ -181,7 +207,8 @@ def _progress(workspace: Workspace, facts: Facts) -> Flag:
         return Flag("unverified" if is_being_fixed else "failed", detail, f"foremerge log show {last.id}")
     if position and position.landed == "yes":
         return Flag("landed")
-    if not (has_commits or facts.is_published):
+    has_failed_here = last is not None and last.verdict == "FAILED" and last.commit == facts.commit
+    if not (has_commits or facts.is_published or has_failed_here):
         return by_status
     if last is None:
         return Flag("not checked", "No check has run.", facts.command("review"))
@@ -201,12 +228,6 @@ def _progress(workspace: Workspace, facts: Facts) -> Flag:
     return Flag("verified", command=facts.land_command)
 
 
-def _is_manual(workspace: Workspace) -> bool:
-    from gate.landing.routes import landing_mode
-
-    return landing_mode(workspace) == "manual"
-
-
 def _landing_failures(facts: Facts) -> Iterator[Flag]:
     failure = facts.recorded.landing_failure
     if facts.refusal:
@@ -216,7 +237,7 @@ def _landing_failures(facts: Facts) -> Iterator[Flag]:
         if failure.reason == "tests-changed":
             yield Flag("awaiting review", detail, facts.command("review"))
         else:
-            command = facts.command("attach") if facts.task and failure.paths else facts.land_command
+            command = facts.command("attach") if facts.has_task_worktree and failure.paths else facts.land_command
             yield Flag("failed to land", detail, command, failure.paths)
 
 
@@ -224,7 +245,7 @@ def branch_conflicts(facts: Facts) -> Iterator[Flag]:
     """Yield the conflicts in text or migrations, with the parent and with other open branches."""
     position = facts.position
     parent = position.parent if position else None
-    rebase = facts.command("sync") if facts.task else shlex.join(["git", "rebase", parent or ""])
+    rebase = None if facts.is_removed else facts.command("sync")
     if position and position.conflicts is not None:
         yield Flag("conflicting", f"It conflicts with {parent}.", rebase, position.conflicts)
     if text := [each for each in facts.overlaps if each.text]:

@@ -21,7 +21,7 @@ from gate.ledger.intents import Intent
 from gate.ledger.statuses import LANDED
 from gate.ledger.store import format_time, timestamp
 from gate.registry import active_registry, registry_at
-from gate.reports.conditions import NEEDS_PERSON, Condition, Facts, flags_of
+from gate.reports.conditions import NEEDS_PERSON, Condition, Facts, flags_of, summarize_conflicts
 from gate.reports.overlaps import Branch, Overlaps, find_overlaps
 from gate.reports.positions import Position, find_positions
 from gate.reports.work_state import work_state
@@ -69,6 +69,7 @@ class Overview:
         )
         self._trees = all_worktrees(workspace, [Worktree(Path(each[0]), *each[1:]) for each in listed])
         self._trunk = _find_trunk(workspace, refs)
+        self._is_manual = self._trunk is not None and _is_manual(workspace, self._trunk)
         self.positions = (
             find_positions(workspace, self._trees, refs) if self._trunk else [Position()] * len(self._trees)
         )
@@ -84,12 +85,15 @@ class Overview:
 
     def needing_person(self, limit: int, search: str = "") -> list[Item]:
         """Return the most urgent work that needs a person."""
-        suspects = intents.troubled_intent_ids(self._ledger, search)
+        found = [item for item in self.worktrees if item.condition.needs_person and item.matches(search)]
+        return by_urgency(found + self.needing_person_without_worktree(limit, search))[:limit]
+
+    def needing_person_without_worktree(self, limit: int, search: str = "") -> list[Item]:
+        """Return the most urgent intents that need a person, and are no worktree's current work."""
+        suspects = intents.troubled_intent_ids(self._ledger, search, with_accepted=self._is_manual)
         in_worktrees = {item.facts.intent.id for item in self.worktrees if item.facts.intent}
         others = (self.of_intent(intents.find_intent(self._ledger, id)) for id in suspects if id not in in_worktrees)
-        found = [item for item in self.worktrees if item.condition.needs_person and item.matches(search)]
-        found += islice((item for item in others if item.condition.needs_person), limit)
-        return by_urgency(found)[:limit]
+        return list(islice((item for item in others if item.condition.needs_person), limit))
 
     def of_intent(self, intent: Intent) -> Item:
         if intent.id not in self._by_intent:
@@ -103,6 +107,7 @@ class Overview:
                 is_stale=bool(changeset and last and last.commit != changeset.git_ref),
                 is_checking=any(each["intent_id"] == intent.id for each in self._running),
                 is_removed=intent.worktree is not None and self._present.isdisjoint([intent.worktree, intent.branch]),
+                is_manual=self._is_manual,
             )
             self._by_intent[intent.id] = self._item(facts, intent.branch or intent.agent_name)
         return self._by_intent[intent.id]
@@ -141,14 +146,16 @@ class Overview:
             recorded, is_stale = work_state(ledger, intent, root), False
         is_running = task is not None and bool(is_busy(self._workspace, task) or other_agent(self._workspace, task))
         has_stopped = bool(task and (task.client or task.argv)) and not is_running and not tree.is_gone
+        changeset_id = recorded.changeset.id if recorded.changeset else None
         facts = Facts(
             intent,
             recorded,
-            target=_name(tree),
+            target=changeset_id if tree.is_gone else _name(tree),
             commit=commit,
             is_stale=is_stale,
             is_checking=any(each["worktree"] == root for each in self._running),
             is_removed=tree.is_gone,
+            is_manual=self._is_manual,
             task=task,
             position=Position() if self._is_trunk(tree) else position,  # what the trunk has not pushed is landed work
             overlaps=self._overlaps.by_name.get(_name(tree), ()),
@@ -167,7 +174,8 @@ class Overview:
             at = max(at, _head_moved_at(tree))
         state = flags[0].state
         summary = facts.intent.summary[:200] if facts.intent else name
-        return Item(facts, Condition(name, state, state in NEEDS_PERSON, at, flags), summary, tree)
+        condition = Condition(name, state, state in NEEDS_PERSON, at, flags, summarize_conflicts(facts), facts.is_stale)
+        return Item(facts, condition, summary, tree)
 
     def _has_same_registry(self, verification: Verification) -> bool:
         workspace, then = self._workspace, verification.trunk_commit
@@ -190,6 +198,18 @@ def _find_trunk(workspace: Workspace, refs: RefCache) -> Trunk | None:
     except GateError:
         return None
     return workspace.trunk
+
+
+def _is_manual(workspace: Workspace, trunk: Trunk) -> bool:
+    def read() -> bool:
+        from gate.landing.routes import landing_rules
+
+        return landing_rules(workspace).mode == "manual"
+
+    try:
+        return workspace.cache.remember(("manual landing", trunk), read)
+    except GateError:  # the registry is malformed
+        return False
 
 
 def _name(tree: TaskWorktree) -> str:

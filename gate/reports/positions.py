@@ -32,7 +32,7 @@ class Position(NamedTuple):
         return self.landed in ("no", "unknown") and self.ahead != 0
 
 
-class _Question(NamedTuple):
+class _Comparison(NamedTuple):
     tree: TaskWorktree
     parent: str
     tips: list[str]
@@ -47,37 +47,37 @@ def find_positions(workspace: Workspace, trees: list[TaskWorktree], refs: RefCac
     def tips_of(name: str) -> tuple[list[str], str | None]:
         return refs.remember(("tips", name), lambda: _find_tips(workspace, name))
 
-    def ask(tree: TaskWorktree) -> _Question:
+    def comparison_of(tree: TaskWorktree) -> _Comparison:
         name = tree.task.parent if tree.task else trunk.name
         if tree.worktree.branch == name == trunk.name:
             tip = trunk.upstream_commit
-            return _Question(tree, f"{trunk.remote}/{name}", [tip] if tip else [], tip)
-        return _Question(tree, name, *tips_of(name))
+            return _Comparison(tree, f"{trunk.remote}/{name}", [tip] if tip else [], tip)
+        return _Comparison(tree, name, *tips_of(name))
 
-    def key_of(question: _Question) -> object:
-        commit = question.tree.worktree.commit
+    def key_of(comparison: _Comparison) -> object:
+        commit = comparison.tree.worktree.commit
         recorded = landed_changeset_of(workspace.ledger, commit) if commit else None
-        return "position", commit, question.tree.origin, question[1:], trunk.commit, recorded and recorded.id
+        return "position", commit, comparison.tree.origin, comparison[1:], trunk.commit, recorded and recorded.id
 
-    def measure(question: _Question, key: object) -> Position:
+    def measure(comparison: _Comparison, key: object) -> Position:
         try:
             with workspace.for_another_thread() as own:
-                position = _measure(own, question)
+                position = _measure(own, comparison)
         except GateError as error:
             return Position(problem=error.message)
         workspace.cache.put(key, tuple(position))
         return position
 
-    questions = dict(enumerate(map(ask, trees)))
-    keys = {number: key_of(question) for number, question in questions.items()}
+    comparisons = dict(enumerate(map(comparison_of, trees)))
+    keys = {number: key_of(comparison) for number, comparison in comparisons.items()}
     found = {number: Position(*stored) for number, key in keys.items() if (stored := workspace.cache.get(key))}
-    if missing := [number for number in questions if number not in found]:
+    if missing := [number for number in comparisons if number not in found]:
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(workspace.settings.jobs + 1) as pool:
-            measured = pool.map(lambda number: measure(questions[number], keys[number]), missing)
+            measured = pool.map(lambda number: measure(comparisons[number], keys[number]), missing)
             found.update(zip(missing, measured, strict=True))
-    return [found[number] for number in questions]
+    return [found[number] for number in comparisons]
 
 
 def _find_tips(workspace: Workspace, name: str) -> tuple[list[str], str | None]:
@@ -88,11 +88,11 @@ def _find_tips(workspace: Workspace, name: str) -> tuple[list[str], str | None]:
     return parent.tips, destination_of(workspace, parent)[1] if parent.tips else None
 
 
-def _measure(workspace: Workspace, question: _Question) -> Position:
+def _measure(workspace: Workspace, comparison: _Comparison) -> Position:
     from gate.landing.routes import landing_mode
     from gate.tasks import merge_status
 
-    tree, name, tips, tip = question
+    tree, name, tips, tip = comparison
     parent = merge_status.Parent(name, tips)
     commit = tree.worktree.commit
     if not (commit and commit.strip("0") and (tree.task or parent.tips)):

@@ -163,5 +163,5 @@ def _next_step(result: Review, land: str) -> str | None:
         return fill("Fix what stopped the last landing, then land it: {land}", land=land)
     if result.branch_conflicts:
         first = result.branch_conflicts[0]
-        return f"{first.detail} Run `{first.command}`."
+        return f"{first.detail} Run `{first.command}`." if first.command else first.detail
     return fill("Land it: {land}", land=land)

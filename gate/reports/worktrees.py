@@ -22,6 +22,7 @@ from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
 
 _MAX_PATHS = 50
+_MAX_WITHOUT_WORKTREE = 12
 
 
 @dataclass
@@ -63,6 +64,8 @@ class WorktreeList:
     worktrees: list[WorktreeRow]
     uncompared_pairs: int
     """Pairs of branches that change a common file, and that a later call will try to merge."""
+    without_worktree: list[Condition]
+    """The most urgent work that needs a person, and has no row."""
 
 
 def list_worktrees(workspace: Workspace) -> WorktreeList:
@@ -73,12 +76,13 @@ def list_worktrees(workspace: Workspace) -> WorktreeList:
     overview = Overview(workspace)
     present = [item.tree for item in overview.worktrees if item.tree and (item.tree.root / ".git").exists()]
     if new := unproven([tree.repository(workspace) for tree in present]):
-        workspace.progress.step("first look", "running", f"reading {len(new)} worktrees in full")
+        workspace.progress.step("first scan", "running", f"reading {len(new)} worktrees in full")
         snapshot_in_parallel(new, workspace.settings.jobs)
-        workspace.progress.step("first look", "done")
+        workspace.progress.step("first scan", "done")
     with ThreadPoolExecutor(workspace.settings.jobs + 1) as pool:
-        rows = pool.map(partial(_line, workspace, registry), overview.worktrees, overview.positions)
-        return WorktreeList(list(rows), overview.uncompared_pairs)
+        rows = list(pool.map(partial(_line, workspace, registry), overview.worktrees, overview.positions))
+    others = overview.needing_person_without_worktree(_MAX_WITHOUT_WORKTREE)
+    return WorktreeList(rows, overview.uncompared_pairs, [item.condition for item in others])
 
 
 def _line(workspace: Workspace, registry: Registry | None, item: Item, position: Position) -> WorktreeRow:

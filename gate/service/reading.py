@@ -1,4 +1,4 @@
-"""Requests that only read the ledger."""
+"""Requests that change nothing."""
 
 from typing import Annotated
 

@@ -42,7 +42,8 @@ class Caller(Progress):
 
     def leave(self, *, cancel: bool) -> None:
         """Stop waiting. Without `cancel`, the run continues, and the next call can join it."""
-        self.cancelled, self._gone = cancel, True
+        self.cancelled = cancel
+        self._gone = True
 
     def checkpoint(self) -> None:
         if self._gone:
@@ -57,8 +58,11 @@ class _Run(Progress):
         self.result: Future[object] = Future()
         self.steps: dict[str, tuple[State, str]] = {}
         self.waiters = 0
-        self.shared = self.stopped = False
-        self.began, self.ended = time.monotonic(), float("inf")
+        self.shared = False
+        """Whether a call other than the one that started it may get its result."""
+        self.stopped = False
+        self.began = time.monotonic()
+        self.ended = float("inf")
         self._before: str | None = None
         self._after: str | None = None
         self._last_event: int | None = None
@@ -165,12 +169,14 @@ class Runs:
             self._joinable = {key: run for key, run in self._joinable.items() if run.ended > oldest}
             if run := self._joinable.get(key):
                 if run.commit == new.commit and run.is_worth_joining:
-                    run.waiters, run.shared = run.waiters + 1, True
+                    run.waiters += 1
+                    run.shared = True
                     return run, False
                 run.stopped |= not (run.waiters or run.request.outlives_its_commit)
             threading.Thread(target=new.work, args=[self._open_workspace]).start()
             self._live = [*(run for run in self._live if not run.result.done()), new]
-            self._joinable[key], new.waiters = new, 1
+            self._joinable[key] = new
+            new.waiters = 1
             return new, True
 
     def _wait(self, run: _Run, caller: Caller, deadline: float) -> bool:
@@ -188,7 +194,8 @@ class Runs:
                     return ended
         finally:
             with self._lock:
-                run.waiters, run.shared = run.waiters - 1, True
+                run.waiters -= 1
+                run.shared = True
                 run.stopped |= caller.cancelled and not run.waiters
 
 

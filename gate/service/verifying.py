@@ -71,7 +71,7 @@ class Land(Long, InWorktree):
     outlives_its_commit = True
 
     def run(self, workspace: Workspace) -> Report:
-        request = selection.Request((), self.all, self.into, dry_run=self.dry_run, source="server")
+        request = selection.Request(all=self.all, into=self.into, dry_run=self.dry_run, source="server")
         return land_named(workspace, self.changesets, request)
 
     def checked_worktree(self, workspace: Workspace) -> Workspace | None:

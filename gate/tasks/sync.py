@@ -90,7 +90,9 @@ def _require_nothing_at_risk(
 ) -> None:
     repo, contents = workspace.repo, Contents(workspace, task)
     if uncommitted := contents.uncommitted():
-        raise _refusal(f"{format_list(uncommitted)} is not committed", "Commit or remove it.", uncommitted)
+        raise _refusal(
+            f"there are uncommitted changes to {format_list(uncommitted)}", "Commit or remove them.", uncommitted
+        )
     if has_merge_commits(repo, base, head):
         cause = "the branch has a merge commit, and a rebase would drop what was decided in it"
         raise _refusal(cause, f"Merge again instead: git merge {shlex.quote(parent)}")

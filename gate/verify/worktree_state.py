@@ -94,7 +94,7 @@ class WorktreeState:
             listed = [path for path in paths[:_MAX_PATHS] if not path.startswith(inside)]
             if listed and (hidden := hidden_from_status(self.snapshot.repo, listed)):
                 message = (
-                    f"`git status` hides that {format_list(hidden)} differs from the commit. The cause is "
+                    f"`git status` hides changes to {format_list(hidden)}. The cause is "
                     "assume-unchanged, skip-worktree, a sparse checkout, core.fileMode, converted line endings "
                     "or a restored time"
                 )

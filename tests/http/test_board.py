@@ -44,9 +44,9 @@ def expect(locator):
 
 def test_the_board_follows_the_fleet_and_shows_agents_text_as_text(project, page):
     main = project(REGISTRY, {"state.txt": "good\n"})
-    requests, complaints = [], []
+    requests, errors = [], []
     page.on("request", lambda request: requests.append(request))
-    page.on("pageerror", lambda error: complaints.append(error))
+    page.on("pageerror", lambda error: errors.append(error))
 
     def column(title):
         return page.locator(".column", has=page.get_by_role("heading", level=2, name=title))
@@ -88,10 +88,11 @@ def test_the_board_follows_the_fleet_and_shows_agents_text_as_text(project, page
         page.reload()
         expect(page.locator(".card")).to_have_count(4)
         assert page.evaluate("document.documentElement.scrollWidth") == 360
+        expect(page.locator("#repository")).to_be_in_viewport()
     expect(page.locator("#connection")).to_have_text("Offline")
 
     key = api.board.partition("#key=")[2]
-    assert not complaints and {each.method for each in requests} == {"GET"}
+    assert not errors and {each.method for each in requests} == {"GET"}
     assert all(
         each.url.startswith(api.url) and key not in each.url and not each.headers.get("referer") for each in requests
     )
@@ -110,6 +111,7 @@ def test_cards_follow_their_worktrees_and_keep_the_focus(main, page):
     with daemon(main.root) as api:
         page.goto(api.board)
         expect(card("plain")).to_contain_text("No check has run")
+        expect(card("plain").locator(".tag")).to_have_text(["conflicting", "conflicts with other"])
         expect(card("red")).to_have_class("card bad")
         card("red").get_by_role("button", name="FAILED", exact=True).click()
         expect(page.locator("dialog")).to_contain_text("grep -qx good state.txt")
@@ -130,8 +132,13 @@ def test_cards_follow_their_worktrees_and_keep_the_focus(main, page):
 
         main.git("worktree", "remove", other.root)
         plain.commit({"more.txt": "x"})
-        expect(card("plain").locator(".tag")).to_have_text("stale")
+        expect(card("plain").locator(".tag")).to_have_text(["stale"])
         expect(card("plain").locator(".verdict")).to_have_text("VERIFIED (stale)")
+        expect(page.locator(".column").nth(2).locator(".card")).to_have_count(0)
+
+        page.locator(".need").get_by_role("button", name="red").click()
+        page.locator("dialog").get_by_role("button", name="FAILED", exact=True).click()
+        expect(page.locator("dialog code")).to_have_text(["foremerge verify"])
 
 
 def test_search_older_cards_keys_and_a_stopped_daemon(main, workspace, page):

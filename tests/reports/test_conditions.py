@@ -18,7 +18,7 @@ from gate.verify.reuse import Options
 from gate.verify.verify import verify
 from gate.work.declaring import publish_intent
 from gate.workspace import Workspace
-from tests.support.crew import agent, call, commits, listed, merged, task
+from tests.support.crew import REGISTRY, agent, call, commits, listed, merged, task
 
 
 def conditions(main):
@@ -82,6 +82,11 @@ def test_the_views_agree_and_put_what_needs_a_person_first(main):
     late.commit({"late.txt": "x"})
     assert states(main)["late"] == "stale"
 
+    main.commit({"foremerge.toml": REGISTRY + '[checks.more]\ncommand = ["true"]\n'})
+    assert states(main)["red"] == "stale"
+    for command in ("list", "status"):
+        assert "FAILED (stale)" in main.run(command, text=True).stdout
+
 
 def test_a_working_agent_a_refused_merge_and_a_killed_landing(main):
     main.run("task", "one", "--no-merge", *agent(commits("a.txt")))
@@ -108,6 +113,25 @@ def test_a_working_agent_a_refused_merge_and_a_killed_landing(main):
             assert states(main) == {"one": "landing"}
     [killed, *_] = conditions(main)["one"].flags
     assert (killed.state, "killed" in killed.detail, killed.command) == ("failed to land", True, "foremerge merge one")
+
+
+def test_in_manual_mode_accepted_work_awaits_landing_even_without_its_worktree(main):
+    main.commit({"foremerge.toml": REGISTRY + '[landing]\nmode = "manual"\n'})
+    removed, deleted = main.worktree("removed", {"a.txt": "a"}), task(main, "deleted", {"b.txt": "b"})
+    ids = {name: each.run("accept").data["id"] for name, each in (("removed", removed), ("deleted", deleted))}
+    task(main, "passed", {"c.txt": "c"}).verify()
+    main.git("worktree", "remove", removed.root)
+    shutil.rmtree(deleted.root)
+
+    on_board = {card.condition.name: card.condition.flags for card in call(main, fleet_board, 5).needs_person}
+    assert {name: (flags[0].state, flags[0].command) for name, flags in on_board.items()} == {
+        name: ("awaiting landing", f"foremerge land {id}") for name, id in ids.items()
+    }
+    for command in ("list", "status"):
+        assert "  removed: awaiting landing" in main.run(command, text=True).stdout.splitlines()
+    assert listed(main)["passed"].condition.flags[0].command == "foremerge land passed"
+    assert main.run("land", *ids.values()).code == 0
+    assert not call(main, fleet_board, 5).needs_person
 
 
 def test_old_work_that_fails_comes_first_among_many_intents(main, workspace):
@@ -149,9 +173,15 @@ def test_open_branches_that_cannot_both_land_are_flagged(main, monkeypatch):
         "sibling": [migrations],
     }
 
+    for command in ("list", "status"):
+        rows = {line.split()[0]: line for line in main.run(command, text=True).stdout.splitlines() if line}
+        assert "  conflicts with one" in rows["sibling"]
+        assert "  conflicts with one" in rows["two"] and "conflicts with" not in rows["apart"]
+
     assert one.run("land").code == 0
     [flag, *_] = conditions(main)["sibling"].flags
-    assert (flag.paths, flag.command) == (migrations, "git rebase main")
+    assert (flag.paths, flag.command) == (migrations, "foremerge sync sibling")
+    assert main.run("sync", "sibling").code == 0
 
 
 def test_a_repeated_status_runs_no_git_until_a_ref_or_worktree_changes(main, monkeypatch, tmp_path):

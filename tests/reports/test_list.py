@@ -31,7 +31,7 @@ def test_every_worktree_is_listed_but_the_gates_own(main):
         "plain": (1, 1, 2, None, "no"),
     }
     text = main.run("list", text=True).stdout
-    assert all(words in text for words in ("conflict: notes.txt", "2 files", "VERIFIED", "is gone"))
+    assert all(words in text for words in ("conflicts with main", "notes.txt", "2 files", "VERIFIED", "is gone"))
 
 
 def test_a_verdict_is_current_only_for_the_same_content_and_registry(main):

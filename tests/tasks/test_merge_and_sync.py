@@ -142,3 +142,9 @@ def test_work_left_on_a_side_branch_is_named(main):
     worktree.git("switch", "-q", "agent/one")
     [note] = merged(main, "one", cleanup=False).notes
     assert "are on the branch side, and have not landed" in note
+
+
+def test_a_refused_sync_names_every_uncommitted_file(main):
+    task(main, "one", {"a.txt": "a\n"}).write({"d": "", "new": ""})
+    main.commit({"b.txt": "b\n"})
+    assert main.run("sync", "one").error["message"] == "Not synced: there are uncommitted changes to d, new"

@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 from gate.cli.console import Console, Styled
 from gate.cli.options import AgentId, Context, Limit
-from gate.cli.views.intents import moment
+from gate.cli.views.cells import format_timestamp
 from gate.ledger.agents import Agent
 from gate.ledger.messages import Message
 from gate.work.agents import list_agents, register_agent
@@ -78,6 +78,6 @@ def _show_messages(console: Console, messages: list[Message]) -> None:
     if not messages:
         console.say("No messages.")
     for each in messages:
-        about = " ".join(filter(None, (moment(each.created_at), each.conflict_id, each.changeset_id)))
+        about = " ".join(filter(None, (format_timestamp(each.created_at), each.conflict_id, each.changeset_id)))
         console.say(Styled(each.from_name, "bold"), Styled(about, "dim"), Styled("" if each.read_at else "new", "cyan"))
         console.quote(each.message, "  | ")

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer
 
 from gate.cli.console import Console, Styled
+from gate.cli.hooks import run_start_hook, run_stop_hook
 from gate.cli.options import Context, DryRun
-from gate.cli.stopping import run_start_hook, run_stop_hook
 from gate.clients.setup import Setup, set_up
 from gate.clients.supported import CLIENTS, ClientName
 from gate.clients.variables import drop_unset_variables

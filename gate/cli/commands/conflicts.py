@@ -8,8 +8,8 @@ from checks.hints import resolve_command
 from checks.text import count
 from gate.cli.console import Console, Styled
 from gate.cli.options import AgentId, Context, IntentId, Limit, Scopes, scopes_from
-from gate.cli.views.intents import brief, moment, show_conflicts
-from gate.cli.views.notices import severity
+from gate.cli.views.cells import brief, coloured, format_timestamp
+from gate.cli.views.intents import show_conflicts
 from gate.ledger.assessments import Assessment
 from gate.ledger.conflicts import Conflict, Detection
 from gate.work.assessments import list_assessments, record_assessment
@@ -83,7 +83,7 @@ def _show_list(console: Console, conflicts: list[Conflict]) -> None:
 
 
 def _show_detections(console: Console, found: list[Detection]) -> None:
-    console.table([moment(each.detected_at), severity(each.severity), each.explanation] for each in found)
+    console.table([format_timestamp(each.detected_at), coloured(each.severity), each.explanation] for each in found)
 
 
 assess_command = Typer(help="Record how another intent affects yours.")

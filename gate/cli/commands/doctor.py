@@ -28,7 +28,7 @@ def doctor_command(
         from gate.clients.diagnose import client_findings
 
         problems = client_findings(ctx.obj.workspace, CLIENTS[client])
-        ctx.obj.progress.step(CLIENTS[client].title, "failed" if problems else "done", "" if problems else "wired")
+        ctx.obj.progress.step(CLIENTS[client].title, "failed" if problems else "done", "" if problems else "set up")
         health.findings += problems
         health.ready = health.ready and not problems
     ctx.obj.reply(health, _show_all if everywhere else _show, OK if health.ready else UNVERIFIED)

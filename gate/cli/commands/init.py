@@ -27,9 +27,10 @@ def _show(console: Console, result: "Initialised") -> None:
     if not result.created:
         console.say(f"{FILE_NAME} already exists, and is unchanged. `foremerge checks list` shows the active checks.")
         return
-    for check in (check for check in result.checks if check.output_tail):
-        console.say(Styled(f"{check.name}:", "bold"), check.command)
-        console.quote(check.output_tail, "  | ")
+    for check in result.checks:
+        if check.output_tail:
+            console.say(Styled(f"{check.name}:", "bold"), check.command)
+            console.quote(check.output_tail, "  | ")
     console.say("Wrote", result.path)
     rows: list[list[Cell]] = [
         [
@@ -43,13 +44,17 @@ def _show(console: Console, result: "Initialised") -> None:
     console.table(rows, indent="  ")
     for path, setup in result.dependencies.items():
         console.say(" ", Styled("needs", "cyan"), f"{path}:", setup)
-    registered = [check for check in result.checks if check.registered]
-    if not registered:
+    if not any(check.registered for check in result.checks):
         console.say("No check was found, so nothing can be VERIFIED yet, and `accept` refuses all work. Either:")
         console.say(
             "  foremerge checks set test -- COMMAND   registers a command that fails when the project is broken"
         )
         console.say("  foremerge checks policy advisory       accepts unchecked work, and records it as UNVERIFIED")
+    console.next_step(_next_step(result))
+
+
+def _next_step(result: "Initialised") -> str:
+    registered = [check for check in result.checks if check.registered]
     step = f"commit {FILE_NAME} on {result.trunk or 'the trunk'}"
     if blocked := [check.name for check in registered if not check.could_run]:
         step = (
@@ -62,4 +67,4 @@ def _show(console: Console, result: "Initialised") -> None:
             f"`command` in {FILE_NAME}. Only then {step}"
         )
     then = ", then run `foremerge doctor --fix` and `foremerge verify` in any worktree" if registered else ""
-    console.next_step(f"{step}{then}.")
+    return f"{step}{then}."

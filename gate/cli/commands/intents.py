@@ -9,7 +9,8 @@ from typer import Argument, Option, Typer
 
 from gate.cli.console import Console, Styled
 from gate.cli.options import AgentId, Context, IntentArgument, IntentId, Limit, Reason, Scopes, json_from, scopes_from
-from gate.cli.views.intents import brief, moment, show_claims, show_conflicts, show_intent, show_intent_line
+from gate.cli.views.cells import brief, format_timestamp
+from gate.cli.views.intents import show_claims, show_conflicts, show_intent, show_intent_line
 from gate.conflicts.scopes import parse_scope
 from gate.documents import success, to_json
 from gate.ledger.events import Event
@@ -194,4 +195,4 @@ def _show_work(console: Console, found: list[Work]) -> None:
 def _show_event(console: Console, event: Event) -> None:
     fields = ("name", "summary", "severity", "kind", "verdict", "reason", "resolution", "message")
     details = " ".join(str(event.payload[name]) for name in fields if event.payload.get(name))
-    console.say(Styled(moment(event.at), "dim"), event.kind, event.subject, brief(details, 80))
+    console.say(Styled(format_timestamp(event.at), "dim"), event.kind, event.subject, brief(details, 80))

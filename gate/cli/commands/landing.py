@@ -35,7 +35,8 @@ def land_command(
 
     A worktree's HEAD is accepted first. Exits 4 if something did not land.
     """
-    report = land_named(ctx.obj.workspace, names or [], Request((), all, into, push, dry_run, overrides))
+    request = Request(all=all, into=into, push=push, dry_run=dry_run, overrides=overrides)
+    report = land_named(ctx.obj.workspace, names or [], request)
     ctx.obj.reply(report, show_landing, OK if report.succeeded else REFUSED)
 
 

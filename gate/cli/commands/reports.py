@@ -5,16 +5,15 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from checks.errors import GateError
-from checks.text import one_line
-from gate.cli.console import Cell, Console, Styled
+from gate.cli.console import Console, Styled
 from gate.cli.options import NAME_HELP, Context, Limit
 from gate.cli.session import BROKEN, OK
-from gate.cli.views.intents import brief
+from gate.cli.views.graph import show_dot, show_outline
 from gate.cli.views.verification import show_log, show_record
 from gate.ledger import verifications
 from gate.ledger.changesets import Changeset
 from gate.ledger.events import Audit, Event, list_events
-from gate.reports.graph import Graph, work_graph
+from gate.reports.graph import work_graph
 from gate.verify.verdicts import Verdict
 from gate.verify.verifications import get_verification, list_verifications
 
@@ -72,42 +71,11 @@ def status_command(ctx: Context, limit: Limit = 12) -> None:
     ctx.obj.reply(status, show_status, shown={conflict.id for conflict in status.conflicts[:MAX_SHOWN]})
 
 
-_SHAPES = {"agent": "ellipse", "intent": "box", "scope": "plaintext", "changeset": "note", "conflict": "octagon"}
-
-
 def graph_command(
     ctx: Context, dot: Annotated[bool, Option("--dot", help="Print Graphviz DOT.")] = False, limit: Limit = 100
 ) -> None:
     """Show how agents, intents and changesets are related."""
-    ctx.obj.reply(work_graph(ctx.obj.workspace, limit), _show_dot if dot else _show_outline)
-
-
-def _show_outline(console: Console, graph: Graph) -> None:
-    nodes = {node.id: node for node in graph.nodes}
-    edges_of: dict[str, list[list[Cell]]] = {}
-    for edge in graph.edges:
-        intent, node = (edge.target, nodes[edge.source]) if edge.kind == "owns" else (edge.source, nodes[edge.target])
-        name = Styled("" if node.kind == "scope" else f"[{node.id}]", "dim")
-        verb = "owned by" if edge.kind == "owns" else edge.kind.replace("_", " ")
-        edges_of.setdefault(intent, []).append([Styled(verb, "dim"), brief(node.label, 80), node.status or "", name])
-    for id, rows in edges_of.items():
-        console.say(Styled(nodes[id].status or "", "bold"), brief(nodes[id].label, 100), Styled(f"[{id}]", "dim"))
-        console.table(rows, indent="  ")
-    if graph.truncated or not edges_of:
-        console.say("Older intents are left out; raise --limit to see them." if edges_of else "No work yet.")
-
-
-def _show_dot(console: Console, graph: Graph) -> None:
-    console.say("digraph work {")
-    for node in graph.nodes:
-        console.say(" ", _quoted(node.id), f"[label={_quoted(brief(node.label))}, shape={_SHAPES[node.kind]}]")
-    for edge in graph.edges:
-        console.say(" ", _quoted(edge.source), "->", _quoted(edge.target), f"[label={_quoted(edge.kind)}]")
-    console.say("}")
-
-
-def _quoted(text: str) -> str:
-    return '"' + one_line(text).replace("\\", "\\\\").replace('"', '\\"') + '"'
+    ctx.obj.reply(work_graph(ctx.obj.workspace, limit), show_dot if dot else show_outline)
 
 
 events_command = Typer(help="List the ledger's events, or check them for tampering.")

@@ -3,8 +3,7 @@
 from checks.text import format_list
 from gate.accept.accept import NothingToAccept, pin_name
 from gate.cli.console import Console, Styled
-from gate.cli.views.intents import brief
-from gate.cli.views.verification import coloured
+from gate.cli.views.cells import brief, coloured
 from gate.ledger.changesets import Changeset
 from gate.work.publishing import ChangesetDetail
 

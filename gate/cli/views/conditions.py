@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from checks.text import count, format_list
 from gate.cli.console import Console, Styled
+from gate.cli.views.cells import coloured
 from gate.reports.conditions import NEEDS_PERSON, Condition, State
 
 _MAX_PATHS = 20
@@ -20,6 +21,14 @@ _STYLES: dict[State, str] = {
 
 def state_cell(condition: Condition) -> Styled:
     return Styled(condition.state, _STYLES.get(condition.state, "yellow" if condition.needs_person else "cyan"))
+
+
+def conflicts_cell(condition: Condition) -> Styled | str:
+    return Styled(condition.conflicts, "yellow") if condition.conflicts else ""
+
+
+def verdict_cell(verdict: str, *, is_stale: bool) -> Styled:
+    return Styled(f"{verdict} (stale)", "dim") if is_stale else coloured(verdict)
 
 
 def show_needs(console: Console, conditions: Iterable[Condition], uncompared_pairs: int) -> None:

@@ -4,19 +4,10 @@ from collections.abc import Iterable
 
 from checks.text import format_list
 from gate.cli.console import Console, Styled
-from gate.cli.views.notices import severity
+from gate.cli.views.cells import brief, coloured, format_timestamp
 from gate.ledger.claims import Claim
 from gate.ledger.conflicts import Conflict
 from gate.ledger.intents import Intent
-
-
-def brief(text: str, width: int = 60) -> str:
-    line = " ".join(text[: width * 4].split())
-    return line if len(line) <= width else f"{line[: width - 1]}…"
-
-
-def moment(timestamp: str) -> str:
-    return timestamp[:19].replace("T", " ")
 
 
 def show_intent_line(console: Console, intent: Intent) -> None:
@@ -42,7 +33,7 @@ def show_intent(console: Console, intent: Intent) -> None:
 def show_conflicts(console: Console, conflicts: Iterable[Conflict]) -> None:
     for conflict in conflicts:
         state = "" if conflict.status == "OPEN" else f"({conflict.status})"
-        console.say(severity(conflict.severity), conflict.kind, state, Styled(f"[{conflict.id}]", "dim"))
+        console.say(coloured(conflict.severity), conflict.kind, state, Styled(f"[{conflict.id}]", "dim"))
         console.say(" ", conflict.explanation)
         if decision := conflict.decision:
             console.say(Styled("  Decided:", "dim"), brief(f"{decision['resolution']} ({decision['rationale']})", 300))
@@ -51,5 +42,5 @@ def show_conflicts(console: Console, conflicts: Iterable[Conflict]) -> None:
 
 
 def show_claims(console: Console, claims: Iterable[Claim]) -> None:
-    rows = ([each.on.name, each.agent_name, moment(each.expires_at)] for each in claims)
+    rows = ([each.on.name, each.agent_name, format_timestamp(each.expires_at)] for each in claims)
     console.table(rows, ["CLAIM", "AGENT", "UNTIL (UTC)"])

@@ -4,17 +4,14 @@ from collections.abc import Container
 from typing import Any
 
 from gate.cli.console import Console, Styled
-
-
-def severity(word: str) -> Styled:
-    return Styled(word, "red" if word == "HIGH" else "yellow")
+from gate.cli.views.cells import coloured
 
 
 def show_notices(console: Console, notices: dict[str, Any], shown: Container[str]) -> None:
     conflicts = [each for each in notices["conflicts"] if each["id"] not in shown]
     for each in conflicts:
         id = Styled(f"[{each['id']}]", "dim")
-        console.say(severity(each["severity"]), f"{each['kind']}:", each["explanation"], id)
+        console.say(coloured(each["severity"]), f"{each['kind']}:", each["explanation"], id)
     if conflicts:
         console.say(
             Styled(f"{notices['open_conflicts']} open; `foremerge conflicts check` suggests what to do.", "dim")

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from checks.text import count, format_list
 from gate.cli.console import Console, Row, Styled
-from gate.cli.views.intents import brief, show_conflicts
+from gate.cli.views.cells import brief
+from gate.cli.views.intents import show_conflicts
 from gate.cli.views.verification import show_evidence
 from gate.reports.review import Review
 

@@ -2,10 +2,9 @@
 
 from checks.text import count, format_list
 from gate.cli.console import Cell, Console, Styled
-from gate.cli.views.conditions import show_needs, state_cell
-from gate.cli.views.intents import brief, show_claims
-from gate.cli.views.notices import severity
-from gate.cli.views.verification import coloured
+from gate.cli.views.cells import brief, coloured
+from gate.cli.views.conditions import conflicts_cell, show_needs, state_cell, verdict_cell
+from gate.cli.views.intents import show_claims
 from gate.reports.status import FleetStatus, WorkLine, WorktreeLine
 
 MAX_SHOWN = 5
@@ -23,7 +22,7 @@ def show_status(console: Console, status: FleetStatus) -> None:
     states = ", ".join(f"{number} {state}" for state, number in status.live_intents.items())
     console.say(Styled(count(sum(status.live_intents.values()), "live intent"), "bold"), states and f"({states})")
     if lines:
-        console.table(map(_row, lines), ["NAME", "STATE", "LAST VERDICT", "INTENT", "AGENT", "CONFLICTS", "SUMMARY"])
+        console.table(map(_row, lines), ["NAME", "STATE", "VERDICT", "CONFLICTS", "INTENT", "AGENT", "SUMMARY"])
     working = {line.agent_id for line in status.work}
     if others := [agent.name for agent in status.agents if agent.id not in working]:
         console.say(Styled("Other agents:", "dim"), format_list(others))
@@ -39,14 +38,14 @@ def show_status(console: Console, status: FleetStatus) -> None:
         for each in status.conflicts[:MAX_SHOWN]:
             agents = brief(" and ".join(party["agent"] for party in each.parties), 40)
             scope = brief(each.scope["key"], 40) if each.scope else ""
-            rows.append([each.id, severity(each.severity), each.kind, agents, scope])
+            rows.append([each.id, coloured(each.severity), each.kind, agents, scope])
         console.table(rows)
 
 
 def _row(line: WorkLine | WorktreeLine) -> list[Cell]:
-    last = line.last_verification
-    verdict = coloured(last.verdict)._replace(text=f"{last.verdict} {last.commit[:8]}") if last else ""
-    row: list[Cell] = [brief(line.condition.name, 40), state_cell(line.condition), verdict]
+    last, condition = line.last_verification, line.condition
+    verdict = verdict_cell(last.verdict, is_stale=condition.stale) if last else ""
+    row: list[Cell] = [brief(condition.name, 40), state_cell(condition), verdict, conflicts_cell(condition)]
     if isinstance(line, WorktreeLine):
-        return [*row, "", "", "", ""]
-    return [*row, line.intent_id, brief(line.agent, 24), str(line.open_conflicts or ""), brief(line.summary, 40)]
+        return [*row, "", "", ""]
+    return [*row, line.intent_id, brief(line.agent, 24), brief(line.summary, 40)]

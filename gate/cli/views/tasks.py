@@ -57,7 +57,7 @@ def show_merges(console: Console, outcome: Bulk[MergeResult]) -> None:
         console.notes(*merge.notes)
         if merge.cleanup:
             _show_removal(console, merge.cleanup)
-    _show_passed_over(console, outcome)
+    _show_skipped_and_refused(console, outcome)
     for step in dict.fromkeys(merge.next_step for merge in outcome.results):
         console.next_step(step)
 
@@ -65,10 +65,10 @@ def show_merges(console: Console, outcome: Bulk[MergeResult]) -> None:
 def show_syncs(console: Console, outcome: Bulk[Synced]) -> None:
     for synced in outcome.results:
         show_synced(console, synced)
-    _show_passed_over(console, outcome)
+    _show_skipped_and_refused(console, outcome)
 
 
-def _show_passed_over(console: Console, outcome: Bulk[MergeResult] | Bulk[Synced]) -> None:
+def _show_skipped_and_refused(console: Console, outcome: Bulk[MergeResult] | Bulk[Synced]) -> None:
     for each in outcome.skipped:
         console.say(Styled(f"Skipped {each.task}: {each.message}.", "dim"))
     for each in outcome.refused:

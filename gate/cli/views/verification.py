@@ -2,20 +2,15 @@
 
 from checks.text import count, duration, format_list
 from gate.cli.console import Cell, Console, Styled
+from gate.cli.views.cells import coloured, format_timestamp
 from gate.cli.views.findings import show_findings
 from gate.verify.verdicts import CheckResult, TestCounts, Verification
 
-_COLOURS = {"VERIFIED": "green", "passed": "green", "FAILED": "red", "failed": "red", "timeout": "red"}
 _TAIL_LINES = 30
 _TAIL_LINE_LENGTH = 400
 _MAX_PASSES_LISTED = 6
 _MAX_FAILURES_LISTED = 10
 _MESSAGE_LINES = 6
-
-
-def coloured(word: str) -> Styled:
-    """Return a verdict or a check's status in its colour."""
-    return Styled(word, _COLOURS.get(word, "yellow"))
 
 
 def show_verification(console: Console, verification: Verification) -> None:
@@ -59,7 +54,7 @@ def show_log(console: Console, verifications: list[Verification]) -> None:
     for each in verifications:
         verdict: list[Cell] = [coloured(each.verdict), each.reason or ""]
         commit = [each.commit[:8], each.branch or "(detached)"]
-        rows.append([each.id, each.started_at[:19].replace("T", " "), *verdict, *commit, _summary(each.checks)])
+        rows.append([each.id, format_timestamp(each.started_at), *verdict, *commit, _summary(each.checks)])
     header = ["ID", "STARTED (UTC)", "VERDICT", "REASON", "COMMIT", "BRANCH", "CHECKS"]
     console.table(rows, header, empty="No verifications.")
 
@@ -130,9 +125,13 @@ def _show_failed_tests(console: Console, check: CheckResult, tests: TestCounts) 
     )
     failures = sorted(tests.failures, key=lambda test: test.on_trunk)[:_MAX_FAILURES_LISTED]
     for test in failures:
-        place = ":".join(str(part) for part in (test.file, test.line) if part)
+        location = ":".join(str(part) for part in (test.file, test.line) if part)
         console.say(
-            " ", coloured("failed"), test.id[:200], Styled(place, "dim"), "(on the trunk too)" if test.on_trunk else ""
+            " ",
+            coloured("failed"),
+            test.id[:200],
+            Styled(location, "dim"),
+            "(on the trunk too)" if test.on_trunk else "",
         )
         if lines := test.message.splitlines()[:_MESSAGE_LINES]:
             console.quote("\n".join(line[:_TAIL_LINE_LENGTH] for line in lines), "  | ")

@@ -2,10 +2,9 @@
 
 import os
 
-from checks.text import count, format_list
+from checks.text import count
 from gate.cli.console import Cell, Console, Styled
-from gate.cli.views.conditions import show_needs, state_cell
-from gate.cli.views.verification import coloured
+from gate.cli.views.conditions import conflicts_cell, show_needs, state_cell, verdict_cell
 from gate.reports.worktrees import WorktreeList, WorktreeRow
 
 _READY: dict[bool | None, Cell] = {None: "", True: "yes", False: Styled("no", "yellow")}
@@ -15,7 +14,7 @@ _HEADER = ["TASK", "BRANCH", "STATE", "AHEAD", "BEHIND", "UNCOMMITTED", "READY",
 def show_listing(console: Console, listing: WorktreeList) -> None:
     """Show what needs a person, and then the table without its empty columns."""
     lines = sorted(listing.worktrees, key=lambda line: line.condition.urgency)
-    show_needs(console, [line.condition for line in lines], listing.uncompared_pairs)
+    show_needs(console, [line.condition for line in lines] + listing.without_worktree, listing.uncompared_pairs)
     rows = [_row(line) for line in lines]
     header = [title if any(row[column] for row in rows) else "" for column, title in enumerate(_HEADER)]
     console.table(rows, header, empty="There are no worktrees. `foremerge task NAME` creates one.")
@@ -46,18 +45,19 @@ def _row(line: WorktreeRow) -> list[Cell]:
 def _verdict(line: WorktreeRow) -> Cell:
     if not (last := line.last_verification):
         return ""
-    return coloured(last.verdict) if last.current else Styled(f"{last.verdict} (stale)", "dim")
+    # A failure on uncommitted work is not `current`, but it is still the work's state.
+    return verdict_cell(last.verdict, is_stale=not last.current and line.condition.state != "failed")
 
 
 def _merge_state(line: WorktreeRow) -> Cell:
     if line.landed == "yes":
         return Styled("landed", "green")
-    if line.conflicts is not None:
-        return Styled(f"conflict: {format_list(line.conflicts, 1)}".removesuffix(": "), "red")
+    if line.condition.conflicts:
+        return conflicts_cell(line.condition)
     if line.landed in (None, "empty"):
         return ""
     if line.ahead is None:
         return Styled(f"{line.parent} is gone", "dim")
-    if line.condition.state in ("failed to land", "conflicting"):
+    if line.condition.state == "failed to land":
         return ""
     return Styled("clean" if line.ahead else "reverted", "dim")

@@ -35,7 +35,7 @@ export function verificationView(verification, log, actions) {
     facts({
       Commit: [verification.commit.slice(0, 12), verification.branch].filter(Boolean).join(" on "),
       Started: time(verification.started_at),
-      Next: verification.next_step,
+      Next: verification.next_step && prose(verification.next_step),
       Id: id,
     }),
     findings.map((each) => el(`p.callout.${each.blocking ? "warn" : "plain"}`, el("b", each.kind), each.message)),
@@ -61,25 +61,27 @@ const DIFF_TONES = { "+": "good", "-": "bad", "@": "busy" };
 
 const part = (title, lines) => lines.length && el("div", el("h3", title), list(lines));
 
-// `review` is null for a plan that has no commit yet.
-export function reviewView({ condition, summary }, review, actions) {
+// `review` is null for work that has neither a worktree nor a changeset.
+export function reviewView({ condition, summary, commit, verification, stale }, review, actions) {
+  const isCurrent = review?.status ? review.current : !stale;
+  const nothing = commit && !review ? "There is no worktree to review." : "There is nothing to review: it has no commits of its own.";
   const flags = condition.flags.filter((flag) => flag.detail);
   return el(
     "div",
     el("h2", tag(condition.state), " ", `Review of ${condition.name}`),
     el("p", review?.prompt ?? summary),
     flags.map((flag) => el(`div.callout.${tone(flag.state)}`, el("b", flag.state), flag.detail, list(flag.paths), command(flag.command))),
-    review?.verification && verdictView(review, actions),
-    review?.status ? changesView(review) : note("There is nothing to review: it has no commits of its own."),
+    verification && verdictView(verification, isCurrent, actions),
+    review?.status ? changesView(review) : note(nothing),
   );
 }
 
-function verdictView({ verification: { id, verdict, checks }, current }, actions) {
+function verdictView({ id, verdict, checks }, isCurrent, actions) {
   return el(
     "div",
     el("h3", button("verdict", "link", () => actions.verification(id), verdict)),
-    !current && note("This verdict is not for the work as it is now."),
-    checkButtons(id, checks.map(({ name, status }) => [name, status]), Infinity, actions),
+    !isCurrent && note("This verdict is not for the work as it is now."),
+    checkButtons(id, Object.entries(checks), Infinity, actions),
   );
 }
 

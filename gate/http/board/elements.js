@@ -33,7 +33,8 @@ export const section = (key, title, ...children) => keyed(key, el("details", key
 export const tone = (word) => Object.keys(TONES).find((name) => TONES[name].includes(word)) ?? "plain";
 export const tag = (word) => el(`span.tag.${tone(word)}`, word);
 export const note = (text) => el("p.muted", text);
-export const command = (text) => text && el("code", text);
+// Each word has its own element, so that a line does not break inside a `--flag`.
+export const command = (text) => text && el("code", text.split(" ").flatMap((word, number) => [number && " ", el("span", word)]));
 // Text between backticks is a command.
 export const prose = (text) => text.split("`").map((part, number) => (number % 2 ? command(part) : part));
 export const list = (lines) => lines.length && el("ul.ref", lines.map((line) => el("li", line)));

@@ -81,7 +81,7 @@ function cardView(card, actions) {
     el("h3", button("title", "title", open, card.summary)),
     el("p.byline", el("b", card.agent ?? "no intent"), time(card.updated_at)),
     card.branch && el("p.ref", card.branch, card.commit && ` @\u00a0${card.commit.slice(0, 7)}`),
-    el("p.tags", states.map(tag), card.open_conflicts && el("span.tag.warn", count(card.open_conflicts, "conflict"))),
+    el("p.tags", states.map(tag), condition.conflicts && el("span.tag.warn", condition.conflicts)),
     condition.flags.map((flag, rank) => flag.detail && flagView(flag, rank, condition.needs_person)),
     failure?.verification_id &&
       button("merged", "link.muted", () => actions.verification(failure.verification_id), "See the merged tree's checks"),
