@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from checks.text import bounded
 from gate.accept.caller import require_person
-from gate.git.history import commits_between
 from gate.ledger import intents
 from gate.ledger.approvals import Approval, approvals_of, insert_approval
 from gate.ledger.changesets import changesets_of_commits, get_changeset
@@ -20,6 +19,7 @@ from gate.ledger.store import Ledger
 from gate.ledger.tasks import task_at
 from gate.verify.verdicts import ChangedTest, Verification
 from gate.verify.verifications import get_verification
+from gate.work.changesets import commits_of
 from gate.workspace import Workspace
 
 TestKey = tuple[str, str]
@@ -89,7 +89,7 @@ def _intents_in(workspace: Workspace, verification: Verification) -> list[str]:
     ledger = workspace.ledger
     changeset = get_changeset(ledger, verification.changeset_id)
     own = intents.find_intent(ledger, changeset.intent_id)
-    commits = commits_between(workspace.repo, changeset.base_ref, changeset.git_ref) if changeset.base_ref else []
+    commits = commits_of(workspace, changeset)
     below = intents.load_intents(ledger, list({each.intent_id for each in changesets_of_commits(ledger, commits)}))
     others = [*intents.earlier_intents(ledger, own, workspace.trunk.name), *below]
     return [own.id, *(each.id for each in others if each.status not in (*LANDED, "DISCARDED"))]

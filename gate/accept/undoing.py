@@ -12,6 +12,7 @@ from typing import NamedTuple
 from gate.git.diffs import provenance
 from gate.git.diffs.hunks import Hunk, hunks_between
 from gate.git.diffs.merges import Merged, sandbox
+from gate.git.git_folder import reflog_of
 from gate.git.history import Step, steps_touching
 from gate.git.trees import GITLINK, Change, Entry, Tree, changes_between, read_blobs
 from gate.ledger.changesets import Changeset, changesets_of_commits
@@ -65,8 +66,9 @@ class _Work:
         self._task = task_at(workspace.ledger, Path(changeset.worktree), changeset.branch)
         # A task's worktree is as old as its work. Any other may have had many branches.
         ref = f"refs/heads/{changeset.branch}" if changeset.branch and not self._task else "HEAD"
-        self._reflog = provenance.reflog_of(self._repo, ref)
-        self._blobs: dict[str, Counter[bytes]] = {}
+        self._reflog = reflog_of(self._repo.git_dir, ref)
+        self._contents: dict[str, bytes] = {}
+        self._counts: dict[str, Counter[bytes]] = {}
         self._merges: dict[str, Merged] = {}
 
     def landed_meanwhile(self) -> dict[str, list[Change]]:
@@ -87,9 +89,8 @@ class _Work:
     def _began(self) -> str:
         """The oldest commit of the target that the branch, or a commit that it copied files from, started at."""
         starts = {parent for parents, _ in self._commits.values() for parent in parents} - {*self._commits}
-        is_long_lived = self._changeset.branch == self._workspace.trunk.name or not (
-            self._changeset.branch or self._task
-        )
+        branch = self._changeset.branch
+        is_long_lived = branch == self._workspace.trunk.name or not (branch or self._task)
         if self._reflog and not is_long_lived:
             starts.add(self._reflog[0][0])
         if self._task and self._repo.resolve(self._task.start):
@@ -198,16 +199,16 @@ class _Work:
         old, new = self._lines(change.old), self._lines(change.new)
         final = self._lines(self.changes[change.path].new)
         for commit, tree in self._conflicted_merges(landed, change.path).items():
-            offered = Tree(self._repo, tree).entry(change.path)[0]
+            by_git = Tree(self._repo, tree).entry(change.path)[0]
             resolved = Tree(self._repo, commit).entry(change.path)[0]
-            if not (offered and resolved and self._lines(offered)):  # Git could only offer whole files
+            if not (by_git and resolved and self._lines(by_git)):  # Git could only take one side's whole file
                 if resolved == self.changes[change.path].new:
                     return True
                 continue
-            text = read_blobs(self._repo, [offered.oid])[offered.oid]
+            text = self._contents[by_git.oid]
             expected = _counted(_CONFLICT.sub(b"", text).split(b"\n")) | self._lines(resolved)
             lost = (new - old) & (expected - final)
-            restored = (old - new) & (final - (self._lines(offered) & self._lines(resolved)))
+            restored = (old - new) & (final - (self._lines(by_git) & self._lines(resolved)))
             if not lost and not restored:
                 return True
         return False
@@ -276,17 +277,18 @@ class _Work:
         if entry is None:
             return Counter()
         self._read([entry])
-        return self._blobs[entry.oid]
+        return self._counts[entry.oid]
 
     def _read(self, entries: list[Entry]) -> None:
-        unread = [entry for entry in entries if entry.oid not in self._blobs]
+        unread = [entry for entry in entries if entry.oid not in self._counts]
         contents = read_blobs(self._repo, [entry.oid for entry in unread if entry.mode != GITLINK])
         for entry in unread:
-            content = contents.get(entry.oid, b"")
-            self._blobs[entry.oid] = Counter() if b"\0" in content else _counted(content.split(b"\n"))
+            content = self._contents[entry.oid] = contents.get(entry.oid, b"")
+            self._counts[entry.oid] = Counter() if b"\0" in content else _counted(content.split(b"\n"))
 
     def _hunks(self, old: Entry, new: Entry) -> list[Hunk]:
-        return hunks_between(self._repo, old.oid, new.oid)
+        self._read([old, new])
+        return hunks_between(self._repo, old.oid, new.oid, self._contents)
 
 
 def _counted(lines: list[bytes]) -> Counter[bytes]:

@@ -1,6 +1,7 @@
 """Finds sibling migrations: files that merge cleanly, but claim the same position in a database's history."""
 
 import re
+from collections.abc import Iterable
 
 from gate.git.repository import Repository
 from gate.git.trees import Change, read_small_blobs
@@ -14,7 +15,7 @@ Positions = dict[str, set[str]]
 """Maps a position, such as a number in one folder, to the new migrations that claim it."""
 
 
-def added_migrations(repo: Repository, changes: list[Change]) -> Positions:
+def added_migrations(repo: Repository, changes: Iterable[Change]) -> Positions:
     """Return the positions that new migrations claim. Alembic names a parent; other tools number their files."""
     added = {path: new.oid for path, old, new in changes if new and not old and _FOLDER.search(path)}
     scripts = [oid for path, oid in added.items() if path.endswith(".py")]

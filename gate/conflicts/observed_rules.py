@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from gate.conflicts.code.breakage import Break, Pairing
 from gate.conflicts.code.changes import Edit, Use, read_changes
-from gate.conflicts.code.languages import language_name
+from gate.conflicts.code.languages.base import language_name
 from gate.conflicts.code.parsing import Outlines
 from gate.conflicts.code.resolver import Codebase
 from gate.conflicts.observations import Observation, described, location_of, scope_of, significant_edits
@@ -99,9 +99,9 @@ class Observer:
         taken = {scope_of(edit): edit for edit in edits if edit.effect in ("remove", "rename")}
         allowed, against = set(), {}
         for scope, planned, matched in overlaps(taken, intent.scopes):
-            if (planned.destructive and (matched.nesting != "contains" or scope.kind == "file")) or (
-                planned.operation == "modify" and matched.nesting == "within"
-            ):
+            is_declared = planned.destructive and (matched.nesting != "contains" or scope.kind == "file")
+            is_inside_modified = planned.operation == "modify" and matched.nesting == "within"
+            if is_declared or is_inside_modified:
                 allowed.add(scope)
             elif not self._names_another_symbol(planned, taken[scope], seen):
                 against[scope] = planned
@@ -170,8 +170,8 @@ class Observer:
         """Return the newest ancestor of the tip that another intent has published, or else the base."""
         below = commits_between(self._repo, seen.base, seen.tip)[1:1000]
         changesets = changesets_of_commits(self._workspace.ledger, below)
-        offered = {each.git_ref for each in changesets if each.intent_id != intent.id}
-        return next((commit for commit in below if commit in offered), seen.base)
+        published = {each.git_ref for each in changesets if each.intent_id != intent.id}
+        return next((commit for commit in below if commit in published), seen.base)
 
     def _is_gone(self, edit: Edit, tip: str) -> bool | None:
         """Whether a removed name no longer resolves (it may still be inherited). None if that cannot be determined."""

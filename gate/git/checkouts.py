@@ -1,5 +1,6 @@
 """Commands that create, change or remove a worktree's files."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -52,7 +53,7 @@ def is_linked_to(root: Path, git_dir: Path) -> bool:
 
 
 def have_same_files(repo: Repository, one: str, other: str, paths: Sequence[str]) -> bool:
-    """Whether `paths` are the same in two commits. False if either commit has been pruned."""
+    """Whether `paths` (the first 200) are the same in two commits. False if either commit has been pruned."""
     if one == other or not paths:
         return True
     command = ("--literal-pathspecs", "diff-tree", "--quiet", "-r", one, other, "--", *paths[:_MAX_PATHS_COMPARED])
@@ -87,7 +88,8 @@ def rebase(repo: Repository, base: str, onto: str) -> list[str]:
                 return sorted(set(conflicts))
             raise GateError("GIT_ERROR", f"git rebase failed: {command.stderr()}", "Nothing changed.")
     finally:
-        command.wait()  # an interrupt may have reached only this process
+        with contextlib.suppress(GateError):  # a rebase that timed out must be aborted too
+            command.wait()  # an interrupt may have reached only this process
         if operation_in_progress(repo.git_dir):
             Git(repo.root, "rebase", "--abort").wait()
     if (repo.root / ".gitmodules").exists():  # a submodule left at its old commit would count as uncommitted work

@@ -54,7 +54,12 @@ def operation_in_progress(git_dir: Path) -> str | None:
 
 def head_history(git_dir: Path) -> list[str]:
     """Return the commits in HEAD's reflog, oldest first."""
-    return [commit for commit, _ in reversed(_reflog(git_dir, "HEAD"))]
+    return [commit for commit, _ in reflog_of(git_dir, "HEAD")]
+
+
+def reflog_of(git_dir: Path, ref: str) -> list[tuple[str, str]]:
+    """Return each commit that `ref` has pointed to, with the action that moved it there, oldest first."""
+    return _reflog(git_dir, ref)[::-1]
 
 
 def head_position(git_dir: Path) -> str:

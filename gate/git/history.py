@@ -40,6 +40,8 @@ def steps_touching(
     repo: Repository, base: str, tip: str, paths: list[str], limit: int = -1, *, merged_too: bool = False
 ) -> list[Step]:
     """Return the commits in `base..tip` that change `paths`, newest first. Only first parents, unless `merged_too`."""
+    if base == tip:
+        return []
     scope = "--full-history" if merged_too else "--first-parent"
     walk = ("rev-list", scope, "--no-commit-header", "--format=%H %P", f"--max-count={limit}")
     listing = Git(repo.root, "--literal-pathspecs", *walk, tip, f"^{base}", "--", *as_pathspecs(paths)).text()

@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
@@ -38,16 +37,10 @@ def start_diff(repo: Repository, old: str, new: str) -> Git:
     return Git(repo.root, "diff-tree", "-r", "-z", "--raw", "--no-renames", "--ignore-submodules=none", old, new, "--")
 
 
-def changes_between(repo: Repository, old: str, new: str) -> list[Change]:
-    are_ids = re.fullmatch(r"[0-9a-f]{40,64} [0-9a-f]{40,64}", f"{old} {new}")
-    diff = _changes_between if are_ids else _changes_between.__wrapped__
-    return [] if old == new else list(diff(repo, old, new))
-
-
-@lru_cache(maxsize=4)
-def _changes_between(repo: Repository, old: str, new: str) -> tuple[Change, ...]:
-    """One `verify` asks for the same diff several times, and that of two ids never changes."""
-    return tuple(parse_raw_diff(start_diff(repo, old, new).fields()))
+@lru_cache(maxsize=8)
+def changes_between(repo: Repository, old: str, new: str) -> tuple[Change, ...]:
+    """Return the diff of two commits or trees. Pass ids, never names: callers in one process share the result."""
+    return () if old == new else tuple(parse_raw_diff(start_diff(repo, old, new).fields()))
 
 
 def changes_in(repo: Repository, commits: Iterable[str]) -> list[Change]:
@@ -60,11 +53,6 @@ def changes_in(repo: Repository, commits: Iterable[str]) -> list[Change]:
 def blob_ids(repo: Repository, tree: str) -> dict[str, str]:
     entries = (entry.split("\t", 1) for entry in Git(repo.root, "ls-tree", "-r", "-z", "--full-tree", tree).fields())
     return {path: header.rpartition(" ")[2] for header, path in entries}
-
-
-def files_with_word(repo: Repository, tree: str, word: str) -> list[str]:
-    search = Git(repo.root, "grep", "-l", "-z", "-I", "-w", "-F", "--full-name", "-e", word, tree, "--", ok=(0, 1))
-    return [hit.removeprefix(f"{tree}:") for hit in search.fields()]
 
 
 def read_small_blobs(repo: Repository, oids: Iterable[str], max_bytes: int) -> dict[str, bytes]:

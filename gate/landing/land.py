@@ -235,8 +235,7 @@ def _run_round(target: Target) -> None:
 def _predict(workspace: Workspace, routed: list[Routed]) -> Iterator[tuple[Landing, Changeset]]:
     """Merge as if every check would pass, and yield the landings that would result. Nothing is stored."""
     for route in dict.fromkeys(each.route for each in routed):
-        on_route = [(each, because) for each, its_route, because in routed if its_route == route]
-        landings = [(Landing(each.id, *route, each.status, protected_because=why), each) for each, why in on_route]
+        landings = [each.draft() for each in routed if each.route == route]
         try:
             target = Target(workspace, route)
             tip = target.require_tip()

@@ -15,6 +15,7 @@ from gate.git.history import commits_between
 from gate.ledger.changesets import Changeset, changesets_of_commits
 from gate.ledger.statuses import LANDED
 from gate.ledger.tasks import Task, open_tasks
+from gate.work.changesets import commits_of
 from gate.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ def is_work_of(workspace: Workspace, changeset: Changeset, task: Task) -> bool:
     repo, base = workspace.repo, changeset.base_ref
     if not base or not (git_dir := git_dirs(repo).get(Path(task.worktree))):
         return False
-    below = changesets_of_commits(workspace.ledger, commits_between(repo, base, changeset.git_ref))
+    below = changesets_of_commits(workspace.ledger, commits_of(workspace, changeset))
     landed = [each.git_ref for each in below if each.status in LANDED]
     return not set(commits_written(git_dir)).isdisjoint(commits_between(repo, base, changeset.git_ref, *landed))
 

@@ -34,12 +34,9 @@ def propose(workspace: Workspace, routed: list[Routed], opener: Command | None) 
     """Push each changeset for a pull request, unless its target has it already. Return the closed landings."""
     if not routed:
         return []
-    drafts = [
-        (Landing(each.id, *route, each.status, protected_because=because), each) for each, route, because in routed
-    ]
     with landing_lock(workspace) as locks:
         journal.recover(workspace, locks)
-        entries = order.in_order(workspace, drafts)
+        entries = order.in_order(workspace, (each.draft() for each in routed))
         return [_PullRequest(Target(workspace, each.landing.route, locks), each, opener).propose() for each in entries]
 
 
@@ -70,16 +67,16 @@ class _PullRequest:
         return get_landing(ledger, landing.id)
 
     def _attempt(self) -> Failure | AlreadyThere | None:
-        """Apply the queue's rules to a trial merge, then push. Return None once the pull request is up to date."""
+        """Apply the queue's rules to a draft merge, then push. Return None once the pull request is up to date."""
         tip = self._target.require_tip()
         verifier = MergeVerifier(self._workspace, self._route, tip)
-        trial = MergeTrain(self._target, verifier, tip, draft=True).add(self._entry)
-        if isinstance(trial, Failure) and trial.reason == "merge-conflict":
-            self._notes.append(f"The pull request conflicts with {self._route} in {format_list(trial.paths)}.")
-        elif isinstance(trial, Failure | AlreadyThere):
-            return trial
-        elif not self._repo.is_ancestor(trial.base, tip):
-            self._note_squashed_commits(tip, trial.base)
+        draft = MergeTrain(self._target, verifier, tip, draft=True).add(self._entry)
+        if isinstance(draft, Failure) and draft.reason == "merge-conflict":
+            self._notes.append(f"The pull request conflicts with {self._route} in {format_list(draft.paths)}.")
+        elif isinstance(draft, Failure | AlreadyThere):
+            return draft
+        elif not self._repo.is_ancestor(draft.base, tip):
+            self._note_squashed_commits(tip, draft.base)
         branch, base = self._changeset.branch, self._changeset.base_ref or tip
         if branch is None or branch in (self._route.target, self._workspace.trunk.name):
             return Failure("not-ready", "A pull request needs a branch of its own. Make one: git switch -c BRANCH")
@@ -89,7 +86,7 @@ class _PullRequest:
         return self._run_landing_checks(verifier, base) or self._push_and_open(branch, tip)
 
     def _note_squashed_commits(self, tip: str, base: str) -> None:
-        """Warn that the host will merge the commits up to `base` again, which the trial merge left out."""
+        """Warn that the host will merge the commits up to `base` again, which the draft merge left out."""
         with merges.sandbox(self._repo) as scratch:
             conflicts = scratch.merge(tip, self._changeset.git_ref).conflicts
         note = f"The pull request repeats commits that {self._route} has already merged"

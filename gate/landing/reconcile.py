@@ -101,7 +101,8 @@ class _Survey:
     ) -> tuple[Route, str | None, delivery.DeliveryStatus]:
         """Search the remote branch, then the local branch if it is ahead."""
         workspace = self._workspace
-        theirs, ours = self._tip(route) if route.remote else None, None if remote_only else self._own_tip(route)
+        theirs = self._tip(route) if route.remote else None
+        ours = None if remote_only else self._own_tip(route)
         if not workspace.repo.resolve(commit):
             return route, None, _NOT_SEEN
         if theirs:

@@ -13,7 +13,7 @@ from gate.landing.outcomes import was_dropped_by_target
 from gate.landing.queue.order import prerequisites_of
 from gate.landing.routes import is_own_branch, route_to, target_of
 from gate.ledger.changesets import Changeset, get_changeset
-from gate.ledger.landings import Route, last_landing
+from gate.ledger.landings import Landing, Route, last_landing
 from gate.ledger.statuses import ACCEPTED_OR_LATER
 from gate.workspace import Workspace
 
@@ -41,9 +41,8 @@ class Request(NamedTuple):
             raise GateError("USAGE", "An override is for one piece of work, not for --all or several worktrees")
         if self.overrides.allow_test_changes and len(self.changesets) + len(self.worktrees) > 1:
             raise GateError("USAGE", "--allow-test-changes is for one piece of work")
-        if self.changesets and any(
-            self.overrides._replace(allow_protected=False, allow_test_changes=False, reason=None)
-        ):
+        given = self.overrides
+        if self.changesets and (given.allow_unverified or given.allow_failed or given.allow_high_conflicts):
             raise GateError("USAGE", "Only --allow-protected and --allow-test-changes apply to accepted work")
 
 
@@ -51,6 +50,11 @@ class Routed(NamedTuple):
     changeset: Changeset
     route: Route
     protected_because: str | None = None
+
+    def draft(self) -> tuple[Landing, Changeset]:
+        """Return an unsaved landing, with its changeset."""
+        changeset = self.changeset
+        return Landing(changeset.id, *self.route, changeset.status, protected_because=self.protected_because), changeset
 
 
 def named(workspace: Workspace, ids: Sequence[str]) -> list[Changeset]:

@@ -70,13 +70,15 @@ class Target(NamedTuple):
             error = self.remote.push(self.route.target, old, new)
             self.workspace.progress.step(step, "failed" if error else "done", "rejected" if error else new[:8])
             return Failure("push-rejected", f"The push to {self.route} failed: {error}") if error else None
-        obstacle = fast_forward(self.workspace.repo, self.route.target, self.local_tip() and old, new, self.locks)
+        expected = old if self.local_tip() else None  # a clone may have only the remote's branch
+        obstacle = fast_forward(self.workspace.repo, self.route.target, expected, new, self.locks)
         return Failure("target-checkout-blocked", *obstacle) if obstacle else None
 
     def catch_up(self, tip: str) -> str | None:
         """Fast-forward the local branch to the remote's `tip` if that is safe. Otherwise return the reason."""
-        repo, name, local = self.workspace.repo, self.route.target, self.local_tip()
-        if not self.route.remote or local is None or repo.is_ancestor(tip, local):
+        repo, name = self.workspace.repo, self.route.target
+        local = self.local_tip() if self.route.remote else None
+        if local is None or repo.is_ancestor(tip, local):
             return None
         if not repo.is_ancestor(local, tip):
             return f"The local {name} was left as it is: it has commits that {self.route} lacks."

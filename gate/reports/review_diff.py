@@ -67,7 +67,7 @@ def diff_test_files(
     return diffs, omitted
 
 
-def new_suppressions(repo: Repository, changes: list[Change]) -> list[Suppression]:
+def new_suppressions(repo: Repository, changes: Sequence[Change]) -> list[Suppression]:
     """Return the added lines that silence a linter, a type checker or coverage. A line that only moved is not new."""
     changes = [each for each in changes if is_source(each.path)]
     blobs = _read(repo, changes)

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checks.errors import GateError
-from checks.files.fingerprint import Stamp, stamp
+from checks.files.fingerprint import Stamp
 from checks.files.kinds import is_cache
+from checks.install.products import stamp_of
 from checks.text import format_list
 from gate.git.diffs.provenance import paths_in_status
 from gate.git.git_folder import commits_written
@@ -45,7 +46,7 @@ def changes_since(before: PrimaryState | None) -> str | None:
         return None
     repo, after = before.repo, _state_of(before.repo)
     paths = [path for path in after.files if path not in before.files]
-    paths += [path for path, earlier in before.files.items() if _stamp(repo.root / path) != earlier]
+    paths += [path for path, earlier in before.files.items() if stamp_of(repo.root / path) != earlier]
     changes = [f"the files {format_list(sorted(paths), 10)}"] if paths else []
     known = set(before.commits)
     if commits := [commit for commit in after.commits if commit not in known]:
@@ -59,7 +60,7 @@ def changes_since(before: PrimaryState | None) -> str | None:
 
 
 def processes_left(task: Task, root: Path, started: float) -> list[str]:
-    """Name the agent's processes that still run, after giving them a moment to follow it out."""
+    """Name the agent's processes that still run, after giving them a moment to exit."""
     deadline = time.monotonic() + _GRACE_SECONDS
     while (left := _processes_of(task, root, started)) and time.monotonic() < deadline:
         time.sleep(0.05)
@@ -88,12 +89,5 @@ def _processes_of(task: Task, root: Path, started: float) -> list[str]:
 
 def _state_of(repo: Repository) -> PrimaryState:
     files = [path for path in paths_in_status(repo) if not (path.endswith("/") or any(map(is_cache, path.split("/"))))]
-    stamps = {path: _stamp(repo.root / path) for path in files}
+    stamps = {path: stamp_of(repo.root / path) for path in files}
     return PrimaryState(repo, repo.current_branch(), commits_written(repo.git_dir), stamps)
-
-
-def _stamp(path: Path) -> Stamp | None:
-    try:
-        return stamp(path.lstat())
-    except OSError:
-        return None

@@ -18,6 +18,7 @@ from gate.registry import active_registry
 from gate.tasks.agent_files import copy_client_config
 from gate.tasks.merge_status import find_parent
 from gate.tasks.removal import remove_task
+from gate.tasks.saving import saved_folder
 from gate.tasks.worktrees import all_worktrees, close_task, marker, worktree_of
 from gate.work.declaring import publish_intent
 from gate.work.intents import intent_here
@@ -53,8 +54,9 @@ def plan_task(workspace: Workspace, name: str, prompt: str | None, scopes: Seque
 
 def create_task(workspace: Workspace, task: Task) -> tuple[Workspace, list[str]]:
     """Create the worktree. Return its workspace and any notes. The caller holds the task's lock."""
-    repo, trees, another = workspace.repo, all_worktrees(workspace), "Choose another name."
-    if any(tree.task and tree.task.name == task.name for tree in trees):
+    repo = workspace.repo
+    another = "Choose another name."
+    if any(tree.task and tree.task.name == task.name for tree in all_worktrees(workspace)):
         hint = f"Continue it: foremerge attach {task.name}"
         raise GateError("INVALID_INPUT", f"The task {task.name} already exists", hint)
     if os.path.lexists(task.worktree) or Path(task.worktree) in git_dirs(repo):
@@ -100,19 +102,24 @@ def undone_on_failure(workspace: Workspace, task: Task) -> Iterator[None]:
     try:
         yield
     except BaseException as failure:
-        kept = None
+        note = None
         with contextlib.suppress(GateError, OSError):  # the first failure is the one to report
-            kept = undo_task(workspace, task)
-        if kept and isinstance(failure, GateError):
-            failure.hint = f"{task.worktree} was kept: {kept}"
+            note = undo_task(workspace, task)
+        if note and isinstance(failure, GateError):
+            failure.hint = f"{failure.hint}\n{note}" if failure.hint else note
+        elif note:
+            failure.add_note(note)
         raise
 
 
 def undo_task(workspace: Workspace, task: Task) -> str | None:
-    """Remove a task that no agent has run in. If somebody has started work there, return why it was kept."""
+    """Remove a task that no agent has run in. Return a note if its worktree was kept, or files were saved."""
     if worktree_of(workspace, task):
         reasons, _ = remove_task(workspace, task, unused=True)
-        return "; ".join(reason.message for reason in reasons) or None
+        if reasons:
+            return f"{task.worktree} was kept: {'; '.join(reason.message for reason in reasons)}"
+        saved = saved_folder(workspace, task)
+        return f"Its ignored files are saved in {saved}" if saved.exists() else None
     ref = f"refs/heads/{task.branch}"
     tip = workspace.repo.resolve(ref)
     if tip and (tip == task.start or workspace.repo.is_ancestor(tip, f"refs/heads/{task.parent}")):

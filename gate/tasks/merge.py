@@ -13,7 +13,7 @@ from gate.landing.land import Awaited, Report, Result, land
 from gate.landing.live_agents import require_no_other_agent
 from gate.landing.routes import rebase_advice
 from gate.landing.selection import Request
-from gate.ledger.changesets import get_changeset
+from gate.ledger.changesets import get_changeset, landed_changeset_of
 from gate.ledger.events import record
 from gate.ledger.intents import intents_on_branches, update_intent
 from gate.ledger.landings import intents_landed_in
@@ -22,7 +22,7 @@ from gate.ledger.tasks import Task, open_tasks, update_task
 from gate.tasks.agent_files import write_briefing
 from gate.tasks.cleanup import CleanupResult, clean_up_worktree
 from gate.tasks.create import ensure_intent
-from gate.tasks.merge_status import base_of_unlanded, destination_of, find_parent, has_landed, landed_changeset
+from gate.tasks.merge_status import base_of_unlanded, destination_of, find_parent, has_landed
 from gate.tasks.names import find_worktree
 from gate.tasks.refusals import remember_refusal
 from gate.tasks.worktrees import TaskWorktree, lock_unless_own_agent, primary_workspace, tasks_hint
@@ -90,7 +90,7 @@ def prepare(inside: Workspace, tree: TaskWorktree, parent: str | None) -> None:
     """Raise unless the locked worktree's HEAD can be merged, and give a task's new work an intent."""
     _require_complete_head(inside, tree, parent)
     head = inside.repo.head()
-    if tree.task and not landed_changeset(inside, head.commit) and preview_changeset(inside, head):
+    if tree.task and not landed_changeset_of(inside.ledger, head.commit) and preview_changeset(inside, head):
         ensure_intent(inside, tree.task)
 
 
@@ -175,8 +175,11 @@ def _side_branches(workspace: Workspace, tree: TaskWorktree, task: Task) -> Iter
 
 def _require_another_branch(workspace: Workspace, tree: TaskWorktree, into: str) -> None:
     """Refuse the worktree's own branch, or one that targets it: the work would only seem to have landed."""
-    own = {workspace.repo.head().branch, tree.task.branch if tree.task else None} - {tree.task and tree.task.parent}
-    parents, branch = {task.branch: task.parent for task in open_tasks(workspace.ledger)}, into
+    own = {workspace.repo.head().branch}
+    if tree.task:
+        own = (own | {tree.task.branch}) - {tree.task.parent}
+    parents = {task.branch: task.parent for task in open_tasks(workspace.ledger)}
+    branch = into
     while branch not in own and branch in parents:
         branch = parents.pop(branch)
     if branch in own:

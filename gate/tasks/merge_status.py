@@ -10,7 +10,7 @@ from gate.git.refs import tracking_ref
 from gate.git.trees import changes_between
 from gate.landing.proof.delivery import base_of, delivery_status, skip_landed_work
 from gate.landing.routes import route_to
-from gate.ledger.changesets import Changeset, landed_changeset_of
+from gate.ledger.changesets import landed_changeset_of
 from gate.ledger.landings import Route
 from gate.work.base import Origin, find_base, known_tips, task_start
 from gate.workspace import Workspace
@@ -68,7 +68,7 @@ def conflicts_on_host(workspace: Workspace, commit: str, tip: str) -> list[str] 
 
 def has_landed(workspace: Workspace, origin: Origin | None, commit: str, parent: Parent) -> Landed:
     """Summarise the delivery status of a worktree's own commits. The trunk replaces a parent that is gone."""
-    changeset = landed_changeset(workspace, commit)
+    changeset = landed_changeset_of(workspace.ledger, commit)
     recorded_base = base_of(workspace.ledger, changeset) if changeset else None
     start = task_start(workspace, origin, commit)
     answers = set()
@@ -77,10 +77,6 @@ def has_landed(workspace: Workspace, origin: Origin | None, commit: str, parent:
         question = (base, commit, tip, changeset is not None)
         answers.add(workspace.cache.remember(("landed", question), partial(_landed_in, workspace, *question)))
     return min(answers, key=_BEST_FIRST.index, default="no")
-
-
-def landed_changeset(workspace: Workspace, commit: str) -> Changeset | None:
-    return landed_changeset_of(workspace.ledger, commit)
 
 
 def _landed_in(workspace: Workspace, base: str | None, commit: str, tip: str, is_recorded: bool) -> Landed:

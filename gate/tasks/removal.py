@@ -93,8 +93,8 @@ def _remove(
     if save and not is_half_deleted:
         save(tree)
         unmerged = []
-    elif is_there and not unused:
-        save_aside(tree.enter(primary), task)
+    elif is_there:
+        save_aside(tree.enter(primary), task, unused=unused)
     if is_there:
         if task.worktree != str(tree.root):
             update_task(primary.ledger, task, worktree=str(tree.root))

@@ -115,7 +115,7 @@ def in_git_folder(tree: TaskWorktree, task: Task) -> Iterator[Blocker]:
 
 
 def in_folder(workspace: Workspace, task: Task, stats: TreeStats, *, unused: bool) -> Iterator[Blocker]:
-    """Yield blockers for files. In an `unused` worktree, all ignored files come from a setup and may be deleted."""
+    """Yield blockers for files. An `unused` worktree's ignored files are saved aside, so they do not block."""
     contents, root = Contents(workspace, task), workspace.repo.root
     saved_aside = {path for path in LOCAL_SETTINGS if path not in contents.checkout.tracked}
     uncommitted = [path for path in contents.uncommitted() if path not in saved_aside]

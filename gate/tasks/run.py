@@ -23,6 +23,7 @@ from gate.git.repository import GATE_FOLDER
 from gate.landing.live_agents import TASK_VARIABLE, agent_recorded, require_no_other_agent
 from gate.landing.outcomes import last_failure_of_intent
 from gate.ledger.approvals import Approval, insert_approval
+from gate.ledger.changesets import landed_changeset_of
 from gate.ledger.conflicts import MAX_LISTED, Conflict, open_conflicts_of, with_parties
 from gate.ledger.intents import get_intent
 from gate.ledger.scope import Scope
@@ -35,7 +36,6 @@ from gate.tasks.agent_files import write_briefing
 from gate.tasks.create import create_task, ensure_intent, plan_task, undo_task, undone_on_failure
 from gate.tasks.left_work import forget_left_work
 from gate.tasks.merge import MergeResult, merge
-from gate.tasks.merge_status import landed_changeset
 from gate.tasks.names import find_worktree
 from gate.tasks.refusals import last_refusal
 from gate.tasks.worktrees import task_lock, tasks_hint
@@ -108,8 +108,8 @@ def start_task(
         try:
             _launch(inside, task, run, launcher, context, how)
         except GateError as error:
-            if error.code == "AGENT_NOT_STARTED":
-                undo_task(workspace, task)
+            if error.code == "AGENT_NOT_STARTED" and (note := undo_task(workspace, task)):
+                error.hint = f"{error.hint}\n{note}" if error.hint else note
             raise
     return _merge_after_exit(workspace, inside, run, how)
 
@@ -242,7 +242,7 @@ def _merge_after_exit(workspace: Workspace, inside: Workspace, run: TaskRun, how
 
 def _has_no_commits(inside: Workspace, parent: str) -> bool:
     head = inside.repo.head()
-    return base_of_head(inside, head, parent) == head.commit and not landed_changeset(inside, head.commit)
+    return base_of_head(inside, head, parent) == head.commit and not landed_changeset_of(inside.ledger, head.commit)
 
 
 def _merge_with_approval(workspace: Workspace, run: TaskRun, how: Launch) -> MergeResult:

@@ -6,6 +6,8 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
+from checks.files.checkout import parent_folders
+from checks.setups import Setups
 from gate.git import git_folder
 from gate.git.commits import write_scratch_commit
 from gate.git.refs import update_ref
@@ -22,10 +24,19 @@ def saved_folder(workspace: Workspace, task: Task) -> Path:
     return workspace.folder / "saved" / f"{task.name}-{task.id}"
 
 
-def save_aside(inside: Workspace, task: Task) -> None:
-    """Copy the files that keep no worktree and may still be somebody's work, such as a patched library file."""
+def save_aside(inside: Workspace, task: Task, *, unused: bool) -> None:
+    """Copy the files that keep no worktree and may still be somebody's work, such as a patched library file.
+
+    No ignored file keeps an `unused` worktree. There, only what an interrupted setup was making is not copied.
+    """
     contents = Contents(inside, task)
-    _copy(inside, task, contents.unproven())
+    paths = contents.unproven()
+    if unused:
+        records = Setups(contents.checkout).records
+        half_made = {path for path, record in records.items() if record.status == "unfinished"}
+        paths += contents.irreplaceable()
+        paths = [path for path in paths if half_made.isdisjoint(parent_folders(path.rstrip("/")))]
+    _copy(inside, task, paths)
     if any(os.path.lexists(inside.repo.root / path) for path in LOCAL_SETTINGS):
         _copy(inside, task, LOCAL_SETTINGS.intersection([*contents.irreplaceable(), *contents.uncommitted()]))
 

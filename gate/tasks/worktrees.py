@@ -1,5 +1,6 @@
 """Finds each worktree's task, and locks and closes tasks."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -94,8 +95,9 @@ def close_task(ledger: Ledger, task: Task, *, branch_remains: bool = False) -> N
     from gate.work.ownership import discard_intent
 
     with ledger.transaction():
-        for intent in [] if branch_remains else intents_on_branches(ledger, [task.branch], UNACCEPTED):
-            discard_intent(ledger, intent.id, f"The task {task.name} was cleaned up")
+        if not branch_remains:
+            for intent in intents_on_branches(ledger, [task.branch], UNACCEPTED):
+                discard_intent(ledger, intent.id, f"The task {task.name} was cleaned up")
         update_task(ledger, task, state="removed")
 
 
@@ -107,10 +109,10 @@ def marker(git_dir: Path) -> Path:
 @contextmanager
 def task_lock(workspace: Workspace, name: str) -> Iterator[None]:
     """Hold the lock under which a task is created, synced, merged or removed, or its agent runs."""
-    tries = iter(range(_TRIES_FOR_A_LOCK))
+    tries = itertools.count()
 
     def give_up() -> None:
-        if next(tries, None) is None:  # retry first, because `list` takes the lock briefly to test it
+        if next(tries) >= _TRIES_FOR_A_LOCK:  # retry first, because `list` takes the lock briefly to test it
             message = f"The task {name} is in use: an agent is running in it, or another command is using it"
             raise GateError("REFUSED", message, "Try again once that has ended.", busy=True)
 

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
@@ -120,7 +120,7 @@ def _wholly_protected(protected: Protected, paths: Collection[str]) -> list[str]
 
 
 def _violations(
-    protected: Protected, changes: list[Change], old: Tree, new: Tree, trunk: Tree
+    protected: Protected, changes: Sequence[Change], old: Tree, new: Tree, trunk: Tree
 ) -> Iterator[tuple[str, str]]:
     """Yield each protected change as (path, message). Taking the trunk's version, as by cherry-pick, is allowed."""
     from checks.commands.settings import describe_change

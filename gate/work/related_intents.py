@@ -18,6 +18,7 @@ from gate.ledger.intents import (
     load_intents,
 )
 from gate.ledger.statuses import LANDED, UNACCEPTED
+from gate.work.changesets import commits_of
 from gate.workspace import Workspace
 
 
@@ -48,12 +49,11 @@ def related_intents(workspace: Workspace, changeset_id: str) -> RelatedIntents:
 
 
 def _unaccepted_commits(workspace: Workspace, changeset: Changeset) -> list[str]:
-    def commits_after(excluded: list[str]) -> list[str]:
-        return commits_between(workspace.repo, excluded[0], changeset.git_ref, *excluded[1:])
-
-    commits = commits_after([changeset.base_ref]) if changeset.base_ref else [changeset.git_ref]
+    commits = commits_of(workspace, changeset) if changeset.base_ref else [changeset.git_ref]
     accepted = [each.git_ref for each in changesets_of_commits(workspace.ledger, commits) if each.accepted_commit]
-    return commits_after([changeset.base_ref or accepted[0], *accepted]) if accepted else commits
+    if not accepted:
+        return commits
+    return commits_between(workspace.repo, changeset.base_ref or accepted[0], changeset.git_ref, *accepted)
 
 
 def _publishing_intents(workspace: Workspace, changeset: Changeset, commits: list[str]) -> set[str]:

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from gate.landing.proof import delivery
-from tests.landing.team import COMMITTED, LINES, edit, landed, offer, outcomes, refused, status
+from tests.landing.team import COMMITTED, LINES, edit, landed, offer, outcomes, refused, results, status
 
 
 @pytest.mark.parametrize("command", ["land", "merge", "reconcile"])
@@ -38,10 +38,26 @@ def test_a_revert_deep_in_a_busy_file_is_found_and_new_work_still_lands(solo):
     assert outcomes(solo.run("land", reverted.id, new.id)) == {"reverted": refused("content-missing"), "new": COMMITTED}
 
 
-def test_a_search_that_reaches_its_limit_lands_nothing(solo, monkeypatch):
-    monkeypatch.setattr(delivery, "_MAX_LOOKBACK", 2)
-    agent = offer(solo, "agent", edit(3, "ours"))
-    churn(solo, [f"{LINES}ours\n", LINES.replace("line 3\n", ""), LINES] * 2)
-    assert landed(solo) == {"agent": refused("not-ready")}
+def test_a_search_that_reaches_its_limit_lands_and_delivers_nothing(team):
+    main = team(remote=False)
+    agent = offer(main, "agent", edit(3, "ours"))
+    churn(main, [LINES.replace("line 3\n", "") + "ours\n", LINES] * 151)
+    tip, pushed = main.head, main.origin.head
+    reply = main.run("land", agent.id)
+    assert (reply.code, outcomes(reply), main.head) == (4, {"agent": refused("not-ready")}, tip)
+    assert "changed too often" in results(reply)["agent"]["message"]
+    assert (outcomes(main.run("land", "--push", agent.id))["agent"], main.origin.head) == (refused("not-ready"), pushed)
+    main.git("push", "-q")
+    [found] = main.run("reconcile").data["results"]
+    assert (found["content"], found["fate"], found["status"]) == ("unknown", "absent", "ACCEPTED")
     agent.git("rebase", "-q", "main")
     assert agent.run("land").code == 0
+
+
+def test_work_that_landed_locally_is_not_pushed_if_the_search_reaches_its_limit(team, monkeypatch):
+    monkeypatch.setattr(delivery, "_MAX_LOOKBACK", 2)
+    main = team(remote=False)
+    agent, pushed = offer(main, "agent", edit(3, "ours")), main.origin.head
+    landed(main)
+    churn(main, [f"{LINES}{number}\n" for number in range(4)])
+    assert (landed(main, agent, push=True), main.origin.head) == ({"agent": ("COMMITTED", "not-ready")}, pushed)

@@ -97,6 +97,36 @@ def test_a_synced_pull_request_takes_a_review_and_a_follow_up_to_its_squash_is_f
     assert "planned" not in team.run("status", text=True).stdout
 
 
+@pytest.mark.parametrize("review", ["amend", "merge"])
+def test_following_the_advice_to_merge_a_rewritten_or_merged_pull_request(team, review):
+    one, host = task(team, "one", {"a.txt": "a\n"}), team.host
+    team.run("merge", "one")
+    host.git("pull", "-q")
+    host.commit({"first.txt": ""}, "First")
+    host.git("switch", "-q", "agent/one")
+    host.commit({"review.txt": ""}, "Review")
+    if review == "amend":
+        host.git("reset", "-q", "--soft", "HEAD~2")
+        host.commit(message="Rewritten")
+    else:
+        host.git("merge", "-q", "--no-edit", "main")
+    theirs = host.head
+    host.git("switch", "-q", "main")
+    host.commit({"second.txt": ""}, "Second")
+    host.git("push", "-qf", "--all")
+    team.run("reconcile")
+    assert team.run("sync", "one").code == 0
+
+    reply = team.run("merge", "one")
+    advice = reply.data["results"][0]["message"].split("`")[1]
+    assert (reason(reply), advice) == ((4, "push-rejected"), "git pull --no-rebase origin agent/one")
+    assert team.origin.git("rev-parse", "agent/one") == theirs
+    one.git(*advice.split()[1:])
+    assert (reason(team.run("merge", "one")), team.origin.git("rev-parse", "agent/one")) == ((0, None), one.head)
+    assert team.origin.git("diff", "--name-only", "main...agent/one").split() == ["a.txt", "review.txt"]
+    assert team.origin.git("merge-base", theirs, "agent/one") == theirs
+
+
 def test_nothing_is_pushed_past_a_landing_check_or_with_unpushed_commits_and_open_is_retried(team, home):
     one = task(team, "one", {"slow.txt": ""})
     team.commit({"private.txt": ""})

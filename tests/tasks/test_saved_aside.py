@@ -86,3 +86,10 @@ def test_a_file_saved_during_an_untraced_first_setup(project, home, tmp_path, mo
     finally:
         (home / "saved").touch()
     assert saved(finish(process).data["merge"]["cleanup"]) == {"gen/notes": "mine"}
+
+
+def test_an_ignored_file_in_a_task_that_is_undone(project, tmp_path):
+    main = project(registry("true"), {".gitignore": ".env\n"})
+    main.write({".git/hooks/post-checkout": "#!/bin/sh\nprintf mine > .env\nexit 1\n"})
+    folder = main.run("task", "one", "--no-launch").error["hint"].rpartition(" saved in ")[2]
+    assert saved({"worktree": tmp_path / "main-agent-one", "saved": folder}) == {".env": "mine"}

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -130,20 +130,20 @@ def _is_edited_copy(removed: Edit, added: Edit, old: Outline, new: Outline) -> b
     return (removed.role == "type") == (added.role == "type") and (before == after or not before.isdisjoint(after))
 
 
-def _file_edits(changes: list[Change], edits: list[Edit]) -> Iterator[Edit]:
+def _file_edits(changes: Sequence[Change], edits: list[Edit]) -> Iterator[Edit]:
     added_paths = {each.new.oid: each.path for each in changes if each.new and not each.old}
     destinations: dict[str, set[str | None]] = {}
     for edit in edits:
         if edit.role != "import":
             destinations.setdefault(edit.path, set()).add(edit.to.rpartition("::")[0] if edit.to else None)
     for path, old, new in changes:
-        moved_to = destinations.get(path, {None})
         if new or not old:
             yield Edit(path, "", "modify" if old else "add")
-        elif to := (all(moved_to) and min(filter(None, moved_to))) or (
-            path not in destinations and added_paths.get(old.oid)
-        ):
-            yield Edit(path, "", "move", to=to)
+            continue
+        # A deleted file has moved if all of its symbols have, or if it has none and its content is at a new path.
+        moved_to = destinations.get(path, {added_paths.get(old.oid)})
+        if all(moved_to):
+            yield Edit(path, "", "move", to=min(filter(None, moved_to)))
         else:
             yield Edit(path, "", "remove")
 

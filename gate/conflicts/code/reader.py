@@ -54,9 +54,9 @@ class Reader:
     """The nodes that have the members of one child, such as a call: its field, or None for the first."""
     SKIPPED: ClassVar[set[str]] = set()
     BINDS: ClassVar[dict[str, str]] = {}
-    """The nodes that bind locals, with the field that holds the pattern."""
+    """The nodes that bind locals, with the field that has the pattern."""
     NOT_BOUND: ClassVar[set[str]] = {"type"}
-    """The fields of a pattern that hold expressions."""
+    """The fields of a pattern that contain expressions."""
     LABELS: ClassVar[dict[str, str]] = {}
     """The nodes with a field that looks like a name but refers to nothing, such as a keyword argument's."""
     WRAPPERS: ClassVar[set[str]] = set()
@@ -138,8 +138,9 @@ class Reader:
 
     def refer_to_members(self, owner: Chain | None, names: Iterable[Node | None]) -> None:
         """Record a reference to each named member of `owner`, as for the keys of a struct literal."""
-        for name in filter(None, names) if owner else ():
-            self.refer((*(owner or ()), text(name)), name)
+        if owner:
+            for name in filter(None, names):
+                self.refer((*owner, text(name)), name)
 
     def bind(self, name: str, target: Chain | None = None) -> None:
         """Bind a local name. If it is bound to two different targets, its target is unknown."""

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from gate.conflicts.code.languages.base import language_name, language_of
 from gate.conflicts.code.outline import UNKNOWN, UNREADABLE, Chain, Outline
 from gate.conflicts.code.parsing import Outlines
-from gate.git.trees import blob_ids, files_with_word, read_blobs
+from gate.git.tree_search import files_with_word
+from gate.git.trees import blob_ids, read_blobs
 
 Symbol = tuple[str, str]
 """A file and a qualified name in it. An empty name means the module itself."""

@@ -1,7 +1,8 @@
 """Reads line-level diffs, for cases in which a three-way merge only reports a conflict."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import NamedTuple
 
 from gate.git.command import Git
@@ -52,15 +53,13 @@ def edits_between(repo: Repository, old: str, new: str) -> list[Edit]:
     return edits
 
 
-def hunks_between(repo: Repository, old_blob: str, new_blob: str) -> list[Hunk]:
-    """Return the hunks between two blobs. A binary file has none."""
-
-    def diff(algorithm: str) -> list[Hunk]:
-        command = ("diff", *_PATCH, f"--diff-algorithm={algorithm}", old_blob, new_blob, "--")
-        return _parse(Git(repo.root, *command, env={"GIT_DIFF_OPTS": ""}).output())
-
-    hunks = diff("myers")
-    return hunks if len(hunks) > LARGE_EDIT else diff("histogram")
+def hunks_between(repo: Repository, old_blob: str, new_blob: str, contents: Mapping[str, bytes]) -> list[Hunk]:
+    """Return the hunks between two blobs, which are both in `contents`. A binary file has none."""
+    # Any edit, even a move, makes new neighbours. Counting those estimates its size without a diff.
+    old, new = (set(pairwise(contents[blob].split(b"\n"))) for blob in (old_blob, new_blob))
+    algorithm = "myers" if len(old ^ new) > 2 * LARGE_EDIT else "histogram"
+    command = ("diff", *_PATCH, f"--diff-algorithm={algorithm}", old_blob, new_blob, "--")
+    return _parse(Git(repo.root, *command, env={"GIT_DIFF_OPTS": ""}).output())
 
 
 def hunks_in(repo: Repository, steps: Iterable[tuple[str, str]], paths: list[str]) -> list[Hunk]:

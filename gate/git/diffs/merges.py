@@ -69,9 +69,9 @@ class Sandbox:
         """
         plain = self.merge_plainly(ours, theirs, base)
         conflicts = plain.conflicts or []
-        if not (marked := self.union_paths(ours, conflicts)) or not (
-            start := base or self._repo.merge_base(ours, theirs)
-        ):
+        if not (marked := self.union_paths(ours, conflicts)):
+            return plain
+        if not (start := base or self._repo.merge_base(ours, theirs)):
             return plain
         united = self.merge_plainly(ours, theirs, base, union=marked)
         resolved = marked - set(united.conflicts or ())

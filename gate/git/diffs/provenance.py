@@ -1,4 +1,4 @@
-"""Asks Git where a branch has been, and which commits wrote which content."""
+"""Asks Git which commits wrote which content."""
 
 import re
 from collections.abc import Iterable
@@ -10,13 +10,6 @@ from gate.git.repository import Repository
 from gate.git.trees import Change, parse_raw_diff
 
 _RAW = ("-z", "--raw", "--no-renames", "--no-abbrev")
-
-
-def reflog_of(repo: Repository, ref: str) -> list[tuple[str, str]]:
-    """Return each commit that `ref` has pointed to, with the action that moved it there, oldest first."""
-    walk = ("log", "-g", "--ignore-missing", "--no-show-signature", "--format=%H %gs", ref, "--")
-    entries = (line.partition(" ") for line in reversed(Git(repo.root, *walk).text().split("\n")) if line)
-    return [(commit, action) for commit, _, action in entries]
 
 
 def commits_after_resets(reflog: list[tuple[str, str]]) -> list[Step]:

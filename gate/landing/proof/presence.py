@@ -6,7 +6,7 @@ again, over its base. If that alters nothing, the tip contains all of it.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Literal, NamedTuple
 
 from gate.git import history, trees
@@ -50,9 +50,11 @@ def stale_paths(repo: Repository, base: str, commit: str, tip: str) -> list[str]
 
 
 def _prove(repo: Repository, base: str, commit: str, tip: str) -> Proof:
-    diffs = trees.start_diff(repo, base, commit), trees.start_diff(repo, commit, tip)
-    own, since = ({change.path: change for change in trees.parse_raw_diff(diff.fields())} for diff in diffs)
-    differing = [change for path, change in own.items() if path in since]
+    own = trees.changes_between(repo, base, commit)
+    if own and tip == base:
+        return Proof("missing", [change.path for change in own])
+    since = {change.path: change for change in trees.changes_between(repo, commit, tip)}
+    differing = [change for change in own if change.path in since]
     if not differing:
         return Proof("present", [])
     if all(change.old and change.old == since[change.path].new for change in differing):
@@ -141,14 +143,17 @@ def reverted_paths(
     for later in edits_between(repo, commit, tip):
         if later.new_path not in paths or not (edit := own.get(later.old_path)):
             continue
-        afterwards = hunks_between(repo, later.old_blob, later.new_blob)
+        step = latest.get(later.new_path)
+        contents = trees.read_blobs(repo, [edit.old_blob, edit.new_blob, later.new_blob, (step or later).old_blob])
+        hunks = partial(hunks_between, repo, contents=contents)
+        afterwards = hunks(later.old_blob, later.new_blob)
         gone = {number for hunk in afterwards for number in hunk.old_numbers}
         written = {line for hunk in afterwards for line in hunk.added}
-        altered = {n for hunk in hunks_between(repo, edit.old_blob, later.new_blob) for n in hunk.old_numbers}
-        if step := latest.get(later.new_path):
-            afterwards += hunks_between(repo, step.old_blob, step.new_blob)
+        altered = {n for hunk in hunks(edit.old_blob, later.new_blob) for n in hunk.old_numbers}
+        if step:
+            afterwards += hunks(step.old_blob, step.new_blob)
         was_deleted = _deletion_test(afterwards)
-        for hunk in _smallest(hunks_between(repo, edit.old_blob, edit.new_blob)):
+        for hunk in _smallest(hunks(edit.old_blob, edit.new_blob)):
             if hunk.removed:
                 is_back = altered.isdisjoint(hunk.old_numbers) and written.issuperset(hunk.removed)
             else:

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from gate.git.history import commits_between
 from gate.landing.queue.waivers import Waivers, waivers_of
 from gate.landing.routes import target_of
 from gate.ledger import intents, statuses
 from gate.ledger.changesets import Changeset, changesets_of_commits, changesets_of_intent
 from gate.ledger.landings import Landing, last_landing
+from gate.work.changesets import commits_of
 from gate.workspace import Workspace
 
 
@@ -47,8 +47,8 @@ def prerequisites_of(workspace: Workspace, changeset: Changeset) -> Prerequisite
     for intent_id in (id for intent in intents.load_intents(ledger, [changeset.intent_id]) for id in intent.depends_on):
         accepted = changesets_of_intent(ledger, intent_id, statuses.ACCEPTED_OR_LATER)
         needed += (accepted or changesets_of_intent(ledger, intent_id))[-1:]
-    commits = commits_between(workspace.repo, changeset.base_ref, changeset.git_ref) if changeset.base_ref else []
-    within = [each for each in changesets_of_commits(ledger, commits[1:]) if target_of(workspace, each) == target]
+    earlier = changesets_of_commits(ledger, commits_of(workspace, changeset)[1:])
+    within = [each for each in earlier if target_of(workspace, each) == target]
     nearest = {each.intent_id: each for each in reversed(within)}
     needed += [each for each in nearest.values() if _is_unfinished_work_of_another(workspace, each, changeset)]
     # Work that has landed in another branch will never reach this target.

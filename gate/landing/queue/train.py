@@ -51,7 +51,7 @@ class MergeTrain:
         Three ancestors of its commit matter. `start` is where its work begins. `base` is where the part that has not
         landed begins, which is later if it is stacked on landed work. `fork` is Git's merge base with the train.
         """
-        workspace, ledger, route = self._workspace, self._workspace.ledger, self._target.route
+        workspace, route = self._workspace, self._target.route
         changeset, commit = entry.changeset, entry.changeset.git_ref
         fork = self._repo.merge_base(self.top, commit)
         start = self._start_of(changeset)
@@ -75,10 +75,7 @@ class MergeTrain:
 
         above_base = (each for each in entry.prerequisites.below if not self._repo.is_ancestor(each.git_ref, base))
         carried = [each for each in above_base if not self._ever_landed(each)]
-        accepted = [each for each in carried if each.status != "DISCARDED"]
-        if dropped := [
-            c for c in accepted if was_dropped_by_target(ledger, c.id) or last_landed_on(ledger, c.id, route)
-        ]:
+        if dropped := [each for each in carried if self._was_dropped(each)]:
             message = f"It contains the commits of {_names(dropped)}, which {route.target} has dropped."
             return Failure("not-ready", f"{message} Rebase to leave them out, or land that by name first.")
         for each in carried:
@@ -98,8 +95,7 @@ class MergeTrain:
         # A merge commit would bring all the history below `start`, even unpushed or dropped commits. A squash does not.
         omits_history = not self._repo.is_ancestor(start, fork) and (squash or not self._is_in_upstream(start))
         merge_base = base if omits_history or base != start else fork
-        with merges.sandbox(self._repo, keep=True) as scratch:
-            tree, conflicts = scratch.merge(self.top, commit, None if merge_base == fork else merge_base)
+        tree, conflicts = self._merge_trees(commit, merge_base, fork)
         if conflicts is not None:
             return self._conflict(conflicts, base)
 
@@ -124,6 +120,12 @@ class MergeTrain:
         note = " ".join(self._notes(entry, carried, omits_history)) or None
         return MergeCandidate(entry, merged, base, note, [each for each in carried if each.status != "DISCARDED"])
 
+    def _merge_trees(self, commit: str, merge_base: str, fork: str) -> merges.Merged:
+        if merge_base == self.top and (tree := self._repo.resolve(commit, "tree")):  # the target has not moved
+            return merges.Merged(tree, None)
+        with merges.sandbox(self._repo, keep=True) as scratch:
+            return scratch.merge(self.top, commit, None if merge_base == fork else merge_base)
+
     def _dropped_locally(self, entry: Entry) -> Failure | None:
         """Return a failure if a push would deliver work that was reverted in, or reset out of, the local branch."""
         changeset, route, landed = entry.changeset, self._target.route, entry.landed_locally
@@ -133,7 +135,9 @@ class MergeTrain:
         status = delivery.changeset_status(self._workspace, changeset, local, landed=landed)
         if status.state == "undone":
             return _undone(entry, f"The local {route.target}", status.paths)
-        if status.hit_limit and not landed:
+        if status.hit_limit and landed:
+            return _cannot_tell(f"the local {route.target}", status.paths, f"push {route.target} with Git")
+        if status.hit_limit:
             return _cannot_tell(f"the local {route.target}", status.paths)
         earlier = landings.last_landing(self._workspace.ledger, changeset.id, "landed")
         if not (landed and earlier and earlier.target == route.target) or status.counts:
@@ -177,6 +181,12 @@ class MergeTrain:
         in_train = any(each.entry.changeset.id == changeset.id for each in self.candidates)
         return in_train or delivery.ever_landed(self._workspace, changeset, self.top)
 
+    def _was_dropped(self, changeset: Changeset) -> bool:
+        """Whether the target once had an accepted changeset that it now lacks."""
+        ledger, id = self._workspace.ledger, changeset.id
+        had_it = was_dropped_by_target(ledger, id) or last_landed_on(ledger, id, self._target.route)
+        return had_it and changeset.status != "DISCARDED"
+
     def _is_met(self, needed: Changeset) -> bool:
         """Whether a prerequisite has landed, by itself or as the commit named when its intent was discarded."""
         return landed_by_hand(self._workspace, needed.intent_id, self.top) or self._ever_landed(needed)
@@ -209,9 +219,9 @@ def _undone(entry: Entry, where: str, paths: list[str]) -> Failure:
     return Failure("content-missing", f"{cause} {fix} {discard_hint(entry.changeset.id)}", paths)
 
 
-def _cannot_tell(where: str, paths: list[str]) -> Failure:
+def _cannot_tell(where: str, paths: list[str], fix: str = "rebase it, and land it again") -> Failure:
     cause = f"It is unknown whether {where} has had this work and undone it: {format_list(paths)} changed too often."
-    return Failure("not-ready", f"{cause} If the work is still wanted, rebase it, and land it again.", paths)
+    return Failure("not-ready", f"{cause} If the work is still wanted, {fix}.", paths)
 
 
 def waits_for(unmet: Sequence[Changeset]) -> Failure:
