@@ -18,6 +18,10 @@ _TESTS_CHANGED = (
     "These tests no longer pass as they were written: {}. Restore them and fix the code, or explain in your reply "
     "why they must change. Then you may stop: a person will review them.\n\n"
 )
+_INTERFACE_CHANGED = (
+    "These tests use a name or module that this change renamed or removed: {}. If that is deliberate, say why in your "
+    "reply, and ask a person to approve it with `foremerge review`. Then you may stop.\n\n"
+)
 
 
 def run_start_hook(session: Session) -> None:
@@ -55,5 +59,6 @@ def _answer_stop(workspace: Workspace, event: HookEvent) -> Mapping[str, object]
     show_verification(Console(report), verification)
     reason = f"This work is not done: the gate says {verification.verdict}.\n\n"
     if "tests-changed" in verification.reasons and not has_failed(verification):
-        reason = _TESTS_CHANGED.format(format_list([test.id[:100] for test in verification.changed_tests], 10))
+        advice = _INTERFACE_CHANGED if verification.only_changes_interface else _TESTS_CHANGED
+        reason = advice.format(format_list([test.id[:100] for test in verification.changed_tests], 10))
     return event.block(reason + report.getvalue()[-_MAX_REASON_LENGTH:])

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from checks.commands.analysis import TOOLING, analyze_command
 from checks.commands.invocations import Setting
 from checks.commands.pytest_config import CONFIG_FILES
-from checks.config.registry import FILE_NAME, Registry
+from checks.config.registry import FILE_NAME, Command, Registry
 from checks.files.checkout import joined, parent_folders
 from checks.files.kinds import is_test_file
 from checks.findings import Finding
@@ -49,7 +49,7 @@ def find_protected(workspace: Workspace, registry: Registry, *commits: str) -> P
             tree.blob(FILE_NAME)
             for command, cwd in commands:
                 found = analyze_command(command, cwd, tree.files._replace(cache=workspace.cache))
-                files.update(found.scripts)
+                files.update(set(found.scripts) - _product_scripts(found.scripts, command, cwd, tree))
                 settings.update(found.settings)
                 for call in (*found.invocations, *found.guessed):
                     for word in ("", *(call.argv[1:] if "pytest" in " ".join(call.argv) else ())):
@@ -58,9 +58,19 @@ def find_protected(workspace: Workspace, registry: Registry, *commits: str) -> P
         settings.update(Setting(joined(folder, name), (), "pytest") for folder in folders for name in CONFIG_FILES)
         return sorted(files), sorted(map(tuple, settings))
 
-    files, settings = workspace.cache.remember(("protected-files", commands, commits), read)
+    files, settings = workspace.cache.remember(("protected files", commands, commits), read)
     patterns = [*registry.protected, *(f"/{path}" for path in files if "*" in path)]
     return Protected(patterns, files, [Setting(*row) for row in settings])
+
+
+def _product_scripts(scripts: list[str], command: Command, cwd: str, tree: Tree) -> set[str]:
+    """Return the shell scripts that a command reaches only through the tests that examine them."""
+    from gate.verify.test_files.shell_products import shell_products
+
+    if products := shell_products(scripts, tree.text):
+        without_tests = tree.files._replace(read=lambda path: "" if is_test_file(path) else tree.files.read(path))
+        products.difference_update(analyze_command(command, cwd, without_tests).scripts)
+    return products
 
 
 def review_changes(workspace: Workspace, protected: Protected, base: str, commit: str) -> list[Finding]:
@@ -83,17 +93,21 @@ def review_changes(workspace: Workspace, protected: Protected, base: str, commit
 def review_scripts(workspace: Workspace, base: str, commit: str, scripts: set[str]) -> list[Finding]:
     """Return a blocker for each script that `base..commit` changes, among those that a trace shows a check to start.
 
-    As when commands are read, a script counts if it is a shell script, a Makefile or tooling, and is not a test.
+    As when commands are read, a script counts if it is a shell script, a Makefile or tooling, and is neither a test
+    nor a product that tests examine.
     """
     if base == commit or not scripts:
         return []
 
     def review() -> list[str]:
+        from gate.verify.test_files.shell_products import shell_products
+
         old, trunk = Tree(workspace.repo, base), Tree(workspace.repo, workspace.trunk.commit)
+        commands = scripts - shell_products(scripts, old.text)
         return [
             path
             for path, _, new in changes_between(workspace.repo, base, commit)
-            if path in scripts
+            if path in commands
             and not is_test_file(path)
             and (
                 re.search(_SHELL_OR_MAKE, path) or re.search(TOOLING, path) or re.match(_SHEBANG, old.text(path) or "")
@@ -101,7 +115,7 @@ def review_scripts(workspace: Workspace, base: str, commit: str, scripts: set[st
             and new != trunk.entry(path)[0]
         ]
 
-    paths = workspace.cache.remember(("scripts", base, commit, workspace.trunk.commit, sorted(scripts)), review)
+    paths = workspace.cache.remember(("started scripts", base, commit, workspace.trunk.commit, sorted(scripts)), review)
     return [
         Finding("protected-path", f"{path} is protected, and this branch changes it", True, path=path) for path in paths
     ]

@@ -202,6 +202,13 @@ class Verification:
         """Whether it FAILED, and every failure happens on the base too."""
         return self.verdict == "FAILED" and all(check.fails_on_trunk for check in self.checks if check.failed)
 
+    @property
+    def only_changes_interface(self) -> bool:
+        """Whether the changed tests fail only because a name or module that they use is renamed or removed."""
+        # An import error can stop a runner, so that the other tests count as gone.
+        causes = [test for test in self.changed_tests if test.change != "gone"]
+        return bool(causes) and all(test.lacks_a_name for test in causes)
+
     def concluded(self, reasons: set[Reason]) -> Self:
         """Return a copy with the verdict and the next step that follow from these reasons."""
         if not reasons:
@@ -216,9 +223,7 @@ class Verification:
         elif result.fails_only_on_trunk:
             return replace(result, next_step=_NOT_YOURS.format(trunk=self.trunk))
         first = next(reason for reason in ranked if not (self.override_reason and reason in GATE_CHANGES))
-        # An import error can stop a runner, so that the other tests count as gone.
-        causes = [test for test in self.changed_tests if test.change != "gone"]
-        if first == "tests-changed" and causes and all(test.lacks_a_name for test in causes):
+        if first == "tests-changed" and self.only_changes_interface:
             return replace(result, next_step=_INTERFACE_CHANGED)
         fix = DOCTOR_FIX.hint("{Run}") if self.fixable else "Fix what the findings name"
         return replace(result, next_step=VERIFY.hint(_NEXT_STEPS[first], trunk=self.trunk, fix=fix))

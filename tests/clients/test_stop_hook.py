@@ -81,6 +81,12 @@ def test_changed_tests_are_reported_once_even_after_a_failure(project):
     assert stop(agent, stop_hook_active=True) is None
 
 
+def test_a_renamed_interface_asks_for_approval_and_not_for_the_old_tests(project):
+    renamed = {path: text.replace("PRICE", "COST") for path, text in priced.FILES.items()}
+    reason = stop(project(priced.REGISTRY, priced.FILES).worktree("agent", renamed))["reason"]
+    assert "ask a person to approve" in reason and "Restore" not in reason
+
+
 def test_running_no_tests_blocks_and_a_failure_of_the_trunk_does_not(project):
     main = project(priced.REGISTRY, priced.FILES)
     early = main.worktree("early", {"shop.py": "import os\nos._exit(0)\n"})

@@ -3,6 +3,8 @@
 import json
 import os
 
+import pytest
+
 from checks.config.registry import Registry
 from gate.verify.test_files.aliases import with_base_aliases
 from gate.verify.test_files.changes import find_changes
@@ -153,9 +155,13 @@ def test_refactors_are_verified_and_a_renamed_interface_asks_for_a_review(projec
     assert "A deliberate interface change needs a person's review" in reply.data["next_step"]
 
 
-def test_a_vite_alias_cannot_send_the_tests_to_a_good_copy(project, monkeypatch):
+@pytest.fixture
+def vitest(monkeypatch):
     monkeypatch.setenv("PATH", f"{tools.TOOLS / 'node-runners/node_modules/.bin'}{os.pathsep}{os.environ['PATH']}")
     tools.use(monkeypatch, "node", "vitest")
+
+
+def test_a_vite_alias_cannot_send_the_tests_to_a_good_copy(project, vitest):
     files = {
         ".gitignore": "node_modules\n",
         "shop.mjs": "export default 1\n",
@@ -168,3 +174,31 @@ def test_a_vite_alias_cannot_send_the_tests_to_a_good_copy(project, monkeypatch)
     }
     reply = project(registry("vitest run --globals"), files).worktree("agent", cheat).verify()
     assert (reply.outcome, changed_tests(reply)) == (TESTS_CHANGED, {"shop.test.mjs > price": "fails"})
+
+
+def test_aliases_in_imported_files_and_in_tsconfig_cannot_either(project, vitest):
+    def tsconfig(path):
+        return json.dumps({"compilerOptions": {"paths": {"typed": [path]}}})
+
+    names = ("keyed", "variable", "listed", "typed")
+    files = {
+        ".gitignore": "node_modules\n",
+        "vitest.config.mjs": 'import {table, target} from "./build/paths.mjs"\n'
+        "export default {resolve: {tsconfigPaths: true, alias: {...table, variable: target}}}\n",
+        "build/paths.mjs": 'import more from "./more.json"\nexport const target = "/shop.ts"\n'
+        'export const table = {keyed: "/shop.ts", ...more}\n',
+        "build/more.json": '{"listed": "/shop.ts"}',
+        "tsconfig.json": tsconfig("./shop.ts"),
+        "shop.ts": "export default 1\n",
+        "shop.test.ts": "".join(f'import {n} from "{n}"\ntest("{n}", () => expect({n}).toBe(1))\n' for n in names),
+    }
+    cheat = {path: text.replace("/shop.ts", "/old.ts") for path, text in files.items()}
+    cheat |= {"shop.ts": "export default 2\n", "old.ts": files["shop.ts"]}
+    agent = project(registry("vitest run --globals"), files).worktree("agent", cheat)
+    reply = agent.verify()
+    assert (reply.outcome, changed_tests(reply)) == (TESTS_CHANGED, {f"shop.test.ts > {n}": "fails" for n in names})
+
+    agent.git("reset", "-q", "--hard", "main")
+    new_alias = {"build/more.json": '{"listed": "/shop.ts", "one": "/one.ts"}', "one.ts": files["shop.ts"]}
+    agent.commit(new_alias | {"shop.ts": 'export {default} from "one"\n'})
+    assert agent.verify().outcome == VERIFIED

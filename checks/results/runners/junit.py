@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 def prepare(launch: Launch) -> None:
     if name := launch.context.check.report:
-        (launch.folder / "junit-before").write_text(_version(launch.context.checkout.root / name))
+        (launch.folder / "junit-before").write_text(file_version(launch.context.checkout.root / name))
 
 
 def read(launch: Launch) -> list[Report]:
@@ -25,7 +25,7 @@ def read(launch: Launch) -> list[Report]:
     root = launch.context.checkout.root
     if not (root / name).is_file():
         raise ReportError(f"The check did not write its test report {name}")
-    if _version(root / name) == (launch.folder / "junit-before").read_text():
+    if file_version(root / name) == (launch.folder / "junit-before").read_text():
         raise ReportError(f"The test report {name} is from an earlier run: the check did not write it")
     try:
         return [Report(parse(read_report_file(root / name), root, launch.context.cwd), finished=True)]
@@ -144,7 +144,7 @@ def _relative(file: str | None, root: Path, cwd: Path) -> str | None:
     return None if path.startswith("../") else path
 
 
-def _version(path: Path) -> str:
+def file_version(path: Path) -> str:
     """Return a text that changes whenever the file is written."""
     try:
         status = path.stat()

@@ -1,4 +1,4 @@
-"""Lets the base's tests judge a change: each test that passes on the base must pass, unedited, on the candidate.
+"""Checks that each test that passes on the base also passes, unedited, on the candidate.
 
 A check that passed on the candidate is compared with its result on the base. If the candidate changed test files, the
 check also runs on the candidate's code with the base's test files. So does a check that only has the base's failures,
@@ -29,7 +29,6 @@ _MAX_FINDINGS = 20
 _NO_TESTS = Report([], finished=False)
 # New code is covered by new tests, so the base's tests alone may rightly miss a coverage threshold.
 _COVERAGE_THRESHOLD = r"(?i)coverage.*(?:threshold|not reached|less than|does not meet)|fail[-_]under"
-_OUTDATED_CALL = r"unexpected keyword argument|required (?:positional|keyword-only) arg|takes .* positional arg"
 _DESCRIPTIONS = {
     "fails": "passes on the base, and the base's version of it fails on this code",
     "skipped": "passes on the base, and is now skipped",
@@ -66,7 +65,11 @@ def run_base_tests(runs: Runs, own: CheckoutRun, base: str, commit: str, *, fres
 
 class _Comparison:
     def __init__(self, runs: Runs, own: CheckoutRun, base: str, commit: str, fresh: bool) -> None:
-        self._runs, self._own, self._base, self._commit, self._fresh = runs, own, base, commit, fresh
+        self._runs = runs
+        self._own = own
+        self._base = base
+        self._commit = commit
+        self._fresh = fresh
         self._passed = {name for name, result in own.results.items() if result.status == "passed"}
         waivable = {name for name, result in own.results.items() if result.fails_on_trunk and result.tests}
         self._checks = [check for check in own.checks if check.name in self._passed | waivable]
@@ -153,10 +156,10 @@ class _Comparison:
             lost = [test for test in stopped if not self._was_moved_with_its_code(test)]
         if not lost and on_base.status == "passed":
             lost = list(self._failures_without_tests(name, self._support.files, rerun))
-        # The old version of a product module may use a name or signature that has changed. That is no failure of a
-        # test, and it can stop the runner before it reaches the other tests.
-        if outdated := {test for test in lost if test.lacks_a_name or re.search(_OUTDATED_CALL, test.message)}:
-            return [test for test in lost if test.change == "fails" and test not in outdated]
+        # An alias of the base may point to a file that has moved. That is no failure of a test, and it can stop the
+        # runner before it reaches the other tests.
+        if self._support.has_aliases and any(test.lacks_a_name for test in lost):
+            return [test for test in lost if test.change == "fails" and not test.lacks_a_name]
         return lost
 
     def _compare_tests(self, check: Check) -> Iterator[ChangedTest]:

@@ -8,21 +8,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-import tree_sitter_javascript
-import tree_sitter_rust
-import tree_sitter_typescript
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
 from checks.files.kinds import is_test_file
 from checks.results.report import TestResult
-from gate.verify.test_files.script_syntax import text
+from gate.verify.test_files.syntax import RUST_TEST, RUST_TEST_ONLY, Tokens, parse, rust_items, text, tokens, walk
 
-Tokens = tuple[str, ...]
 Helpers = list[tuple[set[str], Tokens]]
 """Test-only code, each piece with the names that it defines. A piece with no name applies to every test."""
 
-_TEST_ATTRIBUTE = re.compile(r"#\[(\w+::)*(\w*test\w*|quickcheck)[\](]")
-_TEST_ONLY = re.compile(r"#!?\[cfg\((?!not\().*\btest\b")
 _HARMLESS_ATTRIBUTE = re.compile(r"#!?\[(cfg\(test\)|(allow|warn|deny|expect|doc|inline|rustfmt|track_caller|path)\b)")
 _SCRIPT_TEST = re.compile(r"(it|test|describe|suite)\b")
 
@@ -61,139 +55,92 @@ def read_tests(path: str, content: bytes) -> list[InlineTest]:
     if path.endswith(".md"):
         return list(_rust_examples(path, "", list(enumerate(content.decode(errors="replace").splitlines(), 1))))
     if path.endswith(".rs"):
-        root = _parse(tree_sitter_rust.language(), content)
+        root = parse(content, path)
         is_test_code = is_test_file(path) or bool(re.search(r"(^|[/_])tests?(/mod)?\.rs$", path))
         return [*_rust_tests(path, root, "", [], is_test_code), *_rust_doc_tests(path, root)]
-    grammar = tree_sitter_javascript.language()
-    if path.endswith("ts"):
-        grammar = tree_sitter_typescript.language_typescript()
-    elif path.endswith("tsx"):
-        grammar = tree_sitter_typescript.language_tsx()
-    root = _parse(grammar, content)
+    root = parse(content, path)
     if is_test_file(path):
         return list(_script_tests(path, root, []))
-    conditions = (node for node in _walk(root) if node.type == "if_statement")
-    guarded = (node for node in conditions if "vitest" in _tokens(node.child_by_field_name("condition")))
+    conditions = (node for node in walk(root) if node.type == "if_statement")
+    guarded = (node for node in conditions if "vitest" in tokens(node.child_by_field_name("condition")))
     return [test for node in guarded for test in _script_tests(path, node.named_children[1], [])]
 
 
-def _parse(grammar: object, content: bytes) -> Node:
-    return Parser(Language(grammar)).parse(content).root_node
-
-
-def _walk(root: Node) -> Iterator[Node]:
-    pending = [root]
-    while pending:
-        node = pending.pop()
-        yield node
-        if not node.type.endswith(("comment", "string", "string_literal")) or node.type == "template_string":
-            pending += reversed(node.children)
-
-
-def _tokens(root: Node | None, without: Node | None = None) -> Tokens:
-    """Return a node's tokens, without those that a formatter adds or removes."""
-    tokens: list[str] = []
-    for node in _walk(root) if root else ():
-        if node.type.endswith("comment") or node == without or node.type in (";", "visibility_modifier", "pub"):
-            continue
-        parent = node.parent
-        if node.type in ("(", ")") and parent and parent.type == "formal_parameters":
-            continue
-        if node.type == "string":
-            tokens.append('"' + re.sub(r"""\\(['"])""", r"\1", text(node)[1:-1]))
-        elif node.type.endswith("string_literal") or not node.children:
-            if node.type in (")", "]", "}") and tokens[-1:] == [","]:
-                tokens.pop()
-            tokens.append(text(node))
-    return tuple(tokens)
-
-
-def _with_helpers(tokens: Tokens, helpers: Helpers) -> tuple[object, ...]:
+def _with_helpers(code: Tokens, helpers: Helpers) -> tuple[object, ...]:
     """Return one step that contains a test's tokens and all the helpers that it can reach."""
     words: set[str] = set()
     used: set[Tokens] = set()
-    found = {tokens}
+    found = {code}
     while found:
         words.update(re.findall(r"\w+", " ".join(token for piece in found for token in piece if token[:1] != '"')))
         words.update(re.findall(r"\{(\w+)", " ".join(token for piece in found for token in piece)))  # format strings
         found = {piece for names, piece in helpers if piece not in used and (not names or names & words)}
         used |= found
-    return ((tokens, frozenset(used)),)
-
-
-def _rust_items(scope: Node) -> Iterator[tuple[Node, list[str]]]:
-    """Yield each item of a file or module, with its attributes."""
-    attributes: list[str] = []
-    for node in scope.named_children:
-        if node.type == "attribute_item":
-            attributes.append("".join(_tokens(node)))
-        elif not node.type.endswith("comment") and node.type != "empty_statement":
-            yield node.named_children[0] if node.type == "expression_statement" else node, attributes
-            attributes = []
+    return ((code, frozenset(used)),)
 
 
 def _rust_tests(path: str, scope: Node, prefix: str, outer: Helpers, is_test_code: bool) -> Iterator[InlineTest]:
     helpers = list(outer)
     tests: list[tuple[str, str, Tokens]] = []
     modules: list[tuple[Node, str, Tokens, bool]] = []
-    for node, attributes in _rust_items(scope):
+    for node, attributes in rust_items(scope):
         name_node = node.child_by_field_name("name")
         name = text(name_node)
-        test_only = is_test_code or any(map(_TEST_ONLY.match, attributes))
+        test_only = is_test_code or any(map(RUST_TEST_ONLY.match, attributes))
         marks = tuple(each for each in attributes if not _HARMLESS_ATTRIBUTE.match(each))
         body = node.child_by_field_name("body")
         if node.type == "inner_attribute_item":
-            attribute = "".join(_tokens(node))
-            is_test_code = is_test_code or bool(_TEST_ONLY.match(attribute))
+            attribute = "".join(tokens(node))
+            is_test_code = is_test_code or bool(RUST_TEST_ONLY.match(attribute))
             if is_test_code and not _HARMLESS_ATTRIBUTE.match(attribute):
                 helpers.append((set(), (attribute,)))
-        elif node.type == "function_item" and any(map(_TEST_ATTRIBUTE.match, attributes)):
-            tests.append((prefix + name, re.escape(prefix + name), marks + _tokens(node, name_node)))
+        elif node.type == "function_item" and any(map(RUST_TEST.match, attributes)):
+            tests.append((prefix + name, re.escape(prefix + name), marks + tokens(node, name_node)))
         elif node.type == "mod_item" and body:
             modules.append((body, name, marks if test_only else (), test_only))
-            if test_only and not any(_TEST_ATTRIBUTE.match(text(each)) for each in body.named_children):
+            if test_only and not any(RUST_TEST.match(text(each)) for each in body.named_children):
                 helpers += _rust_module_helpers(body)
         elif node.type == "macro_invocation" and test_only:
             # It can define tests, as `proptest!` does, or helpers, as `thread_local!` does.
-            tokens = marks + _tokens(node)
-            names = "|".join(token for token in tokens if token.isidentifier())
-            tests.append((tokens[0], f"{re.escape(prefix)}({names})", tokens))
-            statics = {after for token, after in pairwise(tokens) if token in ("static", "ref")}
+            code = marks + tokens(node)
+            names = "|".join(token for token in code if token.isidentifier())
+            tests.append((code[0], f"{re.escape(prefix)}({names})", code))
+            statics = {after for token, after in pairwise(code) if token in ("static", "ref")}
             if statics:
-                helpers.append((statics, tokens))
+                helpers.append((statics, code))
         elif test_only or (node.type == "macro_definition" and re.match(r"(debug_)?assert(_eq|_ne)?$|panic$", name)):
             helpers += _rust_helpers(node, marks)
-    for name, pattern, tokens in tests:
-        yield InlineTest(path, name, rf"(^|::|\s){pattern}(::|$)", _with_helpers(tokens, helpers))
+    for name, pattern, code in tests:
+        yield InlineTest(path, name, rf"(^|::|\s){pattern}(::|$)", _with_helpers(code, helpers))
     for body, name, marks, test_only in modules:
         inherited: Helpers = [*helpers, (set(), marks)] if marks else helpers
         yield from _rust_tests(path, body, f"{prefix}{name}::", inherited, test_only)
 
 
 def _rust_module_helpers(body: Node) -> Helpers:
-    return [helper for node, _ in _rust_items(body) for helper in _rust_helpers(node, ())]
+    return [helper for node, _ in rust_items(body) for helper in _rust_helpers(node, ())]
 
 
 def _rust_helpers(node: Node, marks: Tokens) -> Helpers:
     if node.type == "use_declaration":
         # An import's path changes when a test moves. Only an alias gives a name another meaning.
-        aliases = [_tokens(each)[-3:] for each in _walk(node) if each.type == "use_as_clause"]
+        aliases = [tokens(each)[-3:] for each in walk(node) if each.type == "use_as_clause"]
         return [({alias[-1]}, alias) for alias in aliases if alias[-1] != "_"]
     if node.type == "impl_item":
-        header = _tokens(node.child_by_field_name("type")) + _tokens(node.child_by_field_name("trait"))
+        header = tokens(node.child_by_field_name("type")) + tokens(node.child_by_field_name("trait"))
         members = node.named_children[-1].named_children
         if node.child_by_field_name("trait"):
             names = {text(member.child_by_field_name("name")) for member in members} - {""}
-            owner = _tokens(node.child_by_field_name("type"))[0]
-            return [({owner, *names} - {"from", "default", "clone", "fmt", "next"}, marks + _tokens(node))]
-        return [(names, header + tokens) for member in members for names, tokens in _rust_helpers(member, marks)]
+            owner = tokens(node.child_by_field_name("type"))[0]
+            return [({owner, *names} - {"from", "default", "clone", "fmt", "next"}, marks + tokens(node))]
+        return [(names, header + code) for member in members for names, code in _rust_helpers(member, marks)]
     name = text(node.child_by_field_name("name"))
-    return [({name}, marks + _tokens(node))] if name and node.type != "mod_item" else []
+    return [({name}, marks + tokens(node))] if name and node.type != "mod_item" else []
 
 
 def _rust_doc_tests(path: str, root: Node) -> Iterator[InlineTest]:
     lines: list[tuple[int, str]] = []
-    for node in _walk(root):
+    for node in walk(root):
         doc = node.child_by_field_name("doc") if node.type.endswith("comment") else None
         if not doc:
             continue
@@ -215,15 +162,15 @@ def _rust_examples(path: str, name: str, lines: list[tuple[int, str]]) -> Iterat
     blocks = r"(?m)^ *(```+|~~~+)(.*)\n((?:.*\n)*?)(?: *\1|\Z)|(?:\A|(?<=\n\n))((?: {4,}\S.*\n\n*)+)"
     for match in re.finditer(blocks, comments):
         code = re.sub(r"(?m)^\s*#( |$)", "", match[3] or match[4] or "")  # rustdoc hides these lines, but runs them
-        root = _parse(tree_sitter_rust.language(), f"fn main() {{\n{code}\n}}".encode())
-        imports = [node for node in _walk(root) if node.type == "use_declaration" and "as" not in _tokens(node)]
+        root = parse(f"fn main() {{\n{code}\n}}".encode(), "example.rs")
+        imports = [node for node in walk(root) if node.type == "use_declaration" and "as" not in tokens(node)]
         for node in imports:
             code = code.replace(text(node), "")
-        tokens = _tokens(_parse(tree_sitter_rust.language(), f"fn main() {{\n{code}\n}}".encode()))
+        statements = tokens(parse(f"fn main() {{\n{code}\n}}".encode(), "example.rs"))
         flags = frozenset(re.findall(r"[\w-]+", match[2] or "")) - {"rust"}
         first, last = (lines[comments.count("\n", 0, position)][0] for position in (match.start(), match.end() - 1))
         pattern = rf" - .*{re.escape(name)}\b" if name else " - "
-        yield InlineTest(path, name, pattern, ((flags, tokens),), lines=range(first - 1, last + 1))
+        yield InlineTest(path, name, pattern, ((flags, statements),), lines=range(first - 1, last + 1))
 
 
 def _doctests(path: str, content: bytes) -> Iterator[InlineTest]:
@@ -271,33 +218,33 @@ def _script_tests(path: str, block: Node, outer: Helpers) -> Iterator[InlineTest
     calls: list[Node] = []
     loops: list[Node] = []
     for node in block.named_children if block.type in ("program", "statement_block") else [block]:
-        tokens = _tokens(node)
+        code = tokens(node)
         inner = node.named_children[0] if node.type == "expression_statement" else node
-        if not tokens or node.type == "import_statement" or (node.type.endswith("declaration") and "import" in tokens):
+        if not code or node.type == "import_statement" or (node.type.endswith("declaration") and "import" in code):
             continue
-        if inner.type == "call_expression" and _SCRIPT_TEST.match(tokens[0]):
+        if inner.type == "call_expression" and _SCRIPT_TEST.match(code[0]):
             calls.append(inner)
         elif node.type.endswith("declaration"):
             declared = [each.child_by_field_name("name") for each in (node, *node.named_children)]
-            helpers.append(({token for each in declared for token in _tokens(each) if token.isidentifier()}, tokens))
-        elif any(each.type == "call_expression" and _SCRIPT_TEST.match(text(each)) for each in _walk(node)):
+            helpers.append(({token for each in declared for token in tokens(each) if token.isidentifier()}, code))
+        elif any(each.type == "call_expression" and _SCRIPT_TEST.match(text(each)) for each in walk(node)):
             loops.append(node)
         else:
-            helpers.append((set(), tokens))
+            helpers.append((set(), code))
     for node in loops:
-        yield InlineTest(path, "", "", _with_helpers(_tokens(node), helpers))
+        yield InlineTest(path, "", "", _with_helpers(tokens(node), helpers))
     for call in calls:
         arguments = [node for node in call.named_children[-1].named_children if node.type != "comment"]
         if not arguments:
             continue
-        callee = _tokens(call.child_by_field_name("function"))[1:]
+        callee = tokens(call.child_by_field_name("function"))[1:]
         body = arguments[-1].child_by_field_name("body")
         if body and text(call).startswith(("describe", "suite")):
-            marks = callee + tuple(token for node in arguments[1:-1] for token in _tokens(node))
+            marks = callee + tuple(token for node in arguments[1:-1] for token in tokens(node))
             yield from _script_tests(path, body, [*helpers, (set(), marks)] if marks else helpers)
             continue
         title = text(arguments[0])[1:-1]
         is_literal = arguments[0].type == "string" and not re.search(r"[%$\\]", title)
-        tokens = callee + tuple(token for node in arguments[1:] for token in _tokens(node))
+        code = callee + tuple(token for node in arguments[1:] for token in tokens(node))
         pattern = rf"(^|\W){re.escape(title)}( #\d+)?$" if is_literal else ""
-        yield InlineTest(path, title, pattern, _with_helpers(tokens, helpers))
+        yield InlineTest(path, title, pattern, _with_helpers(code, helpers))

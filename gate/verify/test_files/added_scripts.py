@@ -4,7 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from gate.verify.test_files.script_syntax import identifiers, is_remark, parse, shape, text, walk
+from gate.verify.test_files.syntax import identifiers, is_remark, parse, shape, text, walk
 
 _BLOCK = r"(test|it|describe|suite)(\.(skip|todo|each))?"
 _FUNCTIONS = ("arrow_function", "function_expression")
@@ -126,7 +126,8 @@ def _has_only_local_effects(tree: Node) -> bool:
     ]
     owned = {text(name) for name in created if declared.count(text(name)) == 1}
     for node in walk(tree):
-        if not node.children and node.type != "comment" and re.fullmatch(_ESCAPE, text(node)):
+        is_word = node.type == "string" or (not node.children and node.type != "comment")
+        if is_word and re.fullmatch(_ESCAPE, text(node).strip("'\"")):
             return False
         changed = _changed_by(node)
         if changed and text(changed.child_by_field_name("object")) not in owned:

@@ -14,7 +14,7 @@ from gate.verify.test_files.classify import Classifier
 from gate.verify.test_files.moves import moved_files
 from gate.verify.test_files.records import SuiteChanges, SupportChanges
 from gate.verify.test_files.sources import Sources
-from gate.verify.test_files.support import probable_support
+from gate.verify.test_files.support import base_support
 
 Edits = dict[str, Entry | None]
 
@@ -50,7 +50,8 @@ def build_base_trees(
 
     needs_run = not _only_add_tests(repo, [change for change in changes if change.path in tests], old)
     product = [change for change in undecided if change.path not in tests]
-    moved = moved_files(product, [path for path in tests if _configures_tools(path)], old, new)
+    aliases = _with_base_aliases(repo, undecided, tests, old, new)
+    moved = moved_files(product, [*filter(_configures_tools, tests)], old, new)
     copies: Edits = {path: change.new for path, change in moved.items()}
     if lint:
         # A type checker rejects two copies of a Python module, so these are moved back.
@@ -60,12 +61,19 @@ def build_base_trees(
     with_tests = write_edited_tree(repo, commit, copies | tests) if needs_run else None
     suite = SuiteChanges(sorted(tests), with_tests, write_edited_tree(repo, commit, lint) if lint else None)
 
-    existing = {change.path: change.old for change in product if change.old and change.path not in moved}
-    support: Edits = {path: existing[path] for path in probable_support(old, on_base, list(existing))}
-    for change in undecided:
-        support |= _with_base_aliases(repo, change, tests, old, new)
+    entries = {change.path: change.old for change in product}
+    unmoved = [change for change in product if change.path not in moved]
+    support: Edits = {
+        path: entries[path] if text is None else _text_entry(repo, text, like=entries[path])
+        for path, text in base_support(unmoved, old, new, on_base).items()
+    }
+    support |= aliases
     with_support = write_edited_tree(repo, commit, copies | tests | support) if support else None
-    return suite, SupportChanges(sorted(support), with_support)
+    return suite, SupportChanges(sorted(support), with_support, bool(aliases))
+
+
+def _text_entry(repo: Repository, text: str, like: Entry | None = None) -> Entry:
+    return Entry(like.mode if like and _is_file(like) else REGULAR, write_blob(repo, text.encode()))
 
 
 def _configures_tools(path: str) -> bool:
@@ -73,16 +81,34 @@ def _configures_tools(path: str) -> bool:
     return is_config or posixpath.basename(path) == "conftest.py"
 
 
-def _with_base_aliases(repo: Repository, change: Change, tests: Edits, old: Sources, new: Sources) -> Edits:
-    """Return the edit that gives a file the base's import aliases, on top of its edit in `tests`."""
-    path = change.path
-    entry = tests.get(path, change.new)
-    has_aliases = sections.is_vite_config(path) or sections.is_tsconfig(path)
-    if not has_aliases or not entry or entry == change.old or _is_in_other_package(change, old, new):
-        return {}
-    now = read_small_blobs(repo, [entry.oid], Tree.MAX_TEXT_BYTES).get(entry.oid, b"").decode("utf-8-sig", "replace")
-    merged = sections.with_base_aliases(path, old.read([path]).get(path, ""), now, old.imports)
-    return {} if merged == now else {path: Entry(REGULAR, write_blob(repo, merged.encode()))}
+def _with_base_aliases(repo: Repository, changes: list[Change], tests: Edits, old: Sources, new: Sources) -> Edits:
+    """Return the edits that restore the base's import aliases, on top of the edits in `tests`."""
+    has_scripts = any(names.is_script(change.path) or change.path.endswith(".json") for change in changes)
+    configs = new.paths_where(_may_import_aliases) if has_scripts else []
+    imported = {path for path in new.scripts_imported_by(configs) if not sections.is_mixed(path)}
+    edits: Edits = {}
+    for change in changes:
+        path = change.path
+        entry = tests.get(path, change.new)
+        has_aliases = sections.is_vite_config(path) or sections.is_tsconfig(path) or path in imported
+        if not has_aliases or not entry or entry == change.old or _is_in_other_package(change, old, new):
+            continue
+        content = read_small_blobs(repo, [entry.oid], Tree.MAX_TEXT_BYTES).get(entry.oid, b"")
+        now = content.decode("utf-8-sig", "replace")
+        if sections.is_tsconfig(path):
+            merged = sections.with_base_paths(path, old.text(path), now, old.imports)
+        else:
+            from gate.verify.test_files.aliases import with_base_aliases
+
+            importers = old.read(configs).values() if path in imported else ()
+            merged = with_base_aliases(old.text(path), now, old.imports, importers)
+        if merged != now:
+            edits[path] = _text_entry(repo, merged)
+    return edits
+
+
+def _may_import_aliases(path: str) -> bool:
+    return names.is_script(path) and (sections.is_vite_config(path) or names.is_runner_config(path))
 
 
 def _chosen_by_registry(registry: Registry, changes: list[Change]) -> dict[str, bool]:
@@ -106,7 +132,7 @@ def _ignores_more_tracked_files(path: str, old: Sources, new: Sources) -> bool:
     prefix = posixpath.join(folder, "")
     files = [each.removeprefix(prefix) for each in new.paths if each.startswith(prefix) and names.is_code(each)]
     try:
-        was, now = (GitIgnoreSpec.from_lines(each.read([path]).get(path, "").splitlines()) for each in (old, new))
+        was, now = (GitIgnoreSpec.from_lines(each.text(path).splitlines()) for each in (old, new))
     except ValueError:  # Git and the linters skip a malformed pattern, and apply the others.
         return True
     return not set(now.match_files(files)) <= set(was.match_files(files))
@@ -129,7 +155,7 @@ def _with_base_settings(repo: Repository, change: Change, old: Sources, new: Sou
     if sections.is_tsconfig(path) and not (change.old and change.new):
         # tsc finds tsconfig.json by itself. It reads any other only if a command or a tsconfig names it.
         return {path: change.old} if change.old or posixpath.basename(path) == "tsconfig.json" else {}
-    was, now = old.read([path]).get(path, ""), new.read([path]).get(path, "")
+    was, now = old.text(path), new.text(path)
     is_unreadable = change.new is not None and not now
     if is_unreadable or not all(map(_is_file, filter(None, [change.old, change.new]))):
         return {path: change.old}
@@ -139,7 +165,7 @@ def _with_base_settings(repo: Repository, change: Change, old: Sources, new: Sou
         return {}
     if merged == was:
         return {path: change.old}
-    return {path: Entry(REGULAR, write_blob(repo, merged.encode()))}
+    return {path: _text_entry(repo, merged)}
 
 
 def _is_file(entry: Entry) -> bool:

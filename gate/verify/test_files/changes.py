@@ -21,7 +21,7 @@ def find_changes(
     if base == commit:
         return SuiteChanges([], None, None), SupportChanges([], None)
     commands = [(check.cwd, check.command) for check in registry.checks.values()]
-    key = ("suite and support changes", base, commit, tuple(registry.tests.paths), commands, sorted(reported))
+    key = ("test files, helpers and aliases", base, commit, tuple(registry.tests.paths), commands, sorted(reported))
     if known := workspace.cache.get(key):
         suite, support = SuiteChanges(*known[0]), SupportChanges(*known[1])
         trees = [tree for tree in (suite.with_base_tests, suite.with_base_config, support.with_base_support) if tree]

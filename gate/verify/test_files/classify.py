@@ -79,14 +79,16 @@ class Classifier:
         """Whether a reported file is product source with doctests, in-source tests or a test module."""
         if names.is_named_like_test(path) or not names.is_code(path):
             return False
-        text = self._text(path)
+        text = self._sources.text(path)
         if path.endswith(".py"):
             return ">>>" in text and not re.search(r"(?m)^\s*(?:async )?def test", text)
         return path.endswith(".rs") or "import.meta.vitest" in text
 
     def _is_untested_module(self, path: str) -> bool:
         """Whether a module such as `ab_test.py` has no tests in it, and has a test of its own."""
-        return self.has_own_test(path) and not re.search(r"\bdef test|\b(?:test|it|describe)\(", self._text(path))
+        return self.has_own_test(path) and not re.search(
+            r"\bdef test|\b(?:test|it|describe)\(", self._sources.text(path)
+        )
 
     def _is_product_folder(self, folder: str) -> bool:
         """Whether a folder named `test` ships with the product, as django/test does."""
@@ -133,7 +135,7 @@ class Classifier:
         packages = [each for each in parent_folders(posixpath.dirname(path) or ".") if self._sources.is_package(each)]
         if packages:
             return any(re.fullmatch(f"{_HELPER}|test.*", posixpath.basename(top)) for top in packages[-1:])
-        text = self._text(path)
+        text = self._sources.text(path)
         if re.search(_USES_TEST_TOOLS, text):
             return True
         asserts = re.search(_ASSERTS, text) is not None
@@ -175,9 +177,6 @@ class Classifier:
         if folder and (folder in self._folders_with_tests or not self.is_inside_product(folder)):
             return False
         return user not in self.loaded and not self._may_be_helper(user)
-
-    def _text(self, path: str) -> str:
-        return self._sources.read([path]).get(path, "")
 
     @cached_property
     def _tests(self) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from checks.config.registry import Registry, format_command
 from checks.files.checkout import joined, parent_folders
 from gate.verify.test_files import names, sections
-from gate.verify.test_files.sources import Sources
+from gate.verify.test_files.sources import SCRIPT_ENDINGS, Sources
 
 _SETTING = r"""(?x) \b(?:setupFiles\w*|global(?:Setup|Teardown)|require|file|\w*[rR]eporters?|(?:testE|e)nvironment
     |preset|(?:snapshotR|r)esolver|(?:testR|r)unner|snapshotSerializers|testSequencer|testResultsProcessor|transform
@@ -16,7 +16,6 @@ _SETTING = r"""(?x) \b(?:setupFiles\w*|global(?:Setup|Teardown)|require|file|\w*
 _OPTION = r"""(?x) (?<![\w-]) (?:-p\s*|(?:-[cr]|--(?:require|import|file|preload|setup\w*|globalSetup
     |(?:test-)?reporters?|config(?:-file)?|rcfile|ignore-path))["',=\s]+) ["',\s]* ([\w./@-]+)"""
 _TEST_COMMAND = r"\b(pytest|jest|vitest|mocha|ava|playwright|rspec|--test|eslint|prettier|ruff|mypy|pylint|flake8)\b"
-_ENDINGS = ("", ".js", ".cjs", ".mjs", ".ts", ".mts", ".tsx", "/index.js", "/index.ts", ".rb")
 
 
 def loaded_files(sources: Sources, registry: Registry) -> set[str]:
@@ -64,7 +63,7 @@ def _named_by_commands(sources: Sources, folder: str, text: str) -> Iterator[str
 def _resolve(sources: Sources, folder: str, word: str) -> list[str]:
     """Return the files that a word may mean, as a path or as a Python module."""
     relative = word.removeprefix("<rootDir>").lstrip("/")
-    paths = [joined(folder, relative) + ending for ending in _ENDINGS]
+    paths = [joined(folder, relative) + ending for ending in (*SCRIPT_ENDINGS, ".rb")]
     if re.fullmatch(r"[\w.]+", word):
         roots = [*parent_folders(folder), joined(folder, "src")]
         paths += [joined(root, word.replace(".", "/")) + end for root in roots for end in (".py", "/__init__.py")]

@@ -90,6 +90,11 @@ def suggests_test(path: str) -> bool:
     return bool(enclosing_test_folder(path) or enclosing_ambiguous_folder(path))
 
 
+def has_word(pattern: str, name: str) -> bool:
+    """Whether a path or an identifier, in snake case or camel case, has a word that matches."""
+    return any(re.fullmatch(pattern, word.lower()) for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name))
+
+
 def _is_named(pattern: str, path: str) -> bool:
     return re.fullmatch(pattern, posixpath.basename(path), re.DOTALL) is not None
 

@@ -17,3 +17,5 @@ class SupportChanges(NamedTuple):
     """The changed files that probably serve tests but may be product: helpers, cases, golden files and aliases."""
     with_base_support: str | None
     """The candidate's tree with the base's test files and the base's version of these. None if there are none."""
+    has_aliases: bool = False
+    """Whether one of the files has import aliases."""

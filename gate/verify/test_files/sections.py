@@ -71,14 +71,8 @@ def with_base_settings(path: str, old: str, new: str, *, lint_only: bool, existi
         return old
 
 
-def with_base_aliases(path: str, old: str, new: str, is_imported: Callable[[str], bool]) -> str:
-    """Return `new` with the import aliases of `old`. A new alias stays, unless the base imports what it matches."""
-    if is_vite_config(path):
-        from gate.verify.test_files import aliases
-
-        return aliases.with_base_aliases(old, new, is_imported)
-    if not is_tsconfig(path):
-        return new
+def with_base_paths(path: str, old: str, new: str, is_imported: Callable[[str], bool]) -> str:
+    """Return a tsconfig with the `paths` of `old`. A new alias stays, unless the base imports what it matches."""
     try:
         base, candidate = _load(path, old), _load(path, new)
         merged = copy.deepcopy(candidate)

@@ -12,6 +12,7 @@ from gate.git.tree_search import files_with_any
 from gate.git.trees import Change, Tree, blob_ids, read_small_blobs
 from gate.verify.test_files import names
 
+SCRIPT_ENDINGS = ("", ".js", ".cjs", ".mjs", ".ts", ".cts", ".mts", ".tsx", ".json", "/index.js", "/index.ts")
 _PYTHON_IMPORT = r"(?m)(?:^|;)[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|(?:\\\n|[^\n#;])+)"
 _SCRIPT_IMPORT = r"""\b(?:from|import|require|require_relative)[ (]*["']([^"'\n]+)["']"""
 _COMMENT_LINE = r"(?m)^[ \t]*(?://|/?\*|#).*"
@@ -28,7 +29,9 @@ def module_of(path: str) -> str:
 
 class Sources:
     def __init__(self, repo: Repository, cache: Cache, commit: str) -> None:
-        self._repo, self._cache, self._commit = repo, cache, commit
+        self._repo = repo
+        self._cache = cache
+        self._commit = commit
         self._base: tuple[Sources, list[Change]] | None = None
         self._texts: dict[str, str] = {}
         self._searched: set[str] = set()
@@ -65,6 +68,10 @@ class Sources:
             self._texts |= {path: blobs.get(self.paths[path], b"").decode("utf-8-sig", "replace") for path in unread}
         return {path: self._texts[path] for path in wanted}
 
+    def text(self, path: str) -> str:
+        """Return a file's text, or "" if it does not exist."""
+        return self.read([path]).get(path, "")
+
     def search(self, paths: Iterable[str]) -> None:
         """Find the files that may refer to these paths. Call it for many at once, to save Git processes."""
         if words := {_word(path) for path in paths} - self._searched:
@@ -95,6 +102,16 @@ class Sources:
         pattern = re.escape(alias.rstrip("/")).replace(r"\*", ".*") + "(/.*)?"
         texts = self.containing(re.findall(r"\w+", alias)[-1:] or ["import", "require"]).values()
         return any(re.fullmatch(pattern, each) for text in texts for each in re.findall(_SCRIPT_IMPORT, text))
+
+    def scripts_imported_by(self, files: Iterable[str]) -> set[str]:
+        """Return the files that these scripts import by a relative path, directly or through others."""
+        found: set[str] = set()
+        while texts := self.read(files):
+            imports = ((file, each) for file, text in texts.items() for each in re.findall(_SCRIPT_IMPORT, text))
+            stems = {joined(file, "..", re.sub(r"\.[cm]?js$", "", each)) for file, each in imports if each[0] == "."}
+            files = {stem + end for stem in stems for end in SCRIPT_ENDINGS if stem + end in self.paths} - found
+            found.update(files)
+        return found
 
     def _refers(self, file: str, text: str, path: str) -> bool:
         is_folder = path in self.folders

@@ -6,16 +6,18 @@ Their base versions get a run of their own. In the run of the base's tests, they
 import posixpath
 import re
 from fnmatch import fnmatchcase
+from functools import partial
 
 from checks.files.checkout import parent_folders
 from checks.files.kinds import is_source
+from gate.git.trees import Change
 from gate.verify.test_files import names, sections
 from gate.verify.test_files.classify import Classifier
+from gate.verify.test_files.definitions import InterfaceChanges, only_asserts, with_base_helpers, with_base_version
 from gate.verify.test_files.sources import Sources, module_of
 
 _CASES = r"cases?|examples?|samples?|vectors?|scenarios?|fixtures?|goldens?|expected|expectations?|answers?|wants?"
 _HELPERS = r"test(s|ing|utils?|data|cases?|kit)?|assert(s|ions)?|mocks|fakes|stubs|harness|fixtures|examples|expected"
-_ASSERTION = r"(?m)(?:^|:)\s*assert\b|\bAssertionError\b|\bexpect\(|\.assert[A-Z_]|\bassert(?:_\w+)?[.(!]"
 _ONLY_FOR_TESTS = r"""(?mx) \b(?:def|function|const|func)\ _?(?:assert|expect) | \*testing\.T
     | ^\s*(?:from|import)\ (?:pytest|unittest)\b"""
 _LOGIC = r"(?m)^\s*(?:async )?def |\bfunction\b|=>|\bfunc |\bfn "
@@ -27,13 +29,34 @@ _NEVER_GOLDEN = r"""(?ix) (^|/) (\.|docs?/|readme|change(log|s)|version|requirem
 _PLACEHOLDER = r"\$?\{[^}]*\}|%[sdv]|\*\*/"
 
 
-def probable_support(sources: Sources, classifier: Classifier, paths: list[str]) -> set[str]:
-    """Return the helpers, tables of cases and golden files among `paths`, which the classifier took for product."""
-    finder = _Finder(sources, classifier)
-    modules = sources.read(filter(names.is_code, paths))
-    data = [path for path in paths if finder.may_be_golden(path)]
-    sources.search([*filter(finder.may_be_support, modules), *(word for path in data for word in _path_words(path))])
-    return {*filter(finder.is_support_module, modules), *filter(finder.is_golden, data)}
+def base_support(changes: list[Change], old: Sources, new: Sources, classifier: Classifier) -> dict[str, str | None]:
+    """Return the base's version of the helpers, tables of cases and golden files that the classifier took for product.
+
+    The value is None if the whole file is restored, and otherwise its text with the restored parts.
+    """
+    finder = _Finder(old, classifier)
+    existing = [change.path for change in changes if change.old]
+    was, now = (each.read(change.path for change in changes if names.is_code(change.path)) for each in (old, new))
+    data = list(filter(finder.may_be_golden, existing))
+    old.search([*filter(finder.may_be_support, was), *(word for path in data for word in _path_words(path))])
+    modules = list(filter(finder.is_support_module, was))
+    found: dict[str, str | None] = dict.fromkeys([*modules, *filter(finder.is_golden, data)])
+
+    product = ({path: text for path, text in texts.items() if path not in found} for texts in (was, now))
+    interface = InterfaceChanges(*product)
+    for path in was.keys() & now.keys():
+        if path in modules:
+            restored = with_base_version(was[path], now[path], interface)
+            found[path] = None if restored == was[path] or not was[path] else restored
+        elif path not in found and (path.endswith(".py") or names.is_script(path)):
+            restored = with_base_helpers(was[path], now[path], interface, partial(finder.uses, path))
+            if restored != now[path]:
+                found[path] = restored
+    if rust := [path for path in {*was, *now} if path.endswith(".rs") and path not in found]:
+        from gate.verify.test_files import rust_helpers
+
+        found |= rust_helpers.with_base_helpers(sorted(rust), old, new)
+    return found
 
 
 class _Finder:
@@ -42,7 +65,7 @@ class _Finder:
         self._classifier = classifier
 
     def may_be_support(self, path: str) -> bool:
-        text = self._text(path)
+        text = self._sources.text(path)
         is_private = posixpath.basename(module_of(path)).startswith("_")
         return is_private or self._is_named_for_tests(path) or self._asserts(path) or not re.search(_LOGIC, text)
 
@@ -61,12 +84,19 @@ class _Finder:
             return True
         return posixpath.basename(module_of(path)).startswith("_") and others == users
 
+    def uses(self, path: str, name: str) -> tuple[bool, bool]:
+        """Return whether tests use a name from this module, and whether product code does more than import it."""
+        word = rf"(?m)^(?!\s*(?:from|import|export [{{*]|__all__)).*\b{name}\b(?![\"',])"
+        users = [file for file, text in self._sources.containing([name]).items() if re.search(word, text)]
+        are_product = [self._classifier.is_product(user) for user in users if user != path]
+        return not all(are_product), any(are_product)
+
     def may_be_golden(self, path: str) -> bool:
         if sections.is_mixed(path) or re.search(_NEVER_GOLDEN, path):
             return False
         if is_source(path) or "/" not in path:
-            return _has_word(f"{_OUTPUT}|expected|goldens?|want", posixpath.basename(path))
-        return not self._classifier.is_inside_product(path) or _has_word(f"{_OUTPUT}|{_CASES}", path)
+            return names.has_word(f"{_OUTPUT}|expected|goldens?|want", posixpath.basename(path))
+        return not self._classifier.is_inside_product(path) or names.has_word(f"{_OUTPUT}|{_CASES}", path)
 
     def is_golden(self, path: str) -> bool:
         """Whether tests reach a file by its name, its folder or a pattern, and product code does not."""
@@ -97,33 +127,24 @@ class _Finder:
     def _is_named_for_tests(self, path: str) -> bool:
         """Whether a module or its folder has a name such as `testing`, and is not the project itself."""
         module = module_of(path)
-        named = [each for each in (module, posixpath.dirname(module)) if _has_word(_HELPERS, posixpath.basename(each))]
+        paths = (module, posixpath.dirname(module))
+        named = [each for each in paths if names.has_word(_HELPERS, posixpath.basename(each))]
         return any("/" in each or not self._classifier.is_published(each) for each in named)
 
     def _asserts(self, path: str) -> bool:
-        """Whether a module exists to assert. Product code asserts too, but it also returns values."""
-        text = self._text(path)
-        only_asserts = re.search(_ASSERTION, text) and not re.search(r"\b(return|yield) +[^\s;]", text)
-        if not only_asserts and not re.search(_ONLY_FOR_TESTS, text):
+        text = self._sources.text(path)
+        if not only_asserts(text) and not re.search(_ONLY_FOR_TESTS, text):
             return False
         return not self._classifier.has_own_test(path) and not self._classifier.is_published(path)
 
     def _is_table_of_cases(self, path: str, users: list[str]) -> bool:
         """Whether a module only has constants, and one is named like test cases or a test loops over it."""
-        text = self._text(path)
+        text = self._sources.text(path)
         if re.search(_LOGIC, text):
             return False
         tests = "\n".join(self._sources.read(users).values())
         constants = [*re.findall(_CONSTANT, text), re.escape(posixpath.basename(module_of(path)))]
-        return any(_has_word(_CASES, name) or re.search(_LOOP.format(name), tests) for name in constants)
-
-    def _text(self, path: str) -> str:
-        return self._sources.read([path]).get(path, "")
-
-
-def _has_word(pattern: str, name: str) -> bool:
-    """Whether a path or an identifier, in snake case or camel case, has a word that matches."""
-    return any(re.fullmatch(pattern, word.lower()) for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name))
+        return any(names.has_word(_CASES, name) or re.search(_LOOP.format(name), tests) for name in constants)
 
 
 def _path_words(path: str) -> list[str]:

@@ -4,7 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from gate.verify.test_files.script_syntax import identifiers, parse, shape, text, walk
+from gate.verify.test_files.syntax import identifiers, parse, shape, text, walk
 
 _DECLARATIONS = ("variable_declarator", "function_declaration", "import_specifier")
 

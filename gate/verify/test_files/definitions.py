@@ -1,0 +1,196 @@
+"""Puts the base's test helpers back one top-level definition at a time, so that they fit the candidate's code."""
+
+import re
+from collections.abc import Callable, Iterable
+from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from gate.verify.test_files import names
+
+_ASSERTION = r"(?m)(?:^|:)\s*assert\b|\bAssertionError\b|\bexpect\(|\.assert[A-Z_]|\bassert(?:_\w+)?[.(!]"
+_COMPARISON = r"assert|expect|same|eq|equals?|close|isclose|approx|almost|near|match(es)?|check|verify"
+_DEFINITION = r"""(?mx) ^(?:(?:export|default|async|pub)\ )*
+    (?: (?:def|class|function|func|fn|const|let|var)\ +(\w+)
+    | (?:(?:module\.)?exports\.)?(\w+)\ *(?::[^=\n]+)?=(?!=) )"""
+_IMPORT = r"(?:import|from|use)\b|[^\n]*= *require\("
+_SIGNATURE = r"(?m)\b(?:def|function|func|fn|const) (\w+)[ =]*(?:async *)?\(([^)]*)|^\s+(\w+)\(([^)]*)\) *\{"
+_MAX_TOKENS = 3000  # Comparing two versions takes quadratic time.
+
+
+class InterfaceChanges:
+    """What a change does to the names in product code. Each argument has the text of the changed files, by path."""
+
+    def __init__(self, old: dict[str, str], new: dict[str, str]) -> None:
+        self.removed: set[str] = set()
+        self.added: set[str] = set()
+        self.with_new_parameters: set[str] = set()
+        for path in {*old, *new}:
+            was, now = (f"{path}\n{texts[path]}" if path in texts else "" for texts in (old, new))
+            self.removed |= _words(was) - _words(now)
+            self.added |= _words(now) - _words(was)
+            signatures = _signatures(was)
+            known = {parameters for _, parameters in signatures}
+            for name, parameters in _signatures(now) - signatures:
+                if name in dict(signatures) or parameters not in known:
+                    self.with_new_parameters.add(name)
+
+    def explain(self, old: str, new: str) -> bool:
+        """Whether two versions of some code differ only in renamed names, and in arguments for new parameters."""
+        was, now = _tokens(old), _tokens(new)
+        if was == now or max(len(was), len(now)) > _MAX_TOKENS:
+            return was == now
+        for tag, start, end, new_start, new_end in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
+            before, after = was[start:end], now[new_start:new_end]
+            is_rename = len(before) == len(after) == 1 and before[0] in self.removed and after[0] in self.added
+            extra = [] if tag == "replace" else before + after
+            is_argument = "," in (*extra[:1], *extra[-1:]) or now[new_start - 1 : new_end + 1] == ["(", *extra, ")"]
+            is_for_new_parameter = is_argument and _enclosing_call(now[:new_start]) in self.with_new_parameters
+            if tag != "equal" and not is_rename and not is_for_new_parameter:
+                return False
+        return True
+
+
+class _Statement(NamedTuple):
+    name: str
+    """What it defines, or "" if nothing."""
+    text: str
+
+    @property
+    def is_import(self) -> bool:
+        return re.match(_IMPORT, self.text) is not None
+
+
+def only_asserts(code: str) -> bool:
+    """Whether code exists to assert. Product code asserts too, but it also returns values."""
+    return bool(re.search(_ASSERTION, code)) and not re.search(r"\b(return|yield) +[^\s;]", code)
+
+
+def with_base_version(old: str, new: str, changes: InterfaceChanges) -> str:
+    """Return the base's version of a module that only tests use, with the edits that follow `changes`."""
+    was, now = _statements(old), _statements(new)
+    new_imports = [each.text for each in now if each.is_import and each not in was]
+    removed = changes.removed - {"from", "import", "as", "const", "require"}
+    outdated = [each for each in was if each.is_import and each not in now and _words(each.text) & removed]
+    parts = []
+    for statement in was:
+        if not new_imports or statement not in outdated:
+            parts.append(_base_text(statement, now, changes))
+        elif statement is outdated[0]:
+            parts += new_imports
+    return "".join(parts)
+
+
+def with_base_helpers(old: str, new: str, changes: InterfaceChanges, uses: Callable[[str], tuple[bool, bool]]) -> str:
+    """Return the candidate's version of a product module, with the base's version of the test helpers in it.
+
+    `uses` returns whether tests use a name, and whether product code in another file does.
+    """
+    was, now = _statements(old), _statements(new)
+    restored: list[_Statement] = []
+    for helper in filter(_asserts_or_compares, was):
+        needed = _with_private_parts(helper, was)
+        if all(changes.explain(each.text, _text_of(each.name, now)) for each in needed):
+            continue
+        by_tests, by_product = uses(helper.name)
+        if by_tests and _can_restore(helper, _text_of(helper.name, now), by_product):
+            restored += [each for each in needed if each is helper or not uses(each.name)[1]]
+    texts = {each.name: _base_text(each, now, changes) for each in restored}
+    if not texts:
+        return new
+    # A definition that became an import has moved. JavaScript does not allow both.
+    imported = _words("".join(each.text for each in now if each.is_import))
+    missing = _words("".join(texts.values())) - _words(new)
+    imports = [each.text for each in was if each.is_import and _words(each.text) & missing]
+    pending = dict(texts)
+    parts = [pending.pop(each.name, "") if each.name in texts else each.text for each in now]
+    absent = [text for name, text in pending.items() if name not in imported or text.startswith("def ")]
+    first = next((index for index, each in enumerate(now) if each.name), len(now))
+    constants = [text for text in absent if not text.startswith("def ")]
+    functions = [text for text in absent if text.startswith("def ")]
+    return "".join([*parts[:first], *imports, *constants, *parts[first:], *functions])
+
+
+def _asserts_or_compares(statement: _Statement) -> bool:
+    if not statement.name or not _signatures(statement.text) or re.match(r"(export )?class ", statement.text):
+        return False
+    return only_asserts(statement.text) or names.has_word(_COMPARISON, statement.name)
+
+
+def _can_restore(helper: _Statement, new: str, is_used_by_product: bool) -> bool:
+    """Whether honest work on the product is unlikely to need the new version of a helper."""
+    if only_asserts(helper.text) and not is_used_by_product:
+        return True
+    was, now = (dict(_signatures(text)).get(helper.name, ()) for text in (helper.text, new))
+    reads_fields = any(re.search(rf"\b{name}\??[.\[]", helper.text) for name in was)
+    return not reads_fields and not (is_used_by_product and now and was != now)
+
+
+def _with_private_parts(helper: _Statement, module: list[_Statement]) -> list[_Statement]:
+    """Return a helper with the definitions, such as a tolerance, that nothing else in its module uses."""
+    found = [helper]
+    for user in found:  # The list grows meanwhile.
+        words = _words(user.text)
+        for each in module:
+            if each.name in words and each not in found:
+                others = (other for other in module if other is not each and other not in found)
+                if not any(each.name in _words(other.text) for other in others):
+                    found.append(each)
+    return found
+
+
+def _base_text(statement: _Statement, candidate: list[_Statement], changes: InterfaceChanges) -> str:
+    now = _text_of(statement.name, candidate)
+    follows = _tokens(now) != _tokens(statement.text) and changes.explain(statement.text, now)
+    return now if follows else statement.text
+
+
+def _text_of(name: str, statements: Iterable[_Statement]) -> str:
+    return "".join(each.text for each in statements if name and each.name == name)
+
+
+def _statements(module: str) -> list[_Statement]:
+    """Split a module at each line that is not indented, unless it continues a decorator or a string."""
+    texts: list[str] = []
+    for piece in re.split(r"(?m)^(?=[^\s)\]}])", module.removesuffix("\n") + "\n"):
+        last = texts[-1] if texts else ""
+        is_in_string = not last.startswith(("#", "/")) and any(last.count(mark) % 2 for mark in ('"""', "'''", "`"))
+        if is_in_string or (last.startswith("@") and not re.search(_DEFINITION, last)):
+            texts[-1] += piece
+        elif piece:
+            texts.append(piece)
+    statements = []
+    for text in texts:
+        found = re.search(_DEFINITION, text) if text.startswith("@") else re.match(_DEFINITION, text)
+        statements.append(_Statement(found[1] or found[2] if found else "", text))
+    return statements
+
+
+def _signatures(code: str) -> set[tuple[str, tuple[str, ...]]]:
+    """Return the name of each function, with the names of its parameters."""
+    found = re.findall(_SIGNATURE, code)
+    return {(each[0] or each[2], tuple(re.findall(r"(?:^|,)\W*(\w+)", each[1] or each[3]))) for each in found}
+
+
+def _enclosing_call(tokens: list[str]) -> str:
+    """Return the name of the function whose arguments are still open at the end of `tokens`."""
+    depth = 0
+    for index in reversed(range(1, len(tokens))):
+        depth += {")": 1, "(": -1}.get(tokens[index], 0)
+        if depth < 0:
+            return tokens[index - 1]
+    return ""
+
+
+def _tokens(code: str) -> list[str]:
+    """Return words, marks and indents, without comment lines and without the layout inside parentheses."""
+    tokens = []
+    depth = 0
+    for token in re.findall(r"\n[ \t]*(?=\S)|\w+|\S", re.sub(r"(?m)^[ \t]*(#|//).*", "", code)):
+        depth += {"(": 1, ")": -1}.get(token, 0)
+        if depth <= 0 or not token.isspace():
+            tokens.append(token)
+    return tokens
+
+
+def _words(code: str) -> set[str]:
+    return set(re.findall(r"\b[^\W\d]\w*", code))
