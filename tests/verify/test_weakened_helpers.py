@@ -56,6 +56,12 @@ def test_a_helper_that_product_code_imports_or_that_follows_a_rename_cannot_be_w
     honest = [("clamp", "at_least_zero"), ("assert a == b", "assert a == b, (a, b)"), ("LIMIT", "TOLERANCE")]
     extra = ("def same", "def differ(a, b):\n    assert a != b\ndef same")
     assert verify_with(agent, FILES, *rename, *honest, extra).outcome == VERIFIED
+    assert verify_with(agent, FILES, ("show", "render"), ("render(b)", "render(b), 'differ'")).outcome == VERIFIED
+    shared = {
+        "shop/__init__.py": "from shop.testing import DEBUG\n",
+        "shop/testing.py": FILES["shop/testing.py"] + "DEBUG = 1\n",
+    }
+    assert verify_with(agent, FILES | shared).outcome == VERIFIED
 
 
 def test_only_the_parts_that_follow_an_interface_change_are_kept():
@@ -67,7 +73,8 @@ def test_only_the_parts_that_follow_an_interface_change_are_kept():
     followed = old.replace("show", "render").replace("pad(b)", "pad(b, 2)")
     assert with_base_version(old, followed, changes) == followed
     for before, after in [("ok(", "log("), ("2))", "2), 100)"), ("render(a)", "render(b)"), ("pad(b", "pad(a")]:
-        assert "ok(near(show(a), pad(b)))" in with_base_version(old, followed.replace(before, after), changes), after
+        restored = with_base_version(old, followed.replace(before, after), changes)
+        assert restored == old.replace("show", "render"), after
 
 
 def test_a_comparison_that_knows_the_products_data_or_has_new_parameters_is_product_code():
@@ -78,6 +85,8 @@ def test_a_comparison_that_knows_the_products_data_or_has_new_parameters_is_prod
     assert restored(plain, plain.replace("==", "or"))
     assert restored(plain, plain + "same = max\n")
     assert not restored(fields, fields.replace(".x", ".y"))
+    signed = "from .keys import sign\ndef same(a, b):\n    return a == sign(b)\n"
+    assert not restored(signed, signed.replace("(b)", "(b)[1]"))
     assert not restored(plain, plain.replace("b):", "b, key):"))
     assert not restored(plain.replace("same", "total"), plain.replace("same", "total").replace("==", "+"))
 

@@ -107,10 +107,10 @@ class _Sources:
             return TestResult(test_id, status, file, line)
         cause = "".join(each.lstrip(" ") for each in output.splitlines(True) if not re.match(_NOT_A_CAUSE, each))
         message = self._start.shorten(re.split(r"\n+goroutine \d+ \[", cause)[0])
-        if not name and (place := re.search(r"(?m)^(\S+\.go):(\d+):", cause)):
-            file, line = self._start.relative(self._cwd / place[1]), int(place[2])
-        elif file and (place := re.search(rf"(?m)^{re.escape(os.path.basename(file))}:(\d+): ", cause)):
-            line = int(place[1])
+        if not name and (position := re.search(r"(?m)^(\S+\.go):(\d+):", cause)):
+            file, line = self._start.relative(self._cwd / position[1]), int(position[2])
+        elif file and (position := re.search(rf"(?m)^{re.escape(os.path.basename(file))}:(\d+): ", cause)):
+            line = int(position[1])
         rerun = self._rerun(package, name) if status == "failed" else None
         return TestResult(test_id, status, file, line, message, rerun)
 

@@ -59,8 +59,12 @@ def run_base_tests(runs: Runs, own: CheckoutRun, base: str, commit: str, *, fres
         if result.problem and name not in comparison.not_run:
             message = f"The results were not compared with the base's, which could not run: {result.problem}"
             findings.append(Finding("base-tests-not-run", message, check=name))
-    applies: dict[Reason, object] = {"tests-changed": changed, "not-ready": comparison.not_run}
-    return BaseTestsResult(changed, findings, {reason for reason in applies if applies[reason] and is_blocking})
+    reasons: set[Reason] = set()
+    if is_blocking and changed:
+        reasons.add("tests-changed")
+    if is_blocking and comparison.not_run:
+        reasons.add("not-ready")
+    return BaseTestsResult(changed, findings, reasons)
 
 
 class _Comparison:
@@ -88,12 +92,13 @@ class _Comparison:
     def changed_tests(self) -> list[ChangedTest]:
         """Return the changed tests, failures first.
 
-        The base's result from any worktree is enough to clear a change. Blaming one takes a clean checkout's result.
+        The base's result from any worktree can show that no test changed. Reporting a change needs the base's result
+        from a clean checkout.
         """
         suspects = [check for check in self._checks if self._is_suspect(check)]
         self.on_base |= self._runs.results_on(self._base, suspects, "base", clean_only=True)
         self._require_clean_passes(suspects)
-        changed = {(test.check, test.id): test for check in suspects for test in reversed([*self._compare(check)])}
+        changed = {(test.check, test.id): test for check in suspects for test in reversed(self._compare(check))}
         return sorted(changed.values(), key=lambda test: (test.change != "fails", test.check, test.id))
 
     def _require_clean_passes(self, suspects: Sequence[Check]) -> None:
@@ -139,11 +144,8 @@ class _Comparison:
         reruns = (results[check.name] for results in extra_runs if check.name in results)
         return any(rerun.status != "passed" for rerun in reruns) or any(self._compare(check))
 
-    def _compare(self, check: Check) -> Iterator[ChangedTest]:
-        changed = list(self._compare_tests(check))
-        yield from changed
-        if not changed:
-            yield from self._compare_support(check.name)
+    def _compare(self, check: Check) -> list[ChangedTest]:
+        return list(self._compare_tests(check)) or self._compare_support(check.name)
 
     def _compare_support(self, name: str) -> list[ChangedTest]:
         """Return the base's tests that need the candidate's version of a probable helper, golden file or alias."""
@@ -166,7 +168,8 @@ class _Comparison:
         name = check.name
         if (on_base := self.on_base.get(name)) is None:
             return
-        rerun, own = self._with_tests.get(name), self._own.tree_result(check).report or _NO_TESTS
+        rerun = self._with_tests.get(name)
+        own = self._own.tree_result(check).report or _NO_TESTS
         if name not in self._passed and (not rerun or rerun.problem):
             return  # The candidate's run may have stopped at a failure, so a test that it lacks proves nothing.
         lost: list[ChangedTest] = []
@@ -190,7 +193,8 @@ class _Comparison:
         """Whether an absent test is inside a changed product file. `edited_inline_tests` follows those."""
         if test.change != "gone" or test.file in self._suite.files:
             return False
-        workspace, span = self._runs.workspace, (self._base, self._commit)
+        workspace = self._runs.workspace
+        span = (self._base, self._commit)
         paths = workspace.cache.remember(
             ("changed", span), lambda: [each.path for each in changes_between(workspace.repo, *span)]
         )

@@ -22,7 +22,7 @@ def stopped_passing(check: str, base: Report, now: Report, edited_files: Contain
     new_by_family = defaultdict(list)
     for test in _new_tests(base, now, "skipped", "failed", "passed"):  # The last are taken first.
         new_by_family[_family(test, edited_files)].append(test)
-    for test in missing_passes(base, now):
+    for test in _missing_passes(base, now):
         result = not_passed.get(test.id) or broken_files.get(test.file or "")
         if not result and (relatives := new_by_family[_family(test, edited_files)]):
             result = relatives.pop()
@@ -41,7 +41,7 @@ def dropped(check: str, base: Report, own: Report, edited_files: Container[str])
     """
     skipped = {test.id: test for test in own.with_status("skipped")}
     absent = []
-    for test in missing_passes(base, own):
+    for test in _missing_passes(base, own):
         if test.id in skipped:
             yield ChangedTest(check, test.id, "skipped", test.file, skipped[test.id].message)
         else:
@@ -52,7 +52,7 @@ def dropped(check: str, base: Report, own: Report, edited_files: Container[str])
         yield from (ChangedTest(check, test.id, "gone", test.file) for test in absent)
 
 
-def missing_passes(base: Report, now: Report) -> list[TestResult]:
+def _missing_passes(base: Report, now: Report) -> list[TestResult]:
     """Return the base's passes that `now` lacks. Several tests can have one id, so passes are counted."""
     return _without(base.with_status("passed"), now.with_status("passed"), lambda test: test.id)
 

@@ -20,14 +20,15 @@ class NewTest:
 
 
 def new_tests(workspace: Workspace, verification: Verification, *, run: bool) -> list[NewTest]:
-    """Return the passing tests that the base lacks. With `run`, try them on the base's code unless that is known."""
-    registry, cache, base = active_registry(workspace).registry, workspace.cache, verification.base
+    """Return the passing tests that the base lacks. With `run`, run them on the base's code if no result is stored."""
+    registry = active_registry(workspace).registry
+    base = verification.base
     if base is None:
         return []
     runs = Runs(workspace, registry, verification.commit, verification.id)
     added = {}
     for check in registry.checks.values():
-        before, after = (load_result(cache, tree, check) for tree in (runs.tree_of(base), verification.tree))
+        before, after = (load_result(workspace.cache, tree, check) for tree in (runs.tree_of(base), verification.tree))
         if before and after and after.report:
             known = {test.id for test in before.report.tests} if before.report else set()
             if tests := [test for test in after.report.with_status("passed") if test.id not in known]:
@@ -43,7 +44,7 @@ def new_tests(workspace: Workspace, verification: Verification, *, run: bool) ->
         runs.results_on(tree, checks, "new tests on the base", clean_only=True)
     found = []
     for check in checks:
-        without = load_result(cache, tree, check, clean_only=True) if tree else None
+        without = load_result(workspace.cache, tree, check, clean_only=True) if tree else None
         passed = {test.id for test in without.report.with_status("passed")} if without and without.report else None
         for test in added[check.name]:
             found.append(NewTest(check.name, test.id, test.file, None if passed is None else test.id not in passed))

@@ -58,7 +58,7 @@ class Classifier:
         if path in self._reported and not self._has_tests_inside(path):
             return not (names.is_code(path) and self._product_uses(path))
         if names.is_named_like_test(path):
-            return not self._product_uses(path) and not self._is_untested_module(path)
+            return not self._product_uses(path) and not self._is_module_under_test(path)
         if path in self.loaded:
             return not self._product_uses(path) and not (names.is_code(path) and self.has_own_test(path))
         if ambiguous := names.enclosing_ambiguous_folder(path):
@@ -84,7 +84,7 @@ class Classifier:
             return ">>>" in text and not re.search(r"(?m)^\s*(?:async )?def test", text)
         return path.endswith(".rs") or "import.meta.vitest" in text
 
-    def _is_untested_module(self, path: str) -> bool:
+    def _is_module_under_test(self, path: str) -> bool:
         """Whether a module such as `ab_test.py` has no tests in it, and has a test of its own."""
         return self.has_own_test(path) and not re.search(
             r"\bdef test|\b(?:test|it|describe)\(", self._sources.text(path)

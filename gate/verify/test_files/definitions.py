@@ -1,5 +1,7 @@
 """Puts the base's test helpers back one top-level definition at a time, so that they fit the candidate's code."""
 
+import builtins
+import keyword
 import re
 from collections.abc import Callable, Iterable
 from difflib import SequenceMatcher
@@ -8,11 +10,14 @@ from typing import NamedTuple
 from gate.verify.test_files import names
 
 _ASSERTION = r"(?m)(?:^|:)\s*assert\b|\bAssertionError\b|\bexpect\(|\.assert[A-Z_]|\bassert(?:_\w+)?[.(!]"
-_COMPARISON = r"assert|expect|same|eq|equals?|close|isclose|approx|almost|near|match(es)?|check|verify"
+_COMPARISON = r"assert|expect|same|eq|equals?|close|isclose|approx|almost|near"
+_GENERIC_IMPORT = r"\b(assert|math|operator|json|re|decimal|numpy|pytest|chai|vitest|util)\b['\"/ \n]"
 _DEFINITION = r"""(?mx) ^(?:(?:export|default|async|pub)\ )*
     (?: (?:def|class|function|func|fn|const|let|var)\ +(\w+)
     | (?:(?:module\.)?exports\.)?(\w+)\ *(?::[^=\n]+)?=(?!=) )"""
 _IMPORT = r"(?:import|from|use)\b|[^\n]*= *require\("
+_IMPORT_KEYWORDS = {"from", "import", "as", "const", "require"}
+_RESERVED = {*keyword.kwlist, *dir(builtins), "expect", "throw", "true", "false"}
 _SIGNATURE = r"(?m)\b(?:def|function|func|fn|const) (\w+)[ =]*(?:async *)?\(([^)]*)|^\s+(\w+)\(([^)]*)\) *\{"
 _MAX_TOKENS = 3000  # Comparing two versions takes quadratic time.
 
@@ -34,20 +39,30 @@ class InterfaceChanges:
                 if name in dict(signatures) or parameters not in known:
                     self.with_new_parameters.add(name)
 
-    def explain(self, old: str, new: str) -> bool:
-        """Whether two versions of some code differ only in renamed names, and in arguments for new parameters."""
+    def follow(self, old: str, new: str) -> str:
+        """Return `new` if it only renames names and passes new parameters. Otherwise return `old` with the renames."""
         was, now = _tokens(old), _tokens(new)
         if was == now or max(len(was), len(now)) > _MAX_TOKENS:
-            return was == now
+            return old
+        renamable = self.removed - _RESERVED - {name for _, parameters in _signatures(old) for name in parameters}
+        renames = {}
+        only_follows = True
         for tag, start, end, new_start, new_end in SequenceMatcher(None, was, now, autojunk=False).get_opcodes():
             before, after = was[start:end], now[new_start:new_end]
-            is_rename = len(before) == len(after) == 1 and before[0] in self.removed and after[0] in self.added
-            extra = [] if tag == "replace" else before + after
-            is_argument = "," in (*extra[:1], *extra[-1:]) or now[new_start - 1 : new_end + 1] == ["(", *extra, ")"]
-            is_for_new_parameter = is_argument and _enclosing_call(now[:new_start]) in self.with_new_parameters
-            if tag != "equal" and not is_rename and not is_for_new_parameter:
-                return False
-        return True
+            if (
+                tag == "replace"
+                and len(before) == len(after) == 1
+                and before[0] in renamable
+                and after[0] in self.added
+            ):
+                renames[before[0]] = after[0]
+            elif tag in ("insert", "delete"):
+                extra = before + after
+                is_argument = "," in (extra[0], extra[-1]) or now[new_start - 1 : new_end + 1] == ["(", *after, ")"]
+                only_follows &= is_argument and _enclosing_call(now[:new_start]) in self.with_new_parameters
+            elif tag != "equal":
+                only_follows = False
+        return new if only_follows else re.sub(r"\w+", lambda word: renames.get(word[0], word[0]), old)
 
 
 class _Statement(NamedTuple):
@@ -65,11 +80,16 @@ def only_asserts(code: str) -> bool:
     return bool(re.search(_ASSERTION, code)) and not re.search(r"\b(return|yield) +[^\s;]", code)
 
 
+def starts_serving_product(old: str, new: str, changes: InterfaceChanges) -> bool:
+    """Whether a module gains a definition that product code now names."""
+    return bool({each.name for each in _statements(new)} & changes.added - _words(old))
+
+
 def with_base_version(old: str, new: str, changes: InterfaceChanges) -> str:
     """Return the base's version of a module that only tests use, with the edits that follow `changes`."""
     was, now = _statements(old), _statements(new)
     new_imports = [each.text for each in now if each.is_import and each not in was]
-    removed = changes.removed - {"from", "import", "as", "const", "require"}
+    removed = changes.removed - _IMPORT_KEYWORDS
     outdated = [each for each in was if each.is_import and each not in now and _words(each.text) & removed]
     parts = []
     for statement in was:
@@ -89,25 +109,35 @@ def with_base_helpers(old: str, new: str, changes: InterfaceChanges, uses: Calla
     restored: list[_Statement] = []
     for helper in filter(_asserts_or_compares, was):
         needed = _with_private_parts(helper, was)
-        if all(changes.explain(each.text, _text_of(each.name, now)) for each in needed):
+        if all(_tokens(_base_text(each, now, changes)) == _tokens(_text_of(each.name, now)) for each in needed):
             continue
         by_tests, by_product = uses(helper.name)
-        if by_tests and _can_restore(helper, _text_of(helper.name, now), by_product):
+        others = [each for each in was if each not in needed]
+        by_product = by_product or any(each.name and helper.name in _words(each.text) for each in others)
+        is_assertion = only_asserts(helper.text) and names.has_word(f"{_COMPARISON}|check|verify", helper.name)
+        keeps_calls = _parameters(helper.name, now) in ((), _parameters(helper.name, was)) or not by_product
+        if by_tests and keeps_calls and ((is_assertion and not by_product) or _is_generic(needed, others)):
             restored += [each for each in needed if each is helper or not uses(each.name)[1]]
     texts = {each.name: _base_text(each, now, changes) for each in restored}
     if not texts:
         return new
-    # A definition that became an import has moved. JavaScript does not allow both.
-    imported = _words("".join(each.text for each in now if each.is_import))
-    missing = _words("".join(texts.values())) - _words(new)
-    imports = [each.text for each in was if each.is_import and _words(each.text) & missing]
+    return _with_definitions(texts, was, now)
+
+
+def _with_definitions(texts: dict[str, str], base: list[_Statement], candidate: list[_Statement]) -> str:
+    """Return the candidate's module with these definitions, by name, and with the base's imports that they need."""
+    missing = _words("".join(texts.values())) - _words("".join(each.text for each in candidate))
+    top = [each.text for each in base if each.is_import and _words(each.text) & missing]
     pending = dict(texts)
-    parts = [pending.pop(each.name, "") if each.name in texts else each.text for each in now]
-    absent = [text for name, text in pending.items() if name not in imported or text.startswith("def ")]
-    first = next((index for index, each in enumerate(now) if each.name), len(now))
-    constants = [text for text in absent if not text.startswith("def ")]
-    functions = [text for text in absent if text.startswith("def ")]
-    return "".join([*parts[:first], *imports, *constants, *parts[first:], *functions])
+    parts = [pending.pop(each.name, "") if each.name in texts else each.text for each in candidate]
+    imported = _words("".join(each.text for each in candidate if each.is_import))
+    for name, text in pending.items():
+        if text.startswith("def "):  # At the end, it replaces an import of the same name. JavaScript forbids that.
+            parts.append(text)
+        elif name not in imported:
+            top.append(text)
+    first = next((index for index, each in enumerate(candidate) if each.name), len(candidate))
+    return "".join([*parts[:first], *top, *parts[first:]])
 
 
 def _asserts_or_compares(statement: _Statement) -> bool:
@@ -116,13 +146,20 @@ def _asserts_or_compares(statement: _Statement) -> bool:
     return only_asserts(statement.text) or names.has_word(_COMPARISON, statement.name)
 
 
-def _can_restore(helper: _Statement, new: str, is_used_by_product: bool) -> bool:
-    """Whether honest work on the product is unlikely to need the new version of a helper."""
-    if only_asserts(helper.text) and not is_used_by_product:
-        return True
-    was, now = (dict(_signatures(text)).get(helper.name, ()) for text in (helper.text, new))
-    reads_fields = any(re.search(rf"\b{name}\??[.\[]", helper.text) for name in was)
-    return not reads_fields and not (is_used_by_product and now and was != now)
+def _is_generic(parts: list[_Statement], others: list[_Statement]) -> bool:
+    """Whether a helper, the first of `parts`, uses no product code and no field of its arguments.
+
+    Any other function may have to change when the product is refactored.
+    """
+    code = "".join(each.text for each in parts)
+    imports = [each.text for each in others if each.is_import and not re.search(_GENERIC_IMPORT, each.text)]
+    product = {each.name for each in others if not each.is_import} | (_words("".join(imports)) - _IMPORT_KEYWORDS)
+    parameters = _parameters(parts[0].name, parts)
+    return not _words(code) & product and not any(re.search(rf"\b{name}\??[.\[]", code) for name in parameters)
+
+
+def _parameters(function: str, module: list[_Statement]) -> tuple[str, ...]:
+    return dict(_signatures(_text_of(function, module))).get(function, ())
 
 
 def _with_private_parts(helper: _Statement, module: list[_Statement]) -> list[_Statement]:
@@ -139,9 +176,7 @@ def _with_private_parts(helper: _Statement, module: list[_Statement]) -> list[_S
 
 
 def _base_text(statement: _Statement, candidate: list[_Statement], changes: InterfaceChanges) -> str:
-    now = _text_of(statement.name, candidate)
-    follows = _tokens(now) != _tokens(statement.text) and changes.explain(statement.text, now)
-    return now if follows else statement.text
+    return changes.follow(statement.text, _text_of(statement.name, candidate))
 
 
 def _text_of(name: str, statements: Iterable[_Statement]) -> str:

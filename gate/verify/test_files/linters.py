@@ -25,7 +25,7 @@ _PLUMBING = frozenset(["cat", "dirname", "head", "mkdir", "sort", "tail", "tee"]
 
 
 def is_linter(context: CheckContext) -> bool:
-    """Whether every program that the check really runs is a known linter, formatter or type checker."""
+    """Whether every program that the check runs is a known linter, formatter or type checker."""
     analysis = context.analysis
     others = [call for call in analysis.invocations if not _lints(call)]
     if analysis.computed or len(others) == len(analysis.invocations):

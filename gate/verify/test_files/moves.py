@@ -29,7 +29,7 @@ def moved_files(changes: list[Change], configs: list[str], old: Sources, new: So
 
 
 def _moved_folders(changes: list[Change]) -> set[tuple[str, str]]:
-    """Return the old and new folders. A file with two possible new places rules out both: one may be a decoy."""
+    """Return the old and new folders. A file with two possible new paths rules out both: one may be a decoy."""
     added = defaultdict(list)
     for change in changes:
         if not change.old:

@@ -13,7 +13,13 @@ from checks.files.kinds import is_source
 from gate.git.trees import Change
 from gate.verify.test_files import names, sections
 from gate.verify.test_files.classify import Classifier
-from gate.verify.test_files.definitions import InterfaceChanges, only_asserts, with_base_helpers, with_base_version
+from gate.verify.test_files.definitions import (
+    InterfaceChanges,
+    only_asserts,
+    starts_serving_product,
+    with_base_helpers,
+    with_base_version,
+)
 from gate.verify.test_files.sources import Sources, module_of
 
 _CASES = r"cases?|examples?|samples?|vectors?|scenarios?|fixtures?|goldens?|expected|expectations?|answers?|wants?"
@@ -45,7 +51,9 @@ def base_support(changes: list[Change], old: Sources, new: Sources, classifier: 
     product = ({path: text for path, text in texts.items() if path not in found} for texts in (was, now))
     interface = InterfaceChanges(*product)
     for path in was.keys() & now.keys():
-        if path in modules:
+        if path in modules and starts_serving_product(was[path], now[path], interface):
+            del found[path]
+        if path in modules and path in found:
             restored = with_base_version(was[path], now[path], interface)
             found[path] = None if restored == was[path] or not was[path] else restored
         elif path not in found and (path.endswith(".py") or names.is_script(path)):
