@@ -25,6 +25,8 @@ class Proposal:
     ecosystem: str | None = field(default=None, metadata=NOT_IN_JSON)
     tool: str = field(default="", metadata=NOT_IN_JSON)
     """The package that must be installed to run it, with its version if the project pins one."""
+    packages: tuple[str, ...] = field(default=(), metadata=NOT_IN_JSON)
+    """The further packages that it has in CI. It is tried without them if they cannot be installed."""
     env: dict[str, str] | None = field(default=None, metadata=NOT_IN_JSON)
     is_test: bool = field(default=False, metadata=NOT_IN_JSON)
     is_generator: bool = field(default=False, metadata=NOT_IN_JSON)

@@ -1,12 +1,14 @@
 """Records the files that checks are proven to have written, so that they are not mistaken for a person's work."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from checks.files.checkout import Checkout
 from checks.files.fingerprint import stamp
+from checks.files.memo import list_folder
 
 
 class Producer(NamedTuple):
@@ -43,9 +45,16 @@ class Outputs:
         return self._producers[self._files[path][1]]
 
     def missing_beside(self, path: str) -> str | None:
-        """Return an output of the same run as `path` that has been deleted."""
+        """Return an output of the same run as `path` that has been deleted and not replaced."""
         siblings = (other for other, (_, id) in self._files.items() if id == self._files[path][1])
-        return next((other for other in siblings if self._stamp(other) is None), None)
+        return next((other for other in siblings if self._stamp(other) is None and not self._is_replaced(other)), None)
+
+    def _is_replaced(self, path: str) -> bool:
+        """Whether a newer file differs from `path` only in its numbers, as when names have a time or a process id."""
+        folder, name = os.path.split(path)
+        pattern = r"\d+".join(map(re.escape, re.split(r"\d+", name)))
+        alike = (each for each in list_folder(self._checkout.root / folder) if re.fullmatch(pattern, each))
+        return any(self._files.get(os.path.join(folder, each), (0, ""))[1] != self._files[path][1] for each in alike)
 
     def add(self, paths: Iterable[str], producer: Producer) -> None:
         id = os.urandom(4).hex()

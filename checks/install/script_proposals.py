@@ -12,7 +12,7 @@ from checks.proposals import Proposal
 
 _IDLE_PROGRAMS = NODE_MANAGERS | {"make", "just", "mise", "run-s", "run-p", "npm-run-all"}
 _IDLE_PROGRAMS |= {"echo", "true", "printf", "sleep"}
-_CHECK_SCRIPT = r"check|(?:check|lint)[:-].+|(?:format|fmt|prettier|lint|types?)[:-]check"
+_CHECK_SCRIPT = r"check|validate|(?:check|lint)[:-].+|.+[:-]check|test[:-](?:lint|types?|typecheck)"
 _GENERATOR = r"(?:gen|generate|codegen)(?:[:-].+)?"
 # These edit files, never end, or ask a server whose answer changes over time.
 _UNSUITABLE_NAME = r"\b(?:fix|write|watch|staged|audit|outdated|updates?|links)\b"

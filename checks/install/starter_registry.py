@@ -14,7 +14,9 @@ from checks.files.checkout import Checkout, is_within, joined
 from checks.files.kinds import is_dotenv, is_test_file
 from checks.findings import Fix
 from checks.install.ci_linters import with_ci_linters
+from checks.install.ci_tests import add_ci_tests
 from checks.install.script_proposals import more_package_scripts, with_tasks, work_of
+from checks.install.workflows import read_jobs
 from checks.proposals import Proposal
 from checks.text import one_line
 
@@ -52,7 +54,9 @@ def propose(checkout: Checkout) -> list[Proposal]:
                     found.append(replace(proposal, commands=commands, cwd=folder, ecosystem=ecosystem, is_test=is_test))
                     if is_test:
                         tested.append(folder)
-    return _with_unique_names(with_tasks(checkout, with_ci_linters(checkout, found)))
+    jobs = read_jobs(checkout)
+    add_ci_tests(checkout, jobs, found)
+    return _with_unique_names(with_tasks(checkout, with_ci_linters(jobs, found)))
 
 
 def dependencies_of(checkout: Checkout, proposals: list[Proposal]) -> dict[str, Fix]:
@@ -61,7 +65,7 @@ def dependencies_of(checkout: Checkout, proposals: list[Proposal]) -> dict[str, 
     found = {}
     for proposal in wanted:
         same_project = [each for each in wanted if (each.cwd, each.ecosystem) == (proposal.cwd, proposal.ecosystem)]
-        tools = {each.tool for each in same_project if each.tool}
+        tools = {name for each in same_project for name in (each.tool, *each.packages) if name}
         if fix := load_ecosystem(str(proposal.ecosystem)).install_fix(checkout, proposal.cwd, tools):
             found[proposal.name] = fix
     return found

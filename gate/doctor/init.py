@@ -65,8 +65,8 @@ def init(workspace: Workspace, *, trial: bool = True) -> Initialised:
         proposals = propose(checkout)
         if trial:
             with _lent_trust(workspace, scratch, proposals):
-                runner = _ProposalRunner(workspace, scratch, proposals)
-                proposals = [runner.try_proposal(each, settings) for each in proposals]
+                runner = _ProposalRunner(workspace, scratch)
+                proposals = [runner.try_proposal(each, settings) for each in runner.install(proposals)]
         else:
             proposals = [replace(each, registered=each.is_test, note="Not tried.") for each in proposals]
         needs = dependencies_of(checkout, proposals)
@@ -145,14 +145,22 @@ class _RunResult(NamedTuple):
     is_empty: bool = False
     """It found no tests."""
     could_run: bool = True
+    setup_failed: bool = False
 
 
 class _ProposalRunner:
-    def __init__(self, workspace: Workspace, scratch: Workspace, proposals: list[Proposal]) -> None:
+    def __init__(self, workspace: Workspace, scratch: Workspace) -> None:
         self._workspace = workspace
         self._scratch = scratch
-        self._needs = dependencies_of(scratch.checkout(), proposals)
-        make_ready(scratch, _registry_of(proposals, self._needs))  # a setup that fails shows in each check's diagnosis
+        self._needs: dict[str, Fix] = {}
+
+    def install(self, proposals: list[Proposal]) -> list[Proposal]:
+        """Install what the proposals need, and return them. A setup that fails shows in each check's diagnosis."""
+        self._needs = dependencies_of(self._scratch.checkout(), proposals)
+        findings = make_ready(self._scratch, _registry_of(proposals, self._needs))
+        if any(finding.fix_failure for finding in findings) and any(each.packages for each in proposals):
+            return self.install([replace(each, packages=()) for each in proposals])
+        return proposals
 
     def try_proposal(self, proposal: Proposal, settings: list[str]) -> Proposal:
         """Run a proposal. Tests that fail are run again with the .env files that a new worktree would lack."""
@@ -184,7 +192,7 @@ class _ProposalRunner:
                 progress.step(proposal.name, "done", f"passed in {duration(result.duration_ms)}")
                 return replace(tried, note=f"Passed in {duration(result.duration_ms)}.", rewrites=result.rewrites), True
             failures.append((tried, result))
-            if result.is_slow:
+            if result.is_slow or result.setup_failed:
                 break
         chosen, result = min(failures, key=lambda failure: failure[1].is_empty)
         progress.step(proposal.name, "failed", result.problem)
@@ -202,7 +210,8 @@ class _ProposalRunner:
         diagnosis = diagnose(self._scratch.checkout(), registry, registry.checks.values(), os.environ)
         if blocking := next((finding for finding in diagnosis.findings if finding.blocking), None):
             advice = "" if blocking.auto_fix else blocking.fix or ""
-            return _RunResult(f"it could not run: {blocking.cause}", blocking.fix_failure or advice, could_run=False)
+            problem, failure = f"it could not run: {blocking.cause}", blocking.fix_failure
+            return _RunResult(problem, failure or advice, could_run=False, setup_failed=bool(failure))
         context, log = diagnosis.contexts[proposal.name], self._workspace.new_log(new_id("init"))
         secrets = find_secrets(self._workspace.checkout(), registry, context.env)
         request = Request(

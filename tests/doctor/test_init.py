@@ -146,9 +146,11 @@ def test_a_run_that_finds_no_tests_is_nothing_to_verify(project, recipe):
 
 def test_init_says_to_fix_a_failed_install_before_committing(project, monkeypatch):
     tools.use(monkeypatch, "node", "npm")
-    package = {"scripts": {"test": "node a.js"}, "dependencies": {"a": "file:./absent.tgz"}}
+    package = {"scripts": {"test": "node a.js", "lint": "node b.js"}, "dependencies": {"a": "file:./absent.tgz"}}
     main = project(files={"package.json": json.dumps(package)})
-    assert "Next: test could not run" in main.run("init", text=True).stdout
+    output = main.run("init", text=True).stdout
+    assert "Next: test could not run" in output
+    assert output.count("`npm install --no-package-lock` failed") == 1
 
 
 def test_a_registry_is_never_overwritten(main):

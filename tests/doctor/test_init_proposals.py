@@ -29,10 +29,11 @@ def test_check_and_lint_scripts_are_proposed_once_each(project):
         "lint:all": "npm run lint:js -- --fix",
         "check:deps": "npm audit",
         "format:check": "prettier --check .",
+        "typescript:check": "tsc --noEmit",
     }
     with Workspace(project(files={"package.json": json.dumps({"scripts": scripts})}).root) as workspace:
         names = {each.name for each in propose(workspace.checkout())}
-    assert names == {"test", "lint", "check-lint", "lint-css", "format-check"}
+    assert names == {"test", "lint", "check-lint", "lint-css", "format-check", "typescript-check"}
 
 
 @pytest.mark.parametrize(

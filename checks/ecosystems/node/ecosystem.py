@@ -6,7 +6,7 @@ from collections.abc import Collection
 from functools import partial
 
 from checks.commands.analysis import Invocation, package_scripts
-from checks.config.registry import Command
+from checks.config.registry import Command, format_command
 from checks.context import CheckContext
 from checks.ecosystems.dropped_packages import dropped
 from checks.ecosystems.node.project import Project, folder_of, is_install, packages_in, project_near, surely_installs
@@ -229,6 +229,9 @@ def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
         {name: str(code) for name, code in package_scripts(text).items() if not re.search(_UNSUITABLE, str(code))}
         for text in texts
     )
+    every = ["yarn", "workspaces", "foreach", "--all", "run"] if project.is_berry else _EVERY_MEMBER[manager]
+    build = [manager, "run", "build"] if "build" in scripts else [*every, "build"]
+    has_build = any("build" in each for each in (scripts, *members))
     found = []
     for name, choices in _SCRIPTS.items():
         commands: list[Command] = []
@@ -238,10 +241,9 @@ def propose_checks(checkout: Checkout, folder: str) -> list[Proposal]:
                 command.append("--ignore-scripts")  # an audit's result changes over time, even for the same code
             commands.append(command)
         if not commands and any(choices[0] in member for member in members):
-            every = ["yarn", "workspaces", "foreach", "--all", "run"] if project.is_berry else _EVERY_MEMBER[manager]
             commands.append([*every, choices[0]])
-        if commands and name == "test" and "build" in scripts:
-            commands.insert(1, f"{manager} run build && {' '.join(commands[0])}")
+        if commands and name == "test" and has_build:
+            commands.insert(1, f"{format_command(build)} && {format_command(commands[0])}")
         if commands:
             found.append(Proposal(name, commands, env={"CI": "1"}))
     return found

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from checks.ecosystem_catalog import ECOSYSTEMS
+from checks.ecosystems.python.hatch import hatch_environments
 from checks.ecosystems.python.project import Project, name_of, normalised
 from checks.files.checkout import Checkout, joined, parent_folders
 from checks.files.memo import Reads, items, table
@@ -50,6 +51,11 @@ def read_project(checkout: Checkout, folder: str, reads: Reads) -> Project:
     bundles |= {f"file:{file}": _listed_in(base, file, reads, ()) for file in files}
     tox = table(read_ini(reads.text(base / "tox.ini")), "testenv").get("deps")
     bundles["tox:testenv"] = [line for line in _strings(tox) if not re.search(r"[:{]", line)]
+    for env, settings in hatch_environments(base, reads).items():
+        listed = _strings(settings.get("dependencies")) + _strings(settings.get("extra-dependencies"))
+        for key, kind in (("features", "extra"), ("dependency-groups", "group")):
+            listed += [each for part in items(settings.get(key)) for each in bundles.get(f"{kind}:{part}", [])]
+        bundles[f"hatch:{env}"] = [line for line in listed if "{" not in line]  # only Hatch can fill in its fields
     for listed in bundles.values():  # `project[extra]` means that extra's requirements
         for own in [each for each in listed if name and name_of(each) == name]:
             listed += [each for extra in re.findall(r"[\w-]+", own)[1:] for each in _strings(extras.get(extra))]

@@ -27,10 +27,11 @@ def _show(console: Console, result: "Initialised") -> None:
     if not result.created:
         console.say(f"{FILE_NAME} already exists, and is unchanged. `foremerge checks list` shows the active checks.")
         return
-    for check in result.checks:
-        if check.output_tail:
-            console.say(Styled(f"{check.name}:", "bold"), check.command)
-            console.quote(check.output_tail, "  | ")
+    for output in dict.fromkeys(check.output_tail for check in result.checks if check.output_tail):
+        for check in result.checks:  # a setup that fails gives the same output to each check that needs it
+            if check.output_tail == output:
+                console.say(Styled(f"{check.name}:", "bold"), check.command)
+        console.quote(output, "  | ")
     console.say("Wrote", result.path)
     rows: list[list[Cell]] = [
         [

@@ -86,6 +86,32 @@ def test_development_packages_are_installed_and_compared_with_the_lockfile(proje
     assert health(agent).findings[0].message.endswith("extra is 1, not 2")
 
 
+@pytest.mark.parametrize("manager", ["poetry", "pdm", "pipenv"])
+def test_a_virtualenv_with_another_name_gets_the_locked_versions(project, wheels, index, monkeypatch, manager):
+    tools.use(monkeypatch, manager)
+    monkeypatch.setenv("PDM_CHECK_UPDATE", "false")
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+    source, wanted = f'name = "local"\nurl = "{index}"\n', 'dependencies = ["runner", "extra"]\n'
+    manifests = {
+        "poetry": f"{PROJECT}{wanted}[tool.poetry]\npackage-mode = false\n[[tool.poetry.source]]\n{source}",
+        "pdm": f"{PROJECT}{wanted}[tool.pdm]\ndistribution = false\n[[tool.pdm.source]]\n{source}".replace(
+            "local", "pypi"
+        ),
+        "pipenv": f'[[source]]\n{source}[packages]\nrunner = "*"\nextra = "*"\n',
+    }
+    files = {"Pipfile" if manager == "pipenv" else "pyproject.toml": manifests[manager]}
+    main = project(registry("venv/bin/runner"), FILES | files)
+    sh(main, f"{manager} lock -q", PIPENV_VENV_IN_PROJECT="1")
+    main.commit()
+    for folder in (wheels, wheels / "extra"):
+        write_wheel(folder, "extra", "3")
+    agent = main.worktree("agent")
+    fix(agent)
+    assert [each.name for each in agent.root.glob("*env/lib/*/site-packages/extra-*")] == ["extra-2.dist-info"]
+    assert not (agent.root / ".venv").exists()
+    assert agent.verify().outcome == VERIFIED
+
+
 def test_the_environment_that_conda_runs_in_is_diagnosed(project, tmp_path, monkeypatch):
     tools.use(monkeypatch, "conda")
     prefix = tmp_path / "environment"
