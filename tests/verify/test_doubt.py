@@ -227,7 +227,9 @@ def test_an_output_that_is_read_through_a_link_is_doubted_only_if_it_was_read_fi
 @needs_tracing
 @pytest.mark.parametrize(("report", "is_doubted"), [("report-$$", False), ("$(cat state)", True)])
 def test_a_failed_run_that_lacks_an_earlier_output_is_doubted_unless_it_replaced_it(project, report, is_doubted):
-    command = f"mkdir -p out; cat out/info || true; rm -f out/r*; touch out/r{report}; echo > out/info; grep -q good state"
+    command = (
+        f"mkdir -p out; cat out/info || true; rm -f out/r*; touch out/r{report}; echo > out/info; grep -q good state"
+    )
     main = project(one_check(command), {"state": "good", ".gitignore": "out\n"})
     assert main.verify().outcome == VERIFIED
     main.commit({"state": "bad"})

@@ -5,8 +5,8 @@ import os
 from checks.config.registry import format_command
 from checks.ecosystems.python import imports, site_packages
 from checks.ecosystems.python.environments import Environment, tool_of
+from checks.ecosystems.python.extensions import examine_extensions
 from checks.ecosystems.python.project import name_of
-from checks.ecosystems.python.site_packages import examine_extensions
 from checks.ecosystems.python.use import PythonUse
 from checks.files.checkout import joined, parent_folders
 from checks.files.memo import Reads, memoised

@@ -9,13 +9,12 @@ from checks.commands.analysis import Invocation
 from checks.context import CheckContext
 from checks.ecosystems.dropped_packages import dropped
 from checks.ecosystems.python import site_packages
-from checks.ecosystems.python.project import Project, name_of, normalised
+from checks.ecosystems.python.project import PACKAGING_TOOLS, Project, name_of, normalised
 from checks.files.checkout import Checkout, is_within, joined, parent_folders
 from checks.files.kinds import is_test_file
 from checks.files.memo import Reads, memoised, per_index
 
 _PYTEST_FILES = ("pyproject.toml", "pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "setup.cfg")
-_PACKAGING = frozenset(["pip", "setuptools", "wheel"])
 
 
 def unimportable(context: CheckContext, call: Invocation, project: Project, sites: list[str]) -> str | None:
@@ -60,7 +59,7 @@ def dropped_but_used(checkout: Checkout, project: Project, sites: list[str], pro
         else:
             texts = (reads.text(f"{home}/METADATA") for home in homes.values())
             listed = [name for text in texts for name in re.findall(r"(?m)^Requires-Dist: ([\w.-]+)(?!.*extra)", text)]
-        known = {*map(normalised, listed), *project.mentions, *_PACKAGING}
+        known = {*map(normalised, listed), *project.mentions, *PACKAGING_TOOLS}
         return {name: home for name, home in homes.items() if name not in known}
 
     extras = memoised(checkout, ("extras", project, sites), find_extras)

@@ -8,6 +8,8 @@ from checks.ecosystem_catalog import ECOSYSTEMS
 from checks.files.checkout import Checkout
 from checks.files.memo import Reads, memoised
 
+PACKAGING_TOOLS = frozenset(["pip", "setuptools", "wheel"])
+
 
 class Project(NamedTuple):
     folder: str

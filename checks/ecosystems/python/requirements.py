@@ -12,13 +12,11 @@ from packaging.version import InvalidVersion
 from checks.ecosystems.python.environments import Environment
 from checks.ecosystems.python.installers import bundles_for
 from checks.ecosystems.python.manifests import read_project
-from checks.ecosystems.python.project import Project, name_of, normalised
+from checks.ecosystems.python.project import PACKAGING_TOOLS, Project, name_of, normalised
 from checks.ecosystems.python.site_packages import read_site
 from checks.ecosystems.python.uv import pending_installs
 from checks.files.checkout import Checkout
 from checks.files.memo import Reads, items, read_start, table
-
-_PACKAGING = frozenset(["pip", "setuptools", "wheel"])
 
 
 def unmet(
@@ -42,7 +40,7 @@ def unmet(
         if pending is None:
             return [(project.lock, "unusable, according to `uv sync --frozen --dry-run`")]
         required = sorted((locked.keys() & versions.keys() - {project.name}) | pending)
-        for name in pending & versions.keys() - _PACKAGING if is_ours or _is_by_uv(environment) else ():
+        for name in pending & versions.keys() - PACKAGING_TOOLS if is_ours or _is_by_uv(environment) else ():
             differing.setdefault(name, f"{versions[name]}, but not the locked build")
     else:
         required = _required(locked, has_dev=not _is_dev_optional(checkout, project, reads))
@@ -108,7 +106,7 @@ def _against_requirements(wanted: list[str], versions: dict[str, str]) -> Iterat
 
 
 def _differing(locked: dict[str, list[dict[str, Any]]], versions: dict[str, str]) -> Iterator[tuple[str, str]]:
-    for name in locked.keys() & versions.keys() - _PACKAGING:
+    for name in locked.keys() & versions.keys() - PACKAGING_TOOLS:
         allowed = [str(each["version"]) for each in locked[name] if "version" in each and not _is_local(each)]
         if allowed and canonicalize_version(versions[name]) not in map(canonicalize_version, allowed):
             yield name, f"{versions[name]}, not {' or '.join(allowed)}"

@@ -1,21 +1,15 @@
-"""Reads a Python environment's packages, where its imports point, and which builds are stale. Runs none of its code."""
+"""Reads a Python environment's packages and where its imports point. Runs none of its code."""
 
 import os
-import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
-from checks.context import CheckContext
-from checks.ecosystems.python.project import Project, normalised
+from checks.ecosystems.python.project import normalised
 from checks.files.checkout import Checkout, is_within, joined
 from checks.files.kinds import is_generated
 from checks.files.memo import Reads, memoised, per_index, table
-from checks.files.outputs import ignored_outputs
-from checks.findings import Fix
 from checks.programs import interpreter_of
-from checks.setups import Setups
 
 _HOOKS = ("sitecustomize.py", "usercustomize.py")
 _MAX_PATHS_ASKED = 200
@@ -23,8 +17,6 @@ _ABSOLUTE_PATH = r"""["'](/[^"'\n]+/[^"'\n]+)["']"""
 
 Distribution = tuple[str, str, str, bool]
 """The version, the metadata folder's name, the source folder (if known), and whether the install is editable."""
-_COMPILED = ("c", "cc", "cpp", "cxx", "h", "hpp", "pyx", "pxd", "pxi", "rs", "f90")
-_BUILDERS = frozenset(["setup.py", "maturin", "cythonize", "cmake", "cc", "gcc", "clang", "cargo", "install", "sync"])
 
 
 class Site(NamedTuple):
@@ -142,22 +134,3 @@ def _copied_files(site: str, metadata: str, reads: Reads) -> tuple[str, dict[str
                 names += [os.path.relpath(f"{parent}/{file}", base) for file in files]
     kept = (name for name in names if not name.startswith(("..", "/", f"{metadata}/")) and not name.endswith(".pyc"))
     return base, dict.fromkeys(kept)
-
-
-def examine_extensions(context: CheckContext, project: Project, venv: str) -> None:
-    """Report a stale extension module that was copied here. A setup's trace covers those that it built."""
-    checkout = context.checkout
-    setups = Setups(checkout)
-    built = [path for path in setups.records if path.endswith(".so") and is_within(path, project.folder)]
-    built = [path for path in built if path in checkout.ignored]
-    builds = any(not _BUILDERS.isdisjoint([call.program, *call.operands[:3]]) for call in context.invocations)
-    if not built or not project.is_installable or context.check.after or builds:
-        return
-    if path := min({*built} - ignored_outputs(checkout), default=None):  # one build makes them all
-        python = posixpath.relpath(f"{venv}/bin/python", project.folder)
-        pip = ["uv", "pip", "install", "--reinstall", "--python", python]
-        inputs = tuple(joined(project.folder, f"**/*.{suffix}") for suffix in _COMPILED)
-        fix = Fix(path, [*pip, "--no-deps", "-e", "."], project.folder, inputs)
-        context.installs[path] = lambda: fix
-        if not setups.is_incomplete(path) and (finding := setups.outdated(fix, ())):
-            context.add(replace(finding, misleads=True))

@@ -3,12 +3,13 @@
 import json
 import os
 import shlex
+import shutil
 from pathlib import Path
 
 from checks.context import CheckContext
 from checks.results.report import Launch, Report
 
-_PRELOAD = Path(__file__).parents[1] / "hooks/node/preload.cjs"
+_HOOKS = Path(__file__).parents[1] / "hooks/node"
 _PROGRAMS = ("vitest", "vitest.mjs", "jest", "jest.js", "mocha", "_mocha", "mocha.js")
 _SCRIPT_RUNNERS = ("npm", "pnpm", "yarn", "turbo", "nx", "lerna")
 
@@ -28,8 +29,12 @@ exec node "$@"
 
 def prepare(launch: Launch) -> None:
     folder = launch.folder / "node"
-    folder.mkdir()
-    loader = folder / "load.cjs"
+    # Node's own coverage report counts every file that is loaded, except those in a node_modules folder.
+    hooks = folder / "node_modules/foremerge"
+    hooks.mkdir(parents=True)
+    for hook in _HOOKS.glob("*.cjs"):
+        shutil.copyfile(hook, hooks / hook.name)
+    loader = hooks / "load.cjs"
     option = f"--require={json.dumps(str(loader), ensure_ascii=False)}"
     root = os.path.realpath(launch.context.checkout.root)
     # The settings are in the file because tools such as Turborepo pass on NODE_OPTIONS and drop unknown variables.
@@ -43,7 +48,7 @@ def prepare(launch: Launch) -> None:
     }
     if "PYTEST_CURRENT_TEST" in launch.env:
         settings["pytestTest"] = launch.env["PYTEST_CURRENT_TEST"]
-    loader.write_text(f"require({json.dumps(str(_PRELOAD))})({json.dumps(settings)});\n")
+    loader.write_text(f"require('./preload.cjs')({json.dumps(settings)});\n")
     launch.env["NODE_OPTIONS"] = f"{launch.env.get('NODE_OPTIONS', '')} {option}".lstrip()
     if is_started_by(launch.context) or any(call.program in _SCRIPT_RUNNERS for call in launch.context.invocations):
         wrapper = folder / "bin/node"

@@ -142,6 +142,13 @@ def test_a_run_without_tests_is_finished_and_empty(app, line):
     assert (app.run(line), app.finished) == ({}, True)
 
 
+def test_the_hooks_are_not_in_nodes_coverage_report(app):
+    app.write("node", good=PASSES)
+    assert list(app.run("node --test --experimental-test-coverage").values()) == ["passed"]
+    assert "all files" in app.output
+    assert "load.cjs" not in app.output and "report.cjs" not in app.output
+
+
 def test_other_programs_give_no_report(app):
     app.run("vitest --version; jest --version; mocha --help >/dev/null; node -p 6*7")
     assert app.finished is None
