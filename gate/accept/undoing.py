@@ -5,7 +5,7 @@ Git merges such work cleanly, because its history contains the landed commit and
 
 import re
 from collections import Counter
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -70,6 +70,7 @@ class _Work:
         self._contents: dict[str, bytes] = {}
         self._counts: dict[str, Counter[bytes]] = {}
         self._merges: dict[str, Merged] = {}
+        self._entry = cache(lambda commit, path: Tree(self._repo, commit).entry(path)[0])
 
     def landed_meanwhile(self) -> dict[str, list[Change]]:
         """Return others' changes to the work's files, between the start of the branch and its base."""
@@ -113,7 +114,7 @@ class _Work:
     def undoes(self, landed: str, change: Change) -> bool:
         """Whether the work takes back what the commit `landed` did to one file."""
         own = self.changes[change.path]
-        if Tree(self._repo, self._began).entry(change.path)[0] == change.new:
+        if self._entry(self._began, change.path) == change.new:
             return False  # the branch began with it, as one does that is stacked on work which has since landed
         if change.new is None:
             return own.old is None and (own.new == change.old or self._is_blind(landed, change))
@@ -157,11 +158,11 @@ class _Work:
         if not added <= self._lines(own.old) - self._lines(own.new):
             return False
         # Lines that were removed and put back since the branch began are not new to it.
-        if added <= self._lines(Tree(self._repo, self._began).entry(change.path)[0]) - self._lines(change.old):
+        if added <= self._lines(self._entry(self._began, change.path)) - self._lines(change.old):
             return False
         older = set(self._lines(change.old))
         for commit in self._written_without(landed, change.path):
-            older |= set(self._lines(Tree(self._repo, commit).entry(change.path)[0]))
+            older |= set(self._lines(self._entry(commit, change.path)))
         hunks = [hunk for hunk in self._hunks(own.old, own.new) if _counted(hunk.removed) & added]
         if not all(older.issuperset(_counted(hunk.added)) for hunk in hunks):
             return False
@@ -187,8 +188,8 @@ class _Work:
         added = self._lines(change.new) - self._lines(change.old)
         for commit, before in [*merges, *provenance.commits_after_resets(self._reflog)]:
             if self._repo.is_ancestor(landed, commit) and not self._repo.is_ancestor(landed, before):
-                entry = Tree(self._repo, commit).entry(change.path)[0]
-                if entry == Tree(self._repo, before).entry(change.path)[0] != change.new:
+                entry = self._entry(commit, change.path)
+                if entry == self._entry(before, change.path) != change.new:
                     return True
                 if added and not added <= self._lines(entry) - self._lines(change.old):
                     return True
@@ -199,8 +200,8 @@ class _Work:
         old, new = self._lines(change.old), self._lines(change.new)
         final = self._lines(self.changes[change.path].new)
         for commit, tree in self._conflicted_merges(landed, change.path).items():
-            by_git = Tree(self._repo, tree).entry(change.path)[0]
-            resolved = Tree(self._repo, commit).entry(change.path)[0]
+            by_git = self._entry(tree, change.path)
+            resolved = self._entry(commit, change.path)
             if not (by_git and resolved and self._lines(by_git)):  # Git could only take one side's whole file
                 if resolved == self.changes[change.path].new:
                     return True
