@@ -1,6 +1,8 @@
 """Finds the package.json scripts that a Node package manager would run."""
 
+import contextlib
 import posixpath
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
@@ -60,10 +62,20 @@ def _script_steps(
     call: Invocation, manifest: str, patterns: list[str], files: Files, rule: str = "keys"
 ) -> Iterator[Setting | Line]:
     scripts = package_scripts(files.read(manifest))
-    names = [name for pattern in patterns for name in scripts if fnmatchcase(name, pattern)]
+    names = [name for pattern in patterns for name in scripts if _selects(pattern, name)]
     folder = posixpath.dirname(manifest) or "."
     for name in (f"{hook}{name}" for name in names for hook in ("pre", "", "post")):
         yield Setting(manifest, ("scripts", name), rule)
         yield Line(str(scripts.get(name, "")), folder, manifest, call.program, call.must_succeed)
     for name in _MANAGER_FILES if names else ():
         yield from (Setting(path, (_HOW_SCRIPTS_RUN,)) for path in (name, f"*/{name}"))
+
+
+def _selects(pattern: str, name: str) -> bool:
+    """Whether a glob, or pnpm's `/expression/`, matches a script's name."""
+    if not (expression := re.fullmatch(r"/(.+)/", pattern)):
+        return fnmatchcase(name, pattern)
+    with contextlib.suppress(re.error):
+        if not re.search(r"\)[*+{]", expression[1]):  # a repeated group may take very long to match
+            return bool(re.search(expression[1], name))
+    return True

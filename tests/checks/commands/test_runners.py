@@ -126,3 +126,11 @@ def test_a_script_is_protected_however_it_is_started(command):
 @pytest.mark.parametrize("command", ["shellcheck app.sh", "find . -name '*.sh' -exec shellcheck {} +", "cat app.sh"])
 def test_a_script_that_is_only_read_is_not_protected(command):
     assert analyze_command(command, ".", tree(SCRIPTS)).scripts == []
+
+
+@pytest.mark.parametrize("command", ["pnpm run /^test:/", "pnpm run '/^test:.*$/'", "pnpm -r run '/test:(a|b)/'"])
+def test_the_scripts_that_pnpm_selects_by_expression_are_protected(command):
+    text = '{"scripts": {"test:a": "sh ci.sh", "docs": "FREE"}}'
+    files = {"package.json": text, "ci.sh": "suite"}
+    assert is_violated(command, files, {"package.json": text.replace("sh ci.sh", "true")})
+    assert not is_violated(command, files, {"package.json": text.replace("FREE", "other")})
