@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from checks.config.registry import Registry
-from checks.files.checkout import Checkout, parent_folders
+from checks.files.checkout import Checkout
 from checks.files.kinds import INSTALLS, is_cache
 from checks.files.memo import list_folder
 from checks.files.outputs import Outputs
@@ -31,6 +31,7 @@ class IgnoredFiles:
         setups = Setups(checkout)
         provided = (*keyed, *registry.dependencies, *setups.records, *setups.products)
         self._provided = {path.rstrip("/") for path in provided}
+        self._is_ignored: dict[str, bool] = {}
         self._providers: dict[str, str | None] = {}
 
     @cached_property
@@ -38,12 +39,14 @@ class IgnoredFiles:
         return Outputs(self._checkout)
 
     def __contains__(self, path: str) -> bool:
-        return not self._entries.isdisjoint(parent_folders(path))
+        if path not in self._is_ignored:
+            self._is_ignored[path] = path in self._entries or ("/" in path and path.rpartition("/")[0] in self)
+        return self._is_ignored[path]
 
     def provider(self, path: str) -> str | None:
         """Return the install or dependency that an ignored path is part of, `CACHE`, or None if it is neither."""
         if path not in self._providers:
-            parent = posixpath.dirname(path)
+            parent = path.rpartition("/")[0]
             outer = self.provider(parent) if parent and (parent in self or parent in self._provided) else None
             self._providers[path] = self._own_provider(path) if outer is None else outer
         return self._providers[path]

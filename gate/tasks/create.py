@@ -19,13 +19,12 @@ from gate.tasks.agent_files import copy_client_config
 from gate.tasks.merge_status import find_parent
 from gate.tasks.removal import remove_task
 from gate.tasks.saving import saved_folder
-from gate.tasks.worktrees import all_worktrees, close_task, marker, worktree_of
+from gate.tasks.worktrees import BRANCH_PREFIX, all_worktrees, close_task, marker, worktree_of
 from gate.work.declaring import publish_intent
 from gate.work.intents import intent_here
 from gate.work.worktrees import create_worktree
 from gate.workspace import Workspace
 
-BRANCH_PREFIX = "agent/"
 _NAME = re.compile(r"(?!.*\.\.)\w[\w.-]{0,59}(?<!\.)(?<!\.lock)")
 
 

@@ -13,8 +13,7 @@ from gate.landing.live_agents import require_no_other_agent
 from gate.landing.selection import Request
 from gate.ledger.changesets import Changeset, get_changeset, newest_changeset_id
 from gate.ledger.intents import intents_on_branches
-from gate.tasks.create import BRANCH_PREFIX
-from gate.tasks.worktrees import TaskWorktree, all_worktrees, lock_unless_own_agent, tasks_hint
+from gate.tasks.worktrees import BRANCH_PREFIX, TaskWorktree, all_worktrees, lock_unless_own_agent, tasks_hint
 from gate.work.changesets import require_current
 from gate.workspace import Workspace
 

@@ -22,6 +22,7 @@ from gate.ledger.tasks import Task, open_tasks, update_task
 from gate.work.base import Origin
 from gate.workspace import Workspace
 
+BRANCH_PREFIX = "agent/"
 _TRIES_FOR_A_LOCK = 10
 
 

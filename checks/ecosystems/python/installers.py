@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 from checks.ecosystems.python.project import Project, name_of
 from checks.files.checkout import Checkout, joined
-from checks.files.memo import Reads, table
+from checks.files.memo import Reads, memoised, table
 from checks.files.package_managers import LOCKFILES, PYTHON_MANAGERS
 from checks.findings import Fix
 
@@ -89,7 +89,7 @@ def _managed(checkout: Checkout, project: Project, manager: str, bundles: list[s
     extras, groups = _named(bundles, "extra"), _named(bundles, "group", "poetry", "pdm")
     if manager == "uv":
         words = ["sync", "--frozen"] if project.lock else ["sync"]
-        if table(Reads().toml(checkout.root / project.workspace / "pyproject.toml"), "tool", "uv", "workspace"):
+        if _is_uv_workspace(checkout, project.workspace):
             words.append("--all-packages")
         words += [*(f"--extra={name}" for name in extras), *(f"--group={name}" for name in groups)]
         return ("" if venv == ".venv" else f"UV_PROJECT_ENVIRONMENT={shlex.quote(venv)} ") + shlex.join(["uv", *words])
@@ -120,6 +120,13 @@ def _unmanaged(project: Project, bundles: list[str], packages: list[str]) -> lis
 
 def _create(venv: str) -> str:
     return shlex.join(["uv", "venv", "--quiet", "--allow-existing", venv])
+
+
+def _is_uv_workspace(checkout: Checkout, folder: str) -> bool:
+    def read(reads: Reads) -> bool:
+        return bool(table(reads.toml(checkout.root / folder / "pyproject.toml"), "tool", "uv", "workspace"))
+
+    return memoised(checkout, ("uv workspace", folder), read)
 
 
 def _pip_install(venv: str, wanted: list[str]) -> str:

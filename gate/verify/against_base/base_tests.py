@@ -82,7 +82,8 @@ class _Comparison:
         """Why a check could not run with the base's test files."""
         reports = (result.report for result in self.on_base.values() if result.report)
         reported = sorted({test.file for report in reports for test in report.tests if test.file})
-        self._suite, self._support = find_changes(runs.workspace, runs.registry, base, commit, reported)
+        trees = runs.tree_of(base), own.content.tree  # a landing's merge commit often has the same tree
+        self._suite, self._support = find_changes(runs.workspace, runs.registry, *trees, reported)
         tested = [check for check in self._checks if not is_linter(own.diagnosis.contexts[check.name])]
         self._with_tests = self._run_on(self._suite.with_base_tests, tested, "base's tests")
         self._with_support = self._run_on(self._support.with_base_support, tested, "base's helpers")

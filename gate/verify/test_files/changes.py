@@ -17,7 +17,7 @@ def find_suite_changes(
 def find_changes(
     workspace: Workspace, registry: Registry, base: str, commit: str, reported: Collection[str] = ()
 ) -> tuple[SuiteChanges, SupportChanges]:
-    """Compare two commits, given by id. `reported` has the files in which the base's test report found tests."""
+    """Compare two commits or trees, given by id. `reported` has the files in which the base reported tests."""
     if base == commit:
         return SuiteChanges([], None, None), SupportChanges([], None)
     commands = [(check.cwd, check.command) for check in registry.checks.values()]
