@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import threading
 from pathlib import Path
 
 from checks.commands.analysis import Invocation
@@ -25,6 +26,7 @@ _MANAGER_FILES = ("version", "versions", "installs", "shims", "settings.toml", "
 # The last line of a shim in the style of rbenv, such as `exec "/usr/bin/rbenv" exec "$program" "$@"`.
 _SHIM_LINE = rb"""(?m)^exec (?:"([^"$]+)"|([^\s"$]+)) exec """
 _TIMEOUT_SECONDS = 30
+_sysconfig_lock = threading.Lock()
 
 
 def locate(context: CheckContext, call: Invocation) -> str | None:
@@ -105,3 +107,11 @@ def manager_of(program: str, context: CheckContext) -> tuple[str, Path] | None:
     if program != str(rustup) and rustup.exists() and rustup.samefile(program):
         return str(rustup), Path(context.env.get("RUSTUP_HOME") or home / ".rustup")
     return None
+
+
+def own_uv() -> str:
+    """Return the path of the uv that is installed with the gate."""
+    from uv import find_uv_bin
+
+    with _sysconfig_lock:  # before Python 3.12, a second thread can see `sysconfig` half initialised
+        return find_uv_bin()

@@ -14,7 +14,7 @@ from checks.files.kinds import is_dotenv
 from checks.files.memo import Reads, memoised
 from checks.findings import Finding, Fix, blocker
 from checks.hints import DOCTOR_FIX
-from checks.programs import locate, output_of, watch_version_files
+from checks.programs import locate, output_of, own_uv, watch_version_files
 
 _NAMES = {"node": "Node", "python": "Python"}
 # After one of these, the check's PATH no longer says which version runs.
@@ -166,10 +166,8 @@ def _finds_right_python(context: CheckContext, call: Invocation, fix: Fix) -> bo
     own = f"{context.checkout.root}/{fix.path}/bin"
     path = os.pathsep.join(folder for folder in context.env["PATH"].split(os.pathsep) if folder != own)
     if "uv" in format_command(fix.setup or "").split():
-        from uv import find_uv_bin
-
         folder, env = context.checkout.root / fix.cwd, context.env | {"PATH": path}
-        python: str | None = output_of([find_uv_bin(), "python", "find", "--system"], folder, env).strip()
+        python: str | None = output_of([own_uv(), "python", "find", "--system"], folder, env).strip()
     else:
         python = shutil.which("python3", path=path)
     return bool(python) and not _mismatch(context, "python", _runtime(str(python), call))

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -41,3 +43,16 @@ def test_a_node_that_links_to_an_unknown_manager_is_asked_what_it_runs(project, 
     assert main.verify().checks["test"]["reused"]
     manager.write({"default": f"{manager.root}/other"})
     assert main.verify().outcome == FAILED
+
+
+def test_two_threads_can_look_for_uv_at_once():
+    code = """
+import sysconfig, time
+from concurrent.futures import ThreadPoolExecutor
+from checks.programs import own_uv
+initialise = sysconfig._init_posix
+sysconfig._CONFIG_VARS, sysconfig._CONFIG_VARS_INITIALIZED = None, False
+sysconfig._init_posix = lambda variables: (time.sleep(0.2), initialise(variables))
+print(len(set(ThreadPoolExecutor(2).map(lambda _: own_uv(), range(2)))))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "1\n"

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from checks.errors import GateError
-from checks.programs import output_of
+from checks.programs import output_of, own_uv
 
 _VARIABLES = {
     "index-url": "UV_DEFAULT_INDEX",
@@ -35,10 +35,8 @@ def with_uv(command: str, env: dict[str, str], folder: Path) -> dict[str, str]:
     path = env.get("PATH", os.defpath)
     if shutil.which("uv", path=path):
         return _from_pip(env, folder) | env if re.search(r"\buv (?:pip|tool) ", command) else env
-    from uv import find_uv_bin
-
     (folder / "uv").unlink(missing_ok=True)
-    (folder / "uv").symlink_to(find_uv_bin())
+    (folder / "uv").symlink_to(own_uv())
     return _from_pip(env, folder) | env | {"PATH": f"{path}{os.pathsep}{folder}"}
 
 
@@ -82,13 +80,11 @@ def _pip_settings(env: Mapping[str, str]) -> dict[str, str]:
 
 def pending_installs(folder: Path, prefix: str) -> set[str] | None:
     """Return the packages that `uv sync` would install at `prefix`. None if uv refuses the project."""
-    from uv import find_uv_bin
-
     options = ["--frozen", "--inexact", "--dry-run", "--offline", "--no-install-local", "--output-format=json"]
     env = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
     env |= {"UV_PROJECT_ENVIRONMENT": prefix, "UV_PYTHON": prefix, "UV_NO_CACHE": "1"}
     # The user's uv may be too old to answer in JSON, and the project may require a version that ours is not.
-    for program in dict.fromkeys([find_uv_bin(), shutil.which("uv") or find_uv_bin()]):
+    for program in dict.fromkeys([own_uv(), shutil.which("uv") or own_uv()]):
         if answer := output_of([program, "sync", *options], folder, env):
             changes = json.loads(answer)["sync"].get("changes", [])
             return {each["name"] for each in changes if each["action"] in ("installed", "reinstalled")}
