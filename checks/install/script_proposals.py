@@ -2,7 +2,7 @@
 
 import re
 
-from checks.commands.analysis import Files, analyze_command, package_scripts
+from checks.commands.analysis import CommandAnalysis, Files, analyze_command, package_scripts
 from checks.commands.recipes import recipe_lines
 from checks.config.registry import Command
 from checks.ecosystems.node.project import project_near
@@ -27,9 +27,13 @@ _TASKS = {"test": ("test", "tests", "check"), "lint": ("lint",), "generate": ("g
 
 def work_of(checkout: Checkout, command: Command, folder: str) -> set[tuple[str, ...]]:
     """Return the folder and words of each call in a command that can fail, unlike `echo no tests yet`."""
-    found = analyze_command(command, folder, Files(checkout.read_text, checkout.tracked.named, checkout.cache))
+    found = _analyze(checkout, command, folder)
     calls = [*found.computed, *(call for call in found.invocations if call.program not in _IDLE_PROGRAMS)]
     return {(call.cwd, *call.argv) for call in calls}
+
+
+def _analyze(checkout: Checkout, command: Command, folder: str) -> CommandAnalysis:
+    return analyze_command(command, folder, Files(checkout.read_text, checkout.tracked.named, checkout.cache))
 
 
 def more_package_scripts(checkout: Checkout, folder: str, proposed: list[Proposal]) -> list[Proposal]:
@@ -43,7 +47,8 @@ def more_package_scripts(checkout: Checkout, folder: str, proposed: list[Proposa
     covered = {call for each in proposed for call in work_of(checkout, each.commands[0], folder)}
     found = []
     for name in sorted(names, key=lambda name: len(work[name])):  # the parts come before a script that runs them all
-        words = {*str(scripts[name]).split(), *(word for call in work[name] for word in call)}
+        analysis = _analyze(checkout, [project.manager, "run", name], folder)
+        words = {word for call in (*analysis.invocations, *analysis.computed) for word in call.argv}
         if work[name] <= covered or re.search(_UNSUITABLE_NAME, name) or words & _UNSUITABLE_WORDS:
             continue
         covered |= work[name]

@@ -29,6 +29,8 @@ def test_check_and_lint_scripts_are_proposed_once_each(project):
         "lint:all": "npm run lint:js -- --fix",
         "check:deps": "npm audit",
         "format:check": "prettier --check .",
+        "prettier:check": "yarn prettier --write src",
+        "validate": "yarn prettier:check && tsc --noEmit",
         "typescript:check": "tsc --noEmit",
     }
     with Workspace(project(files={"package.json": json.dumps({"scripts": scripts})}).root) as workspace:
@@ -48,6 +50,13 @@ def test_a_linter_gets_the_version_that_pre_commit_pins(project, rev, listed, ex
         setup = format_command(dependencies_of(workspace.checkout(), proposals)["lint"].setup)
     assert [each.name for each in proposals] == ["lint", "format"]
     assert [word for word in setup.split() if word.startswith("ruff")] == expected.split()
+
+
+def test_isort_is_proposed_if_pre_commit_runs_it(project):
+    hooks = "repos:\n- {repo: isort, rev: 6.0.1, hooks: [id: isort]}"
+    with Workspace(project(files={".pre-commit-config.yaml": hooks, "requirements.txt": ""}).root) as workspace:
+        (check,) = propose(workspace.checkout())
+    assert (check.command, check.tool) == ("isort --check-only .", "isort==6.0.1")
 
 
 def test_a_generator_becomes_a_drift_check(project, monkeypatch):

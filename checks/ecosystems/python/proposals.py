@@ -45,6 +45,8 @@ def find_proposals(checkout: Checkout, project: Project) -> list[Proposal]:
         found.append(Proposal("format", [["ruff", "format", "--check", "."]], tool=ruff))
     elif "black" in hooks:
         found.append(Proposal("format", [["black", "--check", "."]], tool=requirement("black")))
+    if "isort" in hooks:
+        found.append(Proposal("imports", [["isort", "--check-only", "."]], tool=requirement("isort")))
     if is_configured("mypy", "mypy.ini", ".mypy.ini"):
         packages = [name for name in ("src", project.name.replace("-", "_")) if name and (base / name).is_dir()]
         commands = [["mypy", *(packages[:1] or ["."])], ["mypy"]]
