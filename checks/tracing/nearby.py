@@ -19,15 +19,15 @@ def nearby_paths(paths: Iterable[str], root: str, env: Mapping[str, str], comman
         if parent := next(filter(path.startswith, parents), None):
             entries.add(parent + path[len(parent) :].partition("/")[0])
     named = " ".join([command, *env.values()])  # what the command or a variable names is found by its absolute path
-    home = os.path.realpath(env.get("HOME", "/"))
+    shared = {os.path.realpath(folder) for folder in (env.get("HOME"), env.get("TMPDIR"), "/tmp") if folder}
     return {
         os.path.relpath(entry, root): entry
         for entry in entries
-        if not is_within(root, entry) and entry not in named and not _is_installed_in_home(entry, root, home)
+        if not is_within(root, entry) and entry not in named and not _belongs_to_a_tool(entry, root, shared)
     }
 
 
-def _is_installed_in_home(entry: str, root: str, home: str) -> bool:
-    """Whether a tool probably found `entry` through HOME, as it does ~/.cargo and ~/go."""
+def _belongs_to_a_tool(entry: str, root: str, shared: set[str]) -> bool:
+    """Whether a tool probably found `entry` through one of the `shared` folders, as with ~/.cargo and /tmp/jest."""
     folder, name = os.path.split(entry)
-    return folder == home and (name.startswith(".") or os.path.dirname(root) != home)
+    return folder in shared and (name.startswith(".") or os.path.dirname(root) != folder)

@@ -52,6 +52,13 @@ def test_a_pass_that_used_a_path_beside_its_checkout_is_reused_only_where_that_i
     assert (agent.run("land").code, main.head) == (4, before)
 
 
+def test_a_tools_file_in_the_temporary_folder_does_not_tie_a_pass_to_its_checkout(project, tmp_path):
+    main = project(one_check("cat $TMPDIR/tool/cache"), {tmp_path / "tool/cache": ""}, name="deep/main")
+    env = {"TMPDIR": str(tmp_path)}
+    assert main.verify(env=env).outcome == VERIFIED
+    assert result(main.worktree("far", path=tmp_path / "deep/er/far"), env=env) == "reused"
+
+
 def test_a_file_that_is_committed_in_an_ignored_folder_is_noticed(project):
     main = project(one_check("mkdir -p out; echo > out/log; test ! -e out/flag"), {".gitignore": "out/\n"})
     assert main.verify().outcome == VERIFIED
