@@ -24,7 +24,7 @@ Stamper = Callable[[os.stat_result], Stamp]
 
 # Files that tools write as they run, or that record when and where an install was made. Names must match exactly:
 # `.git` is skipped, but `.gitlab-ci.yml` and `.github` are content.
-_SKIPPED = frozenset(["__pycache__", ".git", ".mypy_cache", ".pytest_cache", ".ruff_cache"])
+_SKIPPED = frozenset(["__pycache__", ".git", ".mypy_cache", ".pytest_cache", ".ruff_cache", "tsconfig.tmp.tsbuildinfo"])
 SKIPPED_IN_NODE_MODULES = _SKIPPED.union(
     [".cache", ".tmp", ".vite", ".vite-temp", ".vitest", ".vitest-cache", ".yarn-integrity", ".yarn-state.yml"],
     [".modules.yaml", ".pnpm-workspace-state.json", ".pnpm-workspace-state-v1.json"],
@@ -37,6 +37,8 @@ _SKIPPED_IN_VENV_BIN = _SKIPPED.union(
 )
 _MAX_BYTES_SEARCHED_FOR_ROOT = 1 << 20
 CLOCK_TICK_NS = 20_000_000
+NO_FILES = digest(hashlib.sha256().digest(), [])
+"""The fingerprint of a path in the checkout that has no file that counts."""
 
 
 class ExternalInput(NamedTuple):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from checks.cache import digest
 from checks.context import CheckContext
 from checks.files.checkout import Checkout
-from checks.files.fingerprint import ExternalInput, Fingerprints
+from checks.files.fingerprint import NO_FILES, ExternalInput, Fingerprints
 from gate.git.snapshots.content import Content, Selection
 
 _ROOT_FILES_BUT_DOCS = ["/*", "!/*/", "!/*.md", "!/*.rst", "!/*.adoc"] + [
@@ -82,4 +82,6 @@ def _programs(context: CheckContext) -> list[ExternalInput]:
 
 
 def _installed(fingerprints: Fingerprints, paths: list[ExternalInput]) -> str:
-    return digest(sorted({(fingerprints.portable(str(each.path)), fingerprints.of(each)) for each in paths}))
+    found = {(fingerprints.portable(str(each.path)), fingerprints.of(each)) for each in paths}
+    # Vitest creates a node_modules in each workspace package, only to keep its cache there.
+    return digest(sorted(each for each in found if each[1] != NO_FILES))

@@ -1,5 +1,6 @@
 """A pass is reused for an identical run, and for no other."""
 
+import json
 import signal
 import sqlite3
 
@@ -8,6 +9,7 @@ import pytest
 from gate.verify.reuse import Options
 from gate.verify.verify import verify
 from gate.workspace import Workspace
+from tests.support import tools
 from tests.support.processes import eventually, lines, until_exists
 from tests.support.repos import FAILED, VERIFIED, finish
 from tests.support.tracing import needs_tracing
@@ -220,4 +222,19 @@ def test_an_install_elsewhere_that_links_to_the_same_files_changes_nothing(proje
     (tmp_path / "cached").hardlink_to(tool)
     main.verify()
     (tmp_path / "installed-elsewhere").hardlink_to(tool)
+    assert reused(main.verify())
+
+
+def test_what_vitest_keeps_in_node_modules_does_not_prevent_reuse(project, untraced, monkeypatch):
+    tools.use(monkeypatch, "node", "npm")
+    written = "node_modules/.vitest/results.json ../node_modules/a/tsconfig.tmp.tsbuildinfo"
+    script = f"mkdir -p node_modules/.vitest; echo $$ | tee {written}"
+    files = {
+        ".gitignore": "node_modules\n",
+        "package.json": json.dumps({"workspaces": ["app"]}),
+        "app/package.json": json.dumps({"name": "app", "scripts": {"test": script}}),
+        "node_modules/a/package.json": "{}",
+    }
+    main = project('[checks.test]\ncommand = "npm test --workspaces"\n', files)
+    assert main.verify().outcome == VERIFIED
     assert reused(main.verify())
