@@ -4,6 +4,7 @@ A command that has no tool, or that is for a person, is written as plain text.
 """
 
 import shlex
+from pathlib import Path
 
 # Each command's tool, and the tool's argument for the command's operand.
 TOOLS = {
@@ -66,6 +67,11 @@ def _argument(name: str, value: str | bool) -> str:
     if name in _LIST_ARGUMENTS:
         return f"{_LIST_ARGUMENTS[name]}=[{value}]"
     return f"{name}={'true' if value is True else value}"
+
+
+def git_command(root: Path | str, *args: str) -> str:
+    """Return a Git command for the worktree `root`, which is safe to paste in any folder."""
+    return shlex.join(["git", "-C", str(root), *args])
 
 
 def resolve_command(conflict_id: str) -> Command:

@@ -13,6 +13,7 @@ from checks.files.kinds import INSTALLS, is_cache, is_dotenv, is_source, sources
 from checks.files.links import find_foreign_link
 from checks.files.memo import Reads, memoised, per_index, per_paths
 from checks.findings import Finding, Fix, blocker
+from checks.hints import git_command
 from checks.setups import Setups
 from checks.text import format_list
 
@@ -186,4 +187,5 @@ def _pointers(checkout: Checkout, large_files: list[str]) -> Iterator[Finding]:
     if pointers := large_files and per_index(checkout, "pointers", find):
         fix = Fix(pointers[0], ["git", "lfs", "pull"], stage="checkout")
         message = f"Git LFS has left a pointer in place of {format_list(pointers)}"
-        yield blocker("missing-dependency", pointers[0], message, fix, "git lfs install && git lfs pull")
+        advice = " && ".join(git_command(checkout.root, "lfs", verb) for verb in ("install", "pull"))
+        yield blocker("missing-dependency", pointers[0], message, fix, advice)

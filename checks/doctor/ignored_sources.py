@@ -5,7 +5,6 @@ This only gives early, specific advice. If a check uses any other ignored file, 
 
 import os
 import posixpath
-import shlex
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
@@ -18,6 +17,7 @@ from checks.files.memo import Reads, per_index
 from checks.files.outputs import ignored_outputs
 from checks.files.package_managers import NODE_MANAGERS, PYTHON_MANAGERS
 from checks.findings import Finding, Fix, blocker
+from checks.hints import git_command
 
 # At a project's top level these are build output. Deeper down, `build/` may be a package that a broad rule ignores.
 _BUILDS = frozenset("build _build dist out target vendor coverage site public storybook-static".split())  # noqa: SIM905
@@ -56,7 +56,8 @@ def examine_ignored_sources(
                 context.foreign(path, path, "is a link to", Fix(path), path)
             else:
                 message = f"{path} is in no commit, and Git ignores it" + (f" because of {rule}" if rule else "")
-                advice = f"git add -f {shlex.quote(path)}  # or, if it is generated, declare it in {FILE_NAME}"
+                add = git_command(checkout.root, "add", "-f", "--", path)
+                advice = f"{add}  # or, if it is generated, declare it in {FILE_NAME}"
                 context.add(blocker("ignored-source", path, message, advice=advice))
     for context, used in languages.items():
         for path in (each.rstrip("/") for each in provided if "node" in used):

@@ -102,6 +102,11 @@ class _Work:
         return began
 
     @cached_property
+    def _union_paths(self) -> set[str]:
+        with sandbox(self._repo) as scratch:
+            return scratch.union_paths(self._base, self.changes)
+
+    @cached_property
     def _elsewhere(self) -> dict[str, list[Change]]:
         return provenance.changes_elsewhere(self._repo, self._changeset.git_ref, [*self.changes])
 
@@ -137,14 +142,17 @@ class _Work:
         return self._is_overwritten(landed, change, added)
 
     def _restores_lines(self, change: Change, own: Change) -> bool:
-        """Whether lines that `change` replaced or deleted are back in their place, and its own are gone."""
+        """Whether lines that `change` replaced or deleted are back in their place, and its own are gone.
+
+        In a `merge=union` file its own may remain, since Git keeps both.
+        """
         assert change.old and change.new and own.new
         altered = {number for hunk in self._hunks(change.old, own.new) for number in hunk.old_numbers}
         gained, lost = self._lines(own.new) - self._lines(own.old), self._lines(own.old) - self._lines(own.new)
         return any(
             (removed := _counted(hunk.removed))
             and removed <= gained
-            and _counted(hunk.added) & self._lines(own.old) <= lost
+            and (_counted(hunk.added) & self._lines(own.old) <= lost or change.path in self._union_paths)
             and altered.isdisjoint(hunk.old_numbers)
             for hunk in self._hunks(change.old, change.new)
         )
@@ -197,6 +205,8 @@ class _Work:
 
     def was_chosen(self, landed: str, change: Change) -> bool:
         """Whether all that the work takes back of `change` was decided when somebody resolved a merge conflict."""
+        if change.path in self._union_paths:  # Git showed no conflict
+            return False
         old, new = self._lines(change.old), self._lines(change.new)
         final = self._lines(self.changes[change.path].new)
         for commit, tree in self._conflicted_merges(landed, change.path).items():

@@ -108,6 +108,10 @@ class Repository(NamedTuple):
     def branch_tip(self, branch: str) -> str | None:
         return self.resolve(f"refs/heads/{branch}")
 
+    def checkout_of(self, branch: str) -> Path | None:
+        """Return the folder of the worktree that is on `branch`, if there is one."""
+        return next((each.path for each in self.worktrees() if each.branch == branch and each.path.is_dir()), None)
+
     def current_branch(self) -> str | None:
         """Return the checked-out branch. Unlike `head`, this works before the first commit."""
         return Git(self.root, "branch", "--show-current").text() or None

@@ -5,6 +5,7 @@ import shlex
 
 from checks.config.registry import Command, argv_of, format_command
 from checks.errors import GateError
+from checks.hints import git_command
 from checks.run import process
 from checks.secrets import find_secrets
 from checks.text import count, format_list
@@ -18,7 +19,7 @@ from gate.landing.outcomes import ALREADY_INTEGRATED, Failure
 from gate.landing.queue import journal, order
 from gate.landing.queue.train import AlreadyThere, MergeTrain
 from gate.landing.queue.verifier import MergeVerifier
-from gate.landing.routes import rebase_advice
+from gate.landing.routes import git_on_branch, rebase_advice
 from gate.landing.selection import Routed
 from gate.landing.targets import Target, landing_lock
 from gate.ledger.changesets import changesets_of_commits, get_changeset
@@ -79,8 +80,9 @@ class _PullRequest:
             self._note_squashed_commits(tip, draft.base)
         branch, base = self._changeset.branch, self._changeset.base_ref or tip
         if branch is None or branch in (self._route.target, self._workspace.trunk.name):
-            return Failure("not-ready", "A pull request needs a branch of its own. Make one: git switch -c BRANCH")
-        if advice := rebase_advice(self._workspace, self._route, tip, base):
+            switch = git_command(self._changeset.worktree, "switch", "-c", "BRANCH")
+            return Failure("not-ready", f"A pull request needs a branch of its own. Make one: {switch}")
+        if advice := rebase_advice(self._workspace, self._route, tip, base, self._changeset):
             cause = f"Pushing it would also publish commits below it that {self._route} lacks."
             return Failure("not-ready", f"{cause} {advice}, and land it again.")
         return self._run_landing_checks(verifier, base) or self._push_and_open(branch, tip)
@@ -92,7 +94,7 @@ class _PullRequest:
         note = f"The pull request repeats commits that {self._route} has already merged"
         if conflicts:
             note += f", so it conflicts in {format_list(conflicts)}"
-        advice = rebase_advice(self._workspace, self._route, tip, base)
+        advice = rebase_advice(self._workspace, self._route, tip, base, self._changeset)
         self._notes.append(f"{note}. {advice} or `foremerge sync`, and land it again.")
 
     def _run_landing_checks(self, verifier: MergeVerifier, base: str) -> Failure | None:
@@ -123,7 +125,7 @@ class _PullRequest:
         if theirs and theirs != commit and self._repo.is_ancestor(commit, theirs):
             self._notes.append(f"{name} also has later commits, up to {theirs[:8]}, which were not verified here.")
         elif theirs and (unseen := self._unseen_commits(branch, theirs, tip)):
-            fix = shlex.join(self._command_to_take(unseen, branch, theirs, tip))
+            fix = git_on_branch(self._workspace, self._changeset, *self._command_to_take(unseen, branch, theirs, tip))
             return Failure("push-rejected", f"{name} has commits from somebody else. Run `{fix}`, and land it again.")
         elif theirs != commit and (error := remote.replace(branch, theirs, commit)):
             return Failure("push-rejected", f"The push to {name} failed: {error}")
@@ -148,21 +150,21 @@ class _PullRequest:
         return [each for each in unseen if f"(cherry picked from commit {each})" not in messages]
 
     def _command_to_take(self, unseen: list[str], branch: str, theirs: str, tip: str) -> list[str]:
-        """Return the command that brings the remote branch's `unseen` commits into this branch."""
+        """Return the Git arguments that bring the remote branch's `unseen` commits into this branch."""
         repo, commit, remote = self._repo, self._changeset.git_ref, self._target.remote.name
         fork = repo.merge_base(commit, tip)
         if fork is None or repo.is_ancestor(fork, theirs):
-            return ["git", "pull", "--rebase", remote, branch]
+            return ["pull", "--rebase", remote, branch]
         # This branch is on a newer target than theirs, so a rebase on theirs would copy the target's commits.
         was_rewritten = unseen == history.commits_between(repo, commit, theirs, tip)
         if was_rewritten or history.has_merge_commits(repo, commit, theirs):
-            return ["git", "pull", "--no-rebase", remote, branch]
-        return ["git", "cherry-pick", "-x", *(each[:12] for each in reversed(unseen))]
+            return ["pull", "--no-rebase", remote, branch]
+        return ["cherry-pick", "-x", *(each[:12] for each in reversed(unseen))]
 
     def _open(self, command: Command, branch: str) -> str | None:
         """Run `open` where the branch is checked out, since tools such as `gh` read HEAD. Return why it failed."""
-        root = next((each.path for each in self._repo.worktrees() if each.branch == branch), None)
-        if root is None or not root.is_dir():
+        root = self._repo.checkout_of(branch)
+        if root is None:
             return f"needs a worktree that is on {branch}. Check it out, and land it again."
         workspace = self._workspace.at(root)
         env = git_environment() | {"FOREMERGE_BRANCH": branch, "FOREMERGE_TARGET": self._route.target, "PWD": str(root)}

@@ -1,10 +1,10 @@
 """Chooses a changeset's target branch and remote, and advises how to rebase on that route."""
 
-import shlex
 from pathlib import Path
 
 from checks.config.registry import Landing, Registry
 from checks.errors import GateError
+from checks.hints import git_command
 from gate.git import history, refs
 from gate.ledger import intents, tasks
 from gate.ledger.changesets import Changeset
@@ -75,10 +75,25 @@ def is_unpushed(workspace: Workspace, route: Route, tip: str, base: str) -> bool
     return local is not None and not repo.is_ancestor(base, tip) and repo.is_ancestor(base, local)
 
 
-def rebase_advice(workspace: Workspace, route: Route, tip: str, base: str) -> str | None:
-    """Say how to fix a conflict when `base` is unpushed or was dropped, where a plain rebase is wrong. Else None."""
+def rebase_advice(workspace: Workspace, route: Route, tip: str, base: str, work: Changeset | None = None) -> str | None:
+    """Say how to fix a conflict when `base` is unpushed or was dropped, where a plain rebase is wrong. Else None.
+
+    The advice is for `work`, or else for this worktree.
+    """
     if workspace.repo.is_ancestor(base, tip):
         return None
     if is_unpushed(workspace, route, tip, base):
         return f"Push or land {route.target}'s own commits first"
-    return f"Rebase its own commits alone, with `git rebase --onto {shlex.quote(str(route))} {base[:12]}`"
+    args = ("rebase", "--onto", str(route), base[:12])
+    command = git_on_branch(workspace, work, *args) if work else git_command(workspace.repo.root, *args)
+    return f"Rebase its own commits alone, with `{command}`"
+
+
+def git_on_branch(workspace: Workspace, work: Changeset, *args: str) -> str:
+    """Return a Git command that acts on the work's branch wherever it is pasted, checking the branch out if needed."""
+    if work.branch is None:
+        return git_command(work.worktree, *args)
+    if root := workspace.repo.checkout_of(work.branch):
+        return git_command(root, *args)
+    root = workspace.repo.root
+    return f"{git_command(root, 'switch', work.branch)} && {git_command(root, *args)}"

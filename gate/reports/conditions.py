@@ -37,6 +37,7 @@ State = Literal[
     "not checked",
     "in pull request",
     "accepted",
+    "approved",
     "verified",
     "in progress",
     "planned",
@@ -102,6 +103,8 @@ class Facts(NamedTuple):
     position: "Position | None" = None
     overlaps: "Sequence[Overlap]" = ()
     refusal: "Refusal | None" = None
+    has_passed_before: bool = False
+    """Whether its stale verdict is a pass, and it has no new work: it was rebased, or the registry changed."""
     agent_running: bool = False
     agent_stopped: bool = False
     uncommitted: int = 0
@@ -130,11 +133,14 @@ class Facts(NamedTuple):
 
 def flags_of(workspace: Workspace, facts: Facts) -> list[Flag]:
     """Return every state that applies, by rank."""
-    flags = [*_activity(workspace, facts), _progress(workspace, facts)]
+    if _is_failure_approved(workspace, facts):
+        facts = facts._replace(recorded=facts.recorded._replace(landing_failure=None))
+    progress = _progress(workspace, facts)
+    flags = [*_activity(workspace, facts), progress]
     if facts.status not in LANDED:
         flags += _conflicts(workspace, facts)
     if not (facts.agent_running or facts.is_checking):
-        flags += _landing_failures(facts)
+        flags += _landing_failures(facts, progress)
     # A landing that failed on a conflict has already named these files.
     not_landed = [flag.paths for flag in flags if flag.state == "failed to land" and flag.paths]
     flags = [flag for flag in flags if flag.state != "conflicting" or flag.paths not in not_landed]
@@ -143,7 +149,10 @@ def flags_of(workspace: Workspace, facts: Facts) -> list[Flag]:
         if facts.uncommitted:
             detail = f"The agent left {count(facts.uncommitted, 'uncommitted file')}."
             flags.append(Flag("stopped with unverified work", detail, facts.command("attach")))
-        elif states & {"stale", "unverified", "not checked"}:
+        elif states & {"stale", "not checked"} and not facts.has_passed_before:
+            detail = "The agent has exited, and its last commit is not checked. Review it, or `attach` to go on."
+            flags.append(Flag("stopped with unverified work", detail, facts.command("review")))
+        elif "unverified" in states:
             detail = "The agent has exited, and its last commit has not passed."
             flags.append(Flag("stopped with unverified work", detail, facts.command("attach")))
     return sorted(flags, key=lambda flag: STATES.index(flag.state))
@@ -212,6 +221,11 @@ def _progress(workspace: Workspace, facts: Facts) -> Flag:
         return by_status
     if last is None:
         return Flag("not checked", "No check has run.", facts.command("review"))
+    if facts.has_passed_before:
+        cause = "The checks have changed" if last.commit == facts.commit else "It was rebased"
+        is_waiting = facts.is_manual and facts.status == "ACCEPTED" and not facts.refusal
+        detail = f"{cause} since it passed. Landing checks it again."
+        return Flag("awaiting landing" if is_waiting else "stale", detail, facts.land_command)
     if facts.is_stale:
         cause = "The checks have changed" if last.commit == facts.commit else "There are new commits"
         return Flag("stale", f"{cause} since the last verdict.", facts.command("review"))
@@ -220,7 +234,7 @@ def _progress(workspace: Workspace, facts: Facts) -> Flag:
 
         if missing := find_approved(workspace, last).missing(last.changed_tests):
             return Flag("awaiting review", f"It changes {count(len(missing), 'test')}.", facts.command("review"))
-        return Flag("verified", "Its changed tests are approved.", facts.land_command)
+        return Flag("approved", "Its changed tests are approved.", facts.land_command)
     if last.reason == "protected-path" and not last.passed:
         return Flag("awaiting review", "It changes a protected file.", facts.command("review"))
     if not last.passed:
@@ -228,10 +242,24 @@ def _progress(workspace: Workspace, facts: Facts) -> Flag:
     return Flag("verified", command=facts.land_command)
 
 
-def _landing_failures(facts: Facts) -> Iterator[Flag]:
+def _is_failure_approved(workspace: Workspace, facts: Facts) -> bool:
+    """Whether the last landing failed on changed tests, and a person has approved them since."""
+    failure, last = facts.recorded.landing_failure, facts.recorded.verification
+    if not (failure and last and failure.reason == "tests-changed"):
+        return False
+    from gate.accept.approvals import find_approved, found_at_landing
+
+    found = found_at_landing(workspace.ledger, last)
+    return bool(found) and not find_approved(workspace, last).missing(found)
+
+
+def _landing_failures(facts: Facts, progress: Flag) -> Iterator[Flag]:
     failure = facts.recorded.landing_failure
     if facts.refusal:
-        yield Flag("failed to land", f"The merge was refused. {facts.refusal.message}", facts.land_command)
+        if not facts.uncommitted:  # otherwise it is stopped with unverified work
+            # If the verdict is the cause, another merge would be refused too.
+            command = progress.command if progress.state == "unverified" else facts.land_command
+            yield Flag("failed to land", f"The merge was refused. {facts.refusal.message}", command)
     elif failure and facts.is_published and facts.status != "DELIVERED":
         detail = f"Did not land: {failure.reason}. {failure.message}"
         if failure.reason == "tests-changed":

@@ -6,16 +6,18 @@ It runs no check and fetches nothing. It reads working files only in a task whos
 import contextlib
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from checks.errors import GateError
+from gate.git.git_folder import reflog_of
 from gate.git.ref_cache import RefCache
 from gate.git.repository import Worktree
 from gate.git.trunk import Trunk
 from gate.landing.live_agents import other_agent
 from gate.ledger import intents, verifications
+from gate.ledger.approvals import approvals_of
 from gate.ledger.changesets import landed_changeset_of
 from gate.ledger.intents import Intent
 from gate.ledger.statuses import LANDED
@@ -27,7 +29,7 @@ from gate.reports.positions import Position, find_positions
 from gate.reports.work_state import work_state
 from gate.tasks.left_work import count_left_work
 from gate.tasks.refusals import last_refusal
-from gate.tasks.worktrees import TaskWorktree, all_worktrees, is_busy
+from gate.tasks.worktrees import TaskWorktree, all_worktrees, is_busy, last_landed_intent
 from gate.verify.verdicts import Verification
 from gate.verify.verifications import running_ids
 from gate.workspace import Workspace
@@ -140,9 +142,7 @@ class Overview:
         last = recorded.verification
         is_stale = last is not None and (last.commit != commit or not self._has_same_registry(last))
         has_failed = last is not None and last.verdict == "FAILED" and not is_stale
-        landed = landed_changeset_of(ledger, commit) if commit and not intent and not has_failed else None
-        if landed and landed.branch == branch:
-            intent = intents.find_intent(ledger, landed.intent_id)
+        if not intent and not has_failed and (intent := self._landed_intent(tree, position)):
             recorded, is_stale = work_state(ledger, intent, root), False
         is_running = task is not None and bool(is_busy(self._workspace, task) or other_agent(self._workspace, task))
         has_stopped = bool(task and (task.client or task.argv)) and not is_running and not tree.is_gone
@@ -153,6 +153,7 @@ class Overview:
             target=changeset_id if tree.is_gone else _name(tree),
             commit=commit,
             is_stale=is_stale,
+            has_passed_before=is_stale and last is not None and self._has_passed_before(tree, last),
             is_checking=any(each["worktree"] == root for each in self._running),
             is_removed=tree.is_gone,
             is_manual=self._is_manual,
@@ -165,8 +166,31 @@ class Overview:
         )
         refusal = last_refusal(tree.repository(self._workspace))
         if refusal and refusal.commit == commit and refusal.at >= _last_change(facts):
-            facts = facts._replace(refusal=refusal)
+            approvals = approvals_of(ledger, [intent.id]) if intent else []
+            if all(each.created_at < refusal.at for each in approvals):
+                facts = facts._replace(refusal=refusal)
         return self._item(facts, _name(tree), tree)
+
+    def _landed_intent(self, tree: TaskWorktree, position: Position) -> Intent | None:
+        """Return the intent that landed the worktree's commits, even if they have been rebased since."""
+        commit, branch, task = tree.worktree.commit, tree.worktree.branch, tree.task
+        landed = landed_changeset_of(self._ledger, commit) if commit else None
+        if landed and landed.branch == branch:
+            return intents.find_intent(self._ledger, landed.intent_id)
+        if not self._is_trunk(tree) and (position.landed == "yes" or (task and position.landed == "empty")):
+            return last_landed_intent(self._ledger, tree)
+        return None
+
+    def _has_passed_before(self, tree: TaskWorktree, last: Verification) -> bool:
+        """Whether `last` passed, and the worktree has at most been rebased since."""
+
+        def was_only_rebased() -> bool:
+            since = takewhile(lambda entry: entry[0] != last.commit, reversed(reflog_of(tree.git_dir, "HEAD")))
+            return {action.partition(" ")[0] for _, action in since} == {"rebase"}
+
+        if not last.passed or last.commit == tree.worktree.commit:
+            return last.passed
+        return self._workspace.cache.remember(("only rebased", last.commit, tree.worktree.commit), was_only_rebased)
 
     def _item(self, facts: Facts, name: str, tree: TaskWorktree | None = None) -> Item:
         flags, at = flags_of(self._workspace, facts), _last_change(facts)

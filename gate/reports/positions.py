@@ -105,7 +105,9 @@ def _measure(workspace: Workspace, comparison: _Comparison) -> Position:
     base = merge_status.base_of_unlanded(workspace, tree.origin, commit, parent, tip)
     ahead, behind = _count(workspace, commit, base or tip, tip), _count(workspace, parent.tips[0], commit)
     conflicts = None
-    if ahead and landed != "yes":
+    if landed == "yes":  # its commits may be copies of those that landed
+        ahead = 0
+    if ahead:
         conflicts = merge_status.conflicts_of(workspace, base, commit, tip) if base else []
         if conflicts is None and landing_mode(workspace) == "pull-request":
             route, _ = merge_status.destination_of(workspace, parent)

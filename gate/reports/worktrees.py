@@ -9,6 +9,7 @@ from functools import partial
 from checks.config.registry import Registry
 from checks.doctor.diagnosis import diagnose
 from checks.errors import GateError
+from checks.findings import NOT_IN_JSON
 from gate.git.git_folder import operation_in_progress
 from gate.git.snapshots.first_snapshots import snapshot_in_parallel, unproven
 from gate.git.trunk import find_trunk
@@ -29,6 +30,8 @@ _MAX_WITHOUT_WORKTREE = 12
 class WorktreeVerdict(LastVerdict):
     current: bool
     """Whether it is about this commit under the active registry, and nothing is uncommitted."""
+    is_stale: bool = field(default=False, metadata=NOT_IN_JSON)
+    """Whether the commit or the registry has changed since, or the worktree has become dirty or clean."""
 
 
 @dataclass
@@ -114,6 +117,8 @@ def _line(workspace: Workspace, registry: Registry | None, item: Item, position:
     except (GateError, OSError) as error:
         line.problem = error.message if isinstance(error, GateError) else f"{error.filename}: {error.strerror}"
     if last := facts.recorded.verification:
-        current = not facts.is_stale and line.uncommitted == 0 and "uncommitted-changes" not in last.reasons
-        line.last_verification = WorktreeVerdict(**vars(LastVerdict.of(last)), current=current)
+        was_dirty = "uncommitted-changes" in last.reasons
+        current = not facts.is_stale and line.uncommitted == 0 and not was_dirty
+        is_stale = facts.is_stale or (line.uncommitted is not None and was_dirty != bool(line.uncommitted))
+        line.last_verification = WorktreeVerdict(**vars(LastVerdict.of(last)), current=current, is_stale=is_stale)
     return line

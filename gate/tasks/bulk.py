@@ -15,6 +15,7 @@ from gate.landing.selection import Request
 from gate.ledger.changesets import Changeset
 from gate.ledger.tasks import Task
 from gate.tasks import merge
+from gate.tasks.merge_status import find_parent, has_landed
 from gate.tasks.refusals import remember_refusal
 from gate.tasks.sync import Synced, sync
 from gate.tasks.worktrees import TaskWorktree, all_worktrees, lock_unless_own_agent, primary_workspace
@@ -48,11 +49,15 @@ class Bulk(Generic[T]):
 
 
 def sync_all(workspace: Workspace) -> Bulk[Synced]:
-    """Sync every task, each after the task that it targets."""
+    """Sync every task whose work has not landed, each after the task that it targets."""
     primary, outcome = primary_workspace(workspace), Bulk[Synced]()
-    for task, _ in _tasks(primary, parents_first=True):
+    for task, tree in _tasks(primary, parents_first=True):
+        commit = tree.worktree.commit
         try:
-            outcome.results.append(sync(primary, task.name))
+            if commit and has_landed(primary, tree.origin, commit, find_parent(primary, task.parent)) == "yes":
+                outcome.skipped.append(PassedOver(task.name, "its work has landed"))
+            else:
+                outcome.results.append(sync(primary, task.name))
         except GateError as error:
             outcome.add_error(task, error)
     return outcome
@@ -96,7 +101,8 @@ def _accept_each(
 def _accept(inside: Workspace, tree: TaskWorktree, task: Task) -> Changeset | NothingToAccept:
     commit = inside.repo.head().commit
     try:
-        merge.prepare(inside, tree, task.parent)
+        if original := merge.prepare(inside, tree, task.parent):
+            return original
         if preview_changeset(inside, inside.repo.head()) is None:  # even with uncommitted files, which `accept` refuses
             return NothingToAccept()
         return accept(inside, Overrides())

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from checks.errors import GateError
+from checks.hints import git_command
 from gate.accept.policy import Overrides
+from gate.git.commits import rebase_identities
 from gate.git.git_folder import commits_made, operation_in_progress
 from gate.git.history import commits_between
 from gate.git.refs import branch_name, branch_tips
@@ -13,11 +15,11 @@ from gate.landing.land import Awaited, Report, Result, land
 from gate.landing.live_agents import require_no_other_agent
 from gate.landing.routes import rebase_advice
 from gate.landing.selection import Request
-from gate.ledger.changesets import get_changeset, landed_changeset_of
+from gate.ledger.changesets import Changeset, changesets_of_intent, get_changeset, landed_changeset_of
 from gate.ledger.events import record
 from gate.ledger.intents import intents_on_branches, update_intent
 from gate.ledger.landings import intents_landed_in
-from gate.ledger.statuses import LIVE
+from gate.ledger.statuses import LANDED, LIVE
 from gate.ledger.tasks import Task, open_tasks, update_task
 from gate.tasks.agent_files import write_briefing
 from gate.tasks.cleanup import CleanupResult, clean_up_worktree
@@ -26,6 +28,7 @@ from gate.tasks.merge_status import base_of_unlanded, destination_of, find_paren
 from gate.tasks.names import find_worktree
 from gate.tasks.refusals import remember_refusal
 from gate.tasks.worktrees import TaskWorktree, lock_unless_own_agent, primary_workspace, tasks_hint
+from gate.verify.worktree_state import WorktreeState
 from gate.work.changesets import preview_changeset
 from gate.workspace import Workspace
 
@@ -73,8 +76,10 @@ def merge(
         commit = inside.repo.head().commit
         parent = into or (task.parent if task else None)
         try:
-            prepare(inside, tree, parent)
-            report = land(inside, Request(into=parent, overrides=overrides, source="merge"))
+            if original := prepare(inside, tree, parent):
+                report = land(inside, Request([original.id], into=parent, source="merge"))
+            else:
+                report = land(inside, Request(into=parent, overrides=overrides, source="merge"))
         except GateError as error:
             remember_refusal(inside.repo, commit, error.message)
             fix = f"Restart the agent with `foremerge attach {name}`, or finish it there" if task else "Finish it there"
@@ -86,12 +91,30 @@ def merge(
     return merged
 
 
-def prepare(inside: Workspace, tree: TaskWorktree, parent: str | None) -> None:
-    """Raise unless the locked worktree's HEAD can be merged, and give a task's new work an intent."""
+def prepare(inside: Workspace, tree: TaskWorktree, parent: str | None) -> Changeset | None:
+    """Raise unless the locked worktree's HEAD can be merged, and give a task's new work an intent.
+
+    If HEAD is only a rebased copy of a changeset that has landed, return that one, to be merged in its place.
+    """
     _require_complete_head(inside, tree, parent)
     head = inside.repo.head()
     if tree.task and not landed_changeset_of(inside.ledger, head.commit) and preview_changeset(inside, head):
+        if parent == tree.task.parent and (original := _landed_original(inside, tree, tree.task, head.commit)):
+            return original
         ensure_intent(inside, tree.task)
+    return None
+
+
+def _landed_original(inside: Workspace, tree: TaskWorktree, task: Task, commit: str) -> Changeset | None:
+    """Return the task's last landed changeset, if the clean worktree has only a rebased copy of it."""
+    intents = intents_on_branches(inside.ledger, [task.branch])
+    landed = [each for intent in intents for each in changesets_of_intent(inside.ledger, intent.id, LANDED)]
+    if not landed or has_landed(inside, tree.origin, commit, find_parent(inside, task.parent)) != "yes":
+        return None
+    original = landed[-1]
+    copies, originals = (rebase_identities(inside.repo, "--no-walk", each) for each in (commit, original.git_ref))
+    is_copy = [*copies.values()] == [*originals.values()]
+    return original if is_copy and not WorktreeState(inside).uncommitted else None
 
 
 def summarise(inside: Workspace, tree: TaskWorktree, parent: str | None, results: list[Result]) -> MergeResult:
@@ -195,7 +218,7 @@ def _require_complete_head(workspace: Workspace, tree: TaskWorktree, parent: str
     if task := tree.task:
         tip = repo.branch_tip(task.branch)
         if head.branch == parent or (tip and not repo.is_ancestor(tip, head.commit)):
-            hint = f"Go back to it: git switch {task.branch}"
+            hint = f"Go back to it: {git_command(tree.root, 'switch', task.branch)}"
             raise GateError("REFUSED", f"Not merged: the worktree has left the branch {task.branch}", hint)
         if parent and not find_parent(workspace, parent).tips:
             raise GateError("NOT_FOUND", f"There is no branch {parent[:80]} to land in", "Name another with --into.")

@@ -1,15 +1,16 @@
 """`sync`: rebases a clean worktree's own commits on its parent, or leaves it exactly as it was."""
 
 import os
-import shlex
 from dataclasses import dataclass, field
 
 from checks.errors import GateError
 from checks.files.checkout import parent_folders
 from checks.findings import Finding
+from checks.hints import git_command
 from checks.text import format_list
 from gate.doctor.doctor import make_ready
 from gate.git.checkouts import rebase
+from gate.git.diffs.drivers import hidden_conflicts, without_drivers
 from gate.git.git_folder import operation_in_progress
 from gate.git.history import commits_between, has_merge_commits
 from gate.git.trees import changes_between, changes_in
@@ -68,11 +69,13 @@ def sync(workspace: Workspace, named: str | None = None) -> Synced:
             upstream = base if left_out else tip
             _require_nothing_at_risk(inside, task, upstream, head.commit, tip, parent.name)
             inside.progress.step("rebase", "running", f"on {parent.name}")
-            conflicts = rebase(repo, upstream, tip)
+            hidden = hidden_conflicts(repo, base, head.commit, tip)
+            conflicts = sorted(hidden) or rebase(repo, upstream, tip)
             inside.progress.step("rebase", "failed" if conflicts else "done")
             if conflicts:
                 words = [parent.name] if upstream == tip else ["--onto", parent.name, upstream[:12]]
-                hint = f"Nothing changed. To resolve it by hand, in {repo.root}: git rebase {shlex.join(words)}"
+                command = git_command(repo.root, *without_drivers(hidden.values()), "rebase", *words)
+                hint = f"Nothing changed. To resolve it by hand: {command}"
                 raise _refusal(f"it conflicts with {parent.name} in {format_list(conflicts)}", hint, conflicts)
             synced.after = repo.head().commit
             if task and head.branch == task.branch:
@@ -95,7 +98,7 @@ def _require_nothing_at_risk(
         )
     if has_merge_commits(repo, base, head):
         cause = "the branch has a merge commit, and a rebase would drop what was decided in it"
-        raise _refusal(cause, f"Merge again instead: git merge {shlex.quote(parent)}")
+        raise _refusal(cause, f"Merge again instead: {git_command(repo.root, 'merge', parent)}")
     # Git overwrites an ignored file silently, even for a commit that the next one reverts.
     changes = [*changes_between(repo, head, tip), *changes_in(repo, commits_between(repo, base, head))]
     written = {change.path for change in changes if change.new}

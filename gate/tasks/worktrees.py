@@ -15,8 +15,8 @@ from checks.text import format_list
 from gate.git.git_folder import git_dirs
 from gate.git.repository import GATE_FOLDER, Repository, Worktree
 from gate.landing.live_agents import TASK_VARIABLE, other_agent
-from gate.ledger.intents import intents_on_branches
-from gate.ledger.statuses import UNACCEPTED
+from gate.ledger.intents import Intent, intents_on_branches
+from gate.ledger.statuses import LANDED, UNACCEPTED
 from gate.ledger.store import Ledger
 from gate.ledger.tasks import Task, open_tasks, update_task
 from gate.work.base import Origin
@@ -89,6 +89,14 @@ def primary_workspace(workspace: Workspace) -> Workspace:
     """Return a workspace that is never removed: the primary checkout's, or the bare repository's."""
     repo = workspace.repo
     return workspace if repo.git_dir == repo.common_dir else workspace.at(repo.worktrees()[0].path)
+
+
+def last_landed_intent(ledger: Ledger, tree: TaskWorktree) -> Intent | None:
+    """Return the newest landed intent of the worktree's branch. An earlier task of the same name does not count."""
+    branch, since = tree.worktree.branch, tree.task.created_at if tree.task else ""
+    landed = intents_on_branches(ledger, [branch], LANDED) if branch else []
+    own = (each for each in reversed(landed) if each.worktree == str(tree.root) and each.created_at >= since)
+    return next(own, None)
 
 
 def close_task(ledger: Ledger, task: Task, *, branch_remains: bool = False) -> None:

@@ -48,6 +48,9 @@ def test_landing_waives_only_the_approved_tests(project):
     review = main.run("review", "agent").data
     assert [test["id"] for test in review["unapproved_tests"]] == ["test_tax.py::Shop::test_more"]
     assert review["landing_failure"]["reason"] == "tests-changed"
+    assert main.run("status").data["work"][0]["condition"]["state"] == "awaiting review"
+    assert agent.run("accept", "--allow-test-changes", *WHY).code == 0
+    assert main.run("status").data["work"][0]["condition"]["state"] == "accepted"
     assert main.run("land", accepted["id"], "--allow-test-changes", *WHY).code == 0
     assert "Foremerge-Tests-Changed: 2" in main.git("log", "-1")
 

@@ -105,7 +105,8 @@ def test_a_soft_reset_lands_only_once_repaired_or_allowed(project):
     reply = main.run("merge", "slow")
     assert (reply.code, reply.error["details"]["undone"]) == (4, [main.head])
     assert "feature.txt" in reply.error["message"]
-    shell(slow, f"{reply.error['hint'].splitlines()[1]}; {COMMIT} Repair")
+    shell(main, reply.error["hint"].splitlines()[1])
+    shell(slow, f"{COMMIT} Repair")
     assert main.run("merge", "slow").code == 0
     assert {"docs.txt", "feature.txt"} <= files(main)
 
@@ -113,6 +114,24 @@ def test_a_soft_reset_lands_only_once_repaired_or_allowed(project):
     assert allowed.run("land").error["details"]["paths"] == ["docs.txt", "feature.txt"]
     assert allowed.run("land", "--allow-high-conflicts", "--override-reason", "not wanted").code == 0
     assert "feature.txt" not in files(main)
+
+
+@pytest.mark.parametrize(("command", "fixed"), [(REBASE, ""), ("git merge -q --no-edit main", "right\n")])
+def test_a_line_that_a_union_would_restore_stops_sync_and_is_repaired(project, command, fixed):
+    main = project(REGISTRY, FILES | {".gitattributes": "log merge=union\n", "log": "top\nwrong\nend\n"})
+    one = task(main, "one", {"log": "top\nmine\nwrong\nend\n"})
+    before = one.head
+    main.commit({"log": f"top\n{fixed}end\n"})
+    error = main.run("sync", "one").error
+    assert (error["details"]["paths"], one.head) == (["log"], before)
+    shell(main, f"! {error['hint'].partition(': ')[2]}")
+    assert one.git("status", "-s") == "UU log"
+
+    shell(one, f"git rebase --abort; {command}")
+    shell(main, main.run("merge", "one").error["hint"].splitlines()[1])
+    shell(one, f"{COMMIT} Repair")
+    assert main.run("merge", "one").code == 0
+    assert sorted(main.git("show", "main:log").split()) == sorted(f"top mine {fixed} end".split())
 
 
 def test_a_copied_file_in_any_commit_needs_a_person(project):
@@ -123,7 +142,8 @@ def test_a_copied_file_in_any_commit_needs_a_person(project):
     shell(one, "git rm -q --cached .env; git commit -qm Oops")
     reply = main.run("merge", "one")
     assert (reply.code, reply.error["details"]["paths"]) == (4, [".env", ".mcp.json", "copy.json"])
-    shell(one, f"{reply.error['hint'].splitlines()[0].partition(': ')[2]} -qm Work; rm copy.json")
+    shell(main, f"{reply.error['hint'].splitlines()[0].partition(': ')[2]} -qm Work")
+    one.write({"copy.json": None})
     assert main.run("merge", "one").code == 0
     assert "planted" not in main.git("log", "-p", "main")
 

@@ -90,7 +90,8 @@ def test_the_views_agree_and_put_what_needs_a_person_first(main):
 
 def test_a_working_agent_a_refused_merge_and_a_killed_landing(main):
     main.run("task", "one", "--no-merge", *agent(commits("a.txt")))
-    assert states(main) == {"one": "stopped with unverified work"}
+    [stopped, _] = conditions(main)["one"].flags
+    assert (stopped.state, stopped.command) == ("stopped with unverified work", "foremerge review one")
     worktree = type(main)(main.root / listed(main)["one"].worktree)
     with Workspace(main.root) as workspace:
         with task_lock(workspace, "one"):
@@ -105,8 +106,10 @@ def test_a_working_agent_a_refused_merge_and_a_killed_landing(main):
 
         changeset_id = worktree.run("accept").data["id"]
         assert states(main) == {"one": "accepted"}
-        main.run("attach", "one", "--no-merge", *agent("touch left.txt"))
+        main.run("attach", "one", *agent("touch left.txt"))
         assert states(main) == {"one": "stopped with unverified work"}
+        table = main.run("list", text=True).stdout
+        assert ("$ foremerge attach one" in table, "(stale)" in table) == (True, False)
         worktree.write({"left.txt": None})
         with calling(workspace) as caller:
             enqueue(workspace.ledger, changeset_id, Route("main"), caller, None)

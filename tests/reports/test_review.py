@@ -47,8 +47,10 @@ def test_a_review_shows_the_change_and_a_person_approves_it(project):
     ]:
         assert expected in lines
     assert on_terminal(main, "y\nBecause\n", "review", "price", env={"CLAUDECODE": "1"})[0] == 4
-    assert task.run("accept").code == 3
+    assert task.run("merge").code == 3
     assert "Land it: foremerge merge price" in on_terminal(main, "y\nIt is dearer\n", "review", "price")[1]
+    [flag] = main.run("status").data["work"][0]["condition"]["flags"]
+    assert (flag["state"], flag["command"]) == ("approved", "foremerge merge price")
     assert task.run("accept").data["override"]["reason"] == "It is dearer"
 
     task.write({"shop.py": shop()})

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.crew import FILES, REGISTRY, agent, commits, files, task, traces
+from tests.support.crew import FILES, REGISTRY, agent, commits, files, listed, task, traces
 from tests.support.servers import code, daemon
 
 OPEN = 'open = \'test ! -e "$HOME/down"; echo "$FOREMERGE_BRANCH $FOREMERGE_TARGET" >> "$HOME/opened"; echo pull/1\''
@@ -82,7 +82,7 @@ def test_a_synced_pull_request_takes_a_review_and_a_follow_up_to_its_squash_is_f
     host.git("push", "-q", "--all")
     team.run("reconcile")
     team.run("sync", "one")
-    one.git(*team.run("merge", "one").data["results"][0]["message"].split("`")[1].split()[1:])
+    team.git(*team.run("merge", "one").data["results"][0]["message"].split("`")[1].split()[1:])
     assert push_and_squash()[:-1] == ["Review"]
 
     one.commit({"a.txt": "more\n"})
@@ -119,9 +119,9 @@ def test_following_the_advice_to_merge_a_rewritten_or_merged_pull_request(team, 
 
     reply = team.run("merge", "one")
     advice = reply.data["results"][0]["message"].split("`")[1]
-    assert (reason(reply), advice) == ((4, "push-rejected"), "git pull --no-rebase origin agent/one")
+    assert (reason(reply), advice) == ((4, "push-rejected"), f"git -C {one.root} pull --no-rebase origin agent/one")
     assert team.origin.git("rev-parse", "agent/one") == theirs
-    one.git(*advice.split()[1:])
+    team.git(*advice.split()[1:])
     assert (reason(team.run("merge", "one")), team.origin.git("rev-parse", "agent/one")) == ((0, None), one.head)
     assert team.origin.git("diff", "--name-only", "main...agent/one").split() == ["a.txt", "review.txt"]
     assert team.origin.git("merge-base", theirs, "agent/one") == theirs
@@ -160,7 +160,15 @@ def test_manual_mode_accepts_and_waits_for_a_person(project):
     with daemon(main.root) as api:
         assert code(api("land", all=True)) == "FORBIDDEN"
     assert main.run("land", "--all", env={"CLAUDECODE": "1"}).error["code"] == "FORBIDDEN"
-    assert (main.run("land", "one").code, "a.txt" in files(main)) == (0, True)
+    main.commit({"later.txt": ""})
+    assert main.run("sync", "one").code == 0
+    [flag] = listed(main)["one"].condition.flags
+    assert (flag.state, flag.command) == ("awaiting landing", "foremerge land one")
+    assert (main.run("land", "--all").code, "a.txt" in files(main)) == (0, True)
+    assert [each["task"] for each in main.run("sync", "--all").data["skipped"]] == ["one"]
+    status, line = main.run("status").data, listed(main)["one"]
+    assert [each["condition"]["name"] for each in status["work"] + status["worktrees_without_intent"]] == ["one"]
+    assert (line.condition.state, line.ahead, line.condition.stale) == ("landed", 0, False)
     assert (main.run("merge", "one").data["landed"], traces(main)) == (True, [])
 
     task(main, "two", {"foremerge.toml": f"{REGISTRY}# edited\n"})

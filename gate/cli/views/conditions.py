@@ -12,6 +12,7 @@ _STYLES: dict[State, str] = {
     "failed": "red",
     "failed to land": "red",
     "verified": "green",
+    "approved": "green",
     "accepted": "green",
     "landed": "green",
     "delivered": "green",

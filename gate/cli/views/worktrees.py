@@ -45,8 +45,8 @@ def _row(line: WorktreeRow) -> list[Cell]:
 def _verdict(line: WorktreeRow) -> Cell:
     if not (last := line.last_verification):
         return ""
-    # A failure on uncommitted work is not `current`, but it is still the work's state.
-    return verdict_cell(last.verdict, is_stale=not last.current and line.condition.state != "failed")
+    # A failure is still the work's state after an edit.
+    return verdict_cell(last.verdict, is_stale=last.is_stale and line.condition.state != "failed")
 
 
 def _merge_state(line: WorktreeRow) -> Cell:

@@ -23,6 +23,7 @@ _NO_SETTINGS = {
     "GIT_CONFIG_PARAMETERS": "",
     "GIT_ATTR_NOSYSTEM": "1",
 }
+_NOT_DRIVERS = ("unspecified", "set", "unset", "text", "binary")
 _CONFIG = """\
 [core]
 repositoryFormatVersion = 1
@@ -112,14 +113,18 @@ class Sandbox:
 
     def union_paths(self, commit: str, paths: Collection[str]) -> set[str]:
         """Return the `paths` that the commit's own .gitattributes files mark `merge=union`."""
+        return {path for path, driver in self.drivers(commit, paths).items() if driver == "union"}
+
+    def drivers(self, commit: str, paths: Collection[str]) -> dict[str, str]:
+        """Return the merge driver that the commit's own .gitattributes files name for each of `paths` that has one."""
         if not paths:
-            return set()
+            return {}
         self._set_drivers({})
         env = self._env | {"GIT_INDEX_FILE": str(self._folder / "attributes-index")}
         Git(self._folder, "read-tree", commit, env=env).wait()
         request = os.fsencode("".join(f"{path}\0" for path in paths))
         fields = Git(self._folder, "check-attr", "--cached", "-z", "--stdin", "merge", stdin=request, env=env).fields()
-        return {path for path, driver in zip(fields[::3], fields[2::3], strict=True) if driver == "union"}
+        return {path: name for path, name in zip(fields[::3], fields[2::3], strict=True) if name not in _NOT_DRIVERS}
 
     def paths_with_edit(self, base: str, commit: str, tip: str, paths: set[str]) -> set[str]:
         """Return the text files among `paths` in which a shortest edit from `base` to `tip` includes `base..commit`."""

@@ -1,7 +1,7 @@
 // Small element builders. Strings only ever become text nodes, never markup.
 
 const TONES = {
-  good: ["VERIFIED", "passed", "verified", "accepted", "landed", "delivered"],
+  good: ["VERIFIED", "passed", "approved", "verified", "accepted", "landed", "delivered"],
   bad: ["FAILED", "failed", "timeout", "HIGH", "failed to land"],
   warn: ["UNVERIFIED", "MEDIUM", "awaiting review", "conflicting", "stopped with unverified work", "awaiting landing"],
   busy: ["landing", "checking", "agent working"],

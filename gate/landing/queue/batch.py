@@ -165,14 +165,18 @@ class Batch:
         elif reason == "target-red":
             message = f"{route} fails its checks already, and with this merged {failed} still fails. Fix {route} first."
         else:
-            first = routes.rebase_advice(self._workspace, route, self._tip, candidate.base) or "Rebase or merge"
+            first = self._rebase_advice(candidate)
             message = f"{failed} fails once this is merged into {route}. {first}, fix it, and land it again."
         paths = sorted({finding.path for finding in blocking if finding.path})
         self._fail(candidate.entry, Failure(reason, message, paths, verification.id))
 
+    def _rebase_advice(self, candidate: MergeCandidate) -> str:
+        route, work = self._target.route, candidate.entry.changeset
+        return routes.rebase_advice(self._workspace, route, self._tip, candidate.base, work) or "Rebase or merge"
+
     def _describe_changed(self, candidate: MergeCandidate, changed: list[ChangedTest]) -> str:
         route, review = self._target.route, shlex.join(["foremerge", "review", candidate.entry.name])
-        first = routes.rebase_advice(self._workspace, route, self._tip, candidate.base) or "Rebase or merge"
+        first = self._rebase_advice(candidate)
         return (
             f"Merged into {route}, it changes {count(len(changed), 'test')} that nobody has approved: "
             f"{format_list([test.id for test in changed], 10)}. {first}, make them pass as {route} has them, and land "

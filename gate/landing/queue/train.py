@@ -97,7 +97,7 @@ class MergeTrain:
         merge_base = base if omits_history or base != start else fork
         tree, conflicts = self._merge_trees(commit, merge_base, fork)
         if conflicts is not None:
-            return self._conflict(conflicts, base)
+            return self._conflict(entry, conflicts, base)
 
         blocker = self._verifier.review(self.top, tree, entry.waivers)
         if blocker and not entry.waivers.own_registry:
@@ -205,11 +205,12 @@ class MergeTrain:
             return commits.write_scratch_commit(self._repo, tree, parents)
         return write_landing_commit(self._workspace, entry, self._target.route.target, tree, parents, base)
 
-    def _conflict(self, paths: list[str], base: str) -> Failure:
+    def _conflict(self, entry: Entry, paths: list[str], base: str) -> Failure:
         others = [each.entry.name for each in self.candidates if set(paths) & set(each.entry.changeset.files)]
         where = format_list(paths) or "a renamed folder"
         message = f"It conflicts with {format_list(others) or self._target.route} in {where}."
-        first = routes.rebase_advice(self._workspace, self._target.route, self.top, base) or "Rebase or merge"
+        advice = routes.rebase_advice(self._workspace, self._target.route, self.top, base, entry.changeset)
+        first = advice or "Rebase or merge"
         return Failure("merge-conflict", f"{message} {first}, and land it again.", paths)
 
 
