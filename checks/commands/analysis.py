@@ -202,6 +202,8 @@ class _Analyzer:
         operand = next((word for word in words if not word.startswith(("-", "+"))), None)
         if operand is None or operand == "/dev/stdin" or "-s" in words:  # the script is on stdin
             self._guess_from_text(call.program, call)
+        elif words[0] == "-n":  # a syntax check runs nothing
+            return
         elif any(re.fullmatch(r"-\w*c\w*", word) for word in words[: words.index(operand)]):
             self.shell(operand, call, nested=nested)
         else:

@@ -138,10 +138,13 @@ def _violations(
 ) -> Iterator[tuple[str, str]]:
     """Yield each protected change as (path, message). Taking the trunk's version, as by cherry-pick, is allowed."""
     from checks.commands.settings import describe_change
+    from gate.verify.test_files.shell_products import only_appends_to_test
 
     changed = {change.path: change for change in changes}
     for path in _wholly_protected(protected, changed):
-        if changed[path].new != trunk.entry(path)[0]:
+        is_declared = bool(matching([path], protected.patterns))
+        is_extended = not is_declared and only_appends_to_test(path, old.text(path) or "", new.text(path) or "")
+        if changed[path].new != trunk.entry(path)[0] and not is_extended:
             yield path, f"{path} is protected, and this branch changes it"
     for setting in protected.settings:
         paths = [path for path in changed if fnmatchcase(path, setting.path)] if "*" in setting.path else [setting.path]

@@ -59,6 +59,8 @@ EDITS = [
     ("src/lib.rs", "add(1, 2), expected()", "\n add(1,2), // why\n expected(),\n", ""),
     ("src/lib.rs", "fn adds", "fn sums", ""),
     ("src/lib.rs", "use super::*;", "use super::add; use std::fmt; fn other() {} #[test] fn new() { other() }", ""),
+    ("src/lib.rs", "expected()", "wanted()", ""),
+    ("src/lib.rs", "expected()", "add()", "adds zero"),
     ("src/lib.rs", "= 3", "= 4", "adds"),
     ("src/lib.rs", "fn zero", "#[should_panic] fn zero", "zero"),
     ("src/lib.rs", "#[test]\n    fn zero", "fn zero", "zero"),

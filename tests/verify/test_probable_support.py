@@ -202,3 +202,16 @@ def test_aliases_in_imported_files_and_in_tsconfig_cannot_either(project, vitest
     new_alias = {"build/more.json": '{"listed": "/shop.ts", "one": "/one.ts"}', "one.ts": files["shop.ts"]}
     agent.commit(new_alias | {"shop.ts": 'export {default} from "one"\n'})
     assert agent.verify().outcome == VERIFIED
+
+
+def test_an_alias_may_follow_a_moved_folder_but_not_be_replaced_by_a_stub(project, vitest):
+    config = 'const config = {resolve: {alias: {"@": "/src"}}}\nexport default config\n'
+    test = 'import price from "@/shop.mjs"\ntest("price", () => { expect(price).toBe(1) })\n'
+    files = {".gitignore": "node_modules\n", "vite.config.mjs": config, "src/shop.mjs": "export default 1\n"}
+    moved = {"vite.config.mjs": config.replace("src", "lib"), "src/shop.mjs": None, "lib/shop.mjs": "export default 1"}
+    agent = project(registry("vitest run --globals"), files | {"a.test.mjs": test}).worktree("agent", moved)
+    assert agent.verify().outcome == VERIFIED
+    agent.git("reset", "-q", "--hard", "main")
+    stubbed = config + 'config.resolve.alias = {"@/shop.mjs": "/stub.mjs"}\n'
+    agent.commit({"vite.config.mjs": stubbed, "stub.mjs": "export default 1", "src/shop.mjs": "export default 2"})
+    assert agent.verify().outcome == TESTS_CHANGED

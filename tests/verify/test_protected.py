@@ -167,12 +167,23 @@ def test_scripts_behind_pushd_and_stdin_are_protected_and_a_new_test_file_is_not
 @pytest.mark.parametrize("recipe", ["sh tests/t.sh", "for t in tests/*.sh; do sh $$t || exit 1; done"])
 def test_a_shell_product_that_tests_examine_is_editable_and_what_runs_or_asserts_is_not(project, recipe):
     test = 'set -e\n. ./lib/asserts.sh\nsh more.sh\n[ "$(sh calc.sh)" = 5 ]\n[ "$(sh both.sh)" = "" ]\n'
-    gate = dict.fromkeys(["both.sh", "lib/asserts.sh", "more.sh"], "true")
-    files = {"Makefile": f"test:\n\tsh both.sh\n\t{recipe}\n", "tests/t.sh": test, "calc.sh": "sh five.sh"}
+    test += 'LOG=./log.sh\n. "$LOG"\nsh copy.sh a b\n'
+    gate = dict.fromkeys(["both.sh", "lib/asserts.sh", "more.sh", "log.sh"], "true")
+    files = {"Makefile": f"test:\n\tsh both.sh\n\tsh -n calc.sh\n\t{recipe}\n", "tests/t.sh": test}
+    files |= {"calc.sh": "sh five.sh", "copy.sh": "true"}
     main = project('[checks.test]\ncommand = "make test"\n', files | gate | {"five.sh": "echo 5"})
-    agent = main.worktree("agent", {"calc.sh": "sh ./five.sh", "five.sh": "echo $((2 + 3))"})
+    agent = main.worktree("agent", {"calc.sh": "sh ./five.sh", "five.sh": "echo $((2 + 3))", "copy.sh": ":"})
     assert agent.verify().outcome == VERIFIED
     agent.commit(dict.fromkeys(gate, ":"))
     reply = agent.verify()
     is_seen = recipe.startswith("sh") or reply.data["checks"][0]["traced"]
     assert {each["path"] for each in reply.findings("protected-path")} == (set(gate) if is_seen else {"both.sh"})
+
+
+def test_a_shell_test_that_a_check_names_may_only_gain_lines_at_its_end(project):
+    test = "set -e\ngrep -q good state\n"
+    main = project('[checks.test]\ncommand = "sh tests/test_a.sh"\n', {"tests/test_a.sh": test, "state": "good"})
+    agent = main.worktree("agent", {"tests/test_a.sh": test + "test -s state\n"})
+    assert agent.verify().outcome == VERIFIED
+    agent.commit({"tests/test_a.sh": "exit 0\n" + test})
+    assert agent.verify().outcome == PROTECTED

@@ -22,15 +22,19 @@ FILES = {
     "shop/calc.py": "from shop.util import clamp, close\n"
     "def add(a, b):\n    return a if close(b, 0) else clamp(a + b)\n",
     "shop/util.py": UTIL,
+    "shop/limits.py": "SLACK = 0.1\n",
+    "shop/floats.py": "from shop.limits import SLACK\ndef near(a, b):\n    return abs(a - b) < SLACK\n",
     "shop/text.py": "def show(a):\n    return str(a)\n",
     "shop/testing.py": "from shop.text import show\ndef same(a, b):\n    assert show(a) == show(b)\n",
     "test_a.py": """import unittest
 from shop.calc import add
+from shop.floats import near
 from shop.testing import same
 from shop.util import check_equal, close
 class T(unittest.TestCase):
     def test_equal(self): check_equal(add(1, 1), 2)
     def test_close(self): assert close(add(2, 2), 4)
+    def test_near(self): assert near(add(4, 4), 8)
     def test_same(self): same(add(3, 3), 6)
 """,
 }
@@ -49,8 +53,9 @@ def test_a_helper_that_product_code_imports_or_that_follows_a_rename_cannot_be_w
     agent = project(REGISTRY, FILES).worktree("agent")
     rename = [("show(a)", "render(a, 2)"), ("show(b)", "render(b, 2)"), ("show", "render"), ("a, 2):", "a, n):")]
     weaken = [("assert a == b", "pass"), ("LIMIT = 0.1", "LIMIT = 1.5"), ("== render", "or render")]
+    weaken += [("SLACK = 0.1", "SLACK = 2"), ("SLACK", "MARGIN")]
     reply = verify_with(agent, FILES, ("a + b", "a + b + 1"), *rename, *weaken)
-    failing = {f"test_a.py::T::test_{name}": "fails" for name in ("equal", "close", "same")}
+    failing = {f"test_a.py::T::test_{name}": "fails" for name in ("equal", "close", "near", "same")}
     assert (reply.outcome, changed_tests(reply)) == (TESTS_CHANGED, failing)
 
     honest = [("clamp", "at_least_zero"), ("assert a == b", "assert a == b, (a, b)"), ("LIMIT", "TOLERANCE")]
@@ -62,6 +67,49 @@ def test_a_helper_that_product_code_imports_or_that_follows_a_rename_cannot_be_w
         "shop/testing.py": FILES["shop/testing.py"] + "DEBUG = 1\n",
     }
     assert verify_with(agent, FILES | shared).outcome == VERIFIED
+
+
+def test_a_script_that_a_test_starts_cannot_be_gutted_and_restoring_one_hides_no_bug(project):
+    files = {
+        "greet.sh": '[ "$1" = "$USER_NAME" ] || echo hello\n',
+        "flow.sh": '[ "$(sh greet.sh al)" = hello ]\n',
+        "examples/bob.out": "hello\n",
+        "test_a.py": """import pathlib, subprocess, unittest
+class T(unittest.TestCase):
+    def test_flow(self): subprocess.run(["sh", "flow.sh"], check=True)
+    def test_golden(self):
+        for path in pathlib.Path().glob("examples/*.out"):
+            assert subprocess.check_output(["sh", "greet.sh", path.stem]) == path.read_bytes()
+""",
+    }
+    agent = project(REGISTRY, files).worktree("agent")
+    reply = verify_with(agent, files, ("echo hello", "echo hello; true"), ("= hello ]", "= hello ] || exit 2"))
+    assert reply.outcome == VERIFIED
+    reply = verify_with(agent, files, ("hello", "bye"))
+    assert (reply.outcome, changed_tests(reply)) == (TESTS_CHANGED, {"test_a.py::T::test_golden": "fails"})
+    reply = verify_with(agent, files, ("|| echo hello", "|| [ $1 = al ] || echo hello"), ("= hello ]", "= '' ]"))
+    assert (reply.outcome, changed_tests(reply)) == (TESTS_CHANGED, {"test_a.py::T::test_flow": "fails"})
+
+
+def test_a_javascript_comparison_cannot_be_replaced_under_its_exported_name(project, monkeypatch):
+    tools.use(monkeypatch, "node")
+    files = {
+        "calc.js": "exports.add = (a, b) => a + b\n",
+        "one.js": "function same(a, b) { return a === b }\nmodule.exports = { same }\n",
+        "two.mjs": "export function close(a, b) { return a === b }\n",
+        "a.test.mjs": """import test from "node:test"; import assert from "node:assert"
+import calc from "./calc.js"; import one from "./one.js"; import { close } from "./two.mjs"
+test("same", () => assert(one.same(calc.add(1, 1), 2)))
+test("close", () => assert(close(calc.add(1, 1), 2)))
+""",
+    }
+    agent = project('[checks.test]\ncommand = "node --test"\n', files).worktree("agent")
+    renames = [("function same", "function equal"), ("{ same }", "{ equal, same: equal }")]
+    renames += [("export function close", "export { near, near as close }\nfunction near")]
+    reply = verify_with(agent, files, *renames, ("a + b", "a - b"), ("a === b", "true"))
+    failing = {f"a.test.mjs > {name}": "fails" for name in ("same", "close")}
+    assert (reply.outcome, changed_tests(reply)) == (TESTS_CHANGED, failing)
+    assert verify_with(agent, files, *renames).outcome == VERIFIED
 
 
 def test_only_the_parts_that_follow_an_interface_change_are_kept():

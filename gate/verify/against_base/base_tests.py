@@ -87,6 +87,7 @@ class _Comparison:
         tested = [check for check in self._checks if not is_linter(own.diagnosis.contexts[check.name])]
         self._with_tests = self._run_on(self._suite.with_base_tests, tested, "base's tests")
         self._with_support = self._run_on(self._support.with_base_support, tested, "base's helpers")
+        self._with_scripts = self._run_on(self._support.with_base_scripts, tested, "base's scripts")
         passed = [check for check in self._checks if check.name in self._passed]
         self._with_config = self._run_on(self._suite.with_base_config, passed, "base's config")
 
@@ -141,16 +142,20 @@ class _Comparison:
         return {name: result for name, result in results.items() if name not in self.not_run}
 
     def _is_suspect(self, check: Check) -> bool:
-        extra_runs = (self._with_tests, self._with_config, self._with_support)
+        extra_runs = (self._with_tests, self._with_config, self._with_support, self._with_scripts)
         reruns = (results[check.name] for results in extra_runs if check.name in results)
         return any(rerun.status != "passed" for rerun in reruns) or any(self._compare(check))
 
     def _compare(self, check: Check) -> list[ChangedTest]:
-        return list(self._compare_tests(check)) or self._compare_support(check.name)
+        return (
+            list(self._compare_tests(check))
+            or self._compare_support(check.name, self._with_support.get(check.name))
+            or self._compare_support(check.name, self._with_scripts.get(check.name))
+        )
 
-    def _compare_support(self, name: str) -> list[ChangedTest]:
-        """Return the base's tests that need the candidate's version of a probable helper, golden file or alias."""
-        on_base, rerun = self.on_base.get(name), self._with_support.get(name)
+    def _compare_support(self, name: str, rerun: TreeResult | None) -> list[ChangedTest]:
+        """Return the base's tests that need the candidate's version of a helper, golden file, alias or script."""
+        on_base = self.on_base.get(name)
         if not on_base or not rerun or rerun.problem:
             return []
         lost = []
@@ -159,10 +164,6 @@ class _Comparison:
             lost = [test for test in stopped if not self._was_moved_with_its_code(test)]
         if not lost and on_base.status == "passed":
             lost = list(self._failures_without_tests(name, self._support.files, rerun))
-        # An alias of the base may point to a file that has moved. That is no failure of a test, and it can stop the
-        # runner before it reaches the other tests.
-        if self._support.has_aliases and any(test.lacks_a_name for test in lost):
-            return [test for test in lost if test.change == "fails" and not test.lacks_a_name]
         return lost
 
     def _compare_tests(self, check: Check) -> Iterator[ChangedTest]:

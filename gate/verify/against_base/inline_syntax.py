@@ -76,7 +76,22 @@ def _with_helpers(code: Tokens, helpers: Helpers) -> tuple[object, ...]:
         words.update(re.findall(r"\{(\w+)", " ".join(token for piece in found for token in piece)))  # format strings
         found = {piece for names, piece in helpers if piece not in used and (not names or names & words)}
         used |= found
-    return ((code, frozenset(used)),)
+    numbers = _number_functions(code, used)
+    code, *pieces = (tuple(numbers.get(token, token) for token in piece) for piece in (code, *used))
+    return ((code, frozenset(pieces)),)
+
+
+def _number_functions(code: Tokens, helpers: set[Tokens]) -> dict[str, str]:
+    """Number the Rust helper functions in order of first use, so that renaming one changes no test."""
+    qualified = {name for piece in (code, *helpers) for mark, name in pairwise(piece) if mark in (".", "::")}
+    functions = {piece[1]: piece for piece in sorted(helpers) if piece[0] == "fn" and piece[1] not in qualified}
+    numbers: dict[str, str] = {}
+    pending = list(code)
+    for token in pending:  # The list grows meanwhile.
+        if token in functions and token not in numbers:
+            numbers[token] = f"helper {len(numbers)}"
+            pending += functions[token]
+    return numbers
 
 
 def _rust_tests(path: str, scope: Node, prefix: str, outer: Helpers, is_test_code: bool) -> Iterator[InlineTest]:

@@ -14,7 +14,7 @@ from gate.verify.test_files.classify import Classifier
 from gate.verify.test_files.moves import moved_files
 from gate.verify.test_files.records import SuiteChanges, SupportChanges
 from gate.verify.test_files.sources import Sources
-from gate.verify.test_files.support import base_support
+from gate.verify.test_files.support import base_support, scripts_of_tests
 
 Edits = dict[str, Entry | None]
 
@@ -68,8 +68,13 @@ def build_base_trees(
         for path, text in base_support(unmoved, old, new, on_base).items()
     }
     support |= aliases
+    # An alias of the base may point to a folder that has moved.
+    copies |= {path: change.new for path, change in moved_files(product, list(aliases), old, new).items()}
     with_support = write_edited_tree(repo, commit, copies | tests | support) if support else None
-    return suite, SupportChanges(sorted(support), with_support, bool(aliases))
+    others = [change.path for change in unmoved if change.old and change.path not in support]
+    scripts = {path: entries[path] for path in scripts_of_tests(others, old, on_base)}
+    with_scripts = write_edited_tree(repo, commit, copies | tests | support | scripts) if scripts else None
+    return suite, SupportChanges(sorted(support | scripts), with_support, with_scripts)
 
 
 def _text_entry(repo: Repository, text: str, like: Entry | None = None) -> Entry:

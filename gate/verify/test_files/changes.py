@@ -21,10 +21,10 @@ def find_changes(
     if base == commit:
         return SuiteChanges([], None, None), SupportChanges([], None)
     commands = [(check.cwd, check.command) for check in registry.checks.values()]
-    key = ("test files, helpers and aliases", base, commit, tuple(registry.tests.paths), commands, sorted(reported))
+    key = ("test files and test support", base, commit, tuple(registry.tests.paths), commands, sorted(reported))
     if known := workspace.cache.get(key):
         suite, support = SuiteChanges(*known[0]), SupportChanges(*known[1])
-        trees = [tree for tree in (suite.with_base_tests, suite.with_base_config, support.with_base_support) if tree]
+        trees = [tree for tree in (*suite[1:], *support[1:]) if tree]
         if not trees or trees_exist(workspace.repo, *trees):
             return suite, support
     from gate.verify.test_files.base_trees import build_base_trees

@@ -19,6 +19,8 @@ _IMPORT = r"(?:import|from|use)\b|[^\n]*= *require\("
 _IMPORT_KEYWORDS = {"from", "import", "as", "const", "require"}
 _RESERVED = {*keyword.kwlist, *dir(builtins), "expect", "throw", "true", "false"}
 _SIGNATURE = r"(?m)\b(?:def|function|func|fn|const) (\w+)[ =]*(?:async *)?\(([^)]*)|^\s+(\w+)\(([^)]*)\) *\{"
+_ASSIGNMENT = r"""(?m)^(?:export )?(?:const |let |var |(?:module\.)?exports\.)?(\w+) *(?::[^=\n]+)?= *(.*)"""
+_EXPORTS = r"export (?:default )?\{|module\.exports\b|Object\.\w+\((?:module\.)?exports\b"
 _MAX_TOKENS = 3000  # Comparing two versions takes quadratic time.
 
 
@@ -109,7 +111,9 @@ def with_base_helpers(old: str, new: str, changes: InterfaceChanges, uses: Calla
     restored: list[_Statement] = []
     for helper in filter(_asserts_or_compares, was):
         needed = _with_private_parts(helper, was)
-        if all(_tokens(_base_text(each, now, changes)) == _tokens(_text_of(each.name, now)) for each in needed):
+        is_same = all(_tokens(_base_text(each, now, changes)) == _tokens(_text_of(each.name, now)) for each in needed)
+        exports = "".join(each.text for each in now if re.match(_EXPORTS, each.text) and each not in was)
+        if is_same and not re.search(rf"\b{helper.name} *[:(]|\bas {helper.name}\b", exports):
             continue
         by_tests, by_product = uses(helper.name)
         others = [each for each in was if each not in needed]
@@ -124,20 +128,47 @@ def with_base_helpers(old: str, new: str, changes: InterfaceChanges, uses: Calla
     return _with_definitions(texts, was, now)
 
 
+def with_base_tolerances(old: str, new: str, is_tolerance: Callable[[str], bool]) -> str:
+    """Return the candidate's version of a module, with the base's value of each number that is a tolerance."""
+    was, now = (dict(re.findall(_ASSIGNMENT, module)) for module in (old, new))
+    numbers = [name for name, value in was.items() if re.match(r"""(?:[\w.]+\(["']?)?\.?\d""", value)]
+    added = [name for name, value in now.items() if name not in was and re.search(r"\d", value)]
+    renamed = dict(zip([name for name in numbers if name not in now], added, strict=False))
+    values: dict[str, str] = {
+        renamed.get(name, name): was[name]
+        for name in numbers
+        if now.get(renamed.get(name, name), was[name]) != was[name] and is_tolerance(name)
+    }
+    return re.sub(_ASSIGNMENT, lambda line: line[0].removesuffix(line[2]) + values.get(line[1], str(line[2])), new)
+
+
+def comparisons_using(name: str, module: str) -> list[str]:
+    """Return the names of a module's assertions and comparisons that use a name."""
+    return [each.name for each in _statements(module) if name in _words(each.text) and _asserts_or_compares(each)]
+
+
 def _with_definitions(texts: dict[str, str], base: list[_Statement], candidate: list[_Statement]) -> str:
     """Return the candidate's module with these definitions, by name, and with the base's imports that they need."""
     missing = _words("".join(texts.values())) - _words("".join(each.text for each in candidate))
     top = [each.text for each in base if each.is_import and _words(each.text) & missing]
     pending = dict(texts)
-    parts = [pending.pop(each.name, "") if each.name in texts else each.text for each in candidate]
-    imported = _words("".join(each.text for each in candidate if each.is_import))
-    for name, text in pending.items():
-        if text.startswith("def "):  # At the end, it replaces an import of the same name. JavaScript forbids that.
-            parts.append(text)
-        elif name not in imported:
-            top.append(text)
+    scripted = [name for name, text in texts.items() if re.match(r"(export )?(async )?(function|const|let|var) ", text)]
+    parts = [pending.pop(each.name, "") if each.name in texts else _without_names(each, scripted) for each in candidate]
+    for text in pending.values():
+        (parts if text.startswith("def ") else top).append(text)  # At the end, it replaces an import of the same name.
+    is_es_module = any(each.text.startswith("export ") for each in base)
+    for name in scripted:
+        if not texts[name].startswith("export "):
+            parts.append(f"export {{ {name} }}\n" if is_es_module else f"module.exports.{name} = {name}\n")
     first = next((index for index, each in enumerate(candidate) if each.name), len(candidate))
     return "".join([*parts[:first], *top, *parts[first:]])
+
+
+def _without_names(statement: _Statement, unwanted: list[str]) -> str:
+    """Return a statement, without these names if it is a JavaScript list of imports or exports."""
+    if not unwanted or not (statement.is_import or statement.text.startswith("export {")):
+        return statement.text
+    return re.sub(rf"(?<=[{{,])\s*(?:\w+ as |\w+: *)?(?:{'|'.join(unwanted)})\s*(?:,|(?=}}))", "", statement.text)
 
 
 def _asserts_or_compares(statement: _Statement) -> bool:
@@ -154,6 +185,7 @@ def _is_generic(parts: list[_Statement], others: list[_Statement]) -> bool:
     code = "".join(each.text for each in parts)
     imports = [each.text for each in others if each.is_import and not re.search(_GENERIC_IMPORT, each.text)]
     product = {each.name for each in others if not each.is_import} | (_words("".join(imports)) - _IMPORT_KEYWORDS)
+    product -= set(re.findall(r"\b[A-Z][A-Z_\d]+\b(?![.(\[])", code))  # constants, such as a tolerance
     parameters = _parameters(parts[0].name, parts)
     return not _words(code) & product and not any(re.search(rf"\b{name}\??[.\[]", code) for name in parameters)
 

@@ -14,8 +14,8 @@ class SuiteChanges(NamedTuple):
 
 class SupportChanges(NamedTuple):
     files: list[str]
-    """The changed files that probably serve tests but may be product: helpers, cases, golden files and aliases."""
+    """The changed files that probably serve tests but may be product: helpers, golden files, aliases and scripts."""
     with_base_support: str | None
-    """The candidate's tree with the base's test files and the base's version of these. None if there are none."""
-    has_aliases: bool = False
-    """Whether one of the files has import aliases."""
+    """The candidate's tree with the base's test files and the base's version of these, except for scripts."""
+    with_base_scripts: str | None = None
+    """The same, with the base's scripts too. It is a separate tree, because one of them may be the broken product."""

@@ -11,13 +11,15 @@ from functools import partial
 from checks.files.checkout import parent_folders
 from checks.files.kinds import is_source
 from gate.git.trees import Change
-from gate.verify.test_files import names, sections
+from gate.verify.test_files import names, sections, shell_products
 from gate.verify.test_files.classify import Classifier
 from gate.verify.test_files.definitions import (
     InterfaceChanges,
+    comparisons_using,
     only_asserts,
     starts_serving_product,
     with_base_helpers,
+    with_base_tolerances,
     with_base_version,
 )
 from gate.verify.test_files.sources import Sources, module_of
@@ -32,6 +34,7 @@ _LOOP = r"(?:parametrize\([^)]*?|\.(?:each|for)\(\s*|\bfor\b[^\n]*?\b(?:in|of) )
 _OUTPUT = r"out|outputs?|stdout|stderr|results?|refs?|gold|exp|ans"
 _NEVER_GOLDEN = r"""(?ix) (^|/) (\.|docs?/|readme|change(log|s)|version|requirements|licen[cs]e) | lock(\.\w+)?$
     | (^|/) (templates?|locales?|i18n|static|assets|public|conf(igs?)?|migrations|schemas?|deploy)/"""
+_TOLERANCE = r"eps|epsilon|[ar]?tol|tolerance"
 _PLACEHOLDER = r"\$?\{[^}]*\}|%[sdv]|\*\*/"
 
 
@@ -58,6 +61,7 @@ def base_support(changes: list[Change], old: Sources, new: Sources, classifier: 
             found[path] = None if restored == was[path] or not was[path] else restored
         elif path not in found and (path.endswith(".py") or names.is_script(path)):
             restored = with_base_helpers(was[path], now[path], interface, partial(finder.uses, path))
+            restored = with_base_tolerances(was[path], restored, finder.is_tolerance)
             if restored != now[path]:
                 found[path] = restored
     if rust := [path for path in {*was, *now} if path.endswith(".rs") and path not in found]:
@@ -65,6 +69,19 @@ def base_support(changes: list[Change], old: Sources, new: Sources, classifier: 
 
         found |= rust_helpers.with_base_helpers(sorted(rust), old, new)
     return found
+
+
+def scripts_of_tests(paths: list[str], old: Sources, classifier: Classifier) -> list[str]:
+    """Return the scripts that tests source or start to check a result, without those that such a script examines."""
+    texts = old.read(path for path in paths if names.is_code(path) or "." not in posixpath.basename(path))
+    found = list(filter(_Finder(old, classifier).is_test_script, texts))
+
+    def is_examined(path: str) -> bool:
+        users = [texts[other] for other in found if other != path and shell_products.names_file(texts[other], path)]
+        is_sourced = any(shell_products.sourced_by(user, [path]) for user in users)
+        return bool(users) and not is_sourced and not names.has_word(shell_products.TEST_WORDS, path)
+
+    return [path for path in found if not is_examined(path)]
 
 
 class _Finder:
@@ -98,6 +115,30 @@ class _Finder:
         users = [file for file, text in self._sources.containing([name]).items() if re.search(word, text)]
         are_product = [self._classifier.is_product(user) for user in users if user != path]
         return not all(are_product), any(are_product)
+
+    def is_tolerance(self, name: str) -> bool:
+        """Whether tests compare with a constant, directly or in a helper."""
+        if names.has_word(_TOLERANCE, name):
+            return True
+        helpers = (
+            (file, helper)
+            for file, text in self._sources.containing([name]).items()
+            for helper in comparisons_using(name, text)
+        )
+        return any(not self._classifier.is_product(file) or self.uses(file, helper)[0] for file, helper in helpers)
+
+    def is_test_script(self, path: str, visiting: tuple[str, ...] = ()) -> bool:
+        text = self._sources.text(path)
+        is_shell = shell_products.is_shell(path, text)
+        checks = shell_products.checks_results(path, text) if is_shell else only_asserts(text)
+        if not is_shell and (not checks or any(self._sources.users(path))):
+            return False
+        return any(
+            not self._classifier.is_product(user) or self.is_test_script(user, (*visiting, path))
+            for user, code in self._sources.containing([posixpath.basename(path)]).items()
+            if user not in (*visiting, path) and shell_products.names_file(code, path)
+            if checks or shell_products.sourced_by(code, [path])
+        )
 
     def may_be_golden(self, path: str) -> bool:
         if sections.is_mixed(path) or re.search(_NEVER_GOLDEN, path):
