@@ -9,7 +9,7 @@ import re
 from collections.abc import Collection
 from functools import cached_property
 
-from checks.config.registry import Registry
+from checks.config.registry import Registry, format_command
 from checks.files.checkout import parent_folders
 from gate.verify.test_files import names
 from gate.verify.test_files.loaded import loaded_files
@@ -46,7 +46,8 @@ class Classifier:
 
     @cached_property
     def loaded(self) -> set[str]:
-        return loaded_files(self._sources, self._registry)
+        commands = [(check.cwd, format_command(check.command)) for check in self._registry.checks.values()]
+        return loaded_files(self._sources, commands)
 
     def _is_test(self, path: str) -> bool:
         if names.is_certain(path):

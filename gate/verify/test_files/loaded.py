@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from checks.config.registry import Registry, format_command
 from checks.files.checkout import joined, parent_folders
 from gate.verify.test_files import names, sections
 from gate.verify.test_files.sources import SCRIPT_ENDINGS, Sources
@@ -18,20 +17,28 @@ _OPTION = r"""(?x) (?<![\w-]) (?:-p\s*|(?:-[cr]|--(?:require|import|file|preload
 _TEST_COMMAND = r"\b(pytest|jest|vitest|mocha|ava|playwright|rspec|--test|eslint|prettier|ruff|mypy|pylint|flake8)\b"
 
 
-def loaded_files(sources: Sources, registry: Registry) -> set[str]:
-    found: set[str] = set()
-    for check in registry.checks.values():
-        found.update(_named_by_commands(sources, check.cwd, format_command(check.command)))
+def loaded_files(sources: Sources, commands: list[tuple[str, str]]) -> set[str]:
+    """Return the paths that are loaded if they exist. `commands` has each check's folder and command line."""
+    if sources.base:
+        base, changes = sources.base
+        named = loaded_files(base, commands)
+        if not any(change.path in named or _may_name_files(change.path) for change in changes):
+            return named
+    return sources.remember(("loaded", commands), lambda: _named_paths(sources, commands))
+
+
+def _named_paths(sources: Sources, commands: list[tuple[str, str]]) -> set[str]:
+    found = {path for folder, command in commands for path in _named_by_commands(folder, command)}
     configs = {*sources.paths_where(_may_name_files), *found}
     for path, text in sources.read(configs).items():
         folder = posixpath.dirname(path) or "."
-        found.update(_named_by_commands(sources, folder, text))
+        found.update(_named_by_commands(folder, text))
         for value in re.findall(_SETTING, _test_settings(path, text)):
             for word in re.findall(r"""["']([^"'\s]+)["']""", value) or re.findall(r"[\w./-]+", value):
-                found.update(_resolve(sources, folder, word))
+                found.update(_resolve(folder, word))
         if path.endswith((".yml", ".yaml")):
             for word in re.findall(r"""(?m)^\s*- +["']?([\w./-]+\.[cm]?[jt]s)\b""", text):
-                found.update(_resolve(sources, folder, word))
+                found.update(_resolve(folder, word))
     return found
 
 
@@ -53,18 +60,18 @@ def _test_settings(path: str, text: str) -> str:
     return text
 
 
-def _named_by_commands(sources: Sources, folder: str, text: str) -> Iterator[str]:
+def _named_by_commands(folder: str, text: str) -> Iterator[str]:
     for command in re.split(r"&&|;|\n(?![ \t]+[\"']?-)", text):
         if re.search(rf"{_TEST_COMMAND}|--test\b|addopts", command):
             for word in re.findall(_OPTION, command):
-                yield from _resolve(sources, folder, word)
+                yield from _resolve(folder, word)
 
 
-def _resolve(sources: Sources, folder: str, word: str) -> list[str]:
-    """Return the files that a word may mean, as a path or as a Python module."""
+def _resolve(folder: str, word: str) -> list[str]:
+    """Return the paths that a word may mean, as a path or as a Python module."""
     relative = word.removeprefix("<rootDir>").lstrip("/")
     paths = [joined(folder, relative) + ending for ending in (*SCRIPT_ENDINGS, ".rb")]
     if re.fullmatch(r"[\w.]+", word):
         roots = [*parent_folders(folder), joined(folder, "src")]
         paths += [joined(root, word.replace(".", "/")) + end for root in roots for end in (".py", "/__init__.py")]
-    return [path for path in paths if path in sources.paths and not sections.is_mixed(path)]
+    return [path for path in paths if not sections.is_mixed(path)]

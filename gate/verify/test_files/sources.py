@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from typing import TypeVar
 
 from checks.cache import Cache
 from checks.files.checkout import is_within, joined, parent_folders
@@ -20,6 +21,9 @@ _QUALIFIED_IMPORT = r"(?m)^[ \t]*(?:import|use|(?:pub\S* )?mod) +(?:static +)?([
 _STRING = r"""["'`]([^"'`\s]+)["'`]"""
 
 
+T = TypeVar("T")
+
+
 def module_of(path: str) -> str:
     """Return the path by which a file is imported: without a suffix, and the folder for an index file."""
     stem = posixpath.splitext(path)[0]
@@ -32,7 +36,8 @@ class Sources:
         self._repo = repo
         self._cache = cache
         self._commit = commit
-        self._base: tuple[Sources, list[Change]] | None = None
+        self.base: tuple[Sources, list[Change]] | None = None
+        """The files that these were derived from by `after`, and the changes."""
         self._texts: dict[str, str] = {}
         self._searched: set[str] = set()
         self._hits: set[str] = set()
@@ -49,16 +54,20 @@ class Sources:
     def after(self, commit: str, changes: list[Change]) -> "Sources":
         """Return the files of `commit`, which differs from this one by `changes`."""
         later = Sources(self._repo, self._cache, commit)
-        later._base = self, changes
+        later.base = self, changes
         return later
 
     def paths_where(self, test: Callable[[str], bool]) -> list[str]:
         """Return the paths that pass a named test of the path alone. The base's are cached, as a tree can be large."""
-        if self._base:
-            base, changes = self._base
+        if self.base:
+            base, changes = self.base
             kept = set(base.paths_where(test)).difference(change.path for change in changes)
             return sorted(kept.union(change.path for change in changes if change.new and test(change.path)))
-        return self._cache.remember(("paths where", self._commit, test.__name__), lambda: [*filter(test, self.paths)])
+        return self.remember(("paths where", test.__name__), lambda: [*filter(test, self.paths)])
+
+    def remember(self, key: object, compute: Callable[[], T]) -> T:
+        """Cache a result that depends only on `key` and these files."""
+        return self._cache.remember((self._commit, key), compute)
 
     def read(self, paths: Iterable[str]) -> dict[str, str]:
         """Return the text of each file that exists. A very large one reads as empty."""
