@@ -28,6 +28,8 @@ LOG_HEAD_BYTES = 1 << 20
 LOG_TAIL_BYTES = 1 << 20
 GRACE_SECONDS = 1.0
 SAMPLE_SECONDS = 0.5
+_SMALL_OUTPUT_BYTES = 1024
+_GATHER_SECONDS = 0.02
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -153,6 +155,9 @@ def watch(processes: ProcessTree, output: int, signals: int, log: CappedLog, tim
                 log.write(data)
             else:
                 sources.remove(output)
+            # Waking for each dot of a test runner would slow both it and the tracer's thread.
+            if 0 < len(data) < _SMALL_OUTPUT_BYTES:
+                select.select([signals], [], [], _GATHER_SECONDS)
         stopped = 0 in ready or (signals in ready and set(os.read(signals, 1 << 16)) != {signal.SIGCHLD})
         now = time.monotonic()
         if stopped or now >= deadline:

@@ -66,7 +66,7 @@ class _Plugin:
         self._config = config
         self._recorder = recorder
         self._rootdir = str(getattr(config, "rootpath", None) or config.rootdir)
-        self._paths: dict[str, str] = {}
+        self._identities: dict[str, dict[str, Any]] = {}
         self._files: dict[str, tuple[str | None, str]] = {}  # each path from the root, and from the working folder
         self._calls = 0
         self._looped = False
@@ -78,10 +78,13 @@ class _Plugin:
             config.option.maxfail = 1
 
     def _identify(self, nodeid: str) -> dict[str, Any]:
+        return self._identities.get(nodeid) or self._identity(nodeid)
+
+    def _identity(self, nodeid: str, path: str | None = None) -> dict[str, Any]:
         name, separator, rest = nodeid.partition("::")
         if getattr(self._config.option, "dist", None) == "loadgroup":
             rest = re.sub(r"@[^\]]*$", "", rest)
-        path = self._paths.get(nodeid) or os.path.join(self._rootdir, name)
+        path = path or os.path.join(self._rootdir, name)
         if path not in self._files:
             self._files[path] = self._recorder.relative(path), os.path.relpath(path, self._recorder.cwd)
         file, from_cwd = self._files[path]
@@ -92,8 +95,9 @@ class _Plugin:
         return {"id": test_id, "file": file, "target": target}
 
     def _item_id(self, item: Any) -> str:
-        self._paths[item.nodeid] = str(getattr(item, "path", None) or item.fspath)
-        return str(self._identify(item.nodeid)["id"])
+        path = str(getattr(item, "path", None) or item.fspath)
+        identity = self._identities[item.nodeid] = self._identity(item.nodeid, path)
+        return str(identity["id"])
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
