@@ -39,8 +39,12 @@ class Workspace:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if "ledger" in vars(self):
+        if self.has_opened_ledger:
             self.ledger.close()
+
+    @property
+    def has_opened_ledger(self) -> bool:
+        return "ledger" in vars(self)
 
     def at(self, cwd: Path) -> "Workspace":
         """Return a workspace for another worktree of this repository, with the same ledger and progress."""

@@ -64,7 +64,7 @@ class Ledger:
             with contextlib.suppress(FileExistsError):
                 path.touch(0o600, exist_ok=False)
             self._connection = sqlite3.connect(
-                path, timeout=30, isolation_level=None, detect_types=sqlite3.PARSE_DECLTYPES
+                path, timeout=30, isolation_level=None, detect_types=sqlite3.PARSE_DECLTYPES, check_same_thread=False
             )
             try:
                 ensure_current(self._connection, path)
@@ -72,7 +72,22 @@ class Ledger:
             except BaseException:
                 self.close()
                 raise
-        self._connection.row_factory = _row
+            self._connection.row_factory = _row
+            self._opened = self._identity()
+
+    def is_current(self) -> bool:
+        """Whether the path still leads to the file that was opened, and its schema is the same."""
+        try:
+            return self._identity() == self._opened
+        except (OSError, GateError):
+            return False
+
+    def _identity(self) -> tuple[int, int | None]:
+        return self.path.stat().st_ino, self.value("PRAGMA user_version")
+
+    def checkpoint(self) -> None:
+        """Copy the write-ahead log into the file, as closing the last connection does."""
+        self.rows("PRAGMA wal_checkpoint(PASSIVE)")
 
     def close(self) -> None:
         self._connection.close()

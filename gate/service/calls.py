@@ -13,6 +13,7 @@ from typing import Any
 
 from checks.errors import GateError, unexpected
 from gate.documents import failure, success
+from gate.ledger.idle import IdleLedger
 from gate.progress import Interrupted, Progress
 from gate.service.operations import Operation
 from gate.service.requests import InWorktree, Long, Request
@@ -27,6 +28,7 @@ Document = dict[str, Any]
 class Service:
     def __init__(self, cwd: Path, database: Path | None) -> None:
         self._cwd, self._database = cwd.absolute(), database
+        self._idle_ledger = IdleLedger()
         self.runs = Runs(self.workspace)
         # A call that waits for a run holds a thread, and must not keep another call from getting one.
         self._threads = ThreadPoolExecutor(max_workers=1000)
@@ -36,7 +38,7 @@ class Service:
 
         def work() -> None:
             if reply.set_running_or_notify_cancel():
-                # The reply does not wait for the ledger to close, which copies its log into place and syncs again.
+                # The reply does not wait for the ledger to copy its log into place, which syncs again.
                 with contextlib.ExitStack() as afterwards:
                     reply.set_result(self._answer(operation, fields, caller, afterwards))
 
@@ -45,6 +47,7 @@ class Service:
 
     def close(self) -> None:
         self.runs.close()
+        self._idle_ledger.close()
 
     @cached_property
     def home(self) -> Workspace:
@@ -53,9 +56,15 @@ class Service:
 
     @contextlib.contextmanager
     def workspace(self, request: Request, progress: Progress) -> Iterator[Workspace]:
-        with copy.copy(self.home) as here:
-            here.progress = progress
+        here = copy.copy(self.home)
+        here.progress = progress
+        if ledger := self._idle_ledger.take():
+            here.ledger = ledger
+        try:
             yield workspace_at(here, request.worktree) if isinstance(request, InWorktree) and request.worktree else here
+        finally:
+            if here.has_opened_ledger:
+                self._idle_ledger.keep(here.ledger)
 
     def _answer(
         self, operation: Operation, fields: Mapping[str, Any], caller: Caller, afterwards: contextlib.ExitStack
