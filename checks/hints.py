@@ -20,6 +20,8 @@ TOOLS = {
     "work discard": ("discard_work", "intent_id"),
 }
 _LIST_ARGUMENTS = {"changesets": "changesets", "scope": "scopes"}
+# The commands that act on the worktree in which they are run.
+_LOCAL_COMMANDS = ("verify", "doctor", "review", "accept", "land", "intent revise")
 
 
 class Hint(str):
@@ -67,6 +69,27 @@ def _argument(name: str, value: str | bool) -> str:
     if name in _LIST_ARGUMENTS:
         return f"{_LIST_ARGUMENTS[name]}=[{value}]"
     return f"{name}={'true' if value is True else value}"
+
+
+def is_elsewhere(worktree: Path | str | None) -> bool:
+    """Whether `worktree` is a worktree, and not the one that has this process's folder."""
+    if not (worktree and Path(worktree, ".git").exists()):
+        return False  # it was removed, or a landing's verification names the Git folder
+    try:
+        folder = Path.cwd()
+    except FileNotFoundError:
+        return True
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None) != Path(worktree)
+
+
+def for_worktree(worktree: Path | str | None, hint: str) -> str:
+    """Return a hint that was written for `worktree`, with `--cwd` in its commands if the reader is elsewhere."""
+    if not is_elsewhere(worktree):
+        return hint
+    text = str(hint)
+    for name in _LOCAL_COMMANDS:
+        text = text.replace(f"foremerge {name}", f"foremerge --cwd {shlex.quote(str(worktree))} {name}")
+    return _hint(text, hint.for_tools) if isinstance(hint, Hint) else text
 
 
 def git_command(root: Path | str, *args: str) -> str:

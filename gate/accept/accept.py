@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from checks.errors import GateError
-from checks.hints import Command
+from checks.hints import Command, for_worktree
 from gate.accept.approvals import Approved, approve, find_approved
 from gate.accept.content import require_safe_content
 from gate.accept.policy import Overrides, refusal, require_acceptable
@@ -44,6 +44,16 @@ def accept(
     workspace: Workspace, overrides: Overrides, *, clean: bool = False, named: Changeset | None = None
 ) -> Changeset | NothingToAccept:
     """Verify and accept HEAD. `named`, if given, must be HEAD's changeset."""
+    try:
+        return _accept(workspace, overrides, clean, named)
+    except GateError as error:
+        error.hint = error.hint and for_worktree(workspace.repo.root, error.hint)
+        raise
+
+
+def _accept(
+    workspace: Workspace, overrides: Overrides, clean: bool, named: Changeset | None
+) -> Changeset | NothingToAccept:
     overrides.validate()
     repo = workspace.repo
     repo.require_worktree()

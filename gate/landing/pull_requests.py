@@ -82,7 +82,8 @@ class _PullRequest:
         if branch is None or branch in (self._route.target, self._workspace.trunk.name):
             switch = git_command(self._changeset.worktree, "switch", "-c", "BRANCH")
             return Failure("not-ready", f"A pull request needs a branch of its own. Make one: {switch}")
-        if advice := rebase_advice(self._workspace, self._route, tip, base, self._changeset):
+        if not self._repo.is_ancestor(base, tip):
+            advice = rebase_advice(self._workspace, self._route, tip, base, self._changeset)
             cause = f"Pushing it would also publish commits below it that {self._route} lacks."
             return Failure("not-ready", f"{cause} {advice}, and land it again.")
         return self._run_landing_checks(verifier, base) or self._push_and_open(branch, tip)

@@ -5,7 +5,9 @@ from pathlib import Path
 from checks.config.registry import Landing, Registry
 from checks.errors import GateError
 from checks.hints import git_command
+from checks.text import format_list
 from gate.git import history, refs
+from gate.git.diffs.drivers import hidden_conflicts, without_drivers
 from gate.ledger import intents, tasks
 from gate.ledger.changesets import Changeset
 from gate.ledger.landings import Route
@@ -76,16 +78,22 @@ def is_unpushed(workspace: Workspace, route: Route, tip: str, base: str) -> bool
 
 
 def rebase_advice(workspace: Workspace, route: Route, tip: str, base: str, work: Changeset | None = None) -> str | None:
-    """Say how to fix a conflict when `base` is unpushed or was dropped, where a plain rebase is wrong. Else None.
+    """Say how to rebase `work`, or else this worktree, if a plain rebase is wrong. Otherwise return None.
 
-    The advice is for `work`, or else for this worktree.
+    It is wrong if `base` is unpushed or was dropped, or if a merge driver would hide a conflict.
     """
-    if workspace.repo.is_ancestor(base, tip):
-        return None
+    repo = workspace.repo
     if is_unpushed(workspace, route, tip, base):
         return f"Push or land {route.target}'s own commits first"
-    args = ("rebase", "--onto", str(route), base[:12])
-    command = git_on_branch(workspace, work, *args) if work else git_command(workspace.repo.root, *args)
+    hidden = hidden_conflicts(repo, base, work.git_ref if work else repo.head().commit, tip)
+    has_base = repo.is_ancestor(base, tip)
+    if has_base and not hidden:
+        return None
+    onto = [str(route)] if has_base else ["--onto", str(route), base[:12]]
+    args = (*without_drivers(hidden.values()), "rebase", *onto)
+    command = git_on_branch(workspace, work, *args) if work else git_command(repo.root, *args)
+    if has_base:
+        return f"A plain rebase would hide the conflict in {format_list(sorted(hidden))}. Rebase with `{command}`"
     return f"Rebase its own commits alone, with `{command}`"
 
 

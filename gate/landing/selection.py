@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from checks.errors import GateError
-from checks.hints import Command
+from checks.hints import Command, for_worktree
 from gate.accept.policy import Overrides
 from gate.git.refs import branch_name
 from gate.landing.outcomes import was_dropped_by_target
@@ -64,7 +64,8 @@ def named(workspace: Workspace, ids: Sequence[str]) -> list[Changeset]:
             raise GateError("STALE_CHANGESET", f"{each.id} is {each.status}, so it cannot land")
         if each.status not in ACCEPTED_OR_LATER:
             hint = Command("land").hint("{Run} in {worktree}, which accepts it first.", worktree=each.worktree)
-            raise GateError("INVALID_TRANSITION", f"{each.id} is {each.status}, not ACCEPTED", hint)
+            message = f"{each.id} is {each.status}, not ACCEPTED"
+            raise GateError("INVALID_TRANSITION", message, for_worktree(each.worktree, hint))
     return changesets
 
 

@@ -122,6 +122,8 @@ def _id(item: Item) -> str:
 def _column_status(item: Item) -> Status:
     """Return the intent's status, unless its worktree is further along or has changed since it passed."""
     facts = item.facts
+    if item.condition.state == "delivered":
+        return "DELIVERED"
     if facts.status == "VALIDATED" and facts.is_stale and item.tree:
         return "IN_PROGRESS"
     if facts.status not in (None, *_COLUMNS["Planned"]) or item.tree is None:

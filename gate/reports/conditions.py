@@ -5,14 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
-from checks.hints import resolve_command
+from checks.hints import git_command, resolve_command
 from checks.text import count, format_list
+from gate.ledger.changesets import changesets_of_intent
 from gate.ledger.conflicts import open_conflicts_of
 from gate.ledger.intents import Intent
-from gate.ledger.landings import last_landing
+from gate.ledger.landings import has_pull_request, last_landing
 from gate.ledger.statuses import LANDED, Status
 from gate.ledger.tasks import Task
 from gate.reports.work_state import WorkState
+from gate.tasks.rebased_copies import is_rebased_copy
+from gate.verify.verdicts import Verification
 from gate.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -22,12 +25,14 @@ if TYPE_CHECKING:
 
 # In order of rank: the first that applies is the work's state.
 State = Literal[
+    "operation in progress",
     "failed",
     "awaiting review",
     "failed to land",
     "conflicting",
     "stopped with unverified work",
     "awaiting landing",
+    "pull request outdated",
     "landing",
     "checking",
     "agent working",
@@ -104,7 +109,10 @@ class Facts(NamedTuple):
     overlaps: "Sequence[Overlap]" = ()
     refusal: "Refusal | None" = None
     has_passed_before: bool = False
-    """Whether its stale verdict is a pass, and it has no new work: it was rebased, or the registry changed."""
+    """Whether its stale verdict is a pass or was approved, and only a rebase or a new registry came since."""
+    worktree: str = ""
+    operation: str | None = None
+    """The unfinished Git operation in its worktree."""
     agent_running: bool = False
     agent_stopped: bool = False
     uncommitted: int = 0
@@ -133,6 +141,8 @@ class Facts(NamedTuple):
 
 def flags_of(workspace: Workspace, facts: Facts) -> list[Flag]:
     """Return every state that applies, by rank."""
+    if facts.operation and facts.operation != "bisection" and not facts.agent_running:
+        return [_unfinished_operation(facts.worktree, facts.operation)]  # HEAD is only a part of the work
     if _is_failure_approved(workspace, facts):
         facts = facts._replace(recorded=facts.recorded._replace(landing_failure=None))
     progress = _progress(workspace, facts)
@@ -141,6 +151,9 @@ def flags_of(workspace: Workspace, facts: Facts) -> list[Flag]:
         flags += _conflicts(workspace, facts)
     if not (facts.agent_running or facts.is_checking):
         flags += _landing_failures(facts, progress)
+        if _has_outdated_pull_request(workspace, facts, progress):
+            detail = "It has changed since it was pushed for its pull request. Push it again."
+            flags.append(Flag("pull request outdated", detail, facts.land_command))
     # A landing that failed on a conflict has already named these files.
     not_landed = [flag.paths for flag in flags if flag.state == "failed to land" and flag.paths]
     flags = [flag for flag in flags if flag.state != "conflicting" or flag.paths not in not_landed]
@@ -170,6 +183,38 @@ def summarize_conflicts(facts: Facts) -> str:
     if facts.recorded.open_conflicts:
         parts.append(count(facts.recorded.open_conflicts, "open conflict"))
     return "; ".join(parts)
+
+
+def is_approved(workspace: Workspace, verification: Verification) -> bool:
+    """Whether only changed tests keep a verification from passing, and a person has approved them."""
+    if verification.reasons != ["tests-changed"]:
+        return False
+    from gate.accept.approvals import find_approved
+
+    return not find_approved(workspace, verification).missing(verification.changed_tests)
+
+
+def _unfinished_operation(worktree: str, operation: str) -> Flag:
+    is_one_command = operation in ("rebase", "merge", "cherry-pick", "revert")  # otherwise Git's status names it
+    command = git_command(worktree, operation, "--continue") if is_one_command else git_command(worktree, "status")
+    detail = f"A {operation} is in progress. Resolve and `git add` any conflicts, and continue it."
+    return Flag("operation in progress", detail, command)
+
+
+def _has_outdated_pull_request(workspace: Workspace, facts: Facts, progress: Flag) -> bool:
+    """Whether the work is ready to push, and its pull request has an earlier commit."""
+    was_rebased = progress.state == "stale" and facts.has_passed_before
+    is_ready = was_rebased or progress.state in ("verified", "approved", "accepted")
+    has_failed = facts.is_published and facts.recorded.landing_failure is not None
+    return bool(is_ready and not has_failed and facts.intent and has_pull_request(workspace.ledger, facts.intent.id))
+
+
+def _landed_state(workspace: Workspace, facts: Facts) -> State:
+    """Return the state of a commit that its parent contains. A rebased copy has the state of the commit that landed."""
+    landed = changesets_of_intent(workspace.ledger, facts.intent.id, LANDED) if facts.intent else []
+    if landed and facts.commit and is_rebased_copy(workspace, facts.commit, landed[-1].git_ref):
+        return _OF_STATUS[landed[-1].status]
+    return "landed"
 
 
 def _activity(workspace: Workspace, facts: Facts) -> Iterator[Flag]:
@@ -215,7 +260,7 @@ def _progress(workspace: Workspace, facts: Facts) -> Flag:
         is_being_fixed = facts.agent_running or facts.is_checking
         return Flag("unverified" if is_being_fixed else "failed", detail, f"foremerge log show {last.id}")
     if position and position.landed == "yes":
-        return Flag("landed")
+        return Flag(_landed_state(workspace, facts))
     has_failed_here = last is not None and last.verdict == "FAILED" and last.commit == facts.commit
     if not (has_commits or facts.is_published or has_failed_here):
         return by_status
@@ -224,7 +269,7 @@ def _progress(workspace: Workspace, facts: Facts) -> Flag:
     if facts.has_passed_before:
         cause = "The checks have changed" if last.commit == facts.commit else "It was rebased"
         is_waiting = facts.is_manual and facts.status == "ACCEPTED" and not facts.refusal
-        detail = f"{cause} since it passed. Landing checks it again."
+        detail = f"{cause} since it {'passed' if last.passed else 'was approved'}. Landing checks it again."
         return Flag("awaiting landing" if is_waiting else "stale", detail, facts.land_command)
     if facts.is_stale:
         cause = "The checks have changed" if last.commit == facts.commit else "There are new commits"

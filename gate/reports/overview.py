@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checks.errors import GateError
-from gate.git.git_folder import reflog_of
+from gate.git.git_folder import operation_in_progress, reflog_of
 from gate.git.ref_cache import RefCache
 from gate.git.repository import Worktree
 from gate.git.trunk import Trunk
@@ -23,7 +23,7 @@ from gate.ledger.intents import Intent
 from gate.ledger.statuses import LANDED
 from gate.ledger.store import format_time, timestamp
 from gate.registry import active_registry, registry_at
-from gate.reports.conditions import NEEDS_PERSON, Condition, Facts, flags_of, summarize_conflicts
+from gate.reports.conditions import NEEDS_PERSON, Condition, Facts, flags_of, is_approved, summarize_conflicts
 from gate.reports.overlaps import Branch, Overlaps, find_overlaps
 from gate.reports.positions import Position, find_positions
 from gate.reports.work_state import work_state
@@ -160,6 +160,8 @@ class Overview:
             task=task,
             position=Position() if self._is_trunk(tree) else position,  # what the trunk has not pushed is landed work
             overlaps=self._overlaps.by_name.get(_name(tree), ()),
+            worktree=root,
+            operation=None if tree.is_gone else operation_in_progress(tree.git_dir),
             agent_running=is_running,
             agent_stopped=has_stopped,
             uncommitted=count_left_work(self._workspace, tree) if has_stopped else 0,
@@ -182,14 +184,16 @@ class Overview:
         return None
 
     def _has_passed_before(self, tree: TaskWorktree, last: Verification) -> bool:
-        """Whether `last` passed, and the worktree has at most been rebased since."""
+        """Whether `last` passed or was approved, and the worktree has at most been rebased since."""
 
         def was_only_rebased() -> bool:
             since = takewhile(lambda entry: entry[0] != last.commit, reversed(reflog_of(tree.git_dir, "HEAD")))
             return {action.partition(" ")[0] for _, action in since} == {"rebase"}
 
-        if not last.passed or last.commit == tree.worktree.commit:
-            return last.passed
+        if not (last.passed or is_approved(self._workspace, last)):
+            return False
+        if last.commit == tree.worktree.commit:
+            return True
         return self._workspace.cache.remember(("only rebased", last.commit, tree.worktree.commit), was_only_rebased)
 
     def _item(self, facts: Facts, name: str, tree: TaskWorktree | None = None) -> Item:

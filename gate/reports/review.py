@@ -4,7 +4,7 @@ import shlex
 from dataclasses import dataclass, field
 
 from checks.files.kinds import is_source, is_test_file
-from checks.hints import VERIFY, Command, fill
+from checks.hints import VERIFY, Command, fill, for_worktree
 from gate.accept.approvals import blocking_tests, find_approved, found_at_landing
 from gate.git.diffs.patches import FileStat, diffstat
 from gate.git.history import commits_between
@@ -120,7 +120,7 @@ def _complete(
         for item in Overview(workspace).worktrees:
             if (item.branch, item.facts.commit) == (result.branch, result.commit):
                 result.branch_conflicts = list(branch_conflicts(item.facts))
-        result.next_step = _next_step(result, _land_command(workspace, result.name, task))
+        result.next_step = _next_step(result, changeset.worktree, _land_command(workspace, result.name, task))
     return result
 
 
@@ -146,15 +146,16 @@ def _land_command(workspace: Workspace, name: str, task: Task | None) -> str:
     return shlex.join(["foremerge", "merge", name]) if task else Command("land", name).hint()
 
 
-def _next_step(result: Review, land: str) -> str | None:
+def _next_step(result: Review, worktree: str, land: str) -> str | None:
     verification = result.verification
     if verification is None or not result.current:
-        return VERIFY.hint("Commit any changes, and {run} in its worktree.")
+        return for_worktree(worktree, VERIFY.hint("Commit any changes, and {run} in its worktree."))
     if set(verification.reasons) - {"tests-changed"} == {"protected-path"} and not verification.passed:
         flags = "--allow-protected --allow-test-changes" if result.unapproved_tests else "--allow-protected"
         return f'If the change to protected files is wanted, a person runs: {land} {flags} --override-reason "..."'
     if set(verification.reasons) - {"tests-changed"} and not verification.passed:
-        return verification.concluded(set(verification.reasons)).next_step  # a stored hint names no tool
+        step = verification.concluded(set(verification.reasons)).next_step  # a stored hint names no tool
+        return step and for_worktree(worktree, step)
     if result.unapproved_tests and verification.policy != "advisory":
         return f"A person approves the changed tests in a terminal: foremerge review {shlex.quote(result.name)}"
     if any(conflict.severity == "HIGH" for conflict in result.conflicts):

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from checks.errors import GateError
 from checks.hints import git_command
 from gate.accept.policy import Overrides
-from gate.git.commits import rebase_identities
 from gate.git.git_folder import commits_made, operation_in_progress
 from gate.git.history import commits_between
 from gate.git.refs import branch_name, branch_tips
@@ -15,20 +14,20 @@ from gate.landing.land import Awaited, Report, Result, land
 from gate.landing.live_agents import require_no_other_agent
 from gate.landing.routes import rebase_advice
 from gate.landing.selection import Request
-from gate.ledger.changesets import Changeset, changesets_of_intent, get_changeset, landed_changeset_of
+from gate.ledger.changesets import Changeset, get_changeset, landed_changeset_of
 from gate.ledger.events import record
 from gate.ledger.intents import intents_on_branches, update_intent
 from gate.ledger.landings import intents_landed_in
-from gate.ledger.statuses import LANDED, LIVE
+from gate.ledger.statuses import LIVE
 from gate.ledger.tasks import Task, open_tasks, update_task
 from gate.tasks.agent_files import write_briefing
 from gate.tasks.cleanup import CleanupResult, clean_up_worktree
 from gate.tasks.create import ensure_intent
 from gate.tasks.merge_status import base_of_unlanded, destination_of, find_parent, has_landed
 from gate.tasks.names import find_worktree
+from gate.tasks.rebased_copies import landed_original
 from gate.tasks.refusals import remember_refusal
 from gate.tasks.worktrees import TaskWorktree, lock_unless_own_agent, primary_workspace, tasks_hint
-from gate.verify.worktree_state import WorktreeState
 from gate.work.changesets import preview_changeset
 from gate.workspace import Workspace
 
@@ -99,22 +98,10 @@ def prepare(inside: Workspace, tree: TaskWorktree, parent: str | None) -> Change
     _require_complete_head(inside, tree, parent)
     head = inside.repo.head()
     if tree.task and not landed_changeset_of(inside.ledger, head.commit) and preview_changeset(inside, head):
-        if parent == tree.task.parent and (original := _landed_original(inside, tree, tree.task, head.commit)):
+        if parent == tree.task.parent and (original := landed_original(inside, tree, head.commit)):
             return original
         ensure_intent(inside, tree.task)
     return None
-
-
-def _landed_original(inside: Workspace, tree: TaskWorktree, task: Task, commit: str) -> Changeset | None:
-    """Return the task's last landed changeset, if the clean worktree has only a rebased copy of it."""
-    intents = intents_on_branches(inside.ledger, [task.branch])
-    landed = [each for intent in intents for each in changesets_of_intent(inside.ledger, intent.id, LANDED)]
-    if not landed or has_landed(inside, tree.origin, commit, find_parent(inside, task.parent)) != "yes":
-        return None
-    original = landed[-1]
-    copies, originals = (rebase_identities(inside.repo, "--no-walk", each) for each in (commit, original.git_ref))
-    is_copy = [*copies.values()] == [*originals.values()]
-    return original if is_copy and not WorktreeState(inside).uncommitted else None
 
 
 def summarise(inside: Workspace, tree: TaskWorktree, parent: str | None, results: list[Result]) -> MergeResult:

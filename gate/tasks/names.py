@@ -13,6 +13,7 @@ from gate.landing.live_agents import require_no_other_agent
 from gate.landing.selection import Request
 from gate.ledger.changesets import Changeset, get_changeset, newest_changeset_id
 from gate.ledger.intents import intents_on_branches
+from gate.tasks.rebased_copies import landed_original
 from gate.tasks.worktrees import BRANCH_PREFIX, TaskWorktree, all_worktrees, lock_unless_own_agent, tasks_hint
 from gate.work.changesets import require_current
 from gate.workspace import Workspace
@@ -74,8 +75,12 @@ def land_named(workspace: Workspace, names: list[str], request: Request) -> Repo
     worktrees = {each.root: each for each in found if isinstance(each, TaskWorktree)}
     changesets = [each.id for each in found if isinstance(each, Changeset)]
     with ExitStack() as locks:
-        for each in worktrees.values():
-            each.enter(workspace)
+        for each in list(worktrees.values()):
+            inside = each.enter(workspace)
             if not request.dry_run:
                 locks.enter_context(lock_unless_own_agent(workspace, each.task))
+            is_plain = each.task is not None and request.into is None and not any(request.overrides)
+            if is_plain and (original := landed_original(inside, each, inside.repo.head().commit)):
+                changesets.append(original.id)
+                del worktrees[each.root]
         return land(workspace, request._replace(changesets=changesets, worktrees=list(worktrees)))

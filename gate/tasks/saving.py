@@ -8,6 +8,7 @@ from pathlib import Path
 
 from checks.files.checkout import parent_folders
 from checks.setups import Setups
+from checks.text import one_line
 from gate.git import git_folder
 from gate.git.commits import write_scratch_commit
 from gate.git.refs import update_ref
@@ -18,6 +19,8 @@ from gate.ledger.tasks import Task
 from gate.tasks.contents import LOCAL_SETTINGS, Contents
 from gate.tasks.worktrees import TaskWorktree
 from gate.workspace import Workspace
+
+_MAX_SUBJECT_LENGTH = 200
 
 
 def saved_folder(workspace: Workspace, task: Task) -> Path:
@@ -49,20 +52,31 @@ def save_everything(primary: Workspace, tree: TaskWorktree, task: Task) -> str:
     repo = primary.repo
     tips = [tree.worktree.commit, repo.branch_tip(task.branch), *git_folder.worktree_only_commits(tree.git_dir)]
     top, *others = [tip for tip in tips if tip and repo.resolve(tip)] or [task.start]
+    subject = _subject(primary, task, top)
     for other in others:
         if not repo.is_ancestor(other, top):
             same_tree = repo.resolve(top, "tree") or ""
-            top = write_scratch_commit(repo, same_tree, [top, other], f"Other commits of the task {task.name}")
+            top = write_scratch_commit(
+                repo, same_tree, [top, other], f"{subject}\n\nOther commits of the task {task.name}"
+            )
     staged = {change.path: change.new for change in parse_raw_diff(git_folder.staged_diff(tree.git_dir))}
     on_disk = {} if tree.is_gone else _save_files(tree.enter(primary), task)
     for edits, kind in ((staged, "Staged"), (on_disk, "Uncommitted")):
         if edits and (edited := write_edited_tree(repo, top, edits)) != repo.resolve(top, "tree"):
-            top = write_scratch_commit(repo, edited, [top], f"{kind} files of the task {task.name}")
+            top = write_scratch_commit(repo, edited, [top], f"{subject}\n\n{kind} files of the task {task.name}")
     names = itertools.chain([task.name], (f"{task.name}-{number}" for number in itertools.count(2)))
     refs = (f"refs/foremerge/dropped/{name}" for name in names)
     ref = next(ref for ref in refs if repo.resolve(ref) in (None, top))
     update_ref(repo, ref, top)
     return ref
+
+
+def _subject(primary: Workspace, task: Task, tip: str) -> str:
+    """Return a subject that describes the task's work. Recovered work lands under the subject of its last commit."""
+    if prompt := (task.prompt or "").strip():
+        return one_line(prompt.partition("\n")[0])[:_MAX_SUBJECT_LENGTH]
+    own = primary.repo.subjects(task.start, tip, 1) if primary.repo.resolve(task.start) else []
+    return next(iter(own), task.name)
 
 
 def _save_files(inside: Workspace, task: Task) -> dict[str, Entry | None]:

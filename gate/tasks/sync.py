@@ -1,6 +1,7 @@
 """`sync`: rebases a clean worktree's own commits on its parent, or leaves it exactly as it was."""
 
 import os
+import shlex
 from dataclasses import dataclass, field
 
 from checks.errors import GateError
@@ -16,6 +17,8 @@ from gate.git.history import commits_between, has_merge_commits
 from gate.git.trees import changes_between, changes_in
 from gate.landing.live_agents import require_no_other_agent
 from gate.landing.routes import is_unpushed, rebase_advice
+from gate.ledger.intents import current_intent_id
+from gate.ledger.landings import has_pull_request
 from gate.ledger.tasks import Task, update_task
 from gate.registry import active_registry
 from gate.tasks.contents import Contents
@@ -40,7 +43,7 @@ class Synced:
     findings: list[Finding] = field(default_factory=list)
     """What still blocks a check after the dependencies were updated."""
     note: str | None = None
-    """Why the branch still would not land."""
+    """Why the branch still would not land, or that its pull request needs another push."""
 
 
 def sync(workspace: Workspace, named: str | None = None) -> Synced:
@@ -81,6 +84,10 @@ def sync(workspace: Workspace, named: str | None = None) -> Synced:
             if task and head.branch == task.branch:
                 update_task(inside.ledger, task, start=tip)
             synced.findings = make_ready(inside, active_registry(inside).registry) if task else []
+            intent_id = current_intent_id(inside.ledger, tree.root, head.branch)
+            if intent_id and synced.after != tip and has_pull_request(inside.ledger, intent_id):
+                push = shlex.join(["foremerge", "merge" if task else "land", tree.name])
+                synced.note = f"Its pull request still has the earlier commits. To push it again: {push}"
         route, target = destination_of(inside, parent)
         if is_unpushed(inside, route, target, tip) and (paths := conflicts_of(inside, tip, synced.after, target)):
             advice = rebase_advice(inside, route, target, tip)

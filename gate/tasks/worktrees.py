@@ -15,6 +15,7 @@ from checks.text import format_list
 from gate.git.git_folder import git_dirs
 from gate.git.repository import GATE_FOLDER, Repository, Worktree
 from gate.landing.live_agents import TASK_VARIABLE, other_agent
+from gate.ledger.changesets import changesets_of_intent
 from gate.ledger.intents import Intent, intents_on_branches
 from gate.ledger.statuses import LANDED, UNACCEPTED
 from gate.ledger.store import Ledger
@@ -101,12 +102,16 @@ def last_landed_intent(ledger: Ledger, tree: TaskWorktree) -> Intent | None:
 
 def close_task(ledger: Ledger, task: Task, *, branch_remains: bool = False) -> None:
     """Mark a task removed. If its branch is gone, discard its unaccepted intents, so that they block nobody."""
+    from gate.work.changesets import supersede
     from gate.work.ownership import discard_intent
 
     with ledger.transaction():
         if not branch_remains:
             for intent in intents_on_branches(ledger, [task.branch], UNACCEPTED):
-                discard_intent(ledger, intent.id, f"The task {task.name} was cleaned up")
+                if changesets_of_intent(ledger, intent.id, LANDED):  # it keeps the status of what landed
+                    supersede(ledger, intent.id, ("PROVISIONAL", "VALIDATED"))
+                else:
+                    discard_intent(ledger, intent.id, f"The task {task.name} was cleaned up")
         update_task(ledger, task, state="removed")
 
 

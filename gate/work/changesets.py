@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from checks.errors import GateError
-from checks.hints import VERIFY
+from checks.hints import VERIFY, for_worktree
 from gate.git.repository import Head
 from gate.git.trees import changes_between
 from gate.ledger import changesets, events, intents
@@ -137,7 +137,7 @@ def require_current(changeset: Changeset, commit: str) -> Changeset:
         moved = f"it is {changeset.git_ref[:8]}, and its worktree is at {commit[:8]}"
         cause = "a later changeset replaced it" if changeset.status == "SUPERSEDED" else moved
         hint = VERIFY.hint("Publish a changeset for the current commit, or {run} in the worktree.")
-        raise GateError("STALE_CHANGESET", f"{changeset.id} is stale: {cause}", hint)
+        raise GateError("STALE_CHANGESET", f"{changeset.id} is stale: {cause}", for_worktree(changeset.worktree, hint))
     return changeset
 
 

@@ -21,7 +21,10 @@ def test_an_approval_survives_a_rebase_and_lapses_when_another_test_changes(proj
     assert "does not cover test_tax.py::Shop::test_tax" in agent.run("accept", env=AS_AGENT).error["message"]
     agent.git("reset", "--hard", "HEAD^")
     main.commit({"notes.txt": "later\n"})
+    agent.verify()
     agent.git("rebase", "main")
+    [flag] = main.run("status").data["work"][0]["condition"]["flags"]
+    assert (flag["command"], "since it was approved" in flag["detail"]) == ("foremerge land agent", True)
     assert agent.run("land", env=AS_AGENT).code == 0
     trailers = main.git("log", "-1", "--format=%(trailers)").splitlines()
     assert trailers[1:] == [
@@ -65,7 +68,8 @@ def test_a_task_is_approved_beforehand_or_at_its_merge(project):
 
     second = Repo(main.root.parent / main.run("task", "a", "--no-launch").data["worktree"])
     second.commit(NEW_TAX)
-    assert main.run("merge", "a").code == 3
+    refused = main.run("merge", "a")
+    assert (refused.code, f"`foremerge --cwd {second.root} review`" in refused.error["hint"]) == (3, True)
     assert main.run("merge", "a", "--allow-test-changes", *WHY).data["landed"]
 
 

@@ -126,6 +126,15 @@ def test_a_line_that_a_union_would_restore_stops_sync_and_is_repaired(project, c
     assert (error["details"]["paths"], one.head) == (["log"], before)
     shell(main, f"! {error['hint'].partition(': ')[2]}")
     assert one.git("status", "-s") == "UU log"
+    [flag] = main.run("list").data["worktrees"][1]["condition"]["flags"]
+    assert (flag["state"], flag["command"]) == ("operation in progress", f"git -C {one.root} rebase --continue")
+
+    one.git("rebase", "--abort")
+    merge = main.run("merge", "one").data
+    advice = merge["next_step"].split("`")[1]
+    assert advice in merge["results"][0]["message"]
+    shell(main, f"! {advice}")
+    assert one.git("status", "-s") == "UU log"
 
     shell(one, f"git rebase --abort; {command}")
     shell(main, main.run("merge", "one").error["hint"].splitlines()[1])

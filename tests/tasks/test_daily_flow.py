@@ -31,6 +31,8 @@ def test_all_tasks_are_synced_and_merged_past_those_that_cannot_be(main):
     new.write({"draft.txt": ""})
     reply = main.run("merge", "--all")
     assert (reply.code, names(reply.data["refused"]), names(reply.data["skipped"])) == (4, ["red"], ["new"])
+    verify_again = shlex.split(reply.data["refused"][0]["hint"].split("`")[1])
+    assert main.run(*verify_again[1:]).data["branch"] == "agent/red"
     results = {each["branch"]: each["results"][0] for each in reply.data["results"]}
     assert results["agent/conflicting"]["reason"] == "merge-conflict"
     assert results["agent/parent"]["verification_id"] == results["agent/good"]["verification_id"]
@@ -56,6 +58,7 @@ def test_a_dropped_task_never_lands_and_all_of_it_can_be_recovered(main):
     main.git("gc", "-q", "--prune=now")
     assert (traces(main), main.run("land", "--all").data["results"]) == ([], [])
     assert [main.git("show", f"{ref}~{back}:a.txt") for back in range(3)] == ["edited", "staged", "committed"]
+    assert main.git("log", "-1", "--format=%s", ref) == main.git("log", "-1", "--format=%s", work)
     assert files(main, ref) ^ files(main, work) == {"new/run.sh", "notes.txt"}
     assert Path(dropped["saved"], ".env").read_text() == "KEY=1\n"
 

@@ -115,7 +115,9 @@ def test_following_the_advice_to_merge_a_rewritten_or_merged_pull_request(team, 
     host.commit({"second.txt": ""}, "Second")
     host.git("push", "-qf", "--all")
     team.run("reconcile")
-    assert team.run("sync", "one").code == 0
+    assert team.run("sync", "one").data["note"].endswith("foremerge merge one")
+    flag = listed(team)["one"].condition.flags[0]
+    assert (flag.state, flag.command) == ("pull request outdated", "foremerge merge one")
 
     reply = team.run("merge", "one")
     advice = reply.data["results"][0]["message"].split("`")[1]
@@ -164,12 +166,15 @@ def test_manual_mode_accepts_and_waits_for_a_person(project):
     assert main.run("sync", "one").code == 0
     [flag] = listed(main)["one"].condition.flags
     assert (flag.state, flag.command) == ("awaiting landing", "foremerge land one")
+    assert main.run("review", "one").data["status"] == "VALIDATED"
     assert (main.run("land", "--all").code, "a.txt" in files(main)) == (0, True)
     assert [each["task"] for each in main.run("sync", "--all").data["skipped"]] == ["one"]
+    assert main.run("land", "one").data["results"][0]["reason"] == "content-already-integrated"
     status, line = main.run("status").data, listed(main)["one"]
     assert [each["condition"]["name"] for each in status["work"] + status["worktrees_without_intent"]] == ["one"]
     assert (line.condition.state, line.ahead, line.condition.stale) == ("landed", 0, False)
     assert (main.run("merge", "one").data["landed"], traces(main)) == (True, [])
+    assert [each["status"] for each in main.run("status").data["work"]] == ["COMMITTED"]
 
     task(main, "two", {"foremerge.toml": f"{REGISTRY}# edited\n"})
     assert "foremerge land two --allow-protected" in main.run("review", "two").data["next_step"]

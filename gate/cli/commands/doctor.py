@@ -36,7 +36,7 @@ def doctor_command(
 
 def _show(console: Console, health: Health) -> None:
     _show_fixed(console, health)
-    show_findings(console, health.findings)
+    show_findings(console, health.findings, health.worktrees[0].path)
     states = list(health.worktrees[0].checks.values())
     if not health.ready:
         blocked = len(states) - states.count("ready")
@@ -53,7 +53,7 @@ def _show_all(console: Console, health: Health) -> None:
     _show_fixed(console, health)
     for path in dict.fromkeys(finding.worktree for finding in health.findings):
         console.say(Styled(path or "The repository", "bold"))
-        show_findings(console, [finding for finding in health.findings if finding.worktree == path])
+        show_findings(console, [finding for finding in health.findings if finding.worktree == path], path)
         console.say()
     rows: list[list[Cell]] = [
         [each.path, each.branch or "(detached)", *map(_state, each.checks.values())] for each in health.worktrees

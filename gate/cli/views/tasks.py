@@ -19,7 +19,7 @@ _MAX_CONFLICTS = 10
 
 
 def show_opening(console: Console, run: TaskRun) -> None:
-    show_findings(console, run.findings)
+    show_findings(console, run.findings, run.worktree)
     show_conflicts(console, run.conflicts[:_MAX_CONFLICTS])
     console.notes(*run.notes)
     state = Styled("Ready", "green") if run.ready else Styled("Not ready", "yellow")
@@ -91,7 +91,7 @@ def show_dropped(console: Console, dropped: Dropped) -> None:
 
 
 def show_synced(console: Console, synced: Synced) -> None:
-    show_findings(console, synced.findings)
+    show_findings(console, synced.findings, synced.worktree)
     if synced.behind or synced.left_out:
         moved = Styled(f"({synced.before[:8]} is now {synced.after[:8]})", "dim")
         news = f"{count(synced.behind, 'new commit')} of " if synced.behind else ""

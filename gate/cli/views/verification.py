@@ -1,5 +1,8 @@
 """Verifications as text: a few lines for a pass; for anything else, the evidence and the next step."""
 
+import shlex
+
+from checks.hints import for_worktree, is_elsewhere
 from checks.text import count, duration, format_list
 from gate.cli.console import Cell, Console, Styled
 from gate.cli.views.cells import coloured, format_timestamp
@@ -15,19 +18,19 @@ _MESSAGE_LINES = 6
 
 def show_verification(console: Console, verification: Verification) -> None:
     show_evidence(console, verification)
-    console.next_step(verification.next_step)
+    console.next_step(verification.next_step and for_worktree(verification.worktree, verification.next_step))
 
 
 def show_evidence(console: Console, verification: Verification) -> None:
     for check in verification.checks:
         if check.failed and check.tests and check.tests.failures:
-            _show_failed_tests(console, check, check.tests)
+            _show_failed_tests(console, check, check.tests, verification.worktree)
         elif check.failed or (check.status == "not-run" and check.output_tail):
             _show_output(console, check, _TAIL_LINES)
     _show_checks(console, verification.checks, every=False)
     if verification.deferred:
         console.say(Styled(f"  still to come, at landing: {format_list(verification.deferred)}", "dim"))
-    show_findings(console, verification.findings)
+    show_findings(console, verification.findings, verification.worktree)
     _show_verdict(console, verification)
 
 
@@ -43,7 +46,7 @@ def show_record(console: Console, verification: Verification) -> None:
     }
     console.facts(facts)
     _show_checks(console, verification.checks, every=True)
-    show_findings(console, verification.findings)
+    show_findings(console, verification.findings, verification.worktree)
     for check in verification.checks:
         if check.log:
             _show_output(console, check, None)
@@ -118,7 +121,7 @@ def _show_output(console: Console, check: CheckResult, limit: int | None) -> Non
     console.say(Styled("  log:", "dim"), check.log or "")
 
 
-def _show_failed_tests(console: Console, check: CheckResult, tests: TestCounts) -> None:
+def _show_failed_tests(console: Console, check: CheckResult, tests: TestCounts, worktree: str) -> None:
     """Show the change's own failures first, and a command that reruns the first."""
     console.say(
         Styled(f"{check.name}:", "bold"), check.command[:200], Styled(f"({count(tests.failed, 'test')} failed)", "dim")
@@ -137,6 +140,7 @@ def _show_failed_tests(console: Console, check: CheckResult, tests: TestCounts) 
             console.quote("\n".join(line[:_TAIL_LINE_LENGTH] for line in lines), "  | ")
     if tests.failed > len(failures):
         console.say(Styled(f"  and {tests.failed - len(failures)} more", "dim"))
-    if failures[0].rerun:
-        console.say(Styled("  rerun one:", "dim"), failures[0].rerun)
+    if rerun := failures[0].rerun:
+        command = f"(cd {shlex.quote(worktree)} && {rerun})" if is_elsewhere(worktree) else rerun
+        console.say(Styled("  rerun one:", "dim"), command)
     console.say(Styled("  log:", "dim"), check.log or "")

@@ -3,7 +3,16 @@
 const TONES = {
   good: ["VERIFIED", "passed", "approved", "verified", "accepted", "landed", "delivered"],
   bad: ["FAILED", "failed", "timeout", "HIGH", "failed to land"],
-  warn: ["UNVERIFIED", "MEDIUM", "awaiting review", "conflicting", "stopped with unverified work", "awaiting landing"],
+  warn: [
+    "UNVERIFIED",
+    "MEDIUM",
+    "operation in progress",
+    "awaiting review",
+    "conflicting",
+    "stopped with unverified work",
+    "awaiting landing",
+    "pull request outdated",
+  ],
   busy: ["landing", "checking", "agent working"],
 };
 const MARKS = { passed: "✓", failed: "✕", timeout: "✕" };
