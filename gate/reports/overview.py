@@ -23,7 +23,8 @@ from gate.ledger.intents import Intent
 from gate.ledger.statuses import LANDED
 from gate.ledger.store import format_time, timestamp
 from gate.registry import active_registry, registry_at
-from gate.reports.conditions import NEEDS_PERSON, Condition, Facts, flags_of, is_approved, summarize_conflicts
+from gate.reports.conditions import NEEDS_PERSON, Condition
+from gate.reports.flags import Facts, flags_of, is_approved, summarize_conflicts
 from gate.reports.overlaps import Branch, Overlaps, find_overlaps
 from gate.reports.positions import Position, find_positions
 from gate.reports.work_state import work_state

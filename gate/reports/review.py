@@ -17,7 +17,8 @@ from gate.ledger.intents import load_intents
 from gate.ledger.statuses import LANDED, Status
 from gate.ledger.tasks import Task
 from gate.registry import active_registry
-from gate.reports.conditions import Flag, branch_conflicts
+from gate.reports.conditions import Flag
+from gate.reports.flags import branch_conflicts
 from gate.reports.overview import Overview
 from gate.reports.review_diff import Suppression, TestFileDiff, diff_test_files, new_suppressions
 from gate.reports.work_state import work_state
