@@ -4,7 +4,8 @@ import re
 import shlex
 
 from checks.config.registry import Command, format_command
-from checks.ecosystems.python.project import name_of, project_at
+from checks.ecosystems.python.discovery import project_at
+from checks.ecosystems.python.project import name_of
 from checks.files.checkout import Checkout
 from checks.install.workflows import Job
 from checks.proposals import Proposal

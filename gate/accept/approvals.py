@@ -19,7 +19,7 @@ from gate.ledger.store import Ledger
 from gate.ledger.tasks import task_at
 from gate.verify.verdicts import ChangedTest, Verification
 from gate.verify.verifications import get_verification
-from gate.work.changesets import commits_of
+from gate.work.base import commits_of
 from gate.workspace import Workspace
 
 TestKey = tuple[str, str]

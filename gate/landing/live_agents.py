@@ -15,7 +15,7 @@ from gate.git.history import commits_between
 from gate.ledger.changesets import Changeset, changesets_of_commits
 from gate.ledger.statuses import LANDED
 from gate.ledger.tasks import Task, open_tasks
-from gate.work.changesets import commits_of
+from gate.work.base import commits_of
 from gate.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -9,6 +9,7 @@ from gate.git.git_folder import commits_made, commits_written
 from gate.git.history import commits_between, fork_point, reflog_fork_point
 from gate.git.refs import tracking_ref
 from gate.git.repository import Head, Repository
+from gate.ledger.changesets import Changeset
 from gate.ledger.tasks import task_at
 from gate.registry import landing_remote
 from gate.workspace import Workspace
@@ -99,3 +100,11 @@ def _skip_replayed(repo: Repository, origin: Origin, base: str, commit: str) -> 
         if identity in dropped:
             base = each
     return base
+
+
+def commits_of(workspace: Workspace, changeset: Changeset) -> list[str]:
+    """Return the changeset's own commits, each before its parents. Empty if it has no base."""
+    base, commit = changeset.base_ref, changeset.git_ref
+    if not base:
+        return []
+    return workspace.cache.remember(("commits", base, commit), lambda: commits_between(workspace.repo, base, commit))

@@ -119,16 +119,6 @@ def store_changeset(workspace: Workspace, intent_id: str, changeset: Changeset) 
     return changeset
 
 
-def commits_of(workspace: Workspace, changeset: Changeset) -> list[str]:
-    """Return the changeset's own commits, each before its parents. Empty if it has no base."""
-    from gate.git.history import commits_between
-
-    base, commit = changeset.base_ref, changeset.git_ref
-    if not base:
-        return []
-    return workspace.cache.remember(("commits", base, commit), lambda: commits_between(workspace.repo, base, commit))
-
-
 def require_current(changeset: Changeset, commit: str) -> Changeset:
     """Return the changeset. Raise if it is discarded, superseded or for another commit than `commit`."""
     if changeset.status == "DISCARDED":

@@ -18,7 +18,7 @@ from gate.ledger.intents import (
     load_intents,
 )
 from gate.ledger.statuses import LANDED, UNACCEPTED
-from gate.work.changesets import commits_of
+from gate.work.base import commits_of
 from gate.workspace import Workspace
 
 

@@ -6,10 +6,10 @@ from collections.abc import Collection
 from checks.commands.analysis import Invocation
 from checks.context import CheckContext
 from checks.ecosystems.python import environments, site_packages
+from checks.ecosystems.python.discovery import project_at
 from checks.ecosystems.python.environments import Environment
 from checks.ecosystems.python.foreign import examine_daemon, examine_tool_environments, points_elsewhere
 from checks.ecosystems.python.freshness import examine_environment
-from checks.ecosystems.python.project import project_at
 from checks.ecosystems.python.use import TEST_RUNNERS, TOOLS, PythonUse
 from checks.files.checkout import Checkout, joined
 from checks.files.package_managers import PYTHON_MANAGERS

@@ -1,12 +1,7 @@
 """A Python project, as its manifests describe it."""
 
-import os
 import re
 from typing import NamedTuple
-
-from checks.ecosystem_catalog import ECOSYSTEMS
-from checks.files.checkout import Checkout
-from checks.files.memo import Reads, memoised
 
 PACKAGING_TOOLS = frozenset(["pip", "setuptools", "wheel"])
 
@@ -27,22 +22,6 @@ class Project(NamedTuple):
     """Its other requirements, under `extra:NAME`, `group:NAME`, `file:PATH`, or a tool's own group, as `pdm:NAME`."""
     mentions: list[str]
     """The name of every package in `runtime` and `bundles`."""
-
-
-def project_near(checkout: Checkout, cwd: str) -> Project:
-    """Return the project that `cwd` belongs to. A manifest higher up wins over a lone requirements file."""
-    folder = checkout.nearest(cwd, "pyproject.toml", "setup.py")
-    folder = folder or checkout.nearest(cwd, *ECOSYSTEMS["python"].manifests)
-    return project_at(checkout, folder or (cwd if os.path.isdir(checkout.root / cwd) else "."))
-
-
-def project_at(checkout: Checkout, folder: str) -> Project:
-    def read(reads: Reads) -> tuple[object, ...]:
-        from checks.ecosystems.python.manifests import read_project
-
-        return tuple(read_project(checkout, folder, reads))
-
-    return Project._make(memoised(checkout, ("python-project", folder), read))
 
 
 def normalised(name: str) -> str:

@@ -5,9 +5,10 @@ import os
 from checks.commands.analysis import Invocation
 from checks.context import CheckContext
 from checks.ecosystems.python import environments, imports
+from checks.ecosystems.python.discovery import project_near
 from checks.ecosystems.python.environments import Environment, tool_of
 from checks.ecosystems.python.inline_install import InlineInstall
-from checks.ecosystems.python.project import normalised, project_near
+from checks.ecosystems.python.project import normalised
 from checks.files.checkout import is_within, joined
 from checks.files.package_managers import PYTHON_MANAGERS
 from checks.findings import Fix

@@ -8,7 +8,7 @@ from gate.landing.routes import target_of
 from gate.ledger import intents, statuses
 from gate.ledger.changesets import Changeset, changesets_of_commits, changesets_of_intent
 from gate.ledger.landings import Landing, last_landing
-from gate.work.changesets import commits_of
+from gate.work.base import commits_of
 from gate.workspace import Workspace
 
 
