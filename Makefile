@@ -5,9 +5,9 @@ INSTALLED := .venv/.installed
 
 # The tests that install packages, drive browsers and databases, or run many seeded rounds.
 SLOW := tests/checks/commands/test_real_runners.py tests/checks/ecosystems tests/checks/results \
-	tests/checks/toolchains tests/doctor/test_init.py tests/doctor/test_setup_products.py tests/http/test_board.py \
-	tests/landing/test_kills.py tests/landing/test_lost_work.py tests/landing/test_stress.py \
-	tests/resources/test_recipes.py tests/verify/test_reuse_property.py
+	tests/checks/toolchains tests/cli/test_installed.py tests/doctor tests/git/test_snapshot.py tests/http \
+	tests/landing/test_kills.py tests/landing/test_lost_work.py tests/landing/test_stress.py tests/resources \
+	tests/verify/test_reuse_property.py
 
 .PHONY: demo test test-slow lint bench
 
