@@ -32,18 +32,18 @@ def read_memory(pid: int, address: int, size: int) -> bytes:
 
 def read_string(pid: int, address: int) -> bytes | None:
     """Return a C string, or None if it is unreadable or too long for a path. A null pointer gives an empty one."""
+    if not address:
+        return b""
     text = b""
-    while address and len(text) < _PATH_MAX:
-        rest_of_page = _PAGE - address % _PAGE  # the next page may be unmapped
-        chunk = read_memory(pid, address, 256 if rest_of_page > 256 else rest_of_page)
-        start, end, _ = chunk.partition(b"\0")
-        if end:
-            return text + start
+    while len(text) < _PATH_MAX:
+        start = address + len(text)
+        chunk = read_memory(pid, start, min(256, _PAGE - start % _PAGE))  # the next page may be unmapped
         if not chunk:
             break
+        if (end := chunk.find(0)) >= 0:
+            return text + chunk[:end]
         text += chunk
-        address += len(chunk)
-    return None if address else text
+    return None
 
 
 def read_arguments(pid: int, address: int, limit: int = 32) -> list[bytes]:
