@@ -5,6 +5,7 @@ the resolved path, so any path counts that shares a parent folder with the check
 """
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -23,8 +24,13 @@ def nearby_paths(paths: Iterable[str], root: str, env: Mapping[str, str], comman
     return {
         os.path.relpath(entry, root): entry
         for entry in entries
-        if not is_within(root, entry) and entry not in named and not _belongs_to_a_tool(entry, root, shared)
+        if not is_within(root, entry) and not _is_named(entry, named) and not _belongs_to_a_tool(entry, root, shared)
     }
+
+
+def _is_named(entry: str, text: str) -> bool:
+    """Whether `text` has this path or one below it, and not just a longer name such as a worktree's `app-agent`."""
+    return re.search(rf"""{re.escape(entry)}(?:[/:;'"\s]|$)""", text) is not None
 
 
 def _belongs_to_a_tool(entry: str, root: str, shared: set[str]) -> bool:

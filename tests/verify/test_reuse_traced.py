@@ -43,7 +43,8 @@ def test_only_what_a_check_used_makes_it_run_again_and_is_named(project, tmp_pat
 
 @pytest.mark.parametrize("path", ["../library/flag", '$(dirname "$PWD")/library/flag'])
 def test_a_pass_that_used_a_path_beside_its_checkout_is_reused_only_where_that_is_the_same(project, tmp_path, path):
-    main = project(one_check(f"grep -q good state || grep -q on {path}"), {"state": "good"})
+    similar_name = f'env = {{ OTHER = "{tmp_path}/agents/library-2" }}'
+    main = project(one_check(f"grep -q good state || grep -q on {path}", similar_name), {"state": "good"})
     agent = main.worktree("agent", {"state": "bad", tmp_path / "agents/library/flag": "on"}, path=tmp_path / "agents/a")
     assert agent.verify().outcome == VERIFIED
     assert result(agent.worktree("second")) == "reused"
