@@ -47,8 +47,13 @@ def _read_events(launch: Launch, path: Path, rerun: Rerun) -> Report | None:
     results: dict[str, dict[str, Any]] = {}
     ended = False
     # A killed runner can leave half of a last line.
-    for event in json.loads(b"[%b]" % b",".join(read_report_file(path).split(b"\n")[:-1])):
+    lines = read_report_file(path).rpartition(b"\n")[0]
+    for event in json.loads(b"[%b]" % lines.replace(b"\n", b",")):
         match event["event"]:
+            case "passed" | "failed" | "skipped":
+                earlier = results.setdefault(event["id"], event)
+                if earlier is not event and _PRECEDENCE[event["event"]] > _PRECEDENCE[earlier["event"]]:
+                    results[event["id"]] = event
             case "start":
                 start.update(event)
             case "cancel":
@@ -58,21 +63,19 @@ def _read_events(launch: Launch, path: Path, rerun: Rerun) -> Report | None:
                 ended = False
             case "retry":
                 results.pop(event["id"], None)
-            case "result":
-                earlier = results.setdefault(event["id"], event)
-                if _PRECEDENCE[event["status"]] > _PRECEDENCE[earlier["status"]]:
-                    results[event["id"]] = event
             case "end":
                 ended = True
     root = os.path.realpath(launch.context.checkout.root)
     tests = []
-    for event in results.values():
+    for name, event in results.items():
+        if event["event"] == "passed":
+            tests.append(TestResult(_text(name), "passed", event["file"]))
+            continue
         command = None
-        if event["status"] == "failed" and event["target"] is not None:
+        if event["event"] == "failed" and event["target"] is not None:
             command = _command(launch, root, start, rerun(start, event["target"]))
-        if message := event["message"]:
-            message = "\n".join(_text(message).replace(f"{root}/", "").strip().splitlines()[:8])[:900]
-        tests.append(TestResult(_text(event["id"]), event["status"], event["file"], event["line"], message, command))
+        message = "\n".join(_text(event["message"]).replace(f"{root}/", "").strip().splitlines()[:8])[:900]
+        tests.append(TestResult(_text(name), event["event"], event["file"], event["line"], message, command))
     return Report(tests, ended and expected <= results.keys())
 
 

@@ -15,11 +15,11 @@ from tests.support.tools import TOOLS, missing
 DEFAULT_PLAN = Plan()
 
 
-def use_runners(monkeypatch):
-    """Put a Python with pytest's plugins, Django, tox and nox first on PATH."""
-    folder = TOOLS / "python-runners/bin"
-    if not (folder / "tox").exists():
-        missing("python-runners is not installed")
+def use_runners(monkeypatch, name="python-runners"):
+    """Put one of `.ci/tools`' virtualenvs first on PATH. The default has pytest's plugins, Django, tox and nox."""
+    folder = TOOLS / name / "bin"
+    if not (folder / "pytest").exists():
+        missing(f"{name} is not installed")
     monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
 
 

@@ -82,6 +82,15 @@ def test_a_run_that_stops_early_is_unfinished(tmp_path, files):
     assert done.code == 0 and not done.report.finished
 
 
+def test_pytest_6_with_its_old_pluggy_reports_a_hidden_failure(tmp_path, monkeypatch):
+    use_runners(monkeypatch, "old-pytest")
+    suite = "def test_right(): pass\ndef test_wrong():\n    assert 1 + 1 == 3"
+    done = run(tmp_path, "pytest --version && pytest", {"test_a.py": suite, "conftest.py": HIDE})
+    assert "pytest 6." in done.output and done.code == 0 and done.report.finished
+    assert done.statuses == {"test_a.py::test_right": "passed", "test_a.py::test_wrong": "failed"}
+    assert done.tests["test_a.py::test_wrong"].line == 3
+
+
 def test_runs_without_tests(tmp_path):
     assert run(tmp_path, "pytest --version; pytest --help", {"test_a.py": TWO}).report is None
     assert run(tmp_path, "pytest --collect-only").report == Report([], True)

@@ -6,16 +6,19 @@ import functools
 import os
 import re
 from collections.abc import Generator
-from typing import Any
+from typing import Any, NamedTuple
 
-from pluggy import HookimplMarker
+import pluggy
 
 from . import recorder as recording
 from .imports import HOOKS, RESULTS, VARIABLE
 
-hook = HookimplMarker("pytest")
+hook = pluggy.HookimplMarker("pytest")
 is_worker = False
 
+# Since pluggy 1.3. Such a wrapper gets the result itself, and costs half as much as one that gets an outcome.
+_HAS_PLAIN_WRAPPERS = hasattr(pluggy, "Result")
+_outer_wrapper = hook(wrapper=True, tryfirst=True) if _HAS_PLAIN_WRAPPERS else hook(hookwrapper=True, tryfirst=True)
 _INFORMATION_OPTIONS = ("help", "version", "markers", "cacheshow", "showfixtures", "show_fixtures_per_test")
 _WORKER_START = f"""
 import os, sys
@@ -48,7 +51,7 @@ def patch(module: Any) -> None:
                 file = recorder.relative(str(error.path))
                 line = recorder.failing_line(file, cause, cause.__traceback__)
                 fields = {"file": file, "line": line, "message": recording.describe(cause), "target": ""}
-                recorder.write("result", id=file or "conftest.py", status="failed", **fields)
+                recorder.write("failed", id=file or "conftest.py", **fields)
             recorder.close()
             raise
         config.add_cleanup(recorder.close)
@@ -61,13 +64,22 @@ def patch(module: Any) -> None:
     module._prepareconfig = prepare_config
 
 
+class _Identity(NamedTuple):
+    id: str
+    file: str | None
+    """From the checkout's root."""
+    path: str
+    name: str
+    """What follows the file in the node id, from its `::`."""
+
+
 class _Plugin:
     def __init__(self, config: Any, recorder: recording.Recorder) -> None:
         self._config = config
         self._recorder = recorder
         self._rootdir = str(getattr(config, "rootpath", None) or config.rootdir)
-        self._identities: dict[str, dict[str, Any]] = {}
-        self._files: dict[str, tuple[str | None, str]] = {}  # each path from the root, and from the working folder
+        self._identities: dict[str, _Identity] = {}
+        self._has_groups = getattr(config.option, "dist", None) == "loadgroup"
         self._calls = 0
         self._looped = False
         self._interrupted = False
@@ -77,27 +89,27 @@ class _Plugin:
         elif recorder.plan["fail_fast"]:
             config.option.maxfail = 1
 
-    def _identify(self, nodeid: str) -> dict[str, Any]:
+    def _identify(self, nodeid: str) -> _Identity:
         return self._identities.get(nodeid) or self._identity(nodeid)
 
-    def _identity(self, nodeid: str, path: str | None = None) -> dict[str, Any]:
+    def _identity(self, nodeid: str, path: str | None = None) -> _Identity:
         name, separator, rest = nodeid.partition("::")
-        if getattr(self._config.option, "dist", None) == "loadgroup":
+        if self._has_groups:
             rest = re.sub(r"@[^\]]*$", "", rest)
         path = path or os.path.join(self._rootdir, name)
-        if path not in self._files:
-            self._files[path] = self._recorder.relative(path), os.path.relpath(path, self._recorder.cwd)
-        file, from_cwd = self._files[path]
-        test_id = self._recorder.portable(f"{file or name}{separator}{rest}")
-        target = from_cwd + separator + rest
-        if self._recorder.portable(rest) != rest:
-            target = target.partition("[")[0]  # The parameter differs in another checkout.
-        return {"id": test_id, "file": file, "target": target}
+        file = self._recorder.relative(path)
+        return _Identity(self._recorder.portable(f"{file or name}{separator}{rest}"), file, path, separator + rest)
 
     def _item_id(self, item: Any) -> str:
-        path = str(getattr(item, "path", None) or item.fspath)
-        identity = self._identities[item.nodeid] = self._identity(item.nodeid, path)
-        return str(identity["id"])
+        nodeid = item.nodeid
+        identity = self._identities[nodeid] = self._identity(nodeid, str(getattr(item, "path", None) or item.fspath))
+        return identity.id
+
+    def _target(self, path: str, name: str) -> str:
+        """Return the argument that makes pytest run only this test."""
+        if self._recorder.portable(name) != name:
+            name = name.partition("[")[0]  # The parameter differs in another checkout.
+        return os.path.relpath(path, self._recorder.cwd) + name
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
@@ -112,7 +124,7 @@ class _Plugin:
 
     @hook(optionalhook=True)
     def pytest_xdist_node_collection_finished(self, ids: list[str]) -> None:
-        self._recorder.write("expect", ids=[self._identify(nodeid)["id"] for nodeid in ids])
+        self._recorder.write("expect", ids=[self._identify(nodeid).id for nodeid in ids])
 
     @hook(optionalhook=True)
     def pytest_xdist_newgateway(self, gateway: Any) -> None:
@@ -138,18 +150,19 @@ class _Plugin:
     def pytest_runtest_call(self) -> None:
         self._calls += 1
 
-    @hook(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
+    @_outer_wrapper
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, Any]:
         """Attach the exception to the report, which carries it from a worker and keeps it if the outcome is edited."""
         calls = self._calls
         raised = call.excinfo
-        outcome = yield
+        result = yield
         raised = call.excinfo or raised  # For a unittest.TestCase, it is set during this hook.
         retried = calls != self._calls
-        if raised and not retried and outcome.excinfo is None:
-            file = self._identify(item.nodeid)["file"]
-            line = self._recorder.failing_line(file, raised.value, raised.tb)
-            outcome.get_result()._foremerge_raised = [recording.describe(raised.value), line]
+        if raised and not retried:
+            report = result if _HAS_PLAIN_WRAPPERS else result.get_result()
+            line = self._recorder.failing_line(self._identify(item.nodeid).file, raised.value, raised.tb)
+            report._foremerge_raised = [recording.describe(raised.value), line]
+        return result
 
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
@@ -157,34 +170,42 @@ class _Plugin:
 
     @hook(tryfirst=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
-        is_subtest = hasattr(report, "context")
-        if report.outcome not in ("passed", "failed", "skipped"):
-            self._recorder.write("retry", id=self._identify(report.nodeid)["id"])
-        elif report.failed or (report.passed and hasattr(report, "_foremerge_raised")):
+        outcome = report.outcome
+        if outcome == "passed" and not hasattr(report, "_foremerge_raised"):
+            if report.when == "call" and not _is_subtest(report):
+                test = self._identify(report.nodeid)
+                self._recorder.write_pass(test.id, test.file)
+        elif outcome in ("passed", "failed"):
             self._record(report, "failed")
-        elif not is_subtest and (report.when == "call" or report.skipped):
-            self._record(report, report.outcome)
+        elif outcome != "skipped":
+            self._recorder.write("retry", id=self._identify(report.nodeid).id)
+        elif not _is_subtest(report):
+            self._record(report, outcome)
 
     def _record(self, report: Any, status: str) -> None:
-        test = self._identify(report.nodeid)
+        test_id, file, path, name = self._identify(report.nodeid)
         message = ""
         line = None
         if status == "failed":
-            message, line = getattr(report, "_foremerge_raised", None) or _read_failure(report, test["file"])
+            message, line = getattr(report, "_foremerge_raised", None) or _read_failure(report, file)
             if message.startswith(("_pytest.", "doctest.")):  # These exceptions have no text of their own.
-                message = _read_failure(report, test["file"])[0]
+                message = _read_failure(report, file)[0]
             if line is None and getattr(report, "location", None) and report.location[1] is not None:
                 line = report.location[1] + 1
         elif hasattr(report, "wasxfail") and status == "skipped":
             message = f"Expected to fail. {report.wasxfail}"
         elif isinstance(report.longrepr, (tuple, list)):
             message = re.sub(r"^Skipped: ", "", str(report.longrepr[-1]))
-        self._recorder.write("result", status=status, message=message, line=line, **test)
+        self._recorder.write(status, id=test_id, file=file, line=line, message=message, target=self._target(path, name))
 
     @hook(trylast=True)
     def pytest_sessionfinish(self) -> None:
         if self._looped and not self._interrupted:
             self._recorder.write("end")
+
+
+def _is_subtest(report: Any) -> bool:
+    return hasattr(report, "context")
 
 
 def _read_failure(report: Any, file: str | None) -> tuple[str, int | None]:

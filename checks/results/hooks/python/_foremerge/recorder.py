@@ -43,8 +43,15 @@ class Recorder:
         self.write("start", cwd=self.cwd, python=sys.executable, argv=sys.argv, pythonpath=pythonpath)
 
     def write(self, event: str, **fields: Any) -> None:
+        self._write_line(dumps({"event": event, **fields}))
+
+    def write_pass(self, test_id: str, file: str | None) -> None:
+        """Record a test that passed. `json` encodes a string several times faster than a dictionary."""
+        self._write_line(f'{{"event":"passed","id":{dumps(test_id)},"file":{dumps(file)}}}')
+
+    def _write_line(self, line: str) -> None:
         if self._file and getpid() == self._pid:
-            self._file.write(dumps({"event": event, **fields}).encode() + b"\n")
+            self._file.write(f"{line}\n".encode())
 
     def close(self) -> None:
         global active

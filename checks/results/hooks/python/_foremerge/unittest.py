@@ -109,7 +109,7 @@ def _record_crash(recorder: recording.Recorder, error: Exception) -> None:
     if file:
         line = recorder.failing_line(file, error, error.__traceback__)
         message = recording.describe(error)
-        recorder.write("result", id=file, status="failed", file=file, line=line, message=message, target=None)
+        recorder.write("failed", id=file, file=file, line=line, message=message, target=None)
 
 
 def _run_suite(original: Any, suite: Any, *args: Any, **options: Any) -> Any:
@@ -204,7 +204,7 @@ class _Observer:
                     lines = re.findall(rf'/{re.escape(fields["id"])}", line (\d+)', text)
                     line = int(lines[-1]) if lines else None
                     message = text.rpartition("\n")[2]
-            self._recorder.write("result", status=status, message=message, line=line, **fields)
+            self._recorder.write(status, message=message, line=line, **fields)
 
     def _record_subtest(self, test: Any, subtest: Any, err: Any) -> None:
         if err:
