@@ -19,6 +19,11 @@ from checks.text import printable
 
 TAIL_BYTES = 16 * 1024
 _WAIT_SECONDS = 0.1
+# The command line omits our name, so that the supervisor survives `pkill -9 -f foremerge` and can clean up.
+# `_exit` does not wait for the tracer's thread.
+_START_SUPERVISOR = (
+    "import os, sys; sys.path.append(os.getcwd()); from checks.run import supervisor; supervisor.main(); os._exit(0)"
+)
 
 
 class Request(NamedTuple):
@@ -59,9 +64,8 @@ class Supervised:
         """The supervisor shares `locks`, so they stay held until the last process is gone, even if the caller dies."""
         request.log.parent.mkdir(parents=True, exist_ok=True)
         self._process = subprocess.Popen(
-            # Its command line omits our name, so that it survives `pkill -9 -f foremerge` and can clean up.
-            [os.path.realpath(sys.executable), "-I", "-S", "supervisor.py"],
-            cwd=os.path.dirname(__file__),
+            [os.path.realpath(sys.executable), "-I", "-S", "-c", _START_SUPERVISOR],
+            cwd=Path(__file__).parents[2],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

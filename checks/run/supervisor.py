@@ -8,8 +8,6 @@ It starts once for each check, so it imports very little. The request comes mars
 leaves marshalled on stdout; `checks.run.process` is the other end.
 """
 
-from __future__ import annotations
-
 import marshal
 import os
 import resource
@@ -18,128 +16,12 @@ import signal
 import sys
 import time
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import psutil
+from checks.run.capped_log import CappedLog
+from checks.run.process_tree import GRACE_SECONDS, ProcessTree
 
-    from checks.run.tracer.listener import Tracer
-
-LOG_HEAD_BYTES = 1 << 20
-LOG_TAIL_BYTES = 1 << 20
-GRACE_SECONDS = 1.0
 SAMPLE_SECONDS = 0.5
 _SMALL_OUTPUT_BYTES = 1024
 _GATHER_SECONDS = 0.02
-_PR_SET_CHILD_SUBREAPER = 36
-
-
-class CappedLog:
-    """A size-limited log without secrets. The start is written immediately, and the end is buffered until `close`."""
-
-    def __init__(self, path: str, secrets: list[bytes]) -> None:
-        from checks.run.masking import MaskedStream
-
-        self._masking = MaskedStream(secrets)
-        self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-        self._size = 0
-        self._tail = bytearray()
-
-    def write(self, data: bytes) -> None:
-        self._store(self._masking.feed(data))
-
-    def _store(self, data: bytes) -> None:
-        room = max(LOG_HEAD_BYTES - self._size, 0)
-        self._size += len(data)
-        if room:
-            os.write(self._file, data[:room])
-        self._tail += data[room:]
-        if len(self._tail) > 2 * LOG_TAIL_BYTES:
-            del self._tail[:-LOG_TAIL_BYTES]
-
-    def close(self) -> None:
-        self._store(self._masking.finish())
-        if (dropped := self._size - LOG_HEAD_BYTES - LOG_TAIL_BYTES) > 0:
-            os.write(self._file, b"\n[foremerge: %d bytes of output left out]\n" % dropped)
-        os.write(self._file, self._tail[-LOG_TAIL_BYTES:])
-        os.close(self._file)
-
-
-class ProcessTree:
-    def __init__(self, argv: list[str], env: dict[str, str], output: int, trace: bool) -> None:
-        self.tracer: Tracer | None = None
-        self.exit_code: int | None = None
-        self.peak_memory = 0
-        self._seen: set[psutil.Process] = set()
-        self._adopts = sys.platform == "linux"
-        if self._adopts:
-            import ctypes
-
-            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-        defaults = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGQUIT)
-        if trace:
-            from checks.run.tracer.launch import start_traced
-
-            if started := start_traced(argv, env, output, defaults):
-                self.pid, self.tracer = started
-                return
-        os.environ["PATH"] = env.get("PATH", os.defpath)  # posix_spawnp searches ours, not the child's
-        streams = [
-            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-            (os.POSIX_SPAWN_DUP2, output, 1),
-            (os.POSIX_SPAWN_DUP2, output, 2),
-        ]
-        # A group of its own: `kill 0` in a script's exit trap must not signal the supervisor.
-        self.pid = os.posix_spawnp(argv[0], argv, env, file_actions=streams, setpgroup=0, setsigdef=defaults)
-
-    def reap(self) -> bool:
-        """Collect the children that have ended. Return whether any are left."""
-        # The tracer's standby ends just after the last traced process, so it is worth waiting for.
-        options = 0 if self.tracer and self.tracer.finished() else os.WNOHANG
-        try:
-            while (ended := os.waitpid(-1, options))[0]:
-                if ended[0] == self.pid:
-                    self.exit_code = os.waitstatus_to_exitcode(ended[1])
-                    if self.tracer:
-                        self.tracer.command_ended()
-        except ChildProcessError:
-            return False
-        return True
-
-    def members(self) -> list[psutil.Process]:
-        import psutil
-
-        # Without a subreaper (macOS) an orphan is known only from having been seen before.
-        self._seen = {process for process in self._seen if process.is_running()}
-        self._seen.update(psutil.Process().children(recursive=True))
-        helpers = self.tracer.helpers if self.tracer else []
-        return [process for process in self._seen if process.pid not in helpers]
-
-    def sample_memory(self) -> None:
-        import psutil
-
-        total = 0
-        for process in self.members():
-            try:
-                total += process.memory_info().rss
-            except psutil.Error:
-                continue
-        self.peak_memory = max(self.peak_memory, total)
-
-    def send(self, number: int) -> None:
-        members = self.members() if self.reap() or not self._adopts else []
-        for target in (-self.pid, *(process.pid for process in members)):
-            try:
-                os.kill(target, number)
-            except (ProcessLookupError, PermissionError):
-                continue
-
-    def kill_all(self) -> None:
-        # Bounded, because a process that runs as another user (sudo) cannot be killed.
-        deadline = time.monotonic() + GRACE_SECONDS
-        self.send(signal.SIGKILL)
-        while self.reap() and time.monotonic() < deadline:
-            time.sleep(0.002)
-            self.send(signal.SIGKILL)
 
 
 def watch(processes: ProcessTree, output: int, signals: int, log: CappedLog, timeout: float) -> str:
@@ -220,7 +102,6 @@ def main() -> None:
     except EOFError:
         return
     argv, cwd, env, log_path, timeout, spare_daemons, trace, secrets, locks, libraries = request
-    sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__)))))
     sys.path += libraries
     for lock in locks:
         os.set_inheritable(lock, False)
@@ -235,8 +116,3 @@ def main() -> None:
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         return
-
-
-if __name__ == "__main__":
-    main()
-    os._exit(0)  # the tracer's thread may still be running

@@ -119,3 +119,10 @@ def test_time_and_peak_memory_are_recorded(project):
     result = project(check(PYTHON, "-S", "-c", "b'x' * (80 << 20)")).verify().checks["test"]
     assert result["peak_memory_bytes"] > 80 << 20
     assert result["duration_ms"] > 0 and result["cpu_ms"] > 0
+
+
+def test_peak_memory_adds_up_the_processes_that_run_at_once(project):
+    hold = "import subprocess, sys; data = b'x' * (60 << 20); subprocess.run(sys.argv[1:])"
+    nested = [PYTHON, "-S", "-c", hold] * 2
+    result = project(check(*nested, "sleep", "2")).verify().checks["test"]
+    assert 120 << 20 < result["peak_memory_bytes"] < 180 << 20
