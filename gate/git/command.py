@@ -21,8 +21,15 @@ _DROPPED = GIT_REPOSITORY_VARIABLES - {"GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETER
 ANY_EXIT = range(-64, 256)
 GIT = ("git", "--no-optional-locks", "--no-replace-objects", "-c", "core.fsmonitor=false")
 TIMEOUT_SECONDS = 1800
-# Keeps the descriptors that it inherits until the command exits, and passes none of them on.
-_LOCK_HOLDER = (sys.executable, "-I", "-S", "-c", "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))")
+# Keeps the descriptors in its first argument until the command exits, and passes none of them on.
+# Importing `subprocess` would triple its start-up time.
+_LOCK_HOLDER = f"""
+import os, sys
+for lock in sys.argv[1].split():
+    os.set_inheritable(int(lock), False)
+pid = os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ, setsigdef=[{signal.SIGPIPE}, {signal.SIGXFSZ}])
+sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+"""
 
 
 def git_environment() -> dict[str, str]:
@@ -51,9 +58,10 @@ class Git:
         self._finished = self._timed_out = False
         # Not a pipe: hooks write here, and a job that one leaves in the background would keep a pipe open.
         self._errors = _unnamed_file()
+        holder = (sys.executable, "-I", "-S", "-c", _LOCK_HOLDER, " ".join(map(str, finish_under)))
         try:
             self._process = subprocess.Popen(
-                [*(_LOCK_HOLDER if finish_under else ()), *GIT, *args],
+                [*(holder if finish_under else ()), *GIT, *args],
                 cwd=cwd,
                 env={**git_environment(), **(env or {})},
                 stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,

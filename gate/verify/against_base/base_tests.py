@@ -195,12 +195,8 @@ class _Comparison:
         """Whether an absent test is inside a changed product file. `edited_inline_tests` follows those."""
         if test.change != "gone" or test.file in self._suite.files:
             return False
-        workspace = self._runs.workspace
-        span = (self._base, self._commit)
-        paths = workspace.cache.remember(
-            ("changed", span), lambda: [each.path for each in changes_between(workspace.repo, *span)]
-        )
-        return test.file in paths
+        changes = changes_between(self._runs.workspace.repo, self._base, self._commit)
+        return any(change.path == test.file for change in changes)
 
     def _failures_without_tests(self, name: str, files: list[str], *reruns: TreeResult | None) -> Iterator[ChangedTest]:
         """Blame the changed files if the check fails with the base's versions, and no reported test says why."""

@@ -17,6 +17,8 @@ def stopped_passing(check: str, base: Report, now: Report, edited_files: Contain
     An id can differ between runs, as with a random parameter. So an absent test takes the result of a new one of
     its family, if there is one.
     """
+    if base == now:  # the usual case, and much faster to see
+        return
     not_passed = {test.id: test for status in ("skipped", "failed") for test in now.with_status(status)}
     broken_files = {test.id: test for test in now.with_status("failed") if test.id == test.file}
     new_by_family = defaultdict(list)
@@ -39,6 +41,8 @@ def dropped(check: str, base: Report, own: Report, edited_files: Container[str])
 
     While as many tests pass as before, a missing one is taken to be renamed or moved.
     """
+    if base == own:
+        return
     skipped = {test.id: test for test in own.with_status("skipped")}
     absent = []
     for test in _missing_passes(base, own):
