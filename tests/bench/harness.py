@@ -13,6 +13,7 @@ from typing import NamedTuple
 PROJECT = Path(__file__).parents[2]
 KEPT = PROJECT / ".bench"
 UV = str(Path(sys.executable).with_name("uv"))
+_DROPPED_VARIABLES = ("FOREMERGE_", "GIT_DIR", "VIRTUAL_ENV", "MAKE", "PYTHON")
 
 # A small process of its own, because a child's peak memory starts from its parent's.
 _STOPWATCH = """
@@ -52,7 +53,8 @@ class Bench:
         self.scratch = scratch
         self.row = ""
         self._lines = []
-        for name in [name for name in os.environ if name.startswith(("FOREMERGE_", "GIT_DIR", "VIRTUAL_ENV", "MAKE"))]:
+        # Checks under the gate do not get PYTHONUNBUFFERED and the like, so the peers' must not either.
+        for name in [name for name in os.environ if name.startswith(_DROPPED_VARIABLES)]:
             del os.environ[name]
         (scratch / "gitconfig").write_text(
             "[user]\nname = Bench\nemail = bench@example.invalid\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n"

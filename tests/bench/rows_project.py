@@ -49,7 +49,7 @@ def s5(bench):
     for label, trace, target in (("untraced", "false", 1.03), ("traced", "true", 1.12)):
         argv = [shutil.which("env"), f"FOREMERGE_TRACE={trace}", bench.foremerge, "verify", "--fresh"]
         ours, shell = Side("foremerge", [(root, argv)]), _shell("a shell, serial", root, _SERIAL)
-        bench.compare(f"`verify --fresh` on click, {label}", ours, shell, target, runs=5)
+        bench.compare(f"`verify --fresh` on click, {label}", ours, shell, target)
 
 
 def s11(bench):
@@ -57,7 +57,7 @@ def s11(bench):
     edit = functools.partial(_append, worktree, "src/click/utils.py", "\n# Change {}\n")
     ours = _shell("foremerge", worktree.root, f"{bench.foremerge} verify && {bench.foremerge} land", edit)
     shell = _shell("one run, side by side", worktree.root, _SIDE_BY_SIDE, edit)
-    bench.compare("One change to click: `verify`, then `land`", ours, shell, 1.2, runs=5)
+    bench.compare("One change to click: `verify`, then `land`", ours, shell, 1.2)
 
 
 def s12(bench):
