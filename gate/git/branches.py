@@ -1,7 +1,6 @@
 """Fast-forwards a local branch and its checkout, without losing uncommitted work."""
 
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ class Obstacle(NamedTuple):
     """The files in the way, if that is the cause."""
 
 
-def fast_forward(repo: Repository, branch: str, old: str | None, new: str, locks: Sequence[int]) -> Obstacle | None:
+def fast_forward(repo: Repository, branch: str, old: str | None, new: str, lock: int | None) -> Obstacle | None:
     """Move `branch` from `old` (None if it does not exist) to its descendant `new`, or return what prevents it."""
     ref = f"refs/heads/{branch}"
     if operation := operation_on_branch(repo, branch):
@@ -31,15 +30,15 @@ def fast_forward(repo: Repository, branch: str, old: str | None, new: str, locks
     if checkouts:
         # With update-ref alone, the next `git commit -a` there would revert the landing.
         try:
-            return _fast_forward_checkout(repo, checkouts[0], branch, old, new, locks)
+            return _fast_forward_checkout(repo, checkouts[0], branch, old, new, lock)
         except GateError as error:
             return Obstacle(f"{branch} is checked out in {checkouts[0]}, which cannot be read: {error.message}", [])
-    update = Git(repo.root, "update-ref", "-m", _REFLOG, ref, new, old or "", ok=ANY_EXIT, finish_under=locks)
+    update = Git(repo.root, "update-ref", "-m", _REFLOG, ref, new, old or "", ok=ANY_EXIT, finish_under=lock)
     return Obstacle(f"{branch} could not be moved: {update.stderr()}", []) if update.wait() else None
 
 
 def _fast_forward_checkout(
-    repo: Repository, root: Path, branch: str, old: str | None, new: str, locks: Sequence[int]
+    repo: Repository, root: Path, branch: str, old: str | None, new: str, lock: int | None
 ) -> Obstacle | None:
     if not (root / ".git").exists() and root != repo.common_dir:
         return Obstacle(f"{branch} is checked out in {root}, which is gone. Restore or remove that worktree.", [])
@@ -54,7 +53,7 @@ def _fast_forward_checkout(
         head = checkout.head()
         if (head.branch, head.commit) != (branch, old):  # a fast-forward is no compare-and-swap
             return Obstacle(f"{root} has just moved to another commit or branch.", [])
-        reply = Git(root, *settings, *merge, env={"GIT_REFLOG_ACTION": _REFLOG}, ok=ANY_EXIT, finish_under=locks)
+        reply = Git(root, *settings, *merge, env={"GIT_REFLOG_ACTION": _REFLOG}, ok=ANY_EXIT, finish_under=lock)
         if not reply.wait():
             return None
         if ".lock'" not in reply.stderr() and "Unable to write index" not in reply.stderr():

@@ -1,12 +1,14 @@
 """Runs Git in an explicit folder, without a calling hook's variables, and reports failures as `GateError`."""
 
 import contextlib
+import io
 import os
+import select
 import signal
 import subprocess
 import sys
-import threading
-from collections.abc import Container, Mapping, Sequence
+import time
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import IO
 
@@ -21,15 +23,8 @@ _DROPPED = GIT_REPOSITORY_VARIABLES - {"GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETER
 ANY_EXIT = range(-64, 256)
 GIT = ("git", "--no-optional-locks", "--no-replace-objects", "-c", "core.fsmonitor=false")
 TIMEOUT_SECONDS = 1800
-# Keeps the descriptors in its first argument until the command exits, and passes none of them on.
-# Importing `subprocess` would triple its start-up time.
-_LOCK_HOLDER = f"""
-import os, sys
-for lock in sys.argv[1].split():
-    os.set_inheritable(int(lock), False)
-pid = os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ, setsigdef=[{signal.SIGPIPE}, {signal.SIGXFSZ}])
-sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
-"""
+# Keeps the lock that is its stdin until the command exits, and does not pass it on.
+_LOCK_HOLDER = ("/bin/sh", "-c", '"$@" </dev/null; exit $?', "sh")
 
 
 def git_environment() -> dict[str, str]:
@@ -46,30 +41,30 @@ class Git:
         stdin: bytes | None = None,
         env: Mapping[str, str] | None = None,
         ok: Container[int] = (0,),
-        finish_under: Sequence[int] = (),
+        finish_under: int | None = None,
     ) -> None:
         """Start the command. An exit code outside `ok` raises when the result is read.
 
-        `finish_under` lists locks for a write that must complete. They stay held until Git exits, even if our
-        process group is killed. Git does not inherit them, because a hook's background job would keep them.
+        `finish_under` is a lock, for a write without `stdin` that must complete. It stays held until Git exits, even
+        if our process group is killed. Git does not inherit it, because a hook's background job would keep it.
         """
-        self._args, self._stdin, self._ok = args, stdin, ok
-        self._stdout = self._stderr = b""
+        self._args, self._ok = args, ok
+        self._stdout, self._stderr = io.BytesIO(), b""
         self._finished = self._timed_out = False
         # Not a pipe: hooks write here, and a job that one leaves in the background would keep a pipe open.
         self._errors = _unnamed_file()
-        holder = (sys.executable, "-I", "-S", "-c", _LOCK_HOLDER, " ".join(map(str, finish_under)))
         try:
-            self._process = subprocess.Popen(
-                [*(holder if finish_under else ()), *GIT, *args],
-                cwd=cwd,
-                env={**git_environment(), **(env or {})},
-                stdin=subprocess.DEVNULL if stdin is None else subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=self._errors,
-                pass_fds=finish_under,
-                start_new_session=bool(finish_under),
-            )
+            with contextlib.ExitStack() as opened:
+                source = subprocess.DEVNULL if stdin is None else opened.enter_context(_unnamed_file(stdin))
+                self._process = subprocess.Popen(
+                    [*(() if finish_under is None else _LOCK_HOLDER), *GIT, *args],
+                    cwd=cwd,
+                    env={**git_environment(), **(env or {})},
+                    stdin=source if finish_under is None else finish_under,
+                    stdout=subprocess.PIPE,
+                    stderr=self._errors,
+                    start_new_session=finish_under is not None,
+                )
         except OSError as error:
             self._errors.close()
             if error.filename == "git":
@@ -79,13 +74,8 @@ class Git:
     def wait(self) -> int:
         """Wait for Git to exit and return its exit code."""
         if not self._finished:
-            timer = threading.Timer(TIMEOUT_SECONDS, self._stop)  # `communicate(timeout=)` polls, which is slower
-            timer.daemon = True
-            try:
-                timer.start()
-                self._stdout = self._process.communicate(self._stdin)[0]
-            finally:
-                timer.cancel()
+            self._read_output()
+            self._process.wait()
             with self._errors as errors:
                 self._stderr = os.pread(errors.fileno(), os.fstat(errors.fileno()).st_size, 0)
             self._finished = True
@@ -97,6 +87,20 @@ class Git:
             reason = os.fsdecode(self._stderr).strip().removeprefix("fatal: ") or f"exit code {code}, and no message"
             raise GateError("GIT_ERROR", f"git {verb} failed: {masked(reason)}", exit_code=code)
         return code
+
+    def _read_output(self) -> None:
+        """Read stdout to its end. `communicate(timeout=)` would poll for the exit, which is slower."""
+        pipe = self._process.stdout
+        assert pipe
+        deadline, readable = time.monotonic() + TIMEOUT_SECONDS, select.poll()
+        readable.register(pipe, select.POLLIN)
+        while True:
+            left = deadline - time.monotonic()
+            if not self._timed_out and (left <= 0 or not readable.poll(left * 1000)):
+                self._stop()
+            if not self._stdout.write(os.read(pipe.fileno(), 1 << 16)):
+                pipe.close()
+                return
 
     def _stop(self) -> None:
         """End Git and its hooks. SIGTERM lets Git remove its lock files, and SIGCONT wakes a suspended process."""
@@ -112,7 +116,7 @@ class Git:
 
     def output(self) -> bytes:
         self.wait()
-        return self._stdout
+        return self._stdout.getvalue()
 
     def stderr(self) -> str:
         self.wait()
@@ -126,12 +130,17 @@ class Git:
         return os.fsdecode(self.output()).split("\0")[:-1]
 
 
-def _unnamed_file() -> IO[bytes]:
+def _unnamed_file(content: bytes = b"") -> IO[bytes]:
+    file: IO[bytes]
     if sys.platform == "linux":  # needs no writable folder, and no slow import
-        return open(os.memfd_create("git-stderr"), "r+b", buffering=0)
-    import tempfile
+        file = open(os.memfd_create("git"), "r+b")  # noqa: SIM115
+    else:
+        import tempfile
 
-    return tempfile.TemporaryFile()
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+    file.write(content)
+    file.seek(0)
+    return file
 
 
 def git_version() -> str:

@@ -1,7 +1,6 @@
 """Lists, validates and updates refs."""
 
 import re
-from collections.abc import Sequence
 
 from checks.errors import GateError
 from gate.git.command import Git
@@ -28,8 +27,8 @@ def branch_name(repo: Repository, name: str) -> str:
     return branch
 
 
-def update_ref(repo: Repository, ref: str, commit: str, locks: Sequence[int] = ()) -> None:
-    Git(repo.root, "update-ref", ref, commit, finish_under=locks).wait()
+def update_ref(repo: Repository, ref: str, commit: str, lock: int | None = None) -> None:
+    Git(repo.root, "update-ref", ref, commit, finish_under=lock).wait()
 
 
 def delete_branch(repo: Repository, branch: str, tip: str) -> None:

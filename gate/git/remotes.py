@@ -4,7 +4,7 @@ import re
 import shlex
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ class Remote(NamedTuple):
     timeout_seconds: float
     waiting: Callable[[], None]
     """Called while Git runs. It may raise to stop it."""
-    locks: Sequence[int] = ()
+    lock: int | None = None
     """Held until Git exits, so that no other process checks for a push that is still in progress."""
 
     def fetch(self, branch: str) -> str | None:
@@ -66,7 +66,7 @@ class Remote(NamedTuple):
         with tempfile.TemporaryDirectory(prefix="foremerge-") as folder:
             log, env = Path(folder, "log"), git_environment() | _NO_PROMPTS
             request = Request([*GIT, *args], self.repo.root, env, log, self.timeout_seconds, spare_daemons=True)
-            outcome = run(request, self.waiting, self.locks)
+            outcome = run(request, self.waiting, () if self.lock is None else [self.lock])
             if outcome.passed:
                 return None
             if outcome.ending == "timeout":

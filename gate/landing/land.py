@@ -146,8 +146,8 @@ def _recover_abandoned(workspace: Workspace) -> list[Landing]:
     journal.withdraw(workspace)
     abandoned = [landing.id for landing in in_state(ledger, "publishing") if journal.is_abandoned(workspace, landing)]
     if abandoned:
-        with landing_lock(workspace) as locks:
-            journal.recover(workspace, locks)
+        with landing_lock(workspace) as lock:
+            journal.recover(workspace, lock)
     return [landing for id in abandoned if (landing := get_landing(ledger, id)).state == "landed"]
 
 
@@ -197,10 +197,10 @@ def _queue_and_wait(workspace: Workspace, routed: list[Routed]) -> list[Landing]
         try:
             with ledger.transaction():
                 ids = [journal.enqueue(ledger, each.id, route, caller, because).id for each, route, because in routed]
-            with contextlib.suppress(_SettledError), landing_lock(workspace, unless_settled) as locks:
-                journal.recover(workspace, locks)
+            with contextlib.suppress(_SettledError), landing_lock(workspace, unless_settled) as lock:
+                journal.recover(workspace, lock)
                 while routes := open_routes():
-                    _run_round(Target(workspace, routes[0], locks))
+                    _run_round(Target(workspace, routes[0], lock))
         except GateError as error:
             if error.code != "LOCK_TIMEOUT":
                 raise
@@ -225,7 +225,7 @@ def _run_round(target: Target) -> None:
         except journal.TargetMovedError:
             workspace.progress.step(str(route), "failed", "has moved; starting again from its new tip")
         except GateError as error:
-            journal.recover(workspace, list(target.locks))
+            journal.recover(workspace, target.lock)
             failure = Failure.of(error)
             break
     for landing in waiting:

@@ -35,10 +35,10 @@ def propose(workspace: Workspace, routed: list[Routed], opener: Command | None) 
     """Push each changeset for a pull request, unless its target has it already. Return the closed landings."""
     if not routed:
         return []
-    with landing_lock(workspace) as locks:
-        journal.recover(workspace, locks)
+    with landing_lock(workspace) as lock:
+        journal.recover(workspace, lock)
         entries = order.in_order(workspace, (each.draft() for each in routed))
-        return [_PullRequest(Target(workspace, each.landing.route, locks), each, opener).propose() for each in entries]
+        return [_PullRequest(Target(workspace, each.landing.route, lock), each, opener).propose() for each in entries]
 
 
 class _PullRequest:

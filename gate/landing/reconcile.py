@@ -44,9 +44,9 @@ class Reconciliation:
 
 def reconcile(workspace: Workspace, only: Sequence[str] | None = None) -> Reconciliation:
     """Update the ledger to match the targets. With `only`, check just those changesets and no branches."""
-    with targets.landing_lock(workspace) as locks:
-        recover(workspace, locks)
-        survey = _Survey(workspace, locks)
+    with targets.landing_lock(workspace) as lock:
+        recover(workspace, lock)
+        survey = _Survey(workspace, lock)
         changesets = named(workspace, only) if only else changesets_with_status(workspace.ledger, ("ACCEPTED", *LANDED))
         # Look at everything first, so that a remote that cannot be reached leaves the whole record as it was.
         findings = [survey.look_for(changeset) for changeset in changesets]
@@ -57,8 +57,8 @@ def reconcile(workspace: Workspace, only: Sequence[str] | None = None) -> Reconc
 
 
 class _Survey:
-    def __init__(self, workspace: Workspace, locks: list[int]) -> None:
-        self._workspace, self._locks, self._trunk = workspace, locks, workspace.trunk
+    def __init__(self, workspace: Workspace, lock: int) -> None:
+        self._workspace, self._lock, self._trunk = workspace, lock, workspace.trunk
         self._tip, self._own_tip = cache(self._fetch), cache(self._local_tip_if_ahead)
         self._remote = landing_remote(workspace) or self._trunk.remote
 
@@ -122,7 +122,7 @@ class _Survey:
         return None if ours and theirs and self._workspace.repo.is_ancestor(ours, theirs) else ours
 
     def _fetch(self, route: Route) -> str | None:
-        target = targets.Target(self._workspace, route, self._locks)
+        target = targets.Target(self._workspace, route, self._lock)
         return target.tip() if route.remote else target.local_tip()
 
 

@@ -1,6 +1,6 @@
 """Reads and moves a target branch, local or remote, under the landing lock."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from gate.workspace import Workspace
 
 
 @contextmanager
-def landing_lock(workspace: Workspace, waiting: Callable[[], None] = lambda: None) -> Iterator[list[int]]:
+def landing_lock(workspace: Workspace, waiting: Callable[[], None] = lambda: None) -> Iterator[int]:
     """Hold the repository's landing lock. While blocked, call `waiting`, which may raise to give up."""
 
     def wait() -> None:
@@ -24,7 +24,7 @@ def landing_lock(workspace: Workspace, waiting: Callable[[], None] = lambda: Non
     limit = workspace.settings.landing_wait_seconds
     try:
         with locked(workspace.locks / "landing", wait, holder="another landing", seconds=limit) as lock:
-            yield [lock]
+            yield lock
     finally:
         workspace.forget_trunk()  # whoever held the lock may have moved or fetched it
 
@@ -32,7 +32,7 @@ def landing_lock(workspace: Workspace, waiting: Callable[[], None] = lambda: Non
 class Target(NamedTuple):
     workspace: Workspace
     route: Route
-    locks: Sequence[int] = ()
+    lock: int | None = None
 
     def tip(self) -> str | None:
         """Return the branch's tip, fetching it if it is remote. None if there is no such branch."""
@@ -60,7 +60,7 @@ class Target(NamedTuple):
 
     def pin(self, commit: str) -> None:
         """Protect a commit that is on no branch yet from `git gc`."""
-        refs.update_ref(self.workspace.repo, "refs/foremerge/landing", commit, self.locks)
+        refs.update_ref(self.workspace.repo, "refs/foremerge/landing", commit, self.lock)
 
     def advance(self, old: str, new: str) -> Failure | None:
         """Move the branch if it is still at `old`. Confirm with `tip`: a push can time out and still arrive."""
@@ -71,7 +71,7 @@ class Target(NamedTuple):
             self.workspace.progress.step(step, "failed" if error else "done", "rejected" if error else new[:8])
             return Failure("push-rejected", f"The push to {self.route} failed: {error}") if error else None
         expected = old if self.local_tip() else None  # a clone may have only the remote's branch
-        obstacle = fast_forward(self.workspace.repo, self.route.target, expected, new, self.locks)
+        obstacle = fast_forward(self.workspace.repo, self.route.target, expected, new, self.lock)
         return Failure("target-checkout-blocked", *obstacle) if obstacle else None
 
     def catch_up(self, tip: str) -> str | None:
@@ -82,11 +82,11 @@ class Target(NamedTuple):
             return None
         if not repo.is_ancestor(local, tip):
             return f"The local {name} was left as it is: it has commits that {self.route} lacks."
-        obstacle = fast_forward(repo, name, local, tip, self.locks)
+        obstacle = fast_forward(repo, name, local, tip, self.lock)
         return f"The local {name} is still behind. {obstacle.message}" if obstacle else None
 
     @property
     def remote(self) -> remotes.Remote:
         assert self.route.remote
         repo, settings, progress = self.workspace.repo, self.workspace.settings, self.workspace.progress
-        return remotes.Remote(repo, self.route.remote, settings.remote_timeout_seconds, progress.checkpoint, self.locks)
+        return remotes.Remote(repo, self.route.remote, settings.remote_timeout_seconds, progress.checkpoint, self.lock)

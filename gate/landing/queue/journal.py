@@ -47,10 +47,10 @@ def publish(target: Target, old: str, candidates: list[MergeCandidate], verifica
     return failure
 
 
-def recover(workspace: Workspace, locks: list[int]) -> None:
+def recover(workspace: Workspace, lock: int | None) -> None:
     """Finish or undo killed landings. The caller must hold the landing lock."""
     for (route, old, new), group in groupby(in_state(workspace.ledger, "publishing"), _move):
-        target, landings = Target(workspace, route, locks), list(group)
+        target, landings = Target(workspace, route, lock), list(group)
         try:
             tip = target.tip()
             if route.remote is None and tip == old and workspace.repo.resolve(new):
