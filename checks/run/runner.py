@@ -44,6 +44,11 @@ class Runner:
     def busy(self) -> bool:
         return bool(self._queue or self._running)
 
+    @property
+    def has_spare_slot(self) -> bool:
+        """Whether every job has started, and they use fewer than all the slots."""
+        return not self._queue and 0 < len(self._running) < self._slots
+
     def add(self, jobs: Iterable[Job]) -> None:
         """Queue jobs. Every check that a job runs `after` must be added too."""
         self._queue = sorted([*self._queue, *jobs], key=lambda job: -job.priority)

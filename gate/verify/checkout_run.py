@@ -1,7 +1,7 @@
 """Gets the results of some checks in one checkout: diagnoses it, reuses passes, and runs the rest."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -63,11 +63,11 @@ class CheckoutRun:
         """Whether a check has to run."""
         return bool(self._groups)
 
-    def run(self, verification_id: str) -> None:
-        """Run the checks that have no pass, and remember each result for this tree."""
+    def run(self, verification_id: str, meanwhile: Callable[[], None]) -> None:
+        """Run the checks that have no pass, and remember each result for this tree. See `Runs` for `meanwhile`."""
         try:
             if self._groups:
-                self._schedule(verification_id)
+                self._schedule(verification_id, meanwhile)
         finally:
             for name, reason in self._not_run.items():
                 self.results[name].why = _WHY_NOT_RUN.get(reason, self.results[name].why)
@@ -139,7 +139,7 @@ class CheckoutRun:
             findings += [finding for finding in self._decider.findings() if finding not in findings]
         return findings
 
-    def _schedule(self, verification_id: str) -> None:
+    def _schedule(self, verification_id: str, meanwhile: Callable[[], None]) -> None:
         from gate.verify.observer import Observer
         from gate.verify.scheduler import CheckScheduler
 
@@ -165,7 +165,7 @@ class CheckoutRun:
             self.content.tree,
         )
         try:
-            scheduler.run(groups)
+            scheduler.run(groups, meanwhile)
         finally:
             self._findings += scheduler.findings
             self._not_run |= scheduler.not_run

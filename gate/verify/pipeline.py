@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from checks.findings import Finding
@@ -38,6 +39,8 @@ class Candidate(NamedTuple):
     """Whether to find out if a failure happens on the base too. Landing does that itself."""
     review_scripts: Callable[[set[str]], list[Finding]] | None = None
     """Returns a blocker for each of these scripts that it changes, since a trace has shown that a check starts them."""
+    compare_with_other_work: Callable[[], object] = lambda: None
+    """Called once before the verdict is stored, while the checks run if possible."""
 
 
 def run_verification(
@@ -61,8 +64,10 @@ class _Pipeline:
         checks = self._registry.checks
         self._due = [name for name, check in checks.items() if options.clean or check.stage == "verify"]
         self._options = options._replace(names=options.names or self._due)
-        self._runs = Runs(workspace, self._registry, candidate.head.commit, self._id, self._mark_running)
-        self._is_marked = False
+        # `cache` makes each of these happen only once.
+        self._compare_with_other_work = cache(candidate.compare_with_other_work)
+        starting, meanwhile = cache(self._mark_running), cache(self._work_ahead)
+        self._runs = Runs(workspace, self._registry, candidate.head.commit, self._id, starting, meanwhile)
         self._reasons = set(candidate.reasons)
         self._findings: list[Finding] = []
         self._changed_tests: list[ChangedTest] = []
@@ -71,6 +76,7 @@ class _Pipeline:
     def run(self, snapshot: Snapshot | None) -> None:
         base, commit = self._candidate.base, self._candidate.head.commit
         own = self._run_candidate(snapshot, self._options)
+        self._compare_with_other_work()
         failed = [result for result in own.results.values() if result.failed]
         if self._options.fail_fast and failed:
             if not all(result.fails_on_trunk for result in failed):
@@ -148,7 +154,14 @@ class _Pipeline:
     def _differs_from_base(self, own: CheckoutRun) -> bool:
         return self._candidate.base is not None and own.content.tree != self._runs.tree_of(self._candidate.base)
 
+    def _work_ahead(self) -> None:
+        """Do what does not depend on the checks' results, while they run."""
+        self._compare_with_other_work()
+        base, own = self._candidate.base, self._runs.latest
+        if base and own and not own.state.uncommitted and not self._options.fail_fast and self._differs_from_base(own):
+            from gate.verify.against_base.base_tests import cache_test_changes
+
+            cache_test_changes(self._runs, own, base)
+
     def _mark_running(self) -> None:
-        if not self._is_marked:
-            self._is_marked = True
-            self.cleanup.enter_context(running(self._workspace, self.verification("interrupted")))
+        self.cleanup.enter_context(running(self._workspace, self.verification("interrupted")))

@@ -19,10 +19,14 @@ class Runs:
         commit: str,
         verification_id: str,
         starting: Callable[[], None] = lambda: None,
+        meanwhile: Callable[[], None] = lambda: None,
     ) -> None:
-        """`commit` is the candidate. `starting` is called before anything slow begins."""
+        """`commit` is the candidate. `starting` is called before anything slow begins.
+
+        `meanwhile` is for work that can overlap the candidate's checks. It is called any number of times, or never.
+        """
         self.workspace, self.registry = workspace, registry
-        self._commit, self._id, self._starting = commit, verification_id, starting
+        self._commit, self._id, self._starting, self._meanwhile = commit, verification_id, starting, meanwhile
         self.latest: CheckoutRun | None = None
         """The last run on the candidate itself, even if it was interrupted."""
 
@@ -30,7 +34,7 @@ class Runs:
         run = self.latest = CheckoutRun(self.workspace, snapshot, self.registry, options, protected)
         if run.has_work:
             self._starting()
-        run.run(self._id)
+        run.run(self._id, self._meanwhile)
         if (doubtful := run.doubtful()) and run.state.is_commit_intact:
             run.defer_to(self.in_clean_checkout(self._commit, options._replace(names=doubtful)))
         return run
@@ -47,7 +51,7 @@ class Runs:
             run = CheckoutRun(clean, snapshot, self.registry, options._replace(clean=True), ())
             if options.clean:
                 self.latest = run
-            run.run(self._id)
+            run.run(self._id, self._meanwhile)
         return run
 
     def results_on(

@@ -41,6 +41,7 @@ from gate.workspace import Workspace
 
 _LOCK_NAME_LENGTH = 4  # lock files are never deleted, so their number is bounded; a collision only costs a wait
 _SETTLE_SECONDS = 0.25
+_POSTPONE_SECONDS = 1.0  # how long other work waits for a spare slot
 SILENT_HOLDER_SECONDS = 15.0
 
 
@@ -76,9 +77,10 @@ class CheckScheduler:
         self.not_run: dict[str, Reason] = {}
         """Why a check that was started neither passed nor failed."""
 
-    def run(self, groups: list[list[Check]]) -> None:
-        """Fill in the verification's results for these groups."""
+    def run(self, groups: list[list[Check]], meanwhile: Callable[[], None]) -> None:
+        """Fill in the verification's results for these groups. `meanwhile` is called while waiting for them."""
         waiting = [_Group(checks, self._reuse.failures(checks), time.time()) for checks in groups]
+        postponed_until = time.monotonic() + _POSTPONE_SECONDS
         drop_stale_bytecode(self._state.checkout)
         try:
             with Runner(self._workspace.locks, self._workspace.settings.jobs, self._report) as runner:
@@ -96,6 +98,8 @@ class CheckScheduler:
                         os.utime(lock)
                     if self._unsettled and (waiting or runner.busy) and time.monotonic() >= self._settle_at:
                         self._settle(is_final=False)
+                    if (runner.has_spare_slot and not waiting) or time.monotonic() > postponed_until:
+                        meanwhile()
             self._settle()
         except KeyboardInterrupt:
             with contextlib.suppress(Exception):

@@ -14,7 +14,7 @@ from gate.verify.pipeline import Candidate, run_verification
 from gate.verify.protected import find_protected, review_changes, review_scripts, review_uncommitted
 from gate.verify.reuse import Options
 from gate.verify.verdicts import Reason, Verification
-from gate.work.changesets import changeset_for, ensure_observed, require_current
+from gate.work.changesets import ensure_observed, find_or_create_changeset, require_current
 from gate.workspace import Workspace
 
 
@@ -29,7 +29,7 @@ def verify(
     repo.require_worktree()
     head = repo.head()
     if named:
-        ensure_observed(workspace, require_current(named, head.commit))
+        require_current(named, head.commit)
     if allow_protected_because is None:
         active = active_registry(workspace)
     else:
@@ -41,10 +41,12 @@ def verify(
 
     merge_base = repo.merge_base(head.commit, active.trunk.commit)
     candidate = _review(workspace, active, head, merge_base or active.trunk.commit, snapshot)
-    changeset = named or changeset_for(workspace, head)
+    changeset = named or find_or_create_changeset(workspace, head)
     # With no commits of its own, only uncommitted changes differ from HEAD. A shallow clone may have no merge base.
     base = (changeset.base_ref or active.trunk.commit) if changeset else head.commit
     candidate = candidate._replace(changeset=changeset, base=base, override_reason=allow_protected_because)
+    if changeset:
+        candidate = candidate._replace(compare_with_other_work=partial(ensure_observed, workspace, changeset))
     return run_verification(workspace, snapshot, candidate, options)
 
 

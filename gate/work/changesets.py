@@ -19,10 +19,16 @@ MAX_LISTED_FILES = 1000
 
 def changeset_for(workspace: Workspace, head: Head) -> Changeset | None:
     """Return the changeset of this worktree's HEAD, creating it if needed. None if HEAD has no commits of its own."""
+    changeset = find_or_create_changeset(workspace, head)
+    return changeset and ensure_observed(workspace, changeset)
+
+
+def find_or_create_changeset(workspace: Workspace, head: Head) -> Changeset | None:
+    """Like `changeset_for`, but the caller must call `ensure_observed`."""
     ledger, repo = workspace.ledger, workspace.repo
     intent_id = intent_here(workspace, head)
     if changeset := _existing(workspace, head, intent_id):
-        return ensure_observed(workspace, changeset)
+        return changeset
     from gate.work.base import base_of_head
 
     base = base_of_head(workspace, head, intents.parent_of(ledger, intent_id))
@@ -41,7 +47,7 @@ def changeset_for(workspace: Workspace, head: Head) -> Changeset | None:
         if stored is None:
             intent_id = intent_id or infer_intent(workspace, head.branch, changeset.summary)
             stored = store_changeset(workspace, intent_id, changeset)
-    return ensure_observed(workspace, stored)
+    return stored
 
 
 def ensure_observed(workspace: Workspace, changeset: Changeset) -> Changeset:

@@ -7,7 +7,7 @@ either test support or product get one more run, which can only add to what the 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,9 +20,10 @@ from gate.verify.against_base.comparison import dropped, stopped_passing
 from gate.verify.against_base.inline_tests import edited_inline_tests
 from gate.verify.checkout_run import CheckoutRun
 from gate.verify.runs import Runs
-from gate.verify.stored_results import TreeResult
+from gate.verify.stored_results import TreeResult, load_result
 from gate.verify.test_files.changes import find_changes
 from gate.verify.test_files.linters import is_linter
+from gate.verify.test_files.records import SuiteChanges, SupportChanges
 from gate.verify.verdicts import ChangedTest, Reason
 
 _MAX_FINDINGS = 20
@@ -67,6 +68,22 @@ def run_base_tests(runs: Runs, own: CheckoutRun, base: str, commit: str, *, fres
     return BaseTestsResult(changed, findings, reasons)
 
 
+def cache_test_changes(runs: Runs, own: CheckoutRun, base: str) -> None:
+    """Find the changed test files ahead of `run_base_tests`, if the base's results are stored. No check is started."""
+    stored = [load_result(runs.workspace.cache, runs.tree_of(base), check) for check in own.checks]
+    if any(result and result.report for result in stored):
+        _test_changes(runs, own, base, filter(None, stored))
+
+
+def _test_changes(
+    runs: Runs, own: CheckoutRun, base: str, on_base: Iterable[TreeResult]
+) -> tuple[SuiteChanges, SupportChanges]:
+    reports = (result.report for result in on_base if result.report)
+    reported = sorted({test.file for report in reports for test in report.tests if test.file})
+    trees = runs.tree_of(base), own.content.tree  # a landing's merge commit often has the same tree
+    return find_changes(runs.workspace, runs.registry, *trees, reported)
+
+
 class _Comparison:
     def __init__(self, runs: Runs, own: CheckoutRun, base: str, commit: str, fresh: bool) -> None:
         self._runs = runs
@@ -80,10 +97,7 @@ class _Comparison:
         self.on_base = runs.results_on(base, list(filter(self._has_tests, self._checks)), "base")
         self.not_run: dict[str, str] = {}
         """Why a check could not run with the base's test files."""
-        reports = (result.report for result in self.on_base.values() if result.report)
-        reported = sorted({test.file for report in reports for test in report.tests if test.file})
-        trees = runs.tree_of(base), own.content.tree  # a landing's merge commit often has the same tree
-        self._suite, self._support = find_changes(runs.workspace, runs.registry, *trees, reported)
+        self._suite, self._support = _test_changes(runs, own, base, self.on_base.values())
         tested = [check for check in self._checks if not is_linter(own.diagnosis.contexts[check.name])]
         self._with_tests = self._run_on(self._suite.with_base_tests, tested, "base's tests")
         self._with_support = self._run_on(self._support.with_base_support, tested, "base's helpers")
