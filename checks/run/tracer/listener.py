@@ -16,7 +16,6 @@ import struct
 from fcntl import ioctl
 
 from checks.run.tracer.recorder import Recorder
-from checks.run.tracer.seccomp import libc
 
 _RECEIVE = ctypes.c_ulong(0xC0502100)
 _SEND = 0xC0182101
@@ -26,6 +25,8 @@ _CONTINUE = 1
 _NOTIFICATION = struct.Struct("QI4xiI8x6Q")  # id, thread, call number, architecture, arguments
 _RESPONSE = struct.Struct("QqiI")  # id, result, error, flags
 _EMPTY = bytes(_NOTIFICATION.size)
+_WHOLE = slice(_NOTIFICATION.size)
+_direct_ioctl = ctypes.CDLL(None).ioctl
 
 
 class Tracer:
@@ -42,7 +43,7 @@ class Tracer:
 
     def start(self) -> bool:
         """Start answering. Return false if the machine has no room for another process or thread."""
-        libc.ioctl(self._listener, _SET_FLAGS, ctypes.c_ulong(_SYNC_WAKE_UP))  # faster; it fails before Linux 6.6
+        _direct_ioctl(self._listener, _SET_FLAGS, ctypes.c_ulong(_SYNC_WAKE_UP))  # faster; it fails before Linux 6.6
         try:
             supervisor_alive, _ = os.pipe()
             standby = os.fork()
@@ -102,9 +103,9 @@ class Tracer:
 
     def _receive(self) -> bool:
         """Wait for a call, and have the kernel write it to the shared page. Return false if there is none after all."""
-        self._received[: len(_EMPTY)] = _EMPTY
+        self._received[_WHOLE] = _EMPTY
         # `fcntl.ioctl` either copies the buffer, which loses the call if we are killed, or waits with the GIL.
-        return not libc.ioctl(self._listener, _RECEIVE, self._address)
+        return not _direct_ioctl(self._listener, _RECEIVE, self._address)
 
     def _answer(self, identifier: int, refused: bool = False) -> bool:
         """Let a call continue, or fail it with ENOSYS. Return whether its caller was still waiting."""

@@ -1,59 +1,8 @@
-"""Reads another process's memory, and what /proc says about it."""
+"""Reads what /proc says about another process."""
 
-import ctypes
-import errno
 import os
 
-from checks.run.tracer.seccomp import libc
-
 AT_FDCWD = -100
-_PAGE = 4096
-_PATH_MAX = 4096
-
-_buffer = ctypes.create_string_buffer(_PAGE)
-_view = memoryview(_buffer).cast("B")
-_local = (ctypes.c_size_t * 2)(ctypes.addressof(_buffer), _PAGE)
-_remote = (ctypes.c_size_t * 2)()
-_ONE = ctypes.c_ulong(1)
-_readv = libc.process_vm_readv
-
-
-def read_memory(pid: int, address: int, size: int) -> bytes:
-    """Return up to a page of memory. It is empty if the address is invalid, so the traced call fails too."""
-    _remote[0] = address
-    _remote[1] = size
-    count = _readv(pid, _local, _ONE, _remote, _ONE, None)
-    if count >= 0:
-        return _view[:count].tobytes()
-    if ctypes.get_errno() == errno.EFAULT:
-        return b""
-    raise OSError(ctypes.get_errno(), "Could not read the process's memory")
-
-
-def read_string(pid: int, address: int) -> bytes | None:
-    """Return a C string, or None if it is unreadable or too long for a path. A null pointer gives an empty one."""
-    if not address:
-        return b""
-    text = b""
-    while len(text) < _PATH_MAX:
-        start = address + len(text)
-        chunk = read_memory(pid, start, min(256, _PAGE - start % _PAGE))  # the next page may be unmapped
-        if not chunk:
-            break
-        if (end := chunk.find(0)) >= 0:
-            return text + chunk[:end]
-        text += chunk
-    return None
-
-
-def read_arguments(pid: int, address: int, limit: int = 32) -> list[bytes]:
-    """Return the first strings of an `argv` array."""
-    arguments = []
-    for index in range(limit):
-        if not (pointer := int.from_bytes(read_memory(pid, address + 8 * index, 8), "little")):
-            break
-        arguments.append(read_string(pid, pointer) or b"")
-    return arguments
 
 
 def link_target(link: bytes) -> bytes:

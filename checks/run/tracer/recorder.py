@@ -8,8 +8,9 @@ import os
 from checks.run.tracer import programs, scripts
 from checks.run.tracer.calls import CALLS, MACHINES, numbers
 from checks.run.tracer.flags import EXEC, LIST, METADATA, READ, SCRIPT, STAT
+from checks.run.tracer.memory import Memory
 from checks.run.tracer.paths import LimitError, PathTable, exists
-from checks.run.tracer.processes import AT_FDCWD, descriptor_path, read_arguments, read_memory, read_string
+from checks.run.tracer.processes import AT_FDCWD, descriptor_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ class Recorder:
         machine = os.uname().machine
         self._architecture = MACHINES[machine][1]
         self._calls = {number: CALLS[name][2:] for name, number in numbers(machine).items()}
+        self._memory = Memory()
         self._paths = PathTable()
         self._roles = scripts.Roles(root)
         self._started = False
@@ -44,7 +46,7 @@ class Recorder:
         return {
             "paths": self._paths.result(),
             "connections": self._connections.result() if self._connections else [],
-            "complete": self.complete,
+            "complete": self.complete and self._started,  # a tracer that missed the first call saw nothing
             "may_have_interfered": self.may_have_interfered or self._needs_privileges,
             "needs_privileges": self._needs_privileges,
         }
@@ -56,9 +58,11 @@ class Recorder:
             self.complete = False
             return False
         kind, descriptor_at, path_at, extra_at = call
-        name = read_string(pid, arguments[path_at]) if path_at is not None else b""
+        name = self._memory.string(pid, arguments[path_at]) if path_at is not None else b""
         if kind == "stat" and self._paths.flags.get(name or b"", 0) & STAT:  # most calls repeat an absolute path
             return False
+        if kind == "execute":
+            self._memory.forget()
         extra = 0 if extra_at is None else arguments[extra_at]
         if descriptor_at is None and path_at is None:
             return self._record_other(pid, kind, arguments, extra_at or 0)
@@ -90,23 +94,29 @@ class Recorder:
         elif kind == "truncate":
             self._paths.open(path, os.O_RDWR if rest[0] else os.O_WRONLY | os.O_TRUNC)
         elif kind == "openat2":
-            how = read_memory(pid, rest[0], 24)
+            how = self._memory.read(pid, rest[0], 24)
             if int.from_bytes(how[16:], "little") & _RESOLVE_IN_ROOT:  # a chroot for one call
                 self.complete = False
             self._open(pid, path, int.from_bytes(how[:8], "little"))
-        elif target := self._path_of(pid, rest[0] if at else AT_FDCWD, read_string(pid, rest[1 if at else 0]), kind):
-            if kind == "rename":
-                self._paths.rename(path, target, options)
-            else:
-                self._paths.add(path, READ)
-                if exists(path) or os.path.basename(path).startswith(b"#"):  # /proc names an O_TMPFILE file #INODE
-                    self._paths.create(target)
+        else:
+            self._rename_or_link(pid, kind, path, rest if at else (AT_FDCWD, *rest), options)
+
+    def _rename_or_link(self, pid: int, kind: str, source: bytes, rest: tuple[int, ...], options: int) -> None:
+        """`rest` starts with the target's descriptor and path."""
+        if not (target := self._path_of(pid, rest[0], self._memory.string(pid, rest[1]), kind)):
+            return
+        if kind == "rename":
+            self._paths.rename(source, target, options)
+        else:
+            self._paths.add(source, READ)
+            if exists(source) or os.path.basename(source).startswith(b"#"):  # /proc names an O_TMPFILE file #INODE
+                self._paths.create(target)
 
     def _record_other(self, pid: int, kind: str, arguments: tuple[int, ...], address_at: int) -> bool:
         """Record a call that takes no path. Return whether it must be refused."""
         if kind in ("connect", "bind"):
             size = min(arguments[address_at + 1] & 0xFFFFFFFF, _MAX_SOCKET_ADDRESS)
-            self._use_socket(pid, kind, arguments[0] & 0xFFFFFFFF, read_memory(pid, arguments[address_at], size))
+            self._use_socket(pid, kind, arguments[0] & 0xFFFFFFFF, self._memory.read(pid, arguments[address_at], size))
         elif kind == "listener":  # the kernel refuses a second one
             self.may_have_interfered = True
         elif kind == "io_uring":
@@ -160,9 +170,10 @@ class Recorder:
         self._started = True
         self._roles.forget(pid)
         self._last_script.pop(pid, None)
-        if own and os.path.basename(path) in scripts.SHELLS and scripts.runs_stdin(read_arguments(pid, argv_address)):
-            stdin = b"/proc/%d/fd/0" % pid
-            if os.path.isfile(stdin):
+        if own and os.path.basename(path) in scripts.SHELLS:
+            argv = self._memory.arguments(pid, argv_address)
+            self._memory.forget()
+            if scripts.runs_stdin(argv) and os.path.isfile(b"/proc/%d/fd/0" % pid):
                 self._paths.add(descriptor_path(pid, 0), READ | SCRIPT)
         flags = EXEC | SCRIPT if own else EXEC
         for _ in range(_MAX_INTERPRETERS):

@@ -108,6 +108,24 @@ os.chdir("a"); open("cwd"); open("/proc/self/cwd/own")
     assert (used["link"], used["missing"], "never" in used) == (STAT, STAT, False)
 
 
+def test_paths_are_read_from_any_memory_and_after_any_exec(folder):
+    long = "/".join(["x" * 200] * 10)
+    code = f"""
+import ctypes, mmap, subprocess, threading
+libc, pages = ctypes.CDLL(None), mmap.mmap(-1, 2 * mmap.PAGESIZE)
+pages[mmap.PAGESIZE - 5 : mmap.PAGESIZE] = b"edge\\0"
+end = ctypes.addressof(ctypes.c_char.from_buffer(pages)) + mmap.PAGESIZE
+libc.munmap(ctypes.c_void_p(end), ctypes.c_size_t(mmap.PAGESIZE))
+libc.access(ctypes.c_void_p(end - 5), 0); libc.access(ctypes.c_void_p(end), 0); os.path.exists({long!r})
+subprocess.run(["test", "-e", "vforked"]); subprocess.run(["sh", "-c", "test -e shell"])
+threading.Thread(target=os.execvp, args=("test", ["test", "!", "-e", "replaced"])).start()
+while True:
+    os.path.exists("leader")
+"""
+    trace = traced(folder, *python(code))
+    assert trace.complete and inside(trace, folder).keys() >= {"edge", long, "vforked", "shell", "replaced"}
+
+
 def test_scripts_are_what_the_checks_own_shell_or_make_starts(folder):
     own = ["direct", "sourced", "argument", "stdin", "wrapped", "substituted", "recipe"]
     write(folder, dict.fromkeys([*own, "data", "input", "tested", "tested-argument"], "#!/bin/sh\n:\n"))
