@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from checks.cache import digest
+from checks.cache import Cache, digest
 from checks.files.checkout import Checkout, parent_folders
 from checks.files.fingerprint import ExternalInput, Fingerprints
 from checks.files.memo import Reads, per_index
@@ -35,10 +35,15 @@ class Record(NamedTuple):
     """After a failure, every file must be newer than this time for the path to count as remade."""
 
 
+def setup_records(state: Cache) -> dict[str, Record]:
+    """Return the record of each path, from a checkout's `state`."""
+    return {path: Record(*fields) for path, fields in (state.get("setups") or {}).items()}
+
+
 class Setups:
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
-        self.records = {path: Record(*fields) for path, fields in (checkout.state.get("setups") or {}).items()}
+        self.records = setup_records(checkout.state)
 
     def save(self, path: str, record: Record) -> None:
         self.records[path] = record

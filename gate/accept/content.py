@@ -6,7 +6,7 @@ from pathlib import Path
 from checks.errors import GateError
 from checks.files.checkout import is_within
 from checks.hints import git_command
-from checks.setups import Setups
+from checks.setups import setup_records
 from checks.text import format_list
 from gate.accept.policy import Overrides
 from gate.accept.undoing import Undone, find_undone
@@ -50,7 +50,7 @@ def _committed_copies(workspace: Workspace, changeset: Changeset, base: str) -> 
     repo = workspace.repo
     task = task_at(workspace.ledger, Path(changeset.worktree), changeset.branch)
     contents = task.copies if task else {}
-    records = Setups(workspace.checkout(())).records
+    records = setup_records(repo.state)
     copied = [*contents, *(path for path, record in records.items() if record.content and not record.is_by_setup)]
     with contextlib.suppress(GateError):  # the work may be the repair of a malformed registry
         copied += [each.path for each in active_registry(workspace).registry.dependencies.values() if each.copy]

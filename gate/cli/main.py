@@ -54,6 +54,10 @@ def _dispatch(session: Session, arguments: list[str]) -> None:
         from gate.cli.verifying import run_verify
 
         run_verify(session)
+    elif arguments == ["land"]:
+        from gate.cli.landing import run_land
+
+        run_land(session)
     elif arguments == ["hook", "stop"]:
         from gate.cli.hooks import run_stop_hook
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 
+from gate.conflicts.dismissal import dismiss
 from gate.conflicts.observations import Observation, index_intent, load_observation, scope_of
 from gate.conflicts.observed_rules import Observer, Party
 from gate.conflicts.rules import DetectedConflict, are_same_work, declared_overlaps, duplicate_work, scope_conflicts
 from gate.conflicts.search_terms import DUPLICATE_SIMILARITY, MAX_HARMLESS, overlap_candidates, words
-from gate.ledger import claims, conflicts, events, statuses
+from gate.ledger import conflicts, statuses
 from gate.ledger.conflicts import StoredConflict
 from gate.ledger.intents import Intent, find_intent, load_intents
-from gate.ledger.search_index import intents_with_terms, intents_with_words, write_terms
+from gate.ledger.search_index import intents_with_terms, intents_with_words
 from gate.ledger.store import Ledger
 from gate.workspace import Workspace
 
@@ -81,27 +82,3 @@ def store_conflict(ledger: Ledger, intent_id: str, detected: DetectedConflict) -
             columns |= {"status": "OPEN", "decision": None}
         columns["previously_settled"] = known.status in statuses.SETTLED or known.previously_settled
     return conflicts.save_detected(ledger, known.id if known else None, intent_id, detected.other_id, **columns)
-
-
-def dismiss(ledger: Ledger, id: str, reason: str) -> None:
-    conflicts.close_conflict(ledger, id, "DISMISSED", "lapsed", reason)
-
-
-def clean_up_intent(ledger: Ledger, intent_id: str, *, discarded: bool) -> None:
-    """Dismiss an ended intent's conflicts, except those in which landed work still breaks live work."""
-    write_terms(ledger, intent_id, {})
-    release_claims(ledger, intent_id)
-    for conflict in conflicts.open_conflicts_of(ledger, intent_id):
-        other_id = conflict.other_than(intent_id)
-        is_breaking = conflict.severity == "HIGH" or conflict.kind.endswith("_in_use")
-        if discarded or not is_breaking or not other_id or find_intent(ledger, other_id).status not in statuses.LIVE:
-            outcome = "was discarded" if discarded else "has landed"
-            dismiss(ledger, conflict.id, f"{intent_id} {outcome}")
-
-
-def release_claims(ledger: Ledger, intent_id: str) -> None:
-    if released := claims.delete_claims(ledger, intent_id):
-        events.record(ledger, "claim.released", intent_id, claims=released)
-    for conflict in conflicts.open_conflicts_of(ledger, intent_id):
-        if conflict.kind == "overlapping_claim":
-            dismiss(ledger, conflict.id, f"The claims of {intent_id} were released")

@@ -1,6 +1,7 @@
 """Finds a repository's folders, and reads its HEAD, commits and worktrees."""
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,11 +11,13 @@ from typing import NamedTuple, Self
 
 from checks.cache import Cache
 from checks.errors import GateError
+from checks.files.memo import read_start
 from gate.git.command import ANY_EXIT, Git
 
 GATE_FOLDER = "foremerge-gate"
 CLEAN_CHECKOUT_LOCK = "foremerge-gate's clean checkout"
 """The lock reason that identifies the gate's own checkouts in `git worktree list`."""
+_PLAIN_REF = r"(?!.*\.lock(?:/|$))[\w-]+(?:[./][\w-]+)*"
 
 
 class Head(NamedTuple):
@@ -80,7 +83,8 @@ class Repository(NamedTuple):
         """Return HEAD. For servers, the last answer is reused while the HEAD and branch files still match it."""
         if known := _last_heads.get(self.git_dir):
             ref = f"refs/heads/{known.branch}"
-            if _has_line(self.git_dir / "HEAD", f"ref: {ref}") and _has_line(self.common_dir / ref, known.commit):
+            is_on_it = read_start(self.git_dir / "HEAD") == os.fsencode(f"ref: {ref}\n")
+            if is_on_it and self._loose_ref(ref) == known.commit:
                 return known
         reply = Git(self.root, "rev-parse", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD", "--", ok=(0, 128))
         if reply.wait():
@@ -106,7 +110,16 @@ class Repository(NamedTuple):
         return Git(self.root, "merge-base", "--is-ancestor", ancestor, descendant, ok=(0, 1, 128)).wait() == 0
 
     def branch_tip(self, branch: str) -> str | None:
-        return self.resolve(f"refs/heads/{branch}")
+        return self.ref_tip(f"refs/heads/{branch}")
+
+    def ref_tip(self, ref: str) -> str | None:
+        """Return the commit of a branch or remote-tracking branch, given in full. A loose ref needs no process."""
+        return self._loose_ref(ref) or self.resolve(ref)
+
+    def _loose_ref(self, ref: str) -> str | None:
+        """Return None if the ref is packed, symbolic, in a reftable, or has a name that Git might refuse."""
+        content = read_start(self.common_dir / ref, 100) if re.fullmatch(_PLAIN_REF, ref) else b""
+        return content[:-1].decode() if re.fullmatch(rb"[0-9a-f]{40,64}\n", content) else None
 
     def checkout_of(self, branch: str) -> Path | None:
         """Return the folder of the worktree that is on `branch`, if there is one."""
@@ -158,13 +171,6 @@ class Repository(NamedTuple):
             # In a submodule, or with --separate-git-dir, Git lists its own folder in place of the checkout.
             found[0] = found[0]._replace(path=self.root)
         return found
-
-
-def _has_line(file: Path, line: str) -> bool:
-    try:
-        return file.read_bytes() == os.fsencode(f"{line}\n")
-    except OSError:  # the ref is packed, or in a reftable
-        return False
 
 
 def state_in(git_dir: Path) -> Cache:

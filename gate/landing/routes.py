@@ -65,7 +65,7 @@ def route_to(workspace: Workspace, target: str, *, push: bool, repair: str | Non
     remote = rules.remote
     if (push or rules.mode == "pull-request") and not (remote := remote or trunk.remote):
         raise GateError("INVALID_INPUT", "This clone has no remote to push to", "Add one with `git remote add`.")
-    if remote and not push and target != trunk.name and not workspace.repo.resolve(refs.tracking_ref(remote, target)):
+    if remote and not push and target != trunk.name and not workspace.repo.ref_tip(refs.tracking_ref(remote, target)):
         remote = None
     return Route(target, remote)
 

@@ -56,7 +56,7 @@ class Target(NamedTuple):
 
     def last_fetched(self) -> str | None:
         remote = self.route.remote or self.workspace.trunk.remote
-        return self.workspace.repo.resolve(refs.tracking_ref(remote, self.route.target)) if remote else None
+        return self.workspace.repo.ref_tip(refs.tracking_ref(remote, self.route.target)) if remote else None
 
     def pin(self, commit: str) -> None:
         """Protect a commit that is on no branch yet from `git gc`."""

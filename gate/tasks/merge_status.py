@@ -35,7 +35,7 @@ def destination_of(workspace: Workspace, parent: Parent) -> tuple[Route, str]:
     """Return the route for landing in an existing parent, and the tip that work is merged into."""
     with contextlib.suppress(GateError):  # under a malformed registry nothing is pushed
         route = route_to(workspace, parent.name, push=False)
-        if route.remote and (fetched := workspace.repo.resolve(tracking_ref(route.remote, parent.name))):
+        if route.remote and (fetched := workspace.repo.ref_tip(tracking_ref(route.remote, parent.name))):
             return route, fetched
     return Route(parent.name), parent.tips[0]
 

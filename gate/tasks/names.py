@@ -1,6 +1,7 @@
 """Resolves the NAME that commands take: a task's name, a worktree's path, a branch or a changeset's id."""
 
 import os
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -69,7 +70,7 @@ def accept_named(
         return accept(work.enter(workspace), overrides, clean=clean)
 
 
-def land_named(workspace: Workspace, names: list[str], request: Request) -> Report:
+def land_named(workspace: Workspace, names: Sequence[str], request: Request) -> Report:
     """Land each named changeset, and the HEAD of each named worktree. With no names, land what `request` asks for."""
     found = [find_work(workspace, name) for name in names]
     worktrees = {each.root: each for each in found if isinstance(each, TaskWorktree)}

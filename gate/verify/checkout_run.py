@@ -6,12 +6,11 @@ from itertools import chain
 from typing import TYPE_CHECKING
 
 from checks.config.registry import Check, Registry, format_command
-from checks.doctor.diagnosis import diagnose
+from checks.doctor.diagnosis import Diagnosis, diagnose
 from checks.findings import Finding, lacked_a_port
 from checks.results.report import Report
 from checks.tracing.records import Doubt
 from gate.git.snapshots.content import Content
-from gate.git.snapshots.snapshot import Snapshot
 from gate.verify.cache_keys import compute_cache_keys
 from gate.verify.reuse import Options, Reuse, grouped
 from gate.verify.stored_results import TreeResult, save_result
@@ -28,14 +27,23 @@ _WHY_NOT_RUN: dict[Reason, str] = {"not-ready": "not ready", "no-tests-ran": "no
 
 class CheckoutRun:
     def __init__(
-        self, workspace: Workspace, snapshot: Snapshot, registry: Registry, options: Options, protected: Sequence[str]
+        self,
+        workspace: Workspace,
+        state: WorktreeState,
+        registry: Registry,
+        options: Options,
+        protected: Sequence[str] = (),
+        of_every_check: Diagnosis | None = None,
     ) -> None:
-        """Diagnose the checkout and look for passes. `protected` has patterns that count whatever `inputs` says."""
+        """Diagnose the checkout and look for passes.
+
+        `protected` has patterns that count whatever `inputs` says. `of_every_check` is a diagnosis of `state`.
+        """
         self._workspace, self._registry, self._options = workspace, registry, options
         self.checks = registry.with_predecessors(options.names)
-        self.state = WorktreeState(workspace, snapshot)
-        checkout = self.state.checkout
-        self.diagnosis = diagnose(checkout, registry, self.checks, os.environ)
+        self.state, checkout = state, state.checkout
+        known = of_every_check if len(self.checks) == len(registry.checks) else None
+        self.diagnosis = known or diagnose(checkout, registry, self.checks, os.environ)
         self.results = {each.name: CheckResult(each.name, command=format_command(each.command)) for each in self.checks}
         self._findings = list(self.diagnosis.findings)
         self._not_run: dict[str, Reason] = {}
@@ -44,10 +52,10 @@ class CheckoutRun:
                 self._not_run[check.name] = "not-ready"
         ready = [check for check in self.checks if check.name not in self._not_run]
 
-        self.content = Content(snapshot, self.state.uncommitted, workspace.cache)
+        self.content = Content(state.snapshot, state.uncommitted, workspace.cache)
         contexts = [self.diagnosis.contexts[check.name] for check in ready]
         always = None if options.clean else list(protected)
-        traced = TracedPasses(workspace, self.state, self.content.tree, clean=options.clean)
+        traced = TracedPasses(workspace, state, self.content.tree, clean=options.clean)
         self._reuse = Reuse(
             workspace, lambda: compute_cache_keys(checkout, contexts, self.content, always), traced, options
         )

@@ -8,6 +8,7 @@ from gate.progress import Labelled
 from gate.verify.checkout_run import CheckoutRun
 from gate.verify.reuse import Options
 from gate.verify.stored_results import TreeResult, load_result
+from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
 
 
@@ -31,7 +32,8 @@ class Runs:
         """The last run on the candidate itself, even if it was interrupted."""
 
     def in_worktree(self, snapshot: Snapshot, options: Options, protected: Sequence[str]) -> CheckoutRun:
-        run = self.latest = CheckoutRun(self.workspace, snapshot, self.registry, options, protected)
+        state = WorktreeState(self.workspace, snapshot)
+        run = self.latest = CheckoutRun(self.workspace, state, self.registry, options, protected)
         if run.has_work:
             self._starting()
         run.run(self._id, self._meanwhile)
@@ -47,8 +49,8 @@ class Runs:
         if label:
             workspace.progress = Labelled(workspace.progress, label)
         self._starting()
-        with clean_checkout(workspace, commit, self.registry) as (clean, snapshot):
-            run = CheckoutRun(clean, snapshot, self.registry, options._replace(clean=True), ())
+        with clean_checkout(workspace, commit, self.registry) as (clean, state, diagnosis):
+            run = CheckoutRun(clean, state, self.registry, options._replace(clean=True), of_every_check=diagnosis)
             if options.clean:
                 self.latest = run
             run.run(self._id, self._meanwhile)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from checks.files.checkout import parent_folders
+from checks.files.checkout import Checkout, parent_folders
 from checks.files.kinds import is_source
 from checks.files.outputs import remember_outputs, untracked_outputs
 from checks.findings import Finding
@@ -21,9 +21,12 @@ _MAX_PATHS = 50
 
 
 class WorktreeState:
-    def __init__(self, workspace: Workspace, snapshot: Snapshot | None = None) -> None:
+    def __init__(
+        self, workspace: Workspace, snapshot: Snapshot | None = None, checkout: Checkout | None = None
+    ) -> None:
+        """`checkout`, if given, must have been made from `snapshot`."""
         self.snapshot = snapshot = snapshot or Snapshot(workspace.repo)
-        self.checkout = checkout = workspace.checkout(snapshot.ignored, snapshot.paths_index)
+        self.checkout = checkout = checkout or workspace.checkout(snapshot.ignored, snapshot.paths_index)
         self._outputs = untracked_outputs(checkout)
         self.uncommitted: dict[str, Entry | None] = dict(snapshot.edited)
         """How the worktree differs from HEAD, without nested worktrees and the outputs of earlier runs."""

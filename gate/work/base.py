@@ -58,7 +58,7 @@ def known_tips(workspace: Workspace, branch: str) -> list[str]:
     """Return the branch's local tip, then its tips on the landing remote and the trunk's remote as last fetched."""
     remotes = dict.fromkeys([landing_remote(workspace), workspace.trunk.remote])
     refs = [f"refs/heads/{branch}", *(tracking_ref(remote, branch) for remote in remotes if remote)]
-    return list(dict.fromkeys(tip for ref in refs if (tip := workspace.repo.resolve(ref))))
+    return list(dict.fromkeys(tip for ref in refs if (tip := workspace.repo.ref_tip(ref))))
 
 
 def task_start(workspace: Workspace, origin: Origin | None, commit: str) -> str | None:

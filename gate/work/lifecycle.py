@@ -39,12 +39,13 @@ def move_intent(ledger: Ledger, id: str, status: statuses.Status, **details: obj
             intents.update_intent(ledger, id, status=status, updated_at=timestamp())
             events.record(ledger, f"intent.{status.lower()}", id, before=before, **details)
             if (before in statuses.LIVE) != (status in statuses.LIVE) or status == "DISCARDED":
-                from gate.conflicts.detection import clean_up_intent
-                from gate.conflicts.observations import index_intent
-
                 if status in statuses.LIVE:
+                    from gate.conflicts.observations import index_intent
+
                     index_intent(ledger, intents.find_intent(ledger, id))
                 else:
+                    from gate.conflicts.dismissal import clean_up_intent
+
                     clean_up_intent(ledger, id, discarded=status == "DISCARDED")
 
 

@@ -2,7 +2,8 @@
 
 from checks.errors import GateError
 from checks.text import bounded
-from gate.conflicts.detection import refresh, release_claims
+from gate.conflicts.detection import refresh
+from gate.conflicts.dismissal import release_claims
 from gate.ledger import changesets, events, intents, messages, statuses
 from gate.ledger.store import Ledger, timestamp
 from gate.work.callers import acting_agent, named_intent, own_intent, require_live, workspace_for

@@ -5,13 +5,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gate.accept.policy import Overrides
+from gate.cli.landing import run_land
 from gate.cli.options import NAME_OR_HERE_HELP, Clean, Context, Name, with_overrides
-from gate.cli.session import OK, REFUSED
 from gate.cli.views.changesets import show_acceptance
-from gate.cli.views.landing import show_landing, show_reconciliation
+from gate.cli.views.landing import show_reconciliation
 from gate.landing.reconcile import reconcile
 from gate.landing.selection import Request
-from gate.tasks.names import accept_named, land_named
+from gate.tasks.names import accept_named
 
 
 @with_overrides
@@ -36,8 +36,7 @@ def land_command(
     A worktree's HEAD is accepted first. Exits 4 if something did not land.
     """
     request = Request(all=all, into=into, push=push, dry_run=dry_run, overrides=overrides)
-    report = land_named(ctx.obj.workspace, names or [], request)
-    ctx.obj.reply(report, show_landing, OK if report.succeeded else REFUSED)
+    run_land(ctx.obj, names or [], request)
 
 
 def reconcile_command(ctx: Context) -> None:

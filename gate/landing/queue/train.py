@@ -99,7 +99,8 @@ class MergeTrain:
         if conflicts is not None:
             return self._conflict(entry, conflicts, base)
 
-        blocker = self._verifier.review(self.top, tree, entry.waivers)
+        # If the target has not moved, the tree is the commit's, whose review `verify` has cached.
+        blocker = self._verifier.review(self.top, commit if merge_base == self.top else tree, entry.waivers)
         if blocker and not entry.waivers.own_registry:
             return blocker
         if blocker and entry.landing.protected_because:

@@ -16,7 +16,8 @@ _MARKERS |= dict.fromkeys(_SCRIPTS, rb"\.\s*vitest\b")
 
 def edited_inline_tests(workspace: Workspace, base: str, commit: str, tests: Sequence[TestResult]) -> list[TestResult]:
     """Return the tests among `tests`, which passed on `base`, that cannot be rerun as the base wrote them."""
-    inline = [test for test in tests if not (test.file and is_test_file(test.file))]
+    test_files = {file for file in {test.file for test in tests} if file and is_test_file(file)}
+    inline = [test for test in tests if test.file not in test_files]
     if not inline or base == commit:
         return []
     key = ("edited inline tests", base, commit, [(test.id, test.file, test.line) for test in inline])

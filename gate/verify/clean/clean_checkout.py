@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checks.config.registry import Registry
+from checks.doctor.diagnosis import Diagnosis
 from checks.errors import GateError
 from checks.files.checkout import Checkout
 from checks.files.removal import delete_path, make_writable
@@ -16,6 +17,7 @@ from gate.doctor.resources import tear_down_at
 from gate.git.checkouts import add_clean_checkout, clean_checkout_entries, reset_clean_checkout
 from gate.git.snapshots.snapshot import Snapshot
 from gate.verify.clean.pool import free_slot, record_use
+from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
 
 
@@ -26,8 +28,15 @@ class _Prepared(NamedTuple):
     """None if files have changed since one was taken."""
 
 
+class CleanCheckout(NamedTuple):
+    workspace: Workspace
+    state: WorktreeState
+    diagnosis: Diagnosis | None
+    """Of every check. None if files have changed since it was made."""
+
+
 @contextlib.contextmanager
-def clean_checkout(workspace: Workspace, commit: str, registry: Registry) -> Iterator[tuple[Workspace, Snapshot]]:
+def clean_checkout(workspace: Workspace, commit: str, registry: Registry) -> Iterator[CleanCheckout]:
     """Yield a clean checkout at `commit`, which may be on no branch, with its dependencies installed."""
     with free_slot(workspace, commit, registry) as slot:
         workspace.progress.step("clean checkout", "running")
@@ -35,12 +44,13 @@ def clean_checkout(workspace: Workspace, commit: str, registry: Registry) -> Ite
         clean, checkout, snapshot = reused or _create(workspace, slot.root, commit, registry)
         workspace.progress.step("clean checkout", "done", str(slot.root))
         provisioner = Provisioner(clean, registry, is_private=True)
-        provisioner.run(checkout)  # the diagnosis reports what this cannot fix
+        diagnosis = provisioner.run(checkout)
         inputs = {name for record in Setups(checkout).records.values() for name in record.inputs}
         record_use(workspace, slot, commit, inputs)
         if snapshot is None or provisioner.has_tried_a_fix:
-            snapshot = Snapshot(clean.repo, freshen=True)
-        yield clean, snapshot
+            yield CleanCheckout(clean, WorktreeState(clean, Snapshot(clean.repo, freshen=True)), None)
+        else:
+            yield CleanCheckout(clean, WorktreeState(clean, snapshot, checkout), diagnosis)
 
 
 def _reuse(workspace: Workspace, root: Path, commit: str, registry: Registry) -> _Prepared | None:
