@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from checks.cache import Cache, digest
 from checks.files.checkout import Checkout, parent_folders
 from checks.files.fingerprint import ExternalInput, Fingerprints
-from checks.files.memo import Reads, per_index
+from checks.files.memo import Reads, memoised, per_paths
 from checks.files.sources import changed_sources, record_sources, recorded_sources, states_of
 from checks.findings import Finding, Fix, blocker
 from checks.text import format_list
@@ -130,13 +130,16 @@ class Setups:
 
 
 def input_contents(checkout: Checkout, patterns: Sequence[str]) -> dict[str, str]:
+    if not patterns:
+        return {}
+    tracked = per_paths(checkout, ("matching", tuple(patterns)), lambda: checkout.git.tracked_matching(patterns))
+    paths = sorted({*tracked, *(pattern.lstrip("/") for pattern in patterns)})  # an ignored lockfile counts too
+
     def read(reads: Reads) -> dict[str, str]:
-        named = [pattern.lstrip("/") for pattern in patterns]  # an ignored lockfile counts too
-        paths = sorted({*checkout.git.tracked_matching(patterns), *named})
         files = [path for path in paths if reads.watch(checkout.root / path) and (checkout.root / path).is_file()]
         return {path: hashlib.sha256(reads.content(checkout.root / path)).hexdigest()[:32] for path in files}
 
-    return per_index(checkout, ("inputs", tuple(patterns)), read) if patterns else {}
+    return memoised(checkout, ("inputs", paths), read)
 
 
 def content_of(checkout: Checkout, path: str) -> str:

@@ -62,7 +62,10 @@ def registry_at(workspace: Workspace, commit: str, label: str) -> Registry | Non
         if blob is None and tree.links:
             raise GateError("INVALID_REGISTRY", f"{source} is a link that leads to no committed file")
         refuse_oversize(blob[1] if blob else 0, source)
-        return [read_blobs(workspace.repo, [blob[0]])[blob[0]]] if blob else []
+        if blob is None:
+            return []
+        oid = blob[0]
+        return [workspace.cache.remember(("registry blob", oid), lambda: read_blobs(workspace.repo, [oid])[oid])]
 
     found = workspace.cache.remember(("registry-in", commit), content)
     return _validated(workspace, found[0], source) if found else None

@@ -10,10 +10,10 @@ MASK = b"***"
 _LONGEST_LINE = 1 << 16
 _LONGEST_CREDENTIALS = 4096
 _URL_CREDENTIALS = (
-    rb"://([\w-]{20,2048}(?::[^\s/\"'<>]{0,1024})?)@"  # a token in place of the user
-    rb"|://[^\s/:@\"'<>]{0,256}:([^\s/\"'<>]{1,2048})@"  # a password
-    rb"|[?&](?:\w{0,20}[_-]){0,2}(?i:token|password|secret|signature|sig|api_?key)=([\w%.~+/=-]{8,2048})"
+    rb"://(?:([\w-]{20,2048}(?::[^\s/\"'<>]{0,1024})?)"  # a token in place of the user
+    rb"|[^\s/:@\"'<>]{0,256}:([^\s/\"'<>]{1,2048}))@"  # a password
 )
+_QUERY_SECRETS = rb"[?&](?:\w{0,20}[_-]){0,2}(?i:token|password|secret|signature|sig|api_?key)=([\w%.~+/=-]{8,2048})"
 
 
 def masked(text: str, secrets: Sequence[bytes] = ()) -> str:
@@ -58,11 +58,12 @@ def _spans(data: bytes, secrets: Sequence[bytes], *, with_context: bool = False)
         from checks.run.fragments import fragments_of
 
         found += fragments_of(tuple(secrets)).spans(data)
-    if b"://" in data or b"?" in data or b"&" in data:
-        import re
+    for pattern, may_match in ((_URL_CREDENTIALS, b"://" in data), (_QUERY_SECRETS, b"?" in data or b"&" in data)):
+        if may_match:
+            import re
 
-        for match in re.finditer(_URL_CREDENTIALS, data):
-            found.append(match.span() if with_context else match.span(match.lastindex or 0))
+            for match in re.finditer(pattern, data):
+                found.append(match.span() if with_context else match.span(match.lastindex or 0))
     merged: list[tuple[int, int]] = []
     for start, end in sorted(found):
         if merged and start < merged[-1][1]:

@@ -58,11 +58,11 @@ class Outcome(NamedTuple):
 
 
 class Supervised:
-    """A running command. It is readable, for `select`, once it has ended."""
+    """A supervisor and its command. It is readable, for `select`, once they have ended."""
 
-    def __init__(self, request: Request, locks: Sequence[int] = ()) -> None:
+    def __init__(self, locks: Sequence[int] = ()) -> None:
         """The supervisor shares `locks`, so they stay held until the last process is gone, even if the caller dies."""
-        request.log.parent.mkdir(parents=True, exist_ok=True)
+        self._locks, self._deadline = list(locks), float("inf")
         self._process = subprocess.Popen(
             [os.path.realpath(sys.executable), "-I", "-S", "-c", _START_SUPERVISOR],
             cwd=Path(__file__).parents[2],
@@ -74,12 +74,16 @@ class Supervised:
         )
         assert self._process.stdin and self._process.stdout
         self._requests, self._report = self._process.stdin, self._process.stdout
+
+    def start(self, request: Request) -> None:
+        """Run the command. The supervisor takes some milliseconds to be ready, in which `request` can be made."""
+        request.log.parent.mkdir(parents=True, exist_ok=True)
         psutil = find_spec("psutil")
         libraries = [str(Path(psutil.origin).parents[1])] if psutil and psutil.origin else []
         argv, cwd, env, log, timeout, spare, trace, secrets = request
         trace = trace and tracing_available()
         folder, file = os.path.abspath(cwd), os.path.abspath(log)
-        fields = argv, folder, env, file, timeout, spare, trace, list(secrets), list(locks), libraries
+        fields = argv, folder, env, file, timeout, spare, trace, list(secrets), self._locks, libraries
         self._requests.write(marshal.dumps(fields))
         self._requests.flush()
         self._deadline = time.monotonic() + timeout
@@ -128,8 +132,9 @@ def _decode_trace(paths: dict[bytes, int], connections: list[Any], **state: bool
 
 def run(request: Request, waiting: Callable[[], None] = lambda: None, locks: Sequence[int] = ()) -> Outcome:
     """Run one command to its end. `waiting` is called meanwhile, and may raise to stop it."""
-    process = Supervised(request, locks)
+    process = Supervised(locks)
     try:
+        process.start(request)
         while not select.select([process], [], [], _WAIT_SECONDS)[0]:
             process.resume_if_overdue()
             waiting()

@@ -16,7 +16,8 @@ from checks.run.process import Outcome, Request, Supervised
 
 class Job(NamedTuple):
     check: Check
-    request: Request
+    prepare: Callable[[], Request]
+    """Called when the job starts."""
     priority: float
     """Higher starts sooner."""
 
@@ -101,6 +102,8 @@ class Runner:
                     return waiting_for
                 taken.callback(os.close, lock)
                 held.append(lock)
-            self._running[Supervised(job.request, held)] = job.check.name
+            process = Supervised(held)
+        self._running[process] = job.check.name
         self._queue.remove(job)
+        process.start(job.prepare())
         return None

@@ -22,11 +22,19 @@ Described = tuple[bool, object]
 def describe(path: str, *, is_listed: bool) -> object:
     """Return a value that changes when the file does, or None if it is absent."""
     try:
-        status = os.lstat(path)
-        if not stat.S_ISDIR(status.st_mode):
-            return shared_stamp(status) if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode) else "special"
-        return sorted(set(os.listdir(path)) - {"__pycache__"}) if is_listed else FOLDER
+        return _describe(path, os.lstat(path), is_listed)
     except (OSError, ValueError):
+        return None
+
+
+def _describe(path: str, status: os.stat_result | None, is_listed: bool) -> object:
+    if status is None:
+        return None
+    if not stat.S_ISDIR(status.st_mode):
+        return shared_stamp(status) if stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode) else "special"
+    try:
+        return sorted(set(os.listdir(path)) - {"__pycache__"}) if is_listed else FOLDER
+    except OSError:
         return None
 
 
@@ -65,7 +73,7 @@ def describe_inputs(
             continue
         # Tools list the folders above a checkout in search of their settings, and new worktrees appear there.
         is_listed = bool(flags & LIST) and path not in written_in and not f"{root}/".startswith(f"{path.rstrip('/')}/")
-        described[path] = is_listed, describe(path, is_listed=is_listed)
+        described[path] = is_listed, _describe(path, status, is_listed)
     return described
 
 

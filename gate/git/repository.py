@@ -80,12 +80,9 @@ class Repository(NamedTuple):
             raise GateError("NOT_A_REPOSITORY", f"{self.root} has no working files", "Run this in a worktree.")
 
     def head(self) -> Head:
-        """Return HEAD. For servers, the last answer is reused while the HEAD and branch files still match it."""
-        if known := _last_heads.get(self.git_dir):
-            ref = f"refs/heads/{known.branch}"
-            is_on_it = read_start(self.git_dir / "HEAD") == os.fsencode(f"ref: {ref}\n")
-            if is_on_it and self._loose_ref(ref) == known.commit:
-                return known
+        """Return HEAD. The last answer is reused while the HEAD and branch files still match it."""
+        if (known := _last_heads.get(self.git_dir)) and self._files_show(known):
+            return known
         reply = Git(self.root, "rev-parse", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD", "--", ok=(0, 128))
         if reply.wait():
             if self.resolve("HEAD", kind="object"):
@@ -95,6 +92,17 @@ class Repository(NamedTuple):
         branch = ref.removeprefix("refs/heads/") if ref.startswith("refs/heads/") else None
         _last_heads[self.git_dir] = Head(commit, tree, branch)
         return _last_heads[self.git_dir]
+
+    def is_at(self, head: Head) -> bool:
+        """Whether HEAD's commit is still that of `head`."""
+        return self._files_show(head) or self.resolve("HEAD") == head.commit
+
+    def _files_show(self, head: Head) -> bool:
+        """Whether HEAD's file, and that of its branch, name `head`. If not, only Git can tell where HEAD is."""
+        ref, line = f"refs/heads/{head.branch}", os.fsdecode(read_start(self.git_dir / "HEAD"))
+        if head.branch is None:
+            return line == f"{head.commit}\n"
+        return line == f"ref: {ref}\n" and self._loose_ref(ref) == head.commit
 
     def resolve(self, revision: str, kind: str = "commit") -> str | None:
         spec = f"{revision}^{{{kind}}}"

@@ -76,8 +76,17 @@ def read_blobs(repo: Repository, oids: Iterable[str]) -> dict[str, bytes]:
     return blobs
 
 
+@lru_cache(maxsize=64)
+def _entry_at(repo: Repository, commit: str, path: str) -> tuple[Entry | None, int]:
+    listing = Git(repo.root, "--literal-pathspecs", "ls-tree", "-l", "-z", commit, "--", path).text()
+    if not listing:
+        return None, 0
+    mode, _, oid, size = listing.partition("\t")[0].split()
+    return Entry(int(mode, 8), oid), int(size) if size.isdigit() else 0
+
+
 class Tree:
-    """The files of one commit, each read at most once."""
+    """The files of one commit or tree, each read at most once. Pass an id, never a name."""
 
     MAX_TEXT_BYTES = 4 << 20
     _MAX_LINKS = 8
@@ -97,11 +106,7 @@ class Tree:
         """Return the entry at a path, and its size."""
         if path.startswith(("/", "../")) or path in ("", ".", ".."):
             return None, 0
-        listing = Git(self._repo.root, "--literal-pathspecs", "ls-tree", "-l", "-z", self._commit, "--", path).text()
-        if not listing:
-            return None, 0
-        mode, _, oid, size = listing.partition("\t")[0].split()
-        return Entry(int(mode, 8), oid), int(size) if size.isdigit() else 0
+        return _entry_at(self._repo, self._commit, path)
 
     def blob(self, path: str) -> tuple[str, int] | None:
         """Return a file's id and size, following links within the tree."""

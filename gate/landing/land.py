@@ -8,11 +8,9 @@ from typing import Literal
 from checks.config.registry import Registry
 from checks.errors import GateError
 from gate.accept.accept import accept
-from gate.accept.by_changeset import accept_changeset
 from gate.accept.caller import agent_marker
 from gate.landing.live_agents import is_work_of, require_no_other_agent, running_tasks
 from gate.landing.outcomes import ALREADY_INTEGRATED, Failure, fail, was_dropped_by_target
-from gate.landing.pull_requests import propose
 from gate.landing.queue import batch, journal, order, verifier
 from gate.landing.queue.train import AlreadyThere, MergeTrain
 from gate.landing.reconcile import reconcile
@@ -98,6 +96,8 @@ def land(workspace: Workspace, request: Request | None = None) -> Report:
         unfinished, routed = _set_aside_unfinished(workspace, routed)
         earlier = [each for each in recovered if all(each.changeset_id != r.changeset.id for r in routed)]
         if rules.mode == "pull-request":  # a target that only this clone has cannot take one, so work lands there
+            from gate.landing.pull_requests import propose
+
             landings += propose(workspace, [each for each in routed if each.route.remote], rules.open)
             routed = [each for each in routed if not each.route.remote]
         landings = (earlier if request.all else []) + landings + _queue_and_wait(workspace, routed)
@@ -112,6 +112,8 @@ def _chosen(workspace: Workspace, request: Request) -> list[Changeset]:
         return changesets_with_status(workspace.ledger, ("ACCEPTED", "INTEGRATING", "COMMITTED"))
     chosen = named(workspace, request.changesets)
     if chosen and request.overrides.allow_test_changes and not request.dry_run:
+        from gate.accept.by_changeset import accept_changeset
+
         accept_changeset(workspace, chosen[0].id, request.overrides)
     worktrees = [workspace.at(path) for path in request.worktrees]
     for each in worktrees if chosen or worktrees else [workspace]:

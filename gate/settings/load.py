@@ -18,10 +18,9 @@ class Settings(NamedTuple):
 
 
 def load_settings(cache: Cache) -> Settings:
-    """Load the settings. Validation is cached, because pydantic-settings is slow to import."""
-    from platformdirs import user_config_dir
-
-    path = Path(user_config_dir("foremerge"), "config.toml")
+    """Load the settings. The folder and the validation are cached, because their libraries are slow to import."""
+    user = os.getuid(), os.environ.get("HOME"), os.environ.get("XDG_CONFIG_HOME")
+    path = Path(cache.remember(("settings folder", user), _folder), "config.toml")
     content = path.read_bytes() if path.exists() else b""
     variables = [os.environ.get(f"FOREMERGE_{name.upper()}") for name in Settings._fields]
     if not content and not any(variables):
@@ -33,3 +32,9 @@ def load_settings(cache: Cache) -> Settings:
         return validate(content, str(path))
 
     return Settings(**cache.remember(("settings", content, variables), validated))
+
+
+def _folder() -> str:
+    from platformdirs import user_config_dir
+
+    return user_config_dir("foremerge")

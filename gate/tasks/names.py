@@ -7,7 +7,6 @@ from pathlib import Path
 
 from checks.errors import GateError
 from gate.accept.accept import NothingToAccept, accept
-from gate.accept.by_changeset import accept_changeset
 from gate.accept.policy import Overrides
 from gate.landing.land import Report, land
 from gate.landing.live_agents import require_no_other_agent
@@ -64,6 +63,8 @@ def accept_named(
         return accept(workspace, overrides, clean=clean)
     work = find_work(workspace, name)
     if isinstance(work, Changeset):
+        from gate.accept.by_changeset import accept_changeset
+
         return accept_changeset(workspace, work.id, overrides, clean=clean)
     require_no_other_agent(workspace, work.task)
     with lock_unless_own_agent(workspace, work.task):

@@ -11,33 +11,34 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from checks.cache import digest
 from checks.config.registry import Check
 from checks.doctor.diagnosis import Diagnosis
 from checks.findings import Finding, lacked_a_port
 from checks.locks import try_lock
-from checks.results.report import Plan, Report
+from checks.results.report import Report
 from checks.run.bytecode import drop_stale_bytecode
 from checks.run.process import Outcome, tail
 from checks.run.runner import Job, Runner
 from checks.run.trace import Connection
-from checks.secrets import find_secrets
 from checks.text import duration
 from gate.ledger import check_runs
 from gate.ledger.check_runs import CheckRun
-from gate.verify.attempt import Attempt, AttemptResult
 from gate.verify.cache_keys import Key
+from gate.verify.jobs import Jobs
 from gate.verify.observer import Observer
-from gate.verify.reuse import Reuse, why_not_reused
-from gate.verify.stored_results import load_report, save_report
+from gate.verify.reuse import Reuse
+from gate.verify.stored_results import save_report
 from gate.verify.traced_passes import save_usage
 from gate.verify.verdicts import CheckResult, Reason, TestCounts
 from gate.verify.worktree_state import WorktreeState
 from gate.workspace import Workspace
+
+if TYPE_CHECKING:
+    from gate.verify.attempt import Attempt, AttemptResult
 
 _LOCK_NAME_LENGTH = 4  # lock files are never deleted, so their number is bounded; a collision only costs a wait
 _SETTLE_SECONDS = 0.25
@@ -67,7 +68,7 @@ class CheckScheduler:
         self._state, self._contexts, self._reuse = state, diagnosis.contexts, reuse
         self._observer, self._tree = observer, tree
         self._claims: list[tuple[set[str], int]] = []
-        self._unfinished: dict[str, tuple[Job, Attempt]] = {}
+        self._jobs = Jobs(workspace, verification_id, diagnosis.contexts, results, reuse)
         self._failures: Counter[str] = Counter()
         self._failed_earlier: set[str] = set()
         self._unsettled: list[str] = []
@@ -89,7 +90,8 @@ class CheckScheduler:
                     for name, outcome in runner.poll():
                         self._finish(name, outcome, runner)
                     if self._reuse.options.fail_fast and any(result.failed for result in self._results.values()):
-                        for name in [*self._unfinished, *(check.name for group in waiting for check in group.checks)]:
+                        not_queued = (check.name for group in waiting for check in group.checks)
+                        for name in [*self._jobs.unfinished, *not_queued]:
                             self._results[name].why, self._results[name].log = "another check failed first", None
                             self._workspace.progress.step(name, "failed", "stopped")
                         break
@@ -106,8 +108,7 @@ class CheckScheduler:
                 self._settle()
             raise
         finally:
-            for _, attempt in self._unfinished.values():
-                attempt.close()
+            self._jobs.close()
             for _, lock in self._claims:
                 os.close(lock)
 
@@ -128,45 +129,9 @@ class CheckScheduler:
         for check in group.checks:
             if self._results[check.name].reused:
                 self._workspace.progress.step(check.name, "done", "reused")
-        start(self._jobs(to_run))
+        start(self._jobs.first(to_run, self._observer.traces))
         self._release()
         return True
-
-    def _jobs(self, checks: list[Check]) -> list[Job]:
-        ledger, worktree = self._workspace.ledger, str(self._workspace.repo.root)
-        last = {check.name: check_runs.latest(ledger, check.name, worktree) for check in checks}
-        priorities = _priorities(checks, last, fail_fast=self._reuse.options.fail_fast)
-        jobs = []
-        for check in checks:
-            result = self._results[check.name]
-            result.why = result.why or why_not_reused(self._reuse.keys[check.name], last[check.name])
-            jobs.append(
-                self._job(
-                    check, priorities[check.name], self._plan(last[check.name]), traced=self._observer.traces(check)
-                )
-            )
-        return jobs
-
-    def _job(self, check: Check, priority: float, plan: Plan, *, traced: bool) -> Job:
-        label = "".join(each if each.isalnum() and each.isascii() else "-" for each in check.name)
-        log = self._workspace.new_log(f"{self._verification_id}-{label}-{os.urandom(3).hex()}")
-        self._results[check.name].log = str(log)
-        attempt = Attempt(self._contexts[check.name], log, plan, self._secrets, traced=traced)
-        job = Job(check, attempt.request, priority)
-        self._unfinished[check.name] = job, attempt
-        return job
-
-    @cached_property
-    def _secrets(self) -> list[bytes]:
-        contexts = list(self._contexts.values())
-        return find_secrets(self._state.checkout, contexts[0].registry, *(context.env for context in contexts))
-
-    def _plan(self, last: CheckRun | None) -> Plan:
-        options, report = self._reuse.options, None
-        if options.fail_fast and last and not last.passed:
-            with contextlib.suppress(KeyError):
-                report = load_report(self._workspace.cache, last.log)
-        return Plan(options.fail_fast, report.with_status("failed") if report else (), options.keep_going)
 
     def _report(self, name: str, obstacle: str | None) -> None:
         if obstacle:
@@ -176,10 +141,10 @@ class CheckScheduler:
 
     def _finish(self, name: str, outcome: Outcome | None, runner: Runner) -> None:
         result = self._results[name]
-        job, attempt = self._unfinished.pop(name)
-        with contextlib.closing(attempt):
-            if outcome is None:
-                result.status, result.log, result.why = "skipped", None, "an earlier check did not pass"
+        job, attempt = self._jobs.take(name)
+        with contextlib.closing(attempt) if attempt else contextlib.nullcontext():
+            if outcome is None or attempt is None:
+                result.status, result.why = "skipped", "an earlier check did not pass"
             elif outcome.ending == "interrupted":
                 self.not_run[name], result.why = "interrupted", "its supervisor was stopped"
             elif outcome.ending == "not-started":
@@ -198,21 +163,21 @@ class CheckScheduler:
         self._workspace.progress.step(name, "done" if result.status == "passed" else "failed", f"{result.status}{took}")
         self._release()
 
-    def _run_again(self, job: Job, attempt: Attempt, outcome: Outcome, found: AttemptResult) -> Job | None:
+    def _run_again(self, job: Job, attempt: "Attempt", outcome: Outcome, found: "AttemptResult") -> Job | None:
         """Return another job for a check that did not pass, if tracing may be the cause or it has retries left."""
         check, result = job.check, self._results[job.check.name]
         if found.status != "passed" and outcome.trace and outcome.trace.may_have_interfered:
             result.why = "without tracing, to rule that out as the cause"
-            return self._job(check, job.priority, attempt.plan, traced=False)
+            return self._jobs.make(check, job.priority, attempt.plan, traced=False)
         if found.status == "failed" and self._failures[check.name] < check.retries:
             self._failures[check.name] += 1
             if not lacked_a_port(found.findings, check.name):
                 self._failed_earlier.add(check.name)
             result.why = f"retry {self._failures[check.name]} of {check.retries}"
-            return self._job(check, job.priority, attempt.plan, traced=attempt.request.trace)
+            return self._jobs.make(check, job.priority, attempt.plan, traced=attempt.request.trace)
         return None
 
-    def _record(self, name: str, outcome: Outcome, found: AttemptResult) -> None:
+    def _record(self, name: str, outcome: Outcome, found: "AttemptResult") -> None:
         result = self._results[name]
         result.status, result.exit_code, result.duration_ms = found.status, outcome.exit_code, outcome.duration_ms
         result.cpu_ms, result.peak_memory_bytes = outcome.cpu_ms, outcome.peak_memory_bytes
@@ -284,22 +249,9 @@ class CheckScheduler:
 
     def _release(self) -> None:
         for claim in list(self._claims):
-            if claim[0].isdisjoint([*self._unfinished, *self._unsettled]):
+            if claim[0].isdisjoint([*self._jobs.unfinished, *self._unsettled]):
                 self._claims.remove(claim)
                 os.close(claim[1])
-
-
-def _priorities(checks: list[Check], last: dict[str, CheckRun | None], *, fail_fast: bool) -> dict[str, float]:
-    """Start the longest `after` chain first, so that the run ends soonest. `checks` is in dependency order."""
-    unknown_ms, failed_ms = 3.6e6, 1e12
-    totals: dict[str, float] = {}
-    for check in reversed(checks):
-        run = last[check.name]
-        own = run.duration_ms if run else unknown_ms
-        if fail_fast and run and not run.passed:
-            own += failed_ms
-        totals[check.name] = own + max((totals[each.name] for each in checks if check.name in each.after), default=0)
-    return totals
 
 
 def _foreign_server(connection: Connection, owner: Path) -> tuple[str, str]:

@@ -18,14 +18,10 @@ _Changes = list[tuple[str, bool]]
 
 
 def save_usage(cache: Cache, log: str, tree: str, usage: Usage) -> None:
-    """Store what the run that wrote `log` used, and the tree that it ran on."""
-    cache.put(("usage", log), tuple(usage))
+    """Store what the run that wrote `log` used, and the tree that it ran on. Each part is read only when needed."""
+    cache.put(("usage outside", log), usage.outside)
+    cache.put(("usage", log), tuple(usage._replace(outside={})))
     cache.put(("usage tree", log), tree)
-
-
-def load_usage(cache: Cache, log: str | None) -> Usage | None:
-    stored = cache.get(("usage", log))
-    return Usage(*stored) if stored else None
 
 
 class TracedPasses:
@@ -35,15 +31,21 @@ class TracedPasses:
         self._fingerprints = Fingerprints(state.checkout)
         self._changes: dict[str, _Changes] = {}
         """How HEAD differs from each earlier pass's tree."""
+        self._ruled_out: dict[str | None, str] = {}
+        """Why the pass with each log cannot be valid for this content."""
 
-    def compare(self, runs: list[CheckRun], key: str) -> Iterator[tuple[CheckRun, Usage, str | None]]:
-        """Yield each pass with what it used and why it is not valid here, or None if it is. `key` is the cache key."""
+    def compare(self, runs: list[CheckRun], key: str) -> Iterator[tuple[CheckRun, Usage | None, str | None]]:
+        """Yield each pass with what it used, or with why it is not valid here. `key` is the cache key."""
         cache = self._workspace.cache
         trees = [cache.get(("usage tree", run.log)) for run in runs]
         changes: dict[str, _Changes] | None = None
         for run, tree in sorted(zip(runs, trees, strict=True), key=lambda pair: pair[1] != self._tree):
-            if tree is None or (usage := load_usage(cache, run.log)) is None:
+            if why := self._ruled_out.get(run.log):
+                yield run, None, why
                 continue
+            if tree is None or (stored := cache.get(("usage", run.log))) is None:
+                continue
+            usage = Usage(*stored)
             why = self._why_not_portable(run, usage)
             if not why and tree != self._tree:
                 if usage.whole_tree:
@@ -52,7 +54,12 @@ class TracedPasses:
                     if changes is None:  # one Git process compares every pass's tree
                         changes = self._changes_since(set(filter(None, trees)))
                     why = self._first_used(usage, changes.get(tree))
-            yield run, usage, why or self._changed_outside_git(usage)
+            if why:
+                self._ruled_out[run.log] = why
+                yield run, None, why
+            elif (outside := cache.get(("usage outside", run.log))) is not None:
+                usage = usage._replace(outside=outside)
+                yield run, usage, self._changed_outside_git(usage)
 
     def _why_not_portable(self, run: CheckRun, usage: Usage) -> str | None:
         """Say how a pass depends on the worktree that it ran in, if that matters here."""

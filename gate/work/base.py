@@ -31,15 +31,15 @@ def find_base(
 
     A commit that a tip has merged is its own base. With `even_if_merged`, the merge base before that merge is used.
     """
-    repo = workspace.repo
+    repo, tips = workspace.repo, tuple(dict.fromkeys(tips))
 
     def find() -> str | None:
         base = start
-        for tip in dict.fromkeys(tips):
+        for tip in tips:
             base = _newer(repo, base, fork_point(repo, commit, tip) if even_if_merged else repo.merge_base(commit, tip))
         return base
 
-    return workspace.cache.remember(("base", commit, tuple(tips), start, even_if_merged), find)
+    return workspace.cache.remember(("base", commit, tips, start, even_if_merged), find)
 
 
 def base_of_head(workspace: Workspace, head: Head, target: str | None) -> str | None:

@@ -21,7 +21,7 @@ _RECEIVE = ctypes.c_ulong(0xC0502100)
 _SEND = 0xC0182101
 _SET_FLAGS = ctypes.c_ulong(0x40082104)
 _SYNC_WAKE_UP = 1
-_CONTINUE = 1
+_CONTINUE, _REFUSE = (0, 1), (-errno.ENOSYS, 0)  # the error and the flags
 _NOTIFICATION = struct.Struct("QI4xiI8x6Q")  # id, thread, call number, architecture, arguments
 _RESPONSE = struct.Struct("QqiI")  # id, result, error, flags
 _EMPTY = bytes(_NOTIFICATION.size)
@@ -40,6 +40,7 @@ class Tracer:
         self._recorder = Recorder(root)
         self._received = mmap.mmap(-1, mmap.PAGESIZE)  # shared with the standby
         self._address = ctypes.byref(ctypes.c_char.from_buffer(self._received))
+        self._response = bytearray(_RESPONSE.size)  # given `bytes`, `ioctl` first builds and drops an exception
 
     def start(self) -> bool:
         """Start answering. Return false if the machine has no room for another process or thread."""
@@ -109,13 +110,10 @@ class Tracer:
 
     def _answer(self, identifier: int, refused: bool = False) -> bool:
         """Let a call continue, or fail it with ENOSYS. Return whether its caller was still waiting."""
-        if refused:
-            response = _RESPONSE.pack(identifier, 0, -errno.ENOSYS, 0)
-        else:
-            response = _RESPONSE.pack(identifier, 0, 0, _CONTINUE)
+        _RESPONSE.pack_into(self._response, 0, identifier, 0, *(_REFUSE if refused else _CONTINUE))
         while True:
             try:
-                ioctl(self._listener, _SEND, response)
+                ioctl(self._listener, _SEND, self._response)
             except InterruptedError:
                 continue
             except OSError:

@@ -52,7 +52,7 @@ class CheckoutQueries:
 
     def tracked_matching(self, patterns: Sequence[str]) -> list[str]:
         excludes = (f"--exclude={pattern}" for pattern in patterns)
-        return Git(self._root, "ls-files", "-z", "--cached", "--ignored", *excludes).fields() if patterns else []
+        return os.fsdecode(self.list_paths("--cached", "--ignored", *excludes)).split("\0")[:-1] if patterns else []
 
     def ignored(self, among: Path | None = None) -> list[str]:
         others = ("ls-files", "-z", "--others", "--ignored", "--directory")

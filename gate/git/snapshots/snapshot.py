@@ -163,7 +163,7 @@ class Snapshot:
                 yield from (os.path.relpath(f"{folder}/{name}", self.repo.root) for name in names)
 
     def _head_moved(self) -> bool:
-        if self.repo.resolve("HEAD") != self.head.commit:
+        if not self.repo.is_at(self.head):
             return True
         return bool(commits_since(self.repo, self._log_position) - {self.head.commit})  # it moved away and back
 

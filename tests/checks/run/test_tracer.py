@@ -263,7 +263,8 @@ with open("pid", "w") as file: print(os.getpid(), file=file)
 while "release" not in os.listdir(): pass
 open("survived", "w")
 """
-    process = Supervised(request(folder, *python(code), spare_daemons=True))
+    process = Supervised()
+    process.start(request(folder, *python(code), spare_daemons=True))
     daemon = psutil.Process(int(eventually(lambda: lines(folder / "pid"))[0]))
     try:
         supervisor = daemon.parent().parent()
