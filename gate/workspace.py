@@ -86,6 +86,10 @@ class Workspace:
     def settings(self) -> Settings:
         return load_settings(self.cache)
 
+    def merge_base(self, commit: str, tip: str) -> str | None:
+        """Return the cached merge base of two commits. Pass ids, never names."""
+        return self.cache.remember(("merge base", commit, tip), lambda: self.repo.merge_base(commit, tip))
+
     def lock_common_dir(self, step: str = "worktree") -> AbstractContextManager[int]:
         """Serialize Git commands that add or remove a worktree or write the config, which fail if concurrent."""
         holder = "another worktree"

@@ -14,7 +14,6 @@ from gate.verify.pipeline import Candidate, run_verification
 from gate.verify.protected import find_protected, review_changes, review_scripts, review_uncommitted
 from gate.verify.reuse import Options
 from gate.verify.verdicts import Reason, Verification
-from gate.work.base import find_base
 from gate.work.changesets import ensure_observed, find_or_create_changeset, require_current
 from gate.workspace import Workspace
 
@@ -40,7 +39,7 @@ def verify(
     workspace.ledger  # noqa: B018  (refuse an unusable one before anything is written)
     snapshot = None if options.clean else Snapshot(repo, head, freshen=True)
 
-    merge_base = find_base(workspace, head.commit, [active.trunk.commit])
+    merge_base = workspace.merge_base(head.commit, active.trunk.commit)
     candidate = _review(workspace, active, head, merge_base or active.trunk.commit, snapshot)
     changeset = named or find_or_create_changeset(workspace, head)
     # With no commits of its own, only uncommitted changes differ from HEAD. A shallow clone may have no merge base.

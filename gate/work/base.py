@@ -36,7 +36,8 @@ def find_base(
     def find() -> str | None:
         base = start
         for tip in tips:
-            base = _newer(repo, base, fork_point(repo, commit, tip) if even_if_merged else repo.merge_base(commit, tip))
+            fork = fork_point(repo, commit, tip) if even_if_merged else workspace.merge_base(commit, tip)
+            base = _newer(repo, base, fork)
         return base
 
     return workspace.cache.remember(("base", commit, tips, start, even_if_merged), find)
