@@ -11,10 +11,12 @@ from pathlib import Path
 
 from checks.files.checkout import is_within
 
+_SYSTEM_FOLDERS = r"/(?:s?bin|dev|etc|gnu|home|lib|libx?32|lib64|nix|opt|proc|root|run|snap|sys|tmp|usr|var|\..*)"
+
 
 def nearby_paths(paths: Iterable[str], root: str, env: Mapping[str, str], command: str) -> dict[str, str]:
     """Map each entry of a folder above `root` that leads to one of `paths`, as a relative path, to the entry."""
-    parents = [f"{parent}/" for parent in Path(root).parents[:-1]]  # the nearest first, and without /
+    parents = [os.path.join(parent, "") for parent in Path(root).parents]  # the nearest first
     entries = set()
     for path in paths:
         if parent := next(filter(path.startswith, parents), None):
@@ -29,11 +31,16 @@ def nearby_paths(paths: Iterable[str], root: str, env: Mapping[str, str], comman
 
 
 def _is_named(entry: str, text: str) -> bool:
-    """Whether `text` has this path or one below it, and not just a longer name such as a worktree's `app-agent`."""
-    return re.search(rf"""{re.escape(entry)}(?:[/:;'"\s]|$)""", text) is not None
+    """Whether `text` has this path or one below it, and not just a longer one such as `app-agent` or `/srv/app`."""
+    return re.search(rf"""(?<![\w.-]){re.escape(entry)}(?:[/:;'"\s]|$)""", text) is not None
 
 
 def _belongs_to_a_tool(entry: str, root: str, shared: set[str]) -> bool:
-    """Whether a tool probably found `entry` through one of the `shared` folders, as with ~/.cargo and /tmp/jest."""
+    """Whether a tool probably found `entry` through one of the `shared` folders, as with ~/.cargo and /tmp/jest.
+
+    The system's own folders count too, and those that contain a shared one.
+    """
     folder, name = os.path.split(entry)
+    if folder == "/":
+        return bool(re.fullmatch(_SYSTEM_FOLDERS, entry)) or any(is_within(each, entry) for each in shared)
     return folder in shared and (name.startswith(".") or os.path.dirname(root) != folder)

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 import checks
+from checks.tracing.nearby import nearby_paths
 from tests.support.repos import FAILED, VERIFIED, unverified
 from tests.support.tracing import needs_tracing, one_check, runs
 
@@ -51,6 +52,13 @@ def test_a_pass_that_used_a_path_beside_its_checkout_is_reused_only_where_that_i
     assert result(agent.worktree("far", path=tmp_path / "far")) == "it used ../library, which is another path from here"
     before = main.head
     assert (agent.run("land").code, main.head) == (4, before)
+
+
+@pytest.mark.parametrize(("root", "relative"), [("/app", "../library"), ("/code/app", "../../library")])
+def test_a_path_beside_the_checkout_counts_at_the_top_of_the_file_system_too(root, relative):
+    used = ["/library/flag", "/usr/lib/libc.so", "/etc/passwd", "/.dockerenv", "/people/ann/.npmrc", "/sdk/lib/a"]
+    env = {"HOME": "/people/ann", "PATH": "/sdk/bin:/srv/library"}
+    assert nearby_paths(used, root, env, "test") == {relative: "/library"}
 
 
 def test_a_tools_file_in_the_temporary_folder_does_not_tie_a_pass_to_its_checkout(project, tmp_path):
