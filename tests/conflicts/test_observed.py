@@ -12,7 +12,8 @@ from gate.work.declaring import publish_intent, revise_intent
 from gate.work.resolution import resolve_conflict
 from gate.workspace import Workspace
 from tests.support.fleet import call, kinds, offer, resolve
-from tests.support.repos import VERIFIED
+from tests.support.processes import eventually, until_exists
+from tests.support.repos import VERIFIED, finish
 
 SERVICE = "class PaymentService:\n    def charge(self):\n        return 1\n"
 HELPER = "def helper():\n    return 'help'\n"
@@ -209,6 +210,18 @@ def test_each_blob_is_parsed_once(main, monkeypatch):
     for name in ("ann", "bob"):
         offer(main.worktree(name), {"shop/util.py": OTHER, f"{name}.py": CALLER})
     assert len(parsed) == len(set(parsed)) >= 3
+
+
+def test_a_conflict_is_recorded_while_the_checks_still_run(project, home):
+    main = project(f'[checks.test]\ncommand = "{until_exists(home / "go")}"\n', {"shop/pay.py": SERVICE})
+    declare(main.worktree("bob"), "symbol:PaymentService=extend")
+    process = main.worktree("ann", {"shop/pay.py": ""}).start("verify")
+    try:
+        conflicts = eventually(lambda: main.run("conflicts", "list").data)
+    finally:
+        (home / "go").touch()
+    assert [(each["severity"], each["kind"]) for each in conflicts] == DESTRUCTIVE
+    assert finish(process).outcome == VERIFIED
 
 
 def test_reused_verify_does_not_import_conflict_detection(main):

@@ -2,13 +2,13 @@
 
 import json
 import sys
-import time
 from pathlib import Path
 
 import pytest
 
 from tests.support.crew import agent, commits
 from tests.support.doctoring import registry, write_wheel
+from tests.support.processes import eventually
 from tests.support.repos import Repo, finish
 from tests.support.tools import sh, use
 
@@ -77,11 +77,9 @@ def test_a_file_saved_during_an_untraced_first_setup(project, home, tmp_path, mo
     monkeypatch.setenv("FOREMERGE_TRACE", "false")
     setup = "mkdir -p gen; pwd > gen/a; touch $HOME/started; until test -e $HOME/saved; do sleep .02; done"
     main = project(registry("true", f'[dependencies.gen]\nsetup = "{setup}"'), {".gitignore": "gen\n"})
-    process, deadline = main.start("task", "one", *agent(commits("a.txt"))), time.monotonic() + 120
+    process = main.start("task", "one", *agent(commits("a.txt")))
     try:
-        while not (home / "started").exists():
-            assert process.poll() is None and time.monotonic() < deadline
-            time.sleep(0.02)
+        eventually((home / "started").exists)
         (tmp_path / "main-agent-one/gen/notes").write_text("mine")
     finally:
         (home / "saved").touch()

@@ -1,5 +1,7 @@
 """What a check's per-test results do to its verdict and its output. Also `retries` and `stage`."""
 
+import json
+
 import pytest
 
 from checks.results.report import MAX_REPORT_BYTES
@@ -82,3 +84,11 @@ def test_a_land_stage_check_runs_only_under_clean_and_at_landing(project):
     assert "checks-failed" in agent.run("land").stdout
     assert main.head == before
     assert agent.verify("--clean").outcome == FAILED
+
+
+def test_a_report_that_an_earlier_check_wrote_is_not_a_later_ones(project):
+    write = """echo '<testsuite><testcase name="a"/></testsuite>' > report.xml"""
+    first = f"[checks.first]\ncommand = {json.dumps(write)}\nreport = 'report.xml'\n"
+    second = "[checks.second]\ncommand = 'true'\nreport = 'report.xml'\nafter = ['first']\n"
+    reply = project(first + second, {".gitignore": "report.xml\n"}).verify()
+    assert (reply.outcome, [each["status"] for each in reply.checks.values()]) == (NO_TESTS_RAN, ["passed", "not-run"])
