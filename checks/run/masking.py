@@ -10,8 +10,11 @@ MASK = b"***"
 _LONGEST_LINE = 1 << 16
 _LONGEST_CREDENTIALS = 4096
 _URL_CREDENTIALS = (
-    rb"://(?:([\w-]{20,2048}(?::[^\s/\"'<>]{0,1024})?)"  # a token in place of the user
-    rb"|[^\s/:@\"'<>]{0,256}:([^\s/\"'<>]{1,2048}))@"  # a password
+    rb":\\?/\\?/(?:"  # some JSON escapes each slash
+    rb"((?:[\w-]{20,2048}|(?=[a-zA-Z_-]{0,19}\d)[\w-]{12,19})(?::[^\s/\"'<>]{0,1024})?)"  # a token in place of the user
+    rb"|[^\s/:\"'<>]{0,256}:([^\s/\"'<>]{1,2048})"  # a password
+    rb"|[\w.@-]{1,256}:(?!\d*/)([\w+/=]{1,256})(?<!/)"  # one with slashes, as in Base64, that is no port
+    rb")@"
 )
 _QUERY_SECRETS = rb"[?&](?:\w{0,20}[_-]){0,2}(?i:token|password|secret|signature|sig|api_?key)=([\w%.~+/=-]{8,2048})"
 
@@ -58,8 +61,8 @@ def _spans(data: bytes, secrets: Sequence[bytes], *, with_context: bool = False)
         from checks.run.fragments import fragments_of
 
         found += fragments_of(tuple(secrets)).spans(data)
-    for pattern, may_match in ((_URL_CREDENTIALS, b"://" in data), (_QUERY_SECRETS, b"?" in data or b"&" in data)):
-        if may_match:
+    for pattern, signs in ((_URL_CREDENTIALS, (b"://", rb":\/")), (_QUERY_SECRETS, (b"?", b"&"))):
+        if signs[0] in data or signs[1] in data:
             import re
 
             for match in re.finditer(pattern, data):

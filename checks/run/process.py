@@ -122,12 +122,14 @@ class Supervised:
         return Outcome(**fields)
 
 
-def _decode_trace(paths: dict[bytes, int], connections: list[Any], **state: bool) -> Trace:
+def _decode_trace(paths: dict[bytes, int], versions: dict[bytes, int], connections: list[Any], **state: bool) -> Trace:
     servers = [
         Connection(os.fsdecode(address), port, name and os.fsdecode(name), pid, [os.fsdecode(each) for each in files])
         for address, port, name, pid, files in connections
     ]
-    return Trace({os.fsdecode(path): flags for path, flags in paths.items()}, servers, **state)
+    names = {path: os.fsdecode(path) for path in paths}
+    first_seen = {name: versions[path] for path, name in names.items() if path in versions}
+    return Trace(dict(zip(names.values(), paths.values(), strict=True)), servers, versions=first_seen, **state)
 
 
 def run(request: Request, waiting: Callable[[], None] = lambda: None, locks: Sequence[int] = ()) -> Outcome:

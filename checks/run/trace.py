@@ -6,9 +6,9 @@ import sys
 from functools import cache
 from typing import NamedTuple
 
-from checks.run.tracer.flags import EXEC, FRESH, LIST, METADATA, READ, SCRIPT, STAT, WRITE
+from checks.run.tracer.flags import CHANGED, EXEC, FRESH, LIST, METADATA, READ, SCRIPT, STAT, WRITE
 
-__all__ = ["EXEC", "FRESH", "LIST", "METADATA", "READ", "SCRIPT", "STAT", "WRITE"]
+__all__ = ["CHANGED", "EXEC", "FRESH", "LIST", "METADATA", "READ", "SCRIPT", "STAT", "WRITE"]
 __all__ += ["Connection", "Trace", "tracing_available"]
 
 
@@ -34,6 +34,8 @@ class Trace(NamedTuple):
     """If true, tracing may have caused a failure, so a failed command must run again untraced."""
     needs_privileges: bool
     """Whether the command executed a setuid or file-capability program, which gains nothing under tracing."""
+    versions: dict[str, int]
+    """The version of each path that was present at its first use. That of a listed folder is from its first listing."""
 
 
 @cache

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checks.files.checkout import Checkout
-from checks.run.trace import EXEC, FRESH, LIST, READ, STAT, Trace
+from checks.run.trace import CHANGED, EXEC, FRESH, LIST, READ, STAT, Trace
+from checks.run.tracer.versions import ABSENT, version_of
 
 _MAX_LINKS = 40
 _HISTORY = re.compile(r"/(?:objects|refs|logs|reftable)(?:/|$)|/(?:index|HEAD|packed-refs|shallow)$")
@@ -37,11 +38,11 @@ class Accesses(NamedTuple):
 def locate(trace: Trace, checkout: Checkout, git_folder: Path, ours: Sequence[Path]) -> Accesses:
     """Sort a trace's paths. `ours` has the folders of the files that the gate itself gave the check."""
     own, foreign, outside, reads_history = {}, {}, {}, False
-    skipped = tuple(f"{os.path.realpath(folder)}/" for folder in ours)
+    skipped = "/proc/", "/sys/", *(f"{os.path.realpath(folder)}/" for folder in ours)  # /etc/mtab leads to /proc
     roots = sorted((checkout.root, *checkout.others), key=lambda root: -len(root.parts))  # the innermost first
     owners = {f"{root}/": root for root in roots}
     prefixes, git_prefix = tuple(owners), f"{git_folder}/"
-    for path, access in _Resolver().resolve_all(trace.paths).items():
+    for path, access in _Resolver().resolve_all(trace).items():
         folder = f"{path}/"
         if folder.startswith(skipped):
             continue
@@ -68,9 +69,11 @@ class _Resolver:
         self._found: dict[str, Access] = {}
         self._folders = {"": ""}
 
-    def resolve_all(self, paths: dict[str, int]) -> dict[str, Access]:
-        for path, flags in paths.items():
-            self._resolve(path, flags, 0)
+    def resolve_all(self, trace: Trace) -> dict[str, Access]:
+        for path, flags in trace.paths.items():
+            real, version = self._resolve(path, flags, 0), trace.versions.get(path, ABSENT)
+            if (found := self._found.get(real)) and version_of(found.status, bool(flags & LIST)) != version:
+                self._add(real, CHANGED, found.status)
         return self._found
 
     def _resolve(self, path: str, flags: int, links: int) -> str:

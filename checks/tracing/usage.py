@@ -12,11 +12,12 @@ from checks.files.checkout import is_within, joined, parent_folders
 from checks.files.fingerprint import ExternalInput, Fingerprints
 from checks.files.kinds import is_cache
 from checks.files.outputs import Outputs
-from checks.run.trace import EXEC, FRESH, LIST, READ, SCRIPT, STAT, WRITE, Connection
+from checks.run.trace import CHANGED, EXEC, FRESH, LIST, READ, SCRIPT, STAT, WRITE, Connection
 from checks.tracing.accesses import Access, Accesses
 from checks.tracing.ignored import CACHE, IgnoredFiles, is_private
 from checks.tracing.nearby import nearby_paths
-from checks.tracing.outside import FOLDER, describe, describe_inputs
+from checks.tracing.outside import FOLDER, describe
+from checks.tracing.outside_inputs import describe_inputs
 from checks.tracing.records import Doubt, Usage
 
 _CONTENT = READ | EXEC
@@ -44,7 +45,7 @@ class UsageReader:
             self._read_own(path, access)
         for (owner, path), access in accesses.foreign.items():
             self._read_foreign(owner, path, access)
-        usage.outside.update(describe_inputs(accesses.outside, self._root, self._context.env, self._started_ns))
+        usage.outside.update(describe_inputs(accesses.outside, self._root, self._context.env))
         found = [path for path, (_, described) in usage.outside.items() if described not in (None, FOLDER)]
         usage.nearby.update(nearby_paths(found, self._root, self._context.env, str(self._context.check.command)))
         self._fingerprint_installs()
@@ -135,7 +136,8 @@ class UsageReader:
         if not is_file or not was_used or any(map(is_cache, path.split("/"))):
             return
         ours = f"{self._root}/{path}"
-        if path not in self._ignored and os.path.isfile(ours) and filecmp.cmp(ours, full, shallow=False):
+        is_comparable = path not in self._ignored and not access.flags & CHANGED and os.path.isfile(ours)
+        if is_comparable and filecmp.cmp(ours, full, shallow=False):
             self._usage.paths.add(path)
             self._usage.outside[full] = False, describe(full, is_listed=False)
         else:

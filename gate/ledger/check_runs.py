@@ -12,7 +12,7 @@ class CheckRun:
     verification_id: str
     name: str
     key: str | None
-    """The cache key. None if the files changed during the run, so that it proves nothing."""
+    """The cache key. None if the run proves nothing: files changed during it, or an outside input has changed since."""
     key_parts: dict[str, str]
     passed: bool
     clean: bool
@@ -47,6 +47,15 @@ def cancel_traced_pass(ledger: Ledger, run: CheckRun) -> None:
 def last_failure(ledger: Ledger, key: str) -> int:
     """Return the sequence number of the last failure with this key, or 0."""
     return ledger.value("SELECT max(seq) FROM check_runs WHERE key = ? AND passed = 0", key) or 0
+
+
+def with_outcome(ledger: Ledger, key: str, *, passed: bool) -> list[CheckRun]:
+    query = "SELECT * FROM check_runs WHERE key = ? AND passed = ? ORDER BY seq DESC LIMIT 20"
+    return ledger.records(CheckRun, query, key, passed)
+
+
+def forget_key(ledger: Ledger, run: CheckRun) -> None:
+    ledger.execute("UPDATE check_runs SET key = NULL WHERE key = ? AND log = ?", run.key, run.log)
 
 
 def is_flaky(ledger: Ledger, key: str) -> bool:

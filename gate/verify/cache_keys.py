@@ -9,6 +9,7 @@ from checks.cache import digest
 from checks.context import CheckContext
 from checks.files.checkout import Checkout
 from checks.files.fingerprint import NO_FILES, ExternalInput, Fingerprints
+from checks.files.outputs import Outputs
 from gate.git.snapshots.content import Content, Selection
 
 _ROOT_FILES_BUT_DOCS = ["/*", "!/*/", "!/*.md", "!/*.rst", "!/*.adoc"] + [
@@ -75,10 +76,19 @@ def _inputs(content: Content, inputs: list[str] | None, always: list[str]) -> st
 
 
 def _programs(context: CheckContext) -> list[ExternalInput]:
-    """Return the programs that a check runs, except any built by an earlier check, whose key covers it."""
-    calls = (call for call in context.invocations if not (context.check.after and "/" in call.argv[0]))
-    found = (context.which(call) for call in {(call.argv[0], call.cwd): call for call in calls}.values())
-    return [ExternalInput(Path(path)) for path in found if path]
+    """Return the programs that a check runs, except those that it or an earlier check builds from its inputs."""
+    calls = {(call.argv[0], call.cwd): call for call in context.invocations}.values()
+    found = ((call, context.which(call)) for call in calls)
+    return [
+        ExternalInput(Path(path))
+        for call, path in found
+        if path and not ("/" in call.argv[0] and (context.check.after or _is_output(context.checkout, path)))
+    ]
+
+
+def _is_output(checkout: Checkout, program: str) -> bool:
+    path = checkout.relative(program)
+    return path is not None and Outputs(checkout).is_unchanged(path)
 
 
 def _installed(fingerprints: Fingerprints, paths: list[ExternalInput]) -> str:

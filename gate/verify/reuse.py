@@ -85,6 +85,12 @@ class Reuse:
             if run.trace_key and not why_not:
                 check_runs.cancel_traced_pass(self._ledger, run)
 
+    def set_apart_other_inputs(self, name: str, *, passed: bool) -> None:
+        """Keep a run with this key and the opposite outcome from making the check flaky, if its inputs differed."""
+        for run in check_runs.with_outcome(self._ledger, self.keys[name].value, passed=not passed):
+            if self._traced.has_outside_change(run):
+                check_runs.forget_key(self._ledger, run)
+
     def _pass(self, name: str, reasons: dict[str, str]) -> CheckRun | None:
         """Return a pass that is reusable here. If the newest traced one is not, note the cause in `reasons`."""
         causes = []

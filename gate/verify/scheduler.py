@@ -237,13 +237,15 @@ class CheckScheduler:
             log=result.log,
             worktree=str(self._workspace.repo.root),
         )
+        if counts:
+            self._reuse.set_apart_other_inputs(name, passed=run.passed)
         if counts and not run.passed:
             self._reuse.cancel_passes(name)
         if name in self._failed_earlier and run.passed:  # the failure before a retry makes the check flaky
             check_runs.insert(ledger, replace(run, passed=False))
-        if counts and run.passed and (usage := self._observer.usages.get(name)):
+        if counts and (usage := self._observer.usages.get(name)):
             save_usage(self._workspace.cache, str(run.log), self._tree, usage)
-            run.trace_key = key.traced
+            run.trace_key = key.traced if run.passed else None
         check_runs.insert(ledger, run)
         result.flaky = counts and check_runs.is_flaky(ledger, key.value)
 

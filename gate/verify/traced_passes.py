@@ -61,6 +61,10 @@ class TracedPasses:
                 usage = usage._replace(outside=outside)
                 yield run, usage, self._changed_outside_git(usage)
 
+    def has_outside_change(self, run: CheckRun) -> bool:
+        """Whether a file outside the repository has changed since this run used it."""
+        return bool(first_changed(self._workspace.cache.get(("usage outside", run.log)) or {}))
+
     def _why_not_portable(self, run: CheckRun, usage: Usage) -> str | None:
         """Say how a pass depends on the worktree that it ran in, if that matters here."""
         if usage.uncommitted_git:

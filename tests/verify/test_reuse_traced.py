@@ -6,7 +6,9 @@ import pytest
 
 import checks
 from checks.tracing.nearby import nearby_paths
-from tests.support.repos import FAILED, VERIFIED, unverified
+from tests.support.processes import eventually, until_exists
+from tests.support.repos import FAILED, VERIFIED, Repo, finish, unverified
+from tests.support.tools import sh
 from tests.support.tracing import needs_tracing, one_check, runs
 
 pytestmark = needs_tracing
@@ -160,3 +162,66 @@ def test_a_virtualenv_that_is_named_after_its_worktree_does_not_prevent_reuse(pr
     assert agent.run("doctor", "--fix").code == 0
     assert f"prompt = {agent.root.name}" in (agent.root / ".venv/pyvenv.cfg").read_text()
     assert (agent.run("land").code, runs(home)) == (0, [str(agent.root)])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "echo bad > data/flag",
+        "rm data/flag",
+        "touch data/absent",
+        "touch listed/new",
+        "mv data old; mv other data",
+        "ln -sfn other link",
+    ],
+)
+def test_a_pass_is_not_reused_if_an_outside_file_changed_after_the_check_had_used_it(project, tmp_path, home, change):
+    outside = Repo(tmp_path / "outside")
+    outside.write({"data/flag": "good", "other/flag": "evil", "listed/a": ""})
+    (outside.root / "link").symlink_to("data")
+    uses = f"cd {outside.root}; grep -q good link/flag; test ! -e data/absent; test $(ls listed | wc -l) = 1"
+    main = project(one_check(f"{uses}; touch $HOME/used; {until_exists(home / 'go')}"))
+    process = main.start("verify")
+    try:
+        eventually((home / "used").exists)
+        sh(outside, change)
+    finally:
+        (home / "go").touch()
+    assert finish(process).outcome == VERIFIED
+    assert main.verify().outcome == FAILED
+
+
+def test_what_a_check_itself_changes_outside_does_not_prevent_reuse(project, tmp_path):
+    steps = ["ls .", "mkdir real", "echo > real/a", "ln -s real link", "cat link/a", "rm -r link real", "date >> log"]
+    main = project(one_check("; ".join([f"cd {tmp_path}/outside", *steps])), {tmp_path / "outside/log": ""})
+    assert main.verify().outcome == VERIFIED
+    assert result(main) == "reused"
+
+
+@pytest.mark.parametrize("use", ["grep good <> $f", "chmod +r $f; grep good $f", "ln -f $f $f.2; grep good $f"])
+def test_an_outside_file_that_a_check_could_change_and_only_reads_is_an_input(project, tmp_path, use):
+    fixture = tmp_path / "outside/fixture"
+    main = project(one_check(f"f={fixture}; {use}; rm -f $f.2"), {fixture: "good"})
+    assert (main.verify().outcome, result(main)) == (VERIFIED, "reused")
+    fixture.write_text("bad")
+    check = main.verify().checks["test"]
+    assert (check["status"], check["why"], check["flaky"]) == ("failed", f"{fixture} changed", False)
+    fixture.write_text("good")
+    check = main.verify().checks["test"]
+    assert (check["status"], check["flaky"]) == ("passed", False)
+
+
+def test_a_check_may_make_hard_links_to_tracked_files(project, tmp_path):
+    main = project(one_check(f"cp -al fixtures {tmp_path}/copy; rm -r {tmp_path}/copy"), {"fixtures/a": ""})
+    assert (main.verify().outcome, result(main)) == (VERIFIED, "reused")
+
+
+def test_a_program_that_a_check_builds_and_then_runs_is_not_its_input(project, home):
+    files = {"source": "#!/bin/true\n", ".gitignore": "out\n"}
+    main = project(one_check("mkdir -p out; rm -f out/app; cat source > out/app; chmod +x out/app; out/app"), files)
+    agent = main.worktree("agent", {"README.md": "New\n"})
+    assert (agent.verify().outcome, result(agent)) == (VERIFIED, "reused")
+    assert (agent.run("land").code, runs(home)) == (0, [str(agent.root)])
+    agent.commit({"source": "#!/bin/false\n"})
+    check = agent.verify().checks["test"]
+    assert (check["status"], check["why"]) == ("failed", "source changed")

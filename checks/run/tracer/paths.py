@@ -7,6 +7,7 @@ import os
 
 from checks.run.tracer.flags import EXEC, FRESH, LIST, READ, SCRIPT, STAT, WRITE
 from checks.run.tracer.processes import link_target
+from checks.run.tracer.versions import version_of
 
 MAX_PATHS = 500_000
 MAX_BYTES = 64 << 20
@@ -28,6 +29,7 @@ def exists(path: bytes) -> bool:
 class PathTable:
     def __init__(self) -> None:
         self.flags: dict[bytes, int] = {}
+        self.versions: dict[bytes, int] = {}
         self._bytes = 0
         self._removed_links: dict[bytes, set[bytes]] = {}
 
@@ -38,7 +40,17 @@ class PathTable:
                 return
             self._reserve(path)
             known = 0 if exists(path) else _ABSENT
+            if not known:
+                self._note_version(path, bool(flags & LIST))
+        elif flags & LIST and not known & LIST:
+            self._note_version(path, True)
         self.flags[path] = known | flags
+
+    def _note_version(self, path: bytes, is_listed: bool) -> None:
+        try:
+            self.versions[path] = version_of(os.stat(path), is_listed)
+        except OSError:  # a broken link
+            return
 
     def _reserve(self, path: bytes) -> None:
         self._bytes += len(path)

@@ -45,6 +45,7 @@ class Recorder:
             self.complete = False
         return {
             "paths": self._paths.result(),
+            "versions": self._paths.versions.copy(),
             "connections": self._connections.result() if self._connections else [],
             "complete": self.complete and self._started,  # a tracer that missed the first call saw nothing
             "may_have_interfered": self.may_have_interfered or self._needs_privileges,
@@ -108,7 +109,7 @@ class Recorder:
         if kind == "rename":
             self._paths.rename(source, target, options)
         else:
-            self._paths.add(source, READ)
+            self._paths.add(source, READ | METADATA)
             if exists(source) or os.path.basename(source).startswith(b"#"):  # /proc names an O_TMPFILE file #INODE
                 self._paths.create(target)
 

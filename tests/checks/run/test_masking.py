@@ -73,6 +73,21 @@ def test_ordinary_values_are_kept():
     assert masked(" ".join(values)) == " ".join(values)
 
 
+@pytest.mark.parametrize(
+    ("url", "secret"),
+    [
+        ("postgres://me@corp:{}@host/db", "abcdQ7x9z"),
+        ("postgres://me:{}@host/db", "ab/cd+Q7x9z="),
+        (r"https:\/\/me:{}@host\/a", "abcdQ7x9z"),
+        ("https://{}@host", "q7Zr2LmX9vKp4Tn8"),
+        ("https://{}@host", "q7Zr2LmX9vKp4Tn8:x-oauth-basic"),
+        ("http://localhost:4873/@scope/a http://host:80/a/b@1 ssh://administrator@host:22/a?token={}", "abcdQ7x9z"),
+    ],
+)
+def test_credentials_in_a_url_are_masked(url, secret):
+    assert masked(url.format(secret)) == url.format("***")
+
+
 @pytest.mark.parametrize("size", [1, 7, 4099, 1 << 16])
 def test_a_secret_is_masked_wherever_the_output_is_split(size):
     piece, shown = b"a hunter22 https://me:pa55@host/x ", b"a *** https://me:***@host/x "

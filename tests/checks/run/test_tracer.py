@@ -73,7 +73,7 @@ open("/dev/null"); open("/proc/self/status"); os.path.exists("/sys/kernel"); os.
 """
     trace = traced(folder, *python(code))
     assert inside(trace, folder) == {
-        **dict.fromkeys(["read", "linked", "how", "\udcff"], READ),
+        **dict.fromkeys(["read", "how", "\udcff"], READ),
         **dict.fromkeys(["stat", "absent", "no/parent"], STAT),
         **dict.fromkeys(
             ["cut", "new", "renamed", "moved", "moved/leaf", "hard", "soft", "made", "fifo"], WRITE | FRESH
@@ -87,9 +87,10 @@ open("/dev/null"); open("/proc/self/status"); os.path.exists("/sys/kernel"); os.
         "tree": READ | WRITE | LIST,
         "mode": METADATA,
         "times": READ | METADATA,
+        "linked": READ | METADATA,
     }
     assert [path for path in trace.paths if path.startswith(("/proc", "/sys", "/dev"))] == ["/dev/shm/absent"]
-    assert trace[1:] == ([], True, False, False)
+    assert trace[1:-1] == ([], True, False, False)
 
 
 def test_paths_are_resolved_as_the_kernel_resolves_them(folder):

@@ -1,0 +1,58 @@
+"""Chooses which of the files outside the repository that a run used are its inputs."""
+
+import os
+import posixpath
+from collections.abc import Iterable, Iterator
+
+from checks.run.trace import CHANGED, FRESH, LIST, METADATA, READ, WRITE
+from checks.tracing.accesses import Access
+from checks.tracing.outside import Described, describe_status
+
+_MATCHES_NOTHING = "changed during the run"
+
+
+def describe_inputs(accesses: dict[str, Access], root: str, env: dict[str, str]) -> dict[str, Described]:
+    """Describe each input among these outside paths. What the check wrote, and its scratch folders, are no inputs."""
+    [cache] = _real_folders([env.get("XDG_CACHE_HOME") or f"{env.get('HOME')}/.cache"])
+    scratch = cache, *_real_folders(["/tmp", env.get("TMPDIR", "")])
+    touched = (item for item in accesses.items() if item[1].flags & (WRITE | METADATA))
+    written = {path for path, access in touched if _was_written(path, access, cache)}
+    written_in = {posixpath.dirname(path) for path in written}
+    above_written = written_in.union(*map(_parents, written_in))
+    # pytest, for one, numbers its folders under /tmp/pytest-of-USER, and opens or removes those of other runs.
+    folders = (path for path in written if accesses[path].is_folder or path in written_in)
+    parents = {posixpath.dirname(path) for path in folders if accesses[path].flags & FRESH}
+    shared_scratch = tuple(f"{path}/" for path in parents if path.startswith(scratch))
+    described: dict[str, Described] = {}
+    for path, access in accesses.items():
+        flags = access.flags
+        if path in written or "/__pycache__" in path:
+            continue
+        if path.startswith(shared_scratch) and not (flags & READ and access.status and not access.is_folder):
+            continue
+        # Tools list the folders above a checkout in search of their settings, and new worktrees appear there.
+        is_listed = bool(flags & LIST) and path not in written_in and not f"{root}/".startswith(f"{path.rstrip('/')}/")
+        described[path] = is_listed, describe_status(path, access.status, is_listed)
+        if flags & CHANGED and written.isdisjoint(_parents(path)):  # so somebody else changed it
+            only_holds_others = access.is_folder and not is_listed and (flags & LIST or path in above_written)
+            if not only_holds_others:
+                described[path] = False, _MATCHES_NOTHING
+    return described
+
+
+def _was_written(path: str, access: Access, cache: str) -> bool:
+    """Whether a file that the run could write is its output. SQLite, for one, opens a file that way to read it."""
+    if access.flags & (FRESH | CHANGED):
+        return True
+    # Other runs update a tool's locks and bookkeeping, such as ~/.cargo/.global-cache.
+    is_a_tools = path.startswith(cache) or posixpath.basename(path).startswith(".")
+    return bool(access.flags & WRITE) and (is_a_tools or not access.flags & READ)
+
+
+def _parents(path: str) -> Iterator[str]:
+    while path := path.rpartition("/")[0]:
+        yield path
+
+
+def _real_folders(folders: Iterable[str]) -> list[str]:
+    return [f"{os.path.realpath(folder)}/" for folder in folders if folder]
