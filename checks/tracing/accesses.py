@@ -3,12 +3,12 @@
 import os
 import re
 import stat
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from checks.files.checkout import Checkout
-from checks.run.trace import CHANGED, EXEC, FRESH, LIST, READ, STAT, Trace
+from checks.run.trace import CHANGED, EXEC, FRESH, LIST, METADATA, READ, STAT, WRITE, Trace
 from checks.run.tracer.versions import ABSENT, version_of
 
 _MAX_LINKS = 40
@@ -70,11 +70,19 @@ class _Resolver:
         self._folders = {"": ""}
 
     def resolve_all(self, trace: Trace) -> dict[str, Access]:
+        changed = []
         for path, flags in trace.paths.items():
             real, version = self._resolve(path, flags, 0), trace.versions.get(path, ABSENT)
             if (found := self._found.get(real)) and version_of(found.status, bool(flags & LIST)) != version:
-                self._add(real, CHANGED, found.status)
+                changed.append(real)
+        for path in changed:
+            # A path also changes when the run removes a link or a folder on the way to it.
+            if self._flags(path) & (WRITE | METADATA) or not any(self._flags(each) & WRITE for each in above(path)):
+                self._add(path, CHANGED, self._found[path].status)
         return self._found
+
+    def _flags(self, path: str) -> int:
+        return self._found[path].flags if path in self._found else 0
 
     def _resolve(self, path: str, flags: int, links: int) -> str:
         """Record an access and return the real path. `flags` is 0 for a folder that is only on the way to a file."""
@@ -102,6 +110,12 @@ class _Resolver:
         if known:  # the name that was used first decides FRESH: a build's output may then be read through a link
             flags = known.flags | (flags & ~FRESH)
         self._found[path] = Access(flags, status)
+
+
+def above(path: str) -> Iterator[str]:
+    """Yield the folders above an absolute path, without `/`."""
+    while path := path.rpartition("/")[0]:
+        yield path
 
 
 def _lstat(path: str) -> os.stat_result | None:

@@ -2,13 +2,11 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from checks.run.trace import CHANGED, FRESH, LIST, METADATA, READ, WRITE
-from checks.tracing.accesses import Access
-from checks.tracing.outside import Described, describe_status
-
-_MATCHES_NOTHING = "changed during the run"
+from checks.tracing.accesses import Access, above
+from checks.tracing.outside import CHANGED_DURING_RUN, Described, describe_status
 
 
 def describe_inputs(accesses: dict[str, Access], root: str, env: dict[str, str]) -> dict[str, Described]:
@@ -18,7 +16,7 @@ def describe_inputs(accesses: dict[str, Access], root: str, env: dict[str, str])
     touched = (item for item in accesses.items() if item[1].flags & (WRITE | METADATA))
     written = {path for path, access in touched if _was_written(path, access, cache)}
     written_in = {posixpath.dirname(path) for path in written}
-    above_written = written_in.union(*map(_parents, written_in))
+    above_written = written_in.union(*map(above, written_in))
     # pytest, for one, numbers its folders under /tmp/pytest-of-USER, and opens or removes those of other runs.
     folders = (path for path in written if accesses[path].is_folder or path in written_in)
     parents = {posixpath.dirname(path) for path in folders if accesses[path].flags & FRESH}
@@ -32,11 +30,9 @@ def describe_inputs(accesses: dict[str, Access], root: str, env: dict[str, str])
             continue
         # Tools list the folders above a checkout in search of their settings, and new worktrees appear there.
         is_listed = bool(flags & LIST) and path not in written_in and not f"{root}/".startswith(f"{path.rstrip('/')}/")
-        described[path] = is_listed, describe_status(path, access.status, is_listed)
-        if flags & CHANGED and written.isdisjoint(_parents(path)):  # so somebody else changed it
-            only_holds_others = access.is_folder and not is_listed and (flags & LIST or path in above_written)
-            if not only_holds_others:
-                described[path] = False, _MATCHES_NOTHING
+        only_holds_others = access.is_folder and not is_listed and (flags & LIST or path in above_written)
+        is_stale = flags & CHANGED and not only_holds_others
+        described[path] = is_listed, CHANGED_DURING_RUN if is_stale else describe_status(path, access.status, is_listed)
     return described
 
 
@@ -47,11 +43,6 @@ def _was_written(path: str, access: Access, cache: str) -> bool:
     # Other runs update a tool's locks and bookkeeping, such as ~/.cargo/.global-cache.
     is_a_tools = path.startswith(cache) or posixpath.basename(path).startswith(".")
     return bool(access.flags & WRITE) and (is_a_tools or not access.flags & READ)
-
-
-def _parents(path: str) -> Iterator[str]:
-    while path := path.rpartition("/")[0]:
-        yield path
 
 
 def _real_folders(folders: Iterable[str]) -> list[str]:

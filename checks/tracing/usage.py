@@ -16,7 +16,7 @@ from checks.run.trace import CHANGED, EXEC, FRESH, LIST, READ, SCRIPT, STAT, WRI
 from checks.tracing.accesses import Access, Accesses
 from checks.tracing.ignored import CACHE, IgnoredFiles, is_private
 from checks.tracing.nearby import nearby_paths
-from checks.tracing.outside import FOLDER, describe
+from checks.tracing.outside import CHANGED_DURING_RUN, FOLDER, describe
 from checks.tracing.outside_inputs import describe_inputs
 from checks.tracing.records import Doubt, Usage
 
@@ -32,6 +32,7 @@ class UsageReader:
         self._usage = Usage(set(), set(), {}, {}, set(), {})
         self._installs: dict[str, bool] = {}
         """Each install that the check used, and whether it edited it."""
+        self._changed_installs: set[str] = set()
         self._outputs_used: dict[str, int] = {}
         self._used_deleted_package = False
         self.doubts: list[Doubt] = []
@@ -87,13 +88,18 @@ class UsageReader:
     def _read_own(self, path: str, access: Access) -> None:
         flags, provider = access.flags, self._provider(path)
         if provider is not None and provider != CACHE:
-            is_edited = bool(flags & WRITE) and not any(map(is_cache, path.split("/")))
-            self._installs[provider] = self._installs.get(provider, False) or is_edited
+            is_content = flags & (WRITE | CHANGED) and not any(map(is_cache, path.split("/")))
+            self._installs[provider] = self._installs.get(provider, False) or bool(is_content and flags & WRITE)
+            if is_content and not access.is_folder:
+                self._changed_installs.add(provider)
             return
         self._usage.paths.add(path)  # even if it is ignored, because a later commit may have a file there
         if flags & LIST:
             self._usage.listed.add(path)
         if provider == CACHE:
+            return
+        if self._was_deleted_by_others(path, access):
+            self.doubts.append(Doubt(path, f"it used {path}, which is in no commit and was deleted during the run"))
             return
         if path not in self._ignored:
             if flags & SCRIPT:
@@ -105,6 +111,12 @@ class UsageReader:
         was_absent = access.status is None and not flags & WRITE
         if not only_written and not was_absent:
             self._read_uncommitted(path, access)
+
+    def _was_deleted_by_others(self, path: str, access: Access) -> bool:
+        """A mere look at a file that Git does not ignore does not count: other checks' temporary files get those."""
+        if access.status or not access.flags & CHANGED or access.flags & WRITE or is_private(path):
+            return False
+        return path in self._ignored or bool(access.flags & _CONTENT and path not in self._checkout.tracked)
 
     def _read_uncommitted(self, path: str, access: Access) -> None:
         """Account for a file or folder that was there before the check used it, and that is in no commit."""
@@ -149,7 +161,11 @@ class UsageReader:
         fingerprints = Fingerprints(self._checkout)
         for path, is_edited in self._installs.items():
             is_keyed = os.path.basename(path).startswith(".env") or any(is_within(path, each) for each in keyed)
-            if not is_keyed and not is_edited:
+            if is_keyed or is_edited:
+                continue
+            if path in self._changed_installs:
+                self._usage.installs[path] = CHANGED_DURING_RUN
+            else:
                 self._usage.installs[path] = fingerprints.of(ExternalInput(self._checkout.root / path))
 
     def _sources_of_outputs(self, usage: Usage, *, passed: bool) -> set[str] | None:

@@ -19,6 +19,17 @@ def result(repo, *args, **options):
     return "reused" if check["reused"] else check["why"]
 
 
+def verify_around(repo, home, change):
+    """Run the shell command `change` once the check has touched `used`, and then let the check go."""
+    process = repo.start("verify")
+    try:
+        eventually((home / "used").exists)
+        sh(repo, change)
+    finally:
+        (home / "go").touch()
+    return finish(process)
+
+
 def test_verify_then_land_runs_a_check_once(project, home):
     main = project(one_check("grep -q good state"), {"state": "good"})
     agent = main.worktree("agent", {"state": "still good"})
@@ -181,13 +192,7 @@ def test_a_pass_is_not_reused_if_an_outside_file_changed_after_the_check_had_use
     (outside.root / "link").symlink_to("data")
     uses = f"cd {outside.root}; grep -q good link/flag; test ! -e data/absent; test $(ls listed | wc -l) = 1"
     main = project(one_check(f"{uses}; touch $HOME/used; {until_exists(home / 'go')}"))
-    process = main.start("verify")
-    try:
-        eventually((home / "used").exists)
-        sh(outside, change)
-    finally:
-        (home / "go").touch()
-    assert finish(process).outcome == VERIFIED
+    assert verify_around(main, home, f"cd {outside.root}; {change}").outcome == VERIFIED
     assert main.verify().outcome == FAILED
 
 
@@ -225,3 +230,23 @@ def test_a_program_that_a_check_builds_and_then_runs_is_not_its_input(project, h
     agent.commit({"source": "#!/bin/false\n"})
     check = agent.verify().checks["test"]
     assert (check["status"], check["why"]) == ("failed", "source changed")
+
+
+def test_a_pass_is_not_reused_if_an_install_changed_after_the_check_had_used_it(project, home):
+    command = f"grep -q good $(echo tools)/node_modules/a; touch $HOME/used; {until_exists(home / 'go')}"
+    main = project(one_check(command), {".gitignore": "node_modules\n", "tools/node_modules/a": "good"})
+    assert verify_around(main, home, "echo bad > tools/node_modules/a").outcome == VERIFIED
+    assert main.verify().outcome == FAILED
+
+
+@pytest.mark.parametrize("ignored", ["local", ""])
+def test_a_pass_on_an_uncommitted_file_that_is_deleted_during_the_run_is_in_doubt(project, home, ignored):
+    first = f"touch $HOME/started; {until_exists(home / 'made')}; grep -q good local"
+    main = project(one_check(f"{first}; touch $HOME/used; {until_exists(home / 'go')}"), {".gitignore": ignored})
+    process = main.start("verify")
+    eventually((home / "started").exists)
+    main.write({"local": "good", home / "made": ""})
+    eventually((home / "used").exists)
+    sh(main, f"rm local; touch {home}/go")
+    assert finish(process).outcome == FAILED
+    assert (main.verify().outcome, runs(home)[-1]) == (FAILED, str(main.root))
