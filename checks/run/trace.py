@@ -6,9 +6,9 @@ import sys
 from functools import cache
 from typing import NamedTuple
 
-from checks.run.tracer.flags import CHANGED, EXEC, FRESH, LIST, METADATA, READ, SCRIPT, STAT, WRITE
+from checks.run.tracer.flags import CHANGED, EXEC, FRESH, LIST, METADATA, READ, SCRIPT, STAT, UPDATE, WRITE
 
-__all__ = ["CHANGED", "EXEC", "FRESH", "LIST", "METADATA", "READ", "SCRIPT", "STAT", "WRITE"]
+__all__ = ["CHANGED", "EXEC", "FRESH", "LIST", "METADATA", "READ", "SCRIPT", "STAT", "UPDATE", "WRITE"]
 __all__ += ["Connection", "Trace", "tracing_available"]
 
 

@@ -24,6 +24,10 @@ class Access(NamedTuple):
     def is_folder(self) -> bool:
         return self.status is not None and stat.S_ISDIR(self.status.st_mode)
 
+    @property
+    def is_file(self) -> bool:
+        return self.status is not None and stat.S_ISREG(self.status.st_mode)
+
 
 class Accesses(NamedTuple):
     own: dict[str, Access]
@@ -33,6 +37,8 @@ class Accesses(NamedTuple):
     outside: dict[str, Access]
     reads_git: bool
     """Whether it read the repository's objects, refs or index."""
+    link_targets: set[str]
+    """Where the absolute links that it followed lead."""
 
 
 def locate(trace: Trace, checkout: Checkout, git_folder: Path, ours: Sequence[Path]) -> Accesses:
@@ -42,7 +48,8 @@ def locate(trace: Trace, checkout: Checkout, git_folder: Path, ours: Sequence[Pa
     roots = sorted((checkout.root, *checkout.others), key=lambda root: -len(root.parts))  # the innermost first
     owners = {f"{root}/": root for root in roots}
     prefixes, git_prefix = tuple(owners), f"{git_folder}/"
-    for path, access in _Resolver().resolve_all(trace).items():
+    resolver = _Resolver()
+    for path, access in resolver.resolve_all(trace).items():
         folder = f"{path}/"
         if folder.startswith(skipped):
             continue
@@ -59,7 +66,7 @@ def locate(trace: Trace, checkout: Checkout, git_folder: Path, ours: Sequence[Pa
                 own[relative] = access
             else:
                 foreign[owners[prefix], relative] = access
-    return Accesses(own, foreign, outside, reads_history)
+    return Accesses(own, foreign, outside, reads_history, resolver.link_targets)
 
 
 class _Resolver:
@@ -68,6 +75,7 @@ class _Resolver:
     def __init__(self) -> None:
         self._found: dict[str, Access] = {}
         self._folders = {"": ""}
+        self.link_targets: set[str] = set()
 
     def resolve_all(self, trace: Trace) -> dict[str, Access]:
         changed = []
@@ -100,7 +108,9 @@ class _Resolver:
             self._add(real, flags | READ, status)
             # FRESH was about the link. Its target may be older than the run.
             target_flags = (flags & ~FRESH) | STAT if flags else 0
-            return self._resolve(os.path.join(f"{folder}/", os.readlink(real)), target_flags, links + 1)
+            if (target := os.readlink(real)).startswith("/"):
+                self.link_targets.add(target)
+            return self._resolve(os.path.join(f"{folder}/", target), target_flags, links + 1)
         if flags:
             self._add(real, flags, status)
         return real

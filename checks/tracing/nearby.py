@@ -11,17 +11,23 @@ from pathlib import Path
 
 from checks.files.checkout import is_within
 
+_MAX_STEPS_TO_TOP = 2  # from a deeper checkout, a folder in / is reached by its absolute path
 _SYSTEM_FOLDERS = r"/(?:s?bin|dev|etc|gnu|home|lib|libx?32|lib64|nix|opt|proc|root|run|snap|sys|tmp|usr|var|\..*)"
 
 
-def nearby_paths(paths: Iterable[str], root: str, env: Mapping[str, str], command: str) -> dict[str, str]:
-    """Map each entry of a folder above `root` that leads to one of `paths`, as a relative path, to the entry."""
+def nearby_paths(paths: Iterable[str], root: str, env: Mapping[str, str], mentions: Iterable[str]) -> dict[str, str]:
+    """Map each entry of a folder above `root` that leads to one of `paths`, as a relative path, to the entry.
+
+    What a variable or one of the `mentions` names was found by its absolute path, and is left out.
+    """
     parents = [os.path.join(parent, "") for parent in Path(root).parents]  # the nearest first
+    if len(parents) > _MAX_STEPS_TO_TOP:
+        parents.pop()
     entries = set()
     for path in paths:
         if parent := next(filter(path.startswith, parents), None):
             entries.add(parent + path[len(parent) :].partition("/")[0])
-    named = " ".join([command, *env.values()])  # what the command or a variable names is found by its absolute path
+    named = " ".join([*mentions, *env.values()])
     shared = {os.path.realpath(folder) for folder in (env.get("HOME"), env.get("TMPDIR"), "/tmp") if folder}
     return {
         os.path.relpath(entry, root): entry

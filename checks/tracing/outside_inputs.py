@@ -4,7 +4,7 @@ import os
 import posixpath
 from collections.abc import Iterable
 
-from checks.run.trace import CHANGED, FRESH, LIST, METADATA, READ, WRITE
+from checks.run.trace import CHANGED, FRESH, LIST, METADATA, READ, UPDATE, WRITE
 from checks.tracing.accesses import Access, above
 from checks.tracing.outside import CHANGED_DURING_RUN, Described, describe_status
 
@@ -26,23 +26,28 @@ def describe_inputs(accesses: dict[str, Access], root: str, env: dict[str, str])
         flags = access.flags
         if path in written or "/__pycache__" in path:
             continue
-        if path.startswith(shared_scratch) and not (flags & READ and access.status and not access.is_folder):
+        if path.startswith(shared_scratch) and not (flags & READ and access.is_file):
             continue
         # Tools list the folders above a checkout in search of their settings, and new worktrees appear there.
         is_listed = bool(flags & LIST) and path not in written_in and not f"{root}/".startswith(f"{path.rstrip('/')}/")
         only_holds_others = access.is_folder and not is_listed and (flags & LIST or path in above_written)
-        is_stale = flags & CHANGED and not only_holds_others
+        is_stale = flags & CHANGED and not (only_holds_others or path.startswith(cache))  # any run may fill a cache
         described[path] = is_listed, CHANGED_DURING_RUN if is_stale else describe_status(path, access.status, is_listed)
     return described
 
 
 def _was_written(path: str, access: Access, cache: str) -> bool:
-    """Whether a file that the run could write is its output. SQLite, for one, opens a file that way to read it."""
-    if access.flags & (FRESH | CHANGED):
+    """Whether a path that the run could write is its output.
+
+    SQLite, for one, opens a file for writing to read it. If such a file changes, nothing shows who changed it, so it
+    stays an input unless it is a tool's own, such as ~/.cargo/.global-cache.
+    """
+    flags = access.flags
+    if flags & FRESH:
         return True
-    # Other runs update a tool's locks and bookkeeping, such as ~/.cargo/.global-cache.
-    is_a_tools = path.startswith(cache) or posixpath.basename(path).startswith(".")
-    return bool(access.flags & WRITE) and (is_a_tools or not access.flags & READ)
+    if flags & UPDATE and access.is_file:
+        return path.startswith(cache) or "/." in (path if flags & CHANGED else path[path.rindex("/") :])
+    return bool(flags & (WRITE | CHANGED))
 
 
 def _real_folders(folders: Iterable[str]) -> list[str]:

@@ -3,8 +3,7 @@
 import contextlib
 import filecmp
 import os
-import stat
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Container, Iterator
 from pathlib import Path
 
 from checks.context import CheckContext
@@ -26,13 +25,16 @@ _CONTENT = READ | EXEC
 class UsageReader:
     """Reads one run's accesses. `earlier` has the outputs from before the run, and `ignored.outputs` those now."""
 
-    def __init__(self, context: CheckContext, ignored: IgnoredFiles, earlier: Outputs, started_ns: int) -> None:
+    def __init__(
+        self, context: CheckContext, ignored: IgnoredFiles, earlier: Outputs, started_ns: int, written: Container[str]
+    ) -> None:
+        """`written` has the paths that this check, or one that ran beside it, wrote or deleted."""
+        self._written = written
         self._context, self._checkout, self._root = context, context.checkout, str(context.checkout.root)
         self._ignored, self._earlier, self._started_ns = ignored, earlier, started_ns
         self._usage = Usage(set(), set(), {}, {}, set(), {})
         self._installs: dict[str, bool] = {}
         """Each install that the check used, and whether it edited it."""
-        self._changed_installs: set[str] = set()
         self._outputs_used: dict[str, int] = {}
         self._used_deleted_package = False
         self.doubts: list[Doubt] = []
@@ -48,7 +50,8 @@ class UsageReader:
             self._read_foreign(owner, path, access)
         usage.outside.update(describe_inputs(accesses.outside, self._root, self._context.env))
         found = [path for path, (_, described) in usage.outside.items() if described not in (None, FOLDER)]
-        usage.nearby.update(nearby_paths(found, self._root, self._context.env, str(self._context.check.command)))
+        mentions = [str(self._context.check.command), *accesses.link_targets]
+        usage.nearby.update(nearby_paths(found, self._root, self._context.env, mentions))
         self._fingerprint_installs()
         for earlier in before:
             usage = usage.merged(earlier)
@@ -90,15 +93,15 @@ class UsageReader:
         if provider is not None and provider != CACHE:
             is_content = flags & (WRITE | CHANGED) and not any(map(is_cache, path.split("/")))
             self._installs[provider] = self._installs.get(provider, False) or bool(is_content and flags & WRITE)
-            if is_content and not access.is_folder:
-                self._changed_installs.add(provider)
+            if is_content and not access.is_folder and self._was_changed_by_others(path, access):
+                self._usage.installs[provider] = CHANGED_DURING_RUN  # its fingerprint is the same if that was undone
             return
         self._usage.paths.add(path)  # even if it is ignored, because a later commit may have a file there
         if flags & LIST:
             self._usage.listed.add(path)
         if provider == CACHE:
             return
-        if self._was_deleted_by_others(path, access):
+        if not access.status and self._was_changed_by_others(path, access) and path not in self._checkout.tracked:
             self.doubts.append(Doubt(path, f"it used {path}, which is in no commit and was deleted during the run"))
             return
         if path not in self._ignored:
@@ -112,11 +115,8 @@ class UsageReader:
         if not only_written and not was_absent:
             self._read_uncommitted(path, access)
 
-    def _was_deleted_by_others(self, path: str, access: Access) -> bool:
-        """A mere look at a file that Git does not ignore does not count: other checks' temporary files get those."""
-        if access.status or not access.flags & CHANGED or access.flags & WRITE or is_private(path):
-            return False
-        return path in self._ignored or bool(access.flags & _CONTENT and path not in self._checkout.tracked)
+    def _was_changed_by_others(self, path: str, access: Access) -> bool:
+        return bool(access.flags & CHANGED) and path not in self._written and not is_private(path)
 
     def _read_uncommitted(self, path: str, access: Access) -> None:
         """Account for a file or folder that was there before the check used it, and that is in no commit."""
@@ -143,9 +143,8 @@ class UsageReader:
 
     def _read_foreign(self, owner: Path, path: str, access: Access) -> None:
         full = f"{owner}/{path}"
-        is_file = access.status is not None and stat.S_ISREG(access.status.st_mode)
         was_used = access.flags & (_CONTENT | STAT) and not access.flags & FRESH
-        if not is_file or not was_used or any(map(is_cache, path.split("/"))):
+        if not access.is_file or not was_used or any(map(is_cache, path.split("/"))):
             return
         ours = f"{self._root}/{path}"
         is_comparable = path not in self._ignored and not access.flags & CHANGED and os.path.isfile(ours)
@@ -161,11 +160,7 @@ class UsageReader:
         fingerprints = Fingerprints(self._checkout)
         for path, is_edited in self._installs.items():
             is_keyed = os.path.basename(path).startswith(".env") or any(is_within(path, each) for each in keyed)
-            if is_keyed or is_edited:
-                continue
-            if path in self._changed_installs:
-                self._usage.installs[path] = CHANGED_DURING_RUN
-            else:
+            if not is_keyed and not is_edited and path not in self._usage.installs:
                 self._usage.installs[path] = fingerprints.of(ExternalInput(self._checkout.root / path))
 
     def _sources_of_outputs(self, usage: Usage, *, passed: bool) -> set[str] | None:

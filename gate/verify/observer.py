@@ -53,6 +53,8 @@ class Observer:
         self._earlier = Outputs(self._checkout)
         self._earlier.forget_edited()
         self._runs: dict[str, _Run] = {}
+        self._touched: set[str] = set()
+        """The paths that a traced check wrote, deleted or set the times of."""
         self.usages: dict[str, Usage] = {}
         self.doubts: dict[str, Doubt] = {}
 
@@ -81,6 +83,7 @@ class Observer:
             ours = [folder, self._workspace.folder, Path(checks.results.__path__[0])]
             accesses = locate(trace, self._checkout, self._workspace.repo.common_dir, ours)
             used = {path: access.flags for path, access in accesses.own.items()}
+            self._touched.update(path for path, flags in used.items() if flags & (WRITE | METADATA))
             record_cache_files(self._checkout, used, self._earlier_cache_files)
             self._earlier_cache_files.update(unchanged_cache_files(self._checkout))
         self._runs[check.name] = _Run(accesses, trace.connections if trace else [], passed)
@@ -133,7 +136,7 @@ class Observer:
             if stray := next((path for path in strays if run.passed or path not in ignored), None):
                 return Doubt(stray, f"{stray} appeared while it ran, and it was not traced")
             return self._untraced_doubt(ignored) if run.passed else None
-        reader = UsageReader(context, ignored, self._earlier, self._started_ns)
+        reader = UsageReader(context, ignored, self._earlier, self._started_ns, self._touched)
         unknown = Usage(set(), set(), {}, {}, set(), {}, whole_tree=True)
         before = [self.usages.get(earlier, unknown) for earlier in context.check.after]
         usage = reader.read(run.accesses, run.connections, before, passed=run.passed)

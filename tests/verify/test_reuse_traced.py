@@ -71,7 +71,7 @@ def test_a_pass_that_used_a_path_beside_its_checkout_is_reused_only_where_that_i
 def test_a_path_beside_the_checkout_counts_at_the_top_of_the_file_system_too(root, relative):
     used = ["/library/flag", "/usr/lib/libc.so", "/etc/passwd", "/.dockerenv", "/people/ann/.npmrc", "/sdk/lib/a"]
     env = {"HOME": "/people/ann", "PATH": "/sdk/bin:/srv/library"}
-    assert nearby_paths(used, root, env, "test") == {relative: "/library"}
+    assert nearby_paths(used, root, env, []) == {relative: "/library"}
 
 
 def test_a_tools_file_in_the_temporary_folder_does_not_tie_a_pass_to_its_checkout(project, tmp_path):
@@ -184,14 +184,15 @@ def test_a_virtualenv_that_is_named_after_its_worktree_does_not_prevent_reuse(pr
         "touch listed/new",
         "mv data old; mv other data",
         "ln -sfn other link",
+        "echo bad > read-write",
     ],
 )
 def test_a_pass_is_not_reused_if_an_outside_file_changed_after_the_check_had_used_it(project, tmp_path, home, change):
     outside = Repo(tmp_path / "outside")
-    outside.write({"data/flag": "good", "other/flag": "evil", "listed/a": ""})
+    outside.write({"data/flag": "good", "other/flag": "evil", "listed/a": "", "read-write": "good"})
     (outside.root / "link").symlink_to("data")
     uses = f"cd {outside.root}; grep -q good link/flag; test ! -e data/absent; test $(ls listed | wc -l) = 1"
-    main = project(one_check(f"{uses}; touch $HOME/used; {until_exists(home / 'go')}"))
+    main = project(one_check(f"{uses}; grep good <> read-write; touch $HOME/used; {until_exists(home / 'go')}"))
     assert verify_around(main, home, f"cd {outside.root}; {change}").outcome == VERIFIED
     assert main.verify().outcome == FAILED
 
@@ -232,21 +233,51 @@ def test_a_program_that_a_check_builds_and_then_runs_is_not_its_input(project, h
     assert (check["status"], check["why"]) == ("failed", "source changed")
 
 
-def test_a_pass_is_not_reused_if_an_install_changed_after_the_check_had_used_it(project, home):
-    command = f"grep -q good $(echo tools)/node_modules/a; touch $HOME/used; {until_exists(home / 'go')}"
-    main = project(one_check(command), {".gitignore": "node_modules\n", "tools/node_modules/a": "good"})
-    assert verify_around(main, home, "echo bad > tools/node_modules/a").outcome == VERIFIED
-    assert main.verify().outcome == FAILED
-
-
-@pytest.mark.parametrize("ignored", ["local", ""])
-def test_a_pass_on_an_uncommitted_file_that_is_deleted_during_the_run_is_in_doubt(project, home, ignored):
-    first = f"touch $HOME/started; {until_exists(home / 'made')}; grep -q good local"
-    main = project(one_check(f"{first}; touch $HOME/used; {until_exists(home / 'go')}"), {".gitignore": ignored})
+def verify_with_a_brief_change(project, home, files, uses, change, undo, more=""):
+    """Verify a check that runs `uses` between two shell commands of somebody else's. Return the repo and the reply."""
+    steps = ["touch $HOME/started", until_exists(home / "made"), uses, "touch $HOME/used", until_exists(home / "go")]
+    main = project(one_check("; ".join(steps), more), files)
     process = main.start("verify")
-    eventually((home / "started").exists)
-    main.write({"local": "good", home / "made": ""})
-    eventually((home / "used").exists)
-    sh(main, f"rm local; touch {home}/go")
-    assert finish(process).outcome == FAILED
+    for sign, command in (("started", f"{change}; touch {home}/made"), ("used", f"{undo}; touch {home}/go")):
+        eventually((home / sign).exists)
+        sh(main, command)
+    return main, finish(process)
+
+
+@pytest.mark.parametrize("path", [".env", "deps/a", "tools/node_modules/a"])
+def test_a_pass_is_not_reused_if_a_dependency_was_changed_and_restored_during_the_run(project, home, path):
+    files = {".gitignore": ".env\ndeps\nnode_modules\n", "deps/a": "bad\n", path: "bad\n"}
+    steps = f"grep good $(echo {path})", f"echo good > {path}", f"echo bad > {path}"
+    main, reply = verify_with_a_brief_change(project, home, files, *steps, "[dependencies.deps]")
+    assert (reply.outcome, main.verify().outcome) == (VERIFIED, FAILED)
+
+
+@pytest.mark.parametrize(("ignored", "uses"), [("local", "test -e local"), ("", "cat local")])
+def test_a_pass_on_a_file_that_came_and_went_during_the_run_is_in_doubt(project, home, ignored, uses):
+    main, reply = verify_with_a_brief_change(project, home, {".gitignore": ignored}, uses, "touch local", "rm local")
+    assert reply.outcome == FAILED
     assert (main.verify().outcome, runs(home)[-1]) == (FAILED, str(main.root))
+
+
+def test_a_file_that_another_check_makes_and_deletes_causes_no_doubt(project, home):
+    maker = f"touch scratch; {until_exists(home / 'used')}; rm scratch; touch $HOME/go"
+    uses = f"{until_exists('scratch')}; touch $HOME/used; {until_exists(home / 'go')}"
+    main = project(one_check(uses, f'[checks.maker]\ncommand = "{maker}"'))
+    assert main.verify(env={"FOREMERGE_JOBS": "2"}).outcome == VERIFIED
+    assert runs(home) == [str(main.root)]
+
+
+def test_a_link_that_every_run_of_a_tool_replaces_is_no_input(project, tmp_path):
+    current = tmp_path / "outside/current"
+    main = project(one_check(f"test -e {current} || true; rm -f {current}; ln -s a {current}"), {current: ""})
+    assert main.verify().outcome == VERIFIED
+    sh(main, f"ln -sfn b {current}")
+    assert result(main) == "reused"
+
+
+def test_a_folder_that_an_absolute_link_leads_to_does_not_tie_a_pass_to_its_checkout(project, tmp_path):
+    main = project(one_check("cat link"), {tmp_path / "tools/a": ""})
+    (main.root / "link").symlink_to(tmp_path / "tools/a")
+    main.commit()
+    assert main.verify().outcome == VERIFIED
+    assert result(main.worktree("far", path=tmp_path / "deep/er/far")) == "reused"

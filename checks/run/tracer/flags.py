@@ -12,5 +12,7 @@ FRESH = 64
 """The run created or replaced the path before it used any earlier content."""
 SCRIPT = 128
 """The check's own shell or make started the file."""
-CHANGED = 256
+UPDATE = 256
+"""An existing file was opened for reading and for writing in place, so it may or may not have been written."""
+CHANGED = 512
 """The file ended up different from when the run first used it, whoever did that. `locate` adds this."""

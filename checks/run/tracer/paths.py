@@ -5,7 +5,7 @@ An operation is seen before it happens, so the file system says what it is about
 
 import os
 
-from checks.run.tracer.flags import EXEC, FRESH, LIST, READ, SCRIPT, STAT, WRITE
+from checks.run.tracer.flags import EXEC, FRESH, LIST, READ, SCRIPT, STAT, UPDATE, WRITE
 from checks.run.tracer.processes import link_target
 from checks.run.tracer.versions import version_of
 
@@ -93,6 +93,8 @@ class PathTable:
             self.add(path, STAT)
         elif mode & os.O_TRUNC and os.access(path, os.W_OK) and not os.path.isdir(path):
             self._replace(path, read if mode & os.O_CREAT else read | STAT)
+        elif access == os.O_RDWR and not mode & os.O_APPEND:
+            self.add(path, READ | WRITE | UPDATE)
         else:
             self.add(path, READ if access == os.O_RDONLY else read | WRITE)
 

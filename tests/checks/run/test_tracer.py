@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from checks.run.process import Request, Supervised, run
-from checks.run.trace import EXEC, FRESH, LIST, METADATA, READ, SCRIPT, STAT, WRITE, tracing_available
+from checks.run.trace import EXEC, FRESH, LIST, METADATA, READ, SCRIPT, STAT, UPDATE, WRITE, tracing_available
 from checks.run.tracer import calls
 from tests.support.processes import eventually, is_alive, lines
 
@@ -78,7 +78,8 @@ open("/dev/null"); open("/proc/self/status"); os.path.exists("/sys/kernel"); os.
         **dict.fromkeys(
             ["cut", "new", "renamed", "moved", "moved/leaf", "hard", "soft", "made", "fifo"], WRITE | FRESH
         ),
-        **dict.fromkeys(["update", "old", "tree/leaf"], READ | WRITE),
+        **dict.fromkeys(["old", "tree/leaf"], READ | WRITE),
+        "update": READ | WRITE | UPDATE,
         "kept": STAT | LIST,
         "append": WRITE,
         "gone": STAT | WRITE,
