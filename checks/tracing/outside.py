@@ -7,8 +7,6 @@ from checks.files.fingerprint import shared_stamp
 
 FOLDER = "folder"
 """The description of a folder that was not listed."""
-CHANGED_DURING_RUN = "changed"
-"""A description, or a fingerprint, that matches nothing."""
 
 Described = tuple[bool, object]
 """Whether a folder's listing counts, and what `describe` returned."""

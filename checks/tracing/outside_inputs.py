@@ -6,7 +6,9 @@ from collections.abc import Iterable
 
 from checks.run.trace import CHANGED, FRESH, LIST, METADATA, READ, UPDATE, WRITE
 from checks.tracing.accesses import Access, above
-from checks.tracing.outside import CHANGED_DURING_RUN, Described, describe_status
+from checks.tracing.outside import Described, describe_status
+
+_MATCHES_NOTHING = "changed during the run"
 
 
 def describe_inputs(accesses: dict[str, Access], root: str, env: dict[str, str]) -> dict[str, Described]:
@@ -32,7 +34,7 @@ def describe_inputs(accesses: dict[str, Access], root: str, env: dict[str, str])
         is_listed = bool(flags & LIST) and path not in written_in and not f"{root}/".startswith(f"{path.rstrip('/')}/")
         only_holds_others = access.is_folder and not is_listed and (flags & LIST or path in above_written)
         is_stale = flags & CHANGED and not (only_holds_others or path.startswith(cache))  # any run may fill a cache
-        described[path] = is_listed, CHANGED_DURING_RUN if is_stale else describe_status(path, access.status, is_listed)
+        described[path] = is_listed, _MATCHES_NOTHING if is_stale else describe_status(path, access.status, is_listed)
     return described
 
 

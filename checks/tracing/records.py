@@ -37,3 +37,5 @@ class Doubt(NamedTuple):
     message: str
     is_foreign: bool = False
     """Whether it is another checkout's code."""
+    is_lasting: bool = True
+    """Whether the next run here would be in doubt too, as long as the file stays as it is."""

@@ -15,7 +15,7 @@ from checks.run.trace import CHANGED, EXEC, FRESH, LIST, READ, SCRIPT, STAT, WRI
 from checks.tracing.accesses import Access, Accesses
 from checks.tracing.ignored import CACHE, IgnoredFiles, is_private
 from checks.tracing.nearby import nearby_paths
-from checks.tracing.outside import CHANGED_DURING_RUN, FOLDER, describe
+from checks.tracing.outside import FOLDER, describe
 from checks.tracing.outside_inputs import describe_inputs
 from checks.tracing.records import Doubt, Usage
 
@@ -94,7 +94,7 @@ class UsageReader:
             is_content = flags & (WRITE | CHANGED) and not any(map(is_cache, path.split("/")))
             self._installs[provider] = self._installs.get(provider, False) or bool(is_content and flags & WRITE)
             if is_content and not access.is_folder and self._was_changed_by_others(path, access):
-                self._usage.installs[provider] = CHANGED_DURING_RUN  # its fingerprint is the same if that was undone
+                self._doubt_brief_state(path)  # the install's fingerprint would miss a change that was undone
             return
         self._usage.paths.add(path)  # even if it is ignored, because a later commit may have a file there
         if flags & LIST:
@@ -102,7 +102,7 @@ class UsageReader:
         if provider == CACHE:
             return
         if not access.status and self._was_changed_by_others(path, access) and path not in self._checkout.tracked:
-            self.doubts.append(Doubt(path, f"it used {path}, which is in no commit and was deleted during the run"))
+            self._doubt_brief_state(path)
             return
         if path not in self._ignored:
             if flags & SCRIPT:
@@ -114,6 +114,10 @@ class UsageReader:
         was_absent = access.status is None and not flags & WRITE
         if not only_written and not was_absent:
             self._read_uncommitted(path, access)
+
+    def _doubt_brief_state(self, path: str) -> None:
+        message = f"it used {path}, which is in no commit and changed during the run"
+        self.doubts.append(Doubt(path, message, is_lasting=False))
 
     def _was_changed_by_others(self, path: str, access: Access) -> bool:
         return bool(access.flags & CHANGED) and path not in self._written and not is_private(path)
@@ -160,7 +164,7 @@ class UsageReader:
         fingerprints = Fingerprints(self._checkout)
         for path, is_edited in self._installs.items():
             is_keyed = os.path.basename(path).startswith(".env") or any(is_within(path, each) for each in keyed)
-            if not is_keyed and not is_edited and path not in self._usage.installs:
+            if not is_keyed and not is_edited:
                 self._usage.installs[path] = fingerprints.of(ExternalInput(self._checkout.root / path))
 
     def _sources_of_outputs(self, usage: Usage, *, passed: bool) -> set[str] | None:

@@ -114,9 +114,9 @@ class Observer:
             return False
         self.doubts |= found
         for name, doubt in found.items():
-            # A file that is gone cannot put the next run in doubt.
-            if self._runs[name].accesses and not self._clean and (described := self._describe(doubt.path)) is not None:
-                self._checkout.state.put(("doubt", tuple(self._contexts[name].check)), (*doubt, described))
+            if self._runs[name].accesses and doubt.is_lasting and not self._clean:
+                check = self._contexts[name].check
+                self._checkout.state.put(("doubt", tuple(check)), (*doubt, self._describe(doubt.path)))
         return True
 
     def foreign_server(self, check: Check) -> tuple[Connection, Path] | None:
@@ -234,4 +234,4 @@ class Observer:
             return False
 
     def _describe(self, path: str) -> object:
-        return describe(str(self._checkout.root / path), is_listed=True)
+        return describe(str(self._checkout.root / path), is_listed=True) or False
