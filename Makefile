@@ -3,10 +3,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-# The tests that install packages, drive browsers and databases, or run many seeded rounds.
+# The tests that install packages, drive browsers, databases and agent clients, or run many seeded rounds.
 SLOW := tests/checks/commands/test_real_runners.py tests/checks/ecosystems tests/checks/results \
-	tests/checks/toolchains tests/cli/test_installed.py tests/doctor tests/git/test_snapshot.py tests/http \
-	tests/landing/test_kills.py tests/landing/test_lost_work.py tests/landing/test_stress.py tests/resources \
+	tests/checks/toolchains tests/cli/test_installed.py tests/clients/test_real_clients.py tests/doctor \
+	tests/git/test_snapshot.py tests/http tests/landing/test_kills.py tests/landing/test_lost_work.py \
+	tests/landing/test_stress.py tests/resources tests/verify/test_probable_support.py \
 	tests/verify/test_reuse_property.py
 
 .PHONY: demo test test-slow lint bench

@@ -29,5 +29,5 @@ def is_alive(pid):
 
 
 def until_exists(path):
-    """Shell that holds a check until the test lets it go."""
-    return f"until [ -e {path} ]; do sleep 0.02; done"
+    """Shell that holds a check until the test lets it go. It touches the file, so that it is no input of the pass."""
+    return f"until [ -e {path} ] && touch -c {path}; do sleep 0.02; done"

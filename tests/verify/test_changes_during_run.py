@@ -24,6 +24,7 @@ def verify_around(repo, home, change):
 @pytest.mark.parametrize(
     "change",
     [
+        "echo > unused",
         "echo bad > data/flag",
         "rm data/flag",
         "touch data/absent",
@@ -40,7 +41,8 @@ def test_a_pass_is_not_reused_if_an_outside_file_changed_after_the_check_had_use
     uses = f"cd {outside.root}; grep -q good link/flag; test ! -e data/absent; test $(ls listed | wc -l) = 1"
     main = project(one_check(f"{uses}; grep good <> read-write; touch $HOME/used; {until_exists(home / 'go')}"))
     assert verify_around(main, home, f"cd {outside.root}; {change}").outcome == VERIFIED
-    assert main.verify().outcome == FAILED
+    check = main.verify().checks["test"]
+    assert (check["reused"], check["status"]) == ((True, "passed") if "unused" in change else (False, "failed"))
 
 
 def verify_with_a_brief_change(project, home, files, uses, change, undo, more=""):
@@ -72,7 +74,7 @@ def test_a_pass_on_a_file_that_came_and_went_during_the_run_is_in_doubt(project,
 
 def test_a_file_that_another_check_makes_and_deletes_causes_no_doubt(project, home):
     maker = f"touch scratch; {until_exists(home / 'used')}; rm scratch; touch $HOME/go"
-    uses = f"{until_exists('scratch')}; touch $HOME/used; {until_exists(home / 'go')}"
+    uses = f"until [ -e scratch ]; do sleep 0.02; done; touch $HOME/used; {until_exists(home / 'go')}"
     main = project(one_check(uses, f'[checks.maker]\ncommand = "{maker}"'))
     assert main.verify(env={"FOREMERGE_JOBS": "2"}).outcome == VERIFIED
     assert runs(home) == [str(main.root)]
