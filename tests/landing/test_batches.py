@@ -124,7 +124,7 @@ def test_a_failing_target_takes_its_fix_and_blames_nobody(main):
 def test_simultaneous_calls_are_checked_as_one_batch(team, tmp_path, monkeypatch):
     hold, runs = tmp_path / "go", tmp_path / "runs"
     hold.touch()
-    main = team(test=f"echo >> {runs}; {until_exists(hold)}")
+    main = team(test=f"echo >> {runs}; {until_exists(hold, is_input=True)}")
     first, *rest = changes = [offer(main, f"c{number}") for number in range(3)]
     hold.unlink()
     runs.unlink()

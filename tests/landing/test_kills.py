@@ -77,7 +77,7 @@ def test_a_killed_push_that_was_reverted_meanwhile_is_not_delivered(main, tmp_pa
 def test_a_waiter_takes_over_from_a_killed_holder_and_lands_only_its_own(team, tmp_path):
     go = tmp_path / "go"
     go.touch()
-    main = team(test=f"touch {tmp_path}/started; {until_exists(go)}")
+    main = team(test=f"touch {tmp_path}/started; {until_exists(go, is_input=True)}")
     first, second = offer(main, "first"), offer(main, "second")
     go.unlink()
     (tmp_path / "started").unlink()

@@ -28,6 +28,6 @@ def is_alive(pid):
         return False
 
 
-def until_exists(path):
-    """Shell that holds a check until the test lets it go. It touches the file, so that it is no input of the pass."""
-    return f"until [ -e {path} ] && touch -c {path}; do sleep 0.02; done"
+def until_exists(path, *, is_input=False):
+    """Shell that holds a check until the test lets it go. By touching the file, it keeps it out of a pass's inputs."""
+    return f"until [ -e {path} ] && {':' if is_input else f'touch -c {path}'}; do sleep 0.02; done"

@@ -74,7 +74,7 @@ def test_a_pass_on_a_file_that_came_and_went_during_the_run_is_in_doubt(project,
 
 def test_a_file_that_another_check_makes_and_deletes_causes_no_doubt(project, home):
     maker = f"touch scratch; {until_exists(home / 'used')}; rm scratch; touch $HOME/go"
-    uses = f"until [ -e scratch ]; do sleep 0.02; done; touch $HOME/used; {until_exists(home / 'go')}"
+    uses = f"{until_exists('scratch', is_input=True)}; touch $HOME/used; {until_exists(home / 'go')}"
     main = project(one_check(uses, f'[checks.maker]\ncommand = "{maker}"'))
     assert main.verify(env={"FOREMERGE_JOBS": "2"}).outcome == VERIFIED
     assert runs(home) == [str(main.root)]
