@@ -10,6 +10,8 @@ from gate import __version__
 from gate.cli.session import BROKEN, Session
 from gate.progress import Interrupted
 
+_VERIFY_SWITCHES = ("--fresh", "--clean", "--fail-fast")
+
 
 def run(arguments: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
@@ -49,11 +51,13 @@ def _run_and_report(session: Session, arguments: list[str]) -> None:
 def _dispatch(session: Session, arguments: list[str]) -> None:
     if arguments == ["--version"]:
         session.reply({"version": __version__}, lambda console, _: console.say("foremerge-gate", __version__))
-    elif arguments == ["verify"]:
-        # The most common call has nothing to parse, and importing typer would nearly double its time.
+    elif arguments[:1] == ["verify"] and {*arguments[1:]} <= {*_VERIFY_SWITCHES}:
+        # The most common calls have no values to parse, and importing typer would add a fifth to their time.
         from gate.cli.verifying import run_verify
+        from gate.verify.reuse import Options
 
-        run_verify(session)
+        fresh, clean, fail_fast = (switch in arguments for switch in _VERIFY_SWITCHES)
+        run_verify(session, Options(fresh=fresh, clean=clean, fail_fast=fail_fast))
     elif arguments == ["land"]:
         from gate.cli.landing import run_land
 

@@ -96,11 +96,15 @@ class Bench:
         return Side("foremerge", [(cwd, [self.foremerge, *args])], prepare)
 
     def compare(self, work, ours, theirs, target, *others, runs=15):
-        """Time the sides in turn, after one warm-up each. `target` is for ours over `theirs`."""
+        """`target` is for ours over `theirs`."""
         sides = [ours, theirs, *others]
-        mine, *peers = zip(*[[self.time(side) for side in sides] for _ in range(runs + 1)][1:], strict=True)
+        mine, *peers = self.time_in_turn(sides, runs)
         for side, samples in zip(sides[1:], peers, strict=True):
             self.report(work, mine, side.name, samples, target if side is theirs else None)
+
+    def time_in_turn(self, sides, runs):
+        """Return each side's samples, after one warm-up each."""
+        return zip(*[[self.time(side) for side in sides] for _ in range(runs + 1)][1:], strict=True)
 
     def measure(self, work, side, runs=5):
         self.report(work, [self.time(side) for _ in range(runs)])

@@ -46,10 +46,17 @@ def _shell(name, root, script, prepare=lambda: None):
 
 def s5(bench):
     root = _worktree(bench, "fresh").root
-    for label, trace, target in (("untraced", "false", 1.03), ("traced", "true", 1.12)):
-        argv = [shutil.which("env"), f"FOREMERGE_TRACE={trace}", bench.foremerge, "verify", "--fresh"]
-        ours, shell = Side("foremerge", [(root, argv)]), _shell("a shell, serial", root, _SERIAL)
-        bench.compare(f"`verify --fresh` on click, {label}", ours, shell, target)
+    targets = {"untraced": 1.03, "traced": 1.12}
+    verify = [bench.foremerge, "verify", "--fresh"]
+    ours = [
+        Side(label, [(root, [shutil.which("env"), f"FOREMERGE_TRACE={label == 'traced'}", *verify])])
+        for label in targets
+    ]
+    shell = _shell("a shell, serial", root, _SERIAL)
+    # The targets leave a margin of a few percent, and one run can be off by ten.
+    *mine, theirs = bench.time_in_turn([*ours, shell], runs=31)
+    for (label, target), samples in zip(targets.items(), mine, strict=True):
+        bench.report(f"`verify --fresh` on click, {label}", samples, shell.name, theirs, target)
 
 
 def s11(bench):

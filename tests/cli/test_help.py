@@ -45,7 +45,13 @@ def test_name_is_explained_in_the_same_words(main, command):
 
 @pytest.mark.parametrize(
     ("arguments", "modules"),
-    [(["verify"], []), (["land"], []), (["hook", "stop"], []), (["doctor"], ["gate.cli.commands.doctor"])],
+    [
+        (["verify"], []),
+        (["verify", "--fresh"], []),
+        (["land"], []),
+        (["hook", "stop"], []),
+        (["doctor"], ["gate.cli.commands.doctor"]),
+    ],
 )
 def test_a_call_imports_only_its_own_command(main, arguments, modules):
     code = f"import sys; from gate.cli.main import run; run({arguments}); print(*sys.modules)"
